@@ -1,0 +1,14 @@
+version: "2"
+linters:
+  default: standard
+  enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars, rowserrcheck]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

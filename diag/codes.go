@@ -1,0 +1,9 @@
+package diag
+
+// Codes for any input.
+const (
+	Failed        Code = "failed" // no more specific code applies
+	Usage         Code = "usage"
+	Canceled      Code = "canceled"
+	InputTooLarge Code = "input-too-large"
+)

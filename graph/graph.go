@@ -1,0 +1,285 @@
+// Package graph holds an immutable graph of blocks, with typed edges that know
+// where they were written. An edge points from a block to what it depends on.
+//
+// Package tfconfig builds one from a configuration, and package state from the
+// dependencies that a state records. No algorithm here recurses, so a graph
+// may be arbitrarily deep.
+package graph
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Repetition says how a resource or a module call makes its instances.
+type Repetition uint8
+
+// The kinds of repetition.
+const (
+	Single Repetition = iota
+	Count
+	ForEach
+)
+
+// Node is a block and what its declaration says.
+type Node struct {
+	Block target.Block
+	Range diag.Range // zero for what is implied, such as a provider without a block
+
+	Repetition          Repetition
+	CreateBeforeDestroy bool // as declared; see [Graph.CreateBeforeDestroy]
+	PreventDestroy      bool
+	InCheck             bool // a data source that is scoped to a check block
+
+	// Provider is a provider node's source without its host, as in hashicorp/aws.
+	Provider string
+	// From and To are the ends of a moved block. A removed block has only From,
+	// and an import block only To. They are relative to the block's module.
+	From, To target.Address
+}
+
+// EdgeKind says why one block depends on another. Later releases may add kinds.
+type EdgeKind string
+
+// The kinds of edge.
+const (
+	Reference          EdgeKind = "reference"
+	DependsOn          EdgeKind = "depends_on"
+	ReplaceTriggeredBy EdgeKind = "replace_triggered_by"
+	Provider           EdgeKind = "provider"
+	State              EdgeKind = "state"
+	// Module joins a block to the call of its module, and a module's contents to its blocks.
+	Module EdgeKind = "module"
+	// Trigger joins a resource to an action that it triggers. The action may
+	// read the resource, so this kind sets no order and closes no cycle.
+	Trigger EdgeKind = "trigger"
+)
+
+// Edge says that From depends on To.
+type Edge struct {
+	From  target.Block `json:"from"`
+	To    target.Block `json:"to"`
+	Kind  EdgeKind     `json:"kind"`
+	Range diag.Range   `json:"range,omitzero"`
+	// Argument is the top-level argument or nested block of From that holds the
+	// reference, such as "subnet_id" or "lifecycle.precondition".
+	Argument string `json:"argument,omitempty"`
+}
+
+// String returns the edge with its kind and place.
+func (e Edge) String() string {
+	if e.Range.IsZero() {
+		return fmt.Sprintf("%s -> %s (%s)", e.From, e.To, e.Kind)
+	}
+	return fmt.Sprintf("%s -> %s (%s, %s)", e.From, e.To, e.Kind, e.Range)
+}
+
+type id = int32
+
+// link is an Edge in a third of the space.
+type link struct {
+	from, to              id
+	kind, file, argument  id // indexes into Graph.words
+	line, column, endLine int32
+}
+
+// Graph is safe for concurrent use. A nil Graph is empty.
+type Graph struct {
+	nodes  []Node
+	ids    map[target.Block]id
+	byKind map[target.Kind][]id
+	words  []string
+	links  []link
+	out    adjacency
+	in     adjacency
+
+	cycles  func() []Cycle
+	spreads func() []id
+}
+
+// adjacency lists, for each node, the indexes of its links.
+type adjacency struct{ start, links []id }
+
+func (a adjacency) of(node id) []id { return a.links[a.start[node]:a.start[node+1]] }
+
+func newAdjacency(nodes int, links []link, end func(link) id) adjacency {
+	a := adjacency{start: make([]id, nodes+1), links: make([]id, len(links))}
+	for _, l := range links {
+		a.start[end(l)+1]++
+	}
+	for i := range nodes {
+		a.start[i+1] += a.start[i]
+	}
+	next := slices.Clone(a.start)
+	for i, l := range links {
+		a.links[next[end(l)]] = id(i)
+		next[end(l)]++
+	}
+	return a
+}
+
+// Builder makes a [Graph]. The zero Builder is ready to use.
+type Builder struct {
+	g       Graph
+	wordIDs map[string]id
+}
+
+// Grow makes room for that many more nodes and edges.
+func (b *Builder) Grow(nodes, edges int) {
+	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
+	b.g.links = slices.Grow(b.g.links, max(edges, 0))
+	if b.g.ids == nil {
+		b.g.ids = make(map[target.Block]id, max(nodes, 0))
+		b.wordIDs = map[string]id{}
+	}
+}
+
+// Add adds a node, or replaces the one for the same block.
+func (b *Builder) Add(node Node) { b.g.nodes[b.ensure(node.Block)] = node }
+
+// Connect adds an edge, and a bare node for an end that has none.
+// An edge from a block to itself is ignored.
+func (b *Builder) Connect(e Edge) {
+	from, to := b.ensure(e.From), b.ensure(e.To)
+	if from != to {
+		b.g.links = append(b.g.links, link{
+			from, to, b.word(string(e.Kind)), b.word(e.Range.File), b.word(e.Argument),
+			int32(e.Range.Line), int32(e.Range.Column), int32(e.Range.EndLine),
+		})
+	}
+}
+
+func (b *Builder) ensure(block target.Block) id {
+	// A builder mostly connects the node that it has just added.
+	if last := len(b.g.nodes) - 1; last >= 0 && b.g.nodes[last].Block == block {
+		return id(last)
+	}
+	node, ok := b.g.ids[block]
+	if !ok {
+		b.Grow(0, 0)
+		node = id(len(b.g.nodes))
+		b.g.ids[block] = node
+		b.g.nodes = append(b.g.nodes, Node{Block: block})
+	}
+	return node
+}
+
+func (b *Builder) word(text string) id {
+	word, ok := b.wordIDs[text]
+	if !ok {
+		word = id(len(b.g.words))
+		b.wordIDs[text] = word
+		b.g.words = append(b.g.words, text)
+	}
+	return word
+}
+
+// Graph returns the graph and leaves the builder empty.
+func (b *Builder) Graph() *Graph {
+	g := new(b.g)
+	*b = Builder{}
+	g.byKind = map[target.Kind][]id{}
+	for i := range g.nodes {
+		kind := g.nodes[i].Block.Kind()
+		g.byKind[kind] = append(g.byKind[kind], id(i))
+	}
+	g.out = newAdjacency(len(g.nodes), g.links, func(l link) id { return l.from })
+	g.in = newAdjacency(len(g.nodes), g.links, func(l link) id { return l.to })
+	g.cycles = sync.OnceValue(g.findCycles)
+	g.spreads = sync.OnceValue(g.spreadCreateBeforeDestroy)
+	return g
+}
+
+// Len returns the number of nodes.
+func (g *Graph) Len() int {
+	if g == nil {
+		return 0
+	}
+	return len(g.nodes)
+}
+
+func (g *Graph) idOf(block target.Block) (id, bool) {
+	if g.Len() == 0 {
+		return 0, false
+	}
+	node, ok := g.ids[block]
+	return node, ok
+}
+
+// Node returns the node for block.
+func (g *Graph) Node(block target.Block) (Node, bool) {
+	node, ok := g.idOf(block)
+	if !ok {
+		return Node{}, false
+	}
+	return g.nodes[node], true
+}
+
+// Nodes yields the nodes of the given kinds, or all nodes, in a fixed order.
+func (g *Graph) Nodes(kinds ...target.Kind) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		if g.Len() == 0 {
+			return
+		}
+		if len(kinds) == 0 {
+			slices.Values(g.nodes)(yield)
+		}
+		for _, kind := range kinds {
+			for _, node := range g.byKind[kind] {
+				if !yield(g.nodes[node]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Edges yields every edge in a fixed order.
+func (g *Graph) Edges() iter.Seq[Edge] {
+	if g.Len() == 0 {
+		return g.edges(nil)
+	}
+	return g.edges(g.out.links)
+}
+
+// Dependencies yields the edges from block to what it depends on directly.
+func (g *Graph) Dependencies(block target.Block) iter.Seq[Edge] {
+	if node, ok := g.idOf(block); ok {
+		return g.edges(g.out.of(node))
+	}
+	return g.edges(nil)
+}
+
+// Dependents yields the edges to block from what depends on it directly.
+func (g *Graph) Dependents(block target.Block) iter.Seq[Edge] {
+	if node, ok := g.idOf(block); ok {
+		return g.edges(g.in.of(node))
+	}
+	return g.edges(nil)
+}
+
+func (g *Graph) edges(links []id) iter.Seq[Edge] {
+	return func(yield func(Edge) bool) {
+		for _, l := range links {
+			if !yield(g.edge(l)) {
+				return
+			}
+		}
+	}
+}
+
+func (g *Graph) edge(index id) Edge {
+	l := g.links[index]
+	return Edge{
+		From: g.nodes[l.from].Block, To: g.nodes[l.to].Block, Kind: EdgeKind(g.words[l.kind]), Argument: g.words[l.argument],
+		Range: diag.Range{File: g.words[l.file], Line: int(l.line), Column: int(l.column), EndLine: int(l.endLine)},
+	}
+}
+
+// orders reports whether the link makes one end wait for the other.
+func (g *Graph) orders(l link) bool { return g.words[l.kind] != string(Trigger) }

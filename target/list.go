@@ -1,0 +1,56 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/textin"
+)
+
+const maxListBytes = 16 << 20
+
+// ReadList reads a target or exclude file of up to 16 MiB: one address a line,
+// with blank lines and comments that start with # or //. It may be UTF-8 or
+// UTF-16, with any line ending. Each bad line gives a [*ParseError].
+func ReadList(r io.Reader) (Set, error) {
+	data, err := textin.Read(r, maxListBytes)
+	if err != nil {
+		return Set{}, fmt.Errorf("reading the address list: %w", err)
+	}
+	const maxErrors = 20
+	var addresses []Address
+	var problems []error
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	for i, line := range strings.Split(text, "\n") {
+		if line = strings.Trim(stripComment(line), " \t\u00a0\u200b\ufeff\x1a"); line == "" {
+			continue
+		}
+		address, err := Parse(line)
+		if bad, ok := errors.AsType[*ParseError](err); ok && len(problems) < maxErrors {
+			bad.Line = i + 1
+			problems = append(problems, bad)
+		}
+		addresses = append(addresses, address)
+	}
+	if len(problems) > 0 {
+		return Set{}, errors.Join(problems...)
+	}
+	return NewSet(addresses...), nil
+}
+
+func stripComment(line string) string {
+	quoted := false
+	for i := 0; i < len(line); i++ {
+		switch {
+		case line[i] == '"':
+			quoted = !quoted
+		case quoted && line[i] == '\\':
+			i++
+		case !quoted && (line[i] == '#' || strings.HasPrefix(line[i:], "//")):
+			return line[:i]
+		}
+	}
+	return line
+}

@@ -1,0 +1,134 @@
+package target
+
+import (
+	"encoding/json"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// Set is an immutable set of selectors, none of which contains another.
+// The zero Set selects nothing.
+type Set struct {
+	members []Address
+	root    *trie
+}
+
+// trie holds members step by step, so that a query costs its own depth.
+type trie struct {
+	member   bool
+	children map[Step]map[Key]*trie
+}
+
+// NewSet returns the set of what the addresses select.
+func NewSet(addresses ...Address) Set {
+	if len(addresses) == 0 {
+		return Set{}
+	}
+	// In this order a selector comes before everything that it contains.
+	sorted := slices.SortedFunc(slices.Values(addresses), Address.Compare)
+	set := Set{members: sorted[:0], root: &trie{}}
+	for _, address := range sorted {
+		if !set.root.contains(address.text) {
+			set.root.insert(address)
+			set.members = append(set.members, address)
+		}
+	}
+	return set
+}
+
+// ParseSet parses each text as an address.
+func ParseSet(texts ...string) (Set, error) {
+	addresses := make([]Address, len(texts))
+	for i, text := range texts {
+		var err error
+		if addresses[i], err = Parse(text); err != nil {
+			return Set{}, err
+		}
+	}
+	return NewSet(addresses...), nil
+}
+
+// Len returns the number of selectors.
+func (s Set) Len() int { return len(s.members) }
+
+// All yields the selectors in natural order.
+func (s Set) All() iter.Seq[Address] { return slices.Values(s.members) }
+
+// Contains reports whether one selector contains address.
+func (s Set) Contains(address Address) bool { return s.root.contains(address.text) }
+
+// Overlaps reports whether one selector overlaps address.
+func (s Set) Overlaps(address Address) bool { return s.root.overlaps(address.text) }
+
+// Union returns what either set selects.
+func (s Set) Union(other Set) Set { return NewSet(slices.Concat(s.members, other.members)...) }
+
+// Equal reports whether the sets hold the same selectors.
+func (s Set) Equal(other Set) bool { return slices.Equal(s.members, other.members) }
+
+// String lists the selectors, separated by commas.
+func (s Set) String() string {
+	texts := make([]string, len(s.members))
+	for i, member := range s.members {
+		texts[i] = member.text
+	}
+	return strings.Join(texts, ", ")
+}
+
+// MarshalJSON writes an array of addresses.
+func (s Set) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Address{}, s.members...)) }
+
+// UnmarshalJSON reads an array of addresses.
+func (s *Set) UnmarshalJSON(data []byte) error {
+	var addresses []Address
+	if err := json.Unmarshal(data, &addresses); err != nil {
+		return err
+	}
+	*s = NewSet(addresses...)
+	return nil
+}
+
+func (t *trie) insert(address Address) {
+	for step := range address.Steps() {
+		if t.children == nil {
+			t.children = map[Step]map[Key]*trie{}
+		}
+		byKey := t.children[step.unkeyed()]
+		if byKey == nil {
+			byKey = map[Key]*trie{}
+			t.children[step.unkeyed()] = byKey
+		}
+		if byKey[step.Key] == nil {
+			byKey[step.Key] = &trie{}
+		}
+		t = byKey[step.Key]
+	}
+	t.member = true
+}
+
+func (t *trie) contains(text string) bool {
+	if t == nil || t.member || text == "" {
+		return t != nil && t.member
+	}
+	step, rest := nextStep(text)
+	byKey := t.children[step.unkeyed()]
+	return byKey[Key{}].contains(rest) || !step.Key.IsZero() && byKey[step.Key].contains(rest)
+}
+
+func (t *trie) overlaps(text string) bool {
+	if t == nil || t.member || text == "" {
+		return t != nil
+	}
+	step, rest := nextStep(text)
+	byKey := t.children[step.unkeyed()]
+	if !step.Key.IsZero() {
+		return byKey[Key{}].overlaps(rest) || byKey[step.Key].overlaps(rest)
+	}
+	for _, child := range byKey {
+		if child.overlaps(rest) {
+			return true
+		}
+	}
+	return false
+}
