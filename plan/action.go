@@ -1,0 +1,99 @@
+package plan
+
+// Action is what a plan does to one object. Later releases may add actions.
+type Action string
+
+// The actions.
+const (
+	NoOp             Action = "no-op"
+	Create           Action = "create"
+	ReadData         Action = "read" // the name Read is the function's
+	Update           Action = "update"
+	Delete           Action = "delete"
+	DeleteThenCreate Action = "delete-then-create"
+	CreateThenDelete Action = "create-then-delete"
+	Forget           Action = "forget" // dropped from the state, and left in place
+	CreateThenForget Action = "create-then-forget"
+	ForgetThenCreate Action = "forget-then-create"
+	Open             Action = "open"    // OpenTofu opens an ephemeral resource
+	Unknown          Action = "unknown" // anything else, which counts as a mutation
+)
+
+var engineActions = map[Action][]string{
+	NoOp: {"no-op"}, Create: {"create"}, ReadData: {"read"}, Update: {"update"}, Delete: {"delete"},
+	DeleteThenCreate: {"delete", "create"}, CreateThenDelete: {"create", "delete"},
+	Forget: {"forget"}, CreateThenForget: {"create", "forget"}, ForgetThenCreate: {"forget", "create"},
+	Open: {"open"},
+}
+
+func classify(words []string) Action {
+	var action Action
+	switch len(words) {
+	case 1:
+		action = Action(words[0])
+	case 2:
+		action = Action(words[0] + "-then-" + words[1])
+	}
+	if known := engineActions[action]; known == nil || len(known) != len(words) {
+		return Unknown
+	}
+	return action
+}
+
+// Known reports whether this release knows what the action does.
+func (a Action) Known() bool { return engineActions[a] != nil }
+
+// Destroys reports whether the action deletes an object, alone or as half of
+// a replacement. An action that is not [Action.Known] may do so too.
+func (a Action) Destroys() bool {
+	return a == Delete || a == DeleteThenCreate || a == CreateThenDelete
+}
+
+// Replaces reports whether a new object takes the place of an old one, which
+// is either deleted or forgotten.
+func (a Action) Replaces() bool {
+	return a == DeleteThenCreate || a == CreateThenDelete || a == CreateThenForget || a == ForgetThenCreate
+}
+
+// Forgets reports whether an object leaves the state without being deleted.
+func (a Action) Forgets() bool {
+	return a == Forget || a == CreateThenForget || a == ForgetThenCreate
+}
+
+// Mutates reports whether the action is anything but [NoOp], [ReadData] or [Open].
+func (a Action) Mutates() bool { return a != NoOp && a != ReadData && a != Open }
+
+// Effect is an action in the simple view.
+type Effect string
+
+// The effects.
+const (
+	Created  Effect = "create"
+	Updated  Effect = "update"
+	Deleted  Effect = "delete"
+	Replaced Effect = "replace"
+)
+
+// Effect returns the action in the simple view, or "" if it has no place there.
+func (a Action) Effect() Effect {
+	switch {
+	case a.Replaces():
+		return Replaced
+	case a == Create, a == Update, a == Delete:
+		return Effect(a)
+	}
+	return ""
+}
+
+// Reason is the engine's own action_reason, or "" if it gave none.
+type Reason string
+
+// The reasons that cascades use. The engines have more.
+const (
+	ReasonCannotUpdate      Reason = "replace_because_cannot_update"
+	ReasonTainted           Reason = "replace_because_tainted"
+	ReasonRequested         Reason = "replace_by_request"
+	ReasonTriggered         Reason = "replace_by_triggers"
+	ReasonConfigUnknown     Reason = "read_because_config_unknown"
+	ReasonDependencyPending Reason = "read_because_dependency_pending"
+)

@@ -1,0 +1,154 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// builtin starts the name of each rule that the package supplies.
+const builtin = "builtin."
+
+// Evaluate judges a plan. For exact cascade sizes, pass one from [plan.Plan.WithGraph].
+func (p *Policy) Evaluate(pl *plan.Plan) Result {
+	if pl == nil {
+		return refuse("invalid-plan", "there is no plan")
+	}
+	if err := p.Validate(); err != nil {
+		return refuseInvalid(err)
+	}
+	p = cmp.Or(p, &Policy{})
+	result := p.judge(pl.Summary())
+	for _, check := range p.Checks {
+		for _, f := range check.Check(pl) {
+			if f.Effect.strictness() < 0 {
+				f.Effect = Deny
+			}
+			f.Rule, f.Message = cmp.Or(f.Rule, fmt.Sprintf("%T", check)), f.Message
+			result.add(f)
+		}
+	}
+	return result
+}
+
+// EvaluateSummary judges a plan by its summary, with the same result as
+// [Policy.Evaluate]. What a summary cannot answer denies: a policy with custom
+// checks, or a summary that is incomplete or of an unknown version.
+func (p *Policy) EvaluateSummary(s plan.Summary) Result {
+	if err := p.Validate(); err != nil {
+		return refuseInvalid(err)
+	}
+	if major, _, _ := strings.Cut(s.FormatVersion, "."); major != "1" {
+		return refuse("invalid-plan", "the summary is missing, or of a version that this release cannot read")
+	}
+	p = cmp.Or(p, &Policy{})
+	result := p.judge(s)
+	if len(p.Checks) > 0 {
+		result.add(Finding{Rule: builtin + "needs-plan", Effect: Deny, Message: "custom checks need the plan, and only its summary is at hand"})
+	}
+	return result
+}
+
+func refuse(rule, message string) Result {
+	return Result{findings: []Finding{{Rule: builtin + rule, Effect: Deny, Message: message}}}
+}
+
+func refuseInvalid(err error) (result Result) {
+	for _, d := range diag.From(err) {
+		result.add(Finding{Rule: builtin + "invalid-policy", Effect: Deny, Message: d.Summary, Range: d.Range})
+	}
+	return result
+}
+
+func (p *Policy) judge(s plan.Summary) Result {
+	result := Result{judged: true}
+	if s.Errored {
+		p.apply(&result, subject{classes: []Action{Errored}, guard: Errored})
+	}
+	entries := slices.Concat(s.Changes, s.Other)
+	for _, e := range entries {
+		first := len(result.findings)
+		for _, part := range parts(e) {
+			p.apply(&result, part)
+		}
+		result.mergeFrom(first)
+	}
+	for _, e := range s.Deferred {
+		deferred := subjectOf(e)
+		deferred.guard, deferred.classes = Deferred, append(deferred.classes, Deferred)
+		p.apply(&result, deferred)
+	}
+	for _, address := range s.Invocations {
+		p.apply(&result, subject{Entry: plan.Entry{Address: address}, classes: []Action{Invoke}})
+	}
+	for _, limit := range p.Limits {
+		if limit.Measure == Destroys {
+			limit.countDestroys(&result, entries)
+		} else {
+			limit.countCascades(&result, entries, s.Cascades)
+		}
+	}
+	return result
+}
+
+func (p *Policy) apply(result *Result, s subject) {
+	matched := false
+	for _, rule := range p.Rules {
+		if rule.judges(s) {
+			matched = true
+			result.add(Finding{
+				Rule: rule.Name, Effect: rule.Effect, Approvals: rule.Approvals, Object: s.Object(),
+				Reason: s.describe(), Message: rule.Message, Range: rule.Range,
+			})
+		}
+	}
+	switch {
+	case matched:
+	case s.guard != "":
+		result.add(Finding{
+			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object(), Reason: s.describe(),
+			Message: fmt.Sprintf("only a rule with the action %q can allow this", s.guard),
+		})
+	case p.Default == Deny:
+		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object(), Reason: s.describe(), Message: "no rule allows this"})
+	}
+}
+
+func (l Limit) finding(object target.Object, reason string) Finding {
+	return Finding{
+		Rule: l.Name, Effect: l.effect(), Approvals: l.Approvals, Object: object,
+		Reason: fmt.Sprintf("%s, and the limit is %d", reason, l.Max), Message: l.Message, Range: l.Range,
+	}
+}
+
+func (l Limit) countDestroys(result *Result, entries []plan.Entry) {
+	count := 0
+	for _, e := range entries {
+		if (e.Action.Destroys() || !e.Action.Known()) && l.selects(subjectOf(e), true) {
+			count++
+		}
+	}
+	if count > l.Max {
+		result.add(l.finding(target.Object{}, fmt.Sprintf("the number of destroyed objects is %d", count)))
+	}
+}
+
+func (l Limit) countCascades(result *Result, entries []plan.Entry, cascades []plan.CascadeSize) {
+	byObject := make(map[target.Object]plan.Entry, len(entries))
+	for _, e := range entries {
+		byObject[e.Object()] = e
+	}
+	for _, cascade := range cascades {
+		object := target.Object{Address: cascade.Root}
+		root := byObject[object]
+		root.Address = cascade.Root // a data source has no entry
+		if cascade.Size > l.Max && l.selects(subjectOf(root), true) {
+			result.add(l.finding(object, fmt.Sprintf("the size of its cascade is %d", cascade.Size)))
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package policy
+
+import (
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+var typePattern = regexp.MustCompile(`^[\pL\pM\pN_*-]+$`)
+
+// subject is one thing that rules judge.
+type subject struct {
+	plan.Entry
+	classes []Action
+	// guard is the class that a rule must name before it can let the subject pass.
+	guard Action
+}
+
+func subjectOf(e plan.Entry) subject {
+	s := subject{Entry: e}
+	for class, applies := range map[Action]bool{
+		Create: e.Action == plan.Create, Update: e.Action == plan.Update, Delete: e.Action == plan.Delete,
+		Replace: e.Action.Replaces(), Destroy: e.Action.Destroys(), Forget: e.Action.Forgets(),
+	} {
+		if applies {
+			s.classes = append(s.classes, class)
+		}
+	}
+	if !e.Action.Known() {
+		s.guard, s.classes = Unknown, []Action{Unknown}
+	}
+	return s
+}
+
+// parts splits a change into what is judged separately, so that a rule that
+// allows moves does not allow a replacement that also moves.
+func parts(e plan.Entry) []subject {
+	var all []subject
+	if e.Action.Mutates() {
+		all = append(all, subjectOf(e))
+	}
+	if !e.PreviousAddress.IsRoot() {
+		all = append(all, subject{Entry: e, classes: []Action{Move}})
+	}
+	if e.Importing {
+		all = append(all, subject{Entry: e, classes: []Action{Import}})
+	}
+	return all
+}
+
+// selects reports whether m matches s. A match that restricts also looks at
+// where the object moves from, so that a rename cannot lift its protection.
+func (m Match) selects(s subject, restricts bool) bool {
+	if len(m.Actions) > 0 && !slices.ContainsFunc(s.classes, func(class Action) bool { return slices.Contains(m.Actions, class) }) {
+		return false
+	}
+	if s.Address.IsRoot() {
+		return len(m.Addresses)+len(m.Types) == 0
+	}
+	return m.covers(s.Address) || restricts && !s.PreviousAddress.IsRoot() && m.covers(s.PreviousAddress)
+}
+
+func (m Match) covers(address target.Address) bool {
+	matches := func(p plan.Pattern) bool { return p.Matches(address) }
+	hasType := func(pattern string) bool {
+		ok, _ := path.Match(pattern, address.Last().Type) // Validate has checked the pattern
+		return ok
+	}
+	return (len(m.Types) == 0 || slices.ContainsFunc(m.Types, hasType)) &&
+		(len(m.Addresses) == 0 || slices.ContainsFunc(m.Addresses, matches)) && !slices.ContainsFunc(m.Except, matches)
+}
+
+// judges reports whether the rule has a say on s. Only a denial reaches a
+// guarded subject without naming its class.
+func (r Rule) judges(s subject) bool {
+	if s.guard != "" && r.Effect != Deny && !slices.Contains(r.Actions, s.guard) {
+		return false
+	}
+	return r.selects(s, r.Effect != Allow)
+}
+
+func (s subject) describe() string {
+	switch class := s.classes; {
+	case s.guard == Errored:
+		return "planning failed, so the plan is incomplete"
+	case s.guard == Deferred:
+		return "its change is deferred, so the plan is incomplete"
+	case s.guard == Unknown:
+		return "it has an action that this release does not know"
+	case slices.Contains(class, Invoke):
+		return "it is invoked"
+	case slices.Contains(class, Move):
+		return "it is moved from " + s.PreviousAddress.String()
+	case slices.Contains(class, Import):
+		return "it is imported"
+	case s.Action.Replaces():
+		return "it is replaced (" + string(s.Action) + ")"
+	case s.Action == plan.Forget:
+		return "it is forgotten"
+	}
+	return "it is " + string(s.Action) + "d"
+}

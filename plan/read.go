@@ -1,0 +1,314 @@
+package plan
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+const maxPlanBytes = 2 << 30
+
+// Read reads one plan of up to 2 GiB, as [Parse] does.
+func Read(r io.Reader) (*Plan, error) {
+	if r == nil {
+		return Parse(nil)
+	}
+	data, err := textin.Read(r, maxPlanBytes)
+	if errors.Is(err, textin.ErrTooLarge) {
+		return nil, diag.Errorf(diag.InputTooLarge, "cannot read the plan: %w", err)
+	} else if err != nil {
+		return nil, diag.Errorf(diag.Failed, "cannot read the plan: %w", err)
+	}
+	return Parse(data)
+}
+
+// Parse reads what show -json prints for a saved plan. The plan keeps data,
+// which must not change afterwards.
+//
+// The text may be UTF-8 or UTF-16, and may have a CI wrapper's lines around it.
+// Anything that is not one whole plan is refused, with [diag.BinaryPlan],
+// [diag.NotAPlan], [diag.InvalidPlan] or [diag.UnsupportedPlan].
+func Parse(data []byte) (*Plan, error) {
+	data, err := textin.Decode(data)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidPlan, "the plan is not valid UTF-16").WithFix(showFix)
+	}
+	data = unwrap(data)
+	if err := refuseNonJSON(data); err != nil {
+		return nil, err
+	}
+	r := reader{Scanner: jsonscan.New(data), plan: &Plan{lazy: &lazy{}}, words: map[string]string{}, seen: map[string]bool{}}
+	r.document()
+	if err := r.refusal(data[r.Offset():]); err != nil {
+		return nil, err
+	}
+	r.plan.document = data[:r.Offset():r.Offset()]
+	return r.plan, nil
+}
+
+type reader struct {
+	*jsonscan.Scanner
+	plan  *Plan
+	words map[string]string // interned
+	seen  map[string]bool   // top-level properties
+}
+
+func (r *reader) document() {
+	p := r.plan
+	for key := range r.Object() {
+		name := string(key)
+		if r.seen[name] {
+			r.Fail("each top-level property only once")
+		}
+		r.seen[name] = true
+		switch name {
+		case "format_version":
+			if p.formatVersion = r.Text(); !supported(p.formatVersion) {
+				return // what follows may have any shape
+			}
+		case "terraform_version":
+			p.engineVersion = r.Text()
+		case "errored":
+			p.errored = r.Bool()
+		case "applyable":
+			p.applyable = r.flag()
+		case "complete":
+			p.complete = r.flag()
+		case "resource_changes":
+			p.changes = r.changes()
+		case "resource_drift":
+			p.drift = r.changes()
+		case "deferred_changes":
+			r.deferred()
+		case "output_changes":
+			r.outputs()
+		case "checks":
+			r.checks()
+		case "action_invocations":
+			r.invocations()
+		case "variables":
+			p.variables = r.Skip()
+		case "planned_values":
+			p.plannedValues = r.Skip()
+		case "prior_state":
+			p.priorState = r.Skip()
+		case "configuration":
+			p.configuration = r.Skip()
+		case "relevant_attributes":
+			p.relevantAttributes = r.Skip()
+		}
+	}
+}
+
+func supported(version string) bool {
+	major, _, _ := strings.Cut(version, ".")
+	return major == "0" || major == "1"
+}
+
+func (r *reader) flag() *bool {
+	if r.Peek() == 'n' {
+		return nil
+	}
+	return new(r.Bool())
+}
+
+func (r *reader) word() string {
+	text := r.Bytes()
+	word, ok := r.words[string(text)]
+	if !ok {
+		word = string(text)
+		r.words[word] = word
+	}
+	return word
+}
+
+// present reads a value, and gives nil for null.
+func (r *reader) present() []byte {
+	if raw := r.Skip(); !bytes.Equal(raw, []byte("null")) {
+		return raw
+	}
+	return nil
+}
+
+// address reads the address of a resource or action. Null or "" gives the root.
+func (r *reader) address() target.Address {
+	text := r.Text()
+	if text == "" {
+		return target.Address{}
+	}
+	address, err := target.Parse(text)
+	if err != nil || address.Kind() == target.Module {
+		r.Fail("a resource address")
+	}
+	return address
+}
+
+func (r *reader) changes() []Change {
+	var changes []Change
+	for range r.Array() {
+		if len(changes) == cap(changes) {
+			changes = slices.Grow(changes, len(changes)+1) // append alone grows large slices by a quarter
+		}
+		changes = append(changes, r.change())
+	}
+	return changes
+}
+
+func (r *reader) change() Change {
+	c := Change{delta: delta{plan: r.plan, action: Unknown}}
+	for key := range r.Object() {
+		switch string(key) {
+		case "address":
+			c.object.Address = r.address()
+		case "previous_address":
+			c.previous = r.address()
+		case "deposed":
+			c.object.Deposed = r.Text()
+		case "provider_name":
+			c.provider = r.word()
+		case "action_reason":
+			c.reason = Reason(r.word())
+		case "change":
+			c.delta = r.delta()
+		}
+	}
+	if c.object.Address.IsRoot() {
+		r.Fail("an address in each change")
+	}
+	if c.previous == c.object.Address {
+		c.previous = target.Address{}
+	}
+	return c
+}
+
+func (r *reader) delta() delta {
+	d := delta{plan: r.plan, action: Unknown}
+	for key := range r.Object() {
+		switch string(key) {
+		case "actions":
+			d.action, d.words = r.actions()
+		case "before":
+			d.before = r.Skip()
+		case "after":
+			d.after = r.Skip()
+		case "after_unknown":
+			d.afterUnknown = r.Skip()
+		case "before_sensitive":
+			d.beforeSensitive = r.Skip()
+		case "after_sensitive":
+			d.afterSensitive = r.Skip()
+		case "replace_paths":
+			d.replacePaths = r.Skip()
+		case "importing":
+			d.importing = r.present()
+		}
+	}
+	return d
+}
+
+func (r *reader) actions() (Action, []string) {
+	words := make([]string, 0, 2)
+	for range r.Array() {
+		words = append(words, r.word())
+	}
+	action := classify(words)
+	if action == Unknown {
+		return action, append([]string{}, words...)
+	}
+	return action, engineActions[action]
+}
+
+func (r *reader) deferred() {
+	for range r.Array() {
+		d := Deferred{Change: Change{delta: delta{action: Unknown}}}
+		for key := range r.Object() {
+			switch string(key) {
+			case "reason":
+				d.Reason = r.word()
+			case "resource_change":
+				d.Change = r.change()
+			}
+		}
+		r.plan.deferred = append(r.plan.deferred, d)
+	}
+}
+
+func (r *reader) outputs() {
+	for name := range r.Object() {
+		r.plan.outputs = append(r.plan.outputs, Output{name: string(name), delta: r.delta()})
+	}
+	slices.SortStableFunc(r.plan.outputs, func(a, b Output) int { return strings.Compare(a.name, b.name) })
+}
+
+func (r *reader) checks() {
+	for range r.Array() {
+		r.check()
+	}
+}
+
+// check adds a result for each instance, or one for a block that has none.
+func (r *reader) check() {
+	c, before := Check{plan: r.plan}, len(r.plan.checks)
+	for key := range r.Object() {
+		switch string(key) {
+		case "address":
+			c.subject = r.property("to_display")
+		case "status":
+			c.status = CheckStatus(r.word())
+		case "instances":
+			r.checks()
+		case "problems":
+			for range r.Array() {
+				c.problems = append(c.problems, r.property("message"))
+			}
+		}
+	}
+	if len(r.plan.checks) == before {
+		r.plan.checks = append(r.plan.checks, c)
+	}
+}
+
+// property reads an object, and returns one string in it.
+func (r *reader) property(name string) (text string) {
+	for key := range r.Object() {
+		if string(key) == name {
+			text = r.Text()
+		}
+	}
+	return text
+}
+
+func (r *reader) invocations() {
+	for range r.Array() {
+		call := Invocation{config: &delta{plan: r.plan}}
+		for key := range r.Object() {
+			switch string(key) {
+			case "address":
+				call.Address = r.address()
+			case "config_values":
+				call.config.after = r.Skip()
+			case "config_unknown":
+				call.config.afterUnknown = r.Skip()
+			case "config_sensitive":
+				call.config.afterSensitive = r.Skip()
+			case "lifecycle_action_trigger":
+				for key := range r.Object() {
+					switch string(key) {
+					case "triggering_resource_address":
+						call.Trigger = r.address()
+					case "action_trigger_event":
+						call.Event = r.word()
+					}
+				}
+			}
+		}
+		r.plan.invocations = append(r.plan.invocations, call)
+	}
+}
