@@ -22,9 +22,9 @@ import (
 type Plan struct {
 	document []byte
 
-	formatVersion, engineVersion string
-	errored                      bool
-	applyable, complete          *bool
+	formatVersion, engineVersion, timestamp string
+	errored                                 bool
+	applyable, complete                     *bool
 
 	changes, drift []Change
 	deferred       []Deferred
@@ -34,6 +34,7 @@ type Plan struct {
 
 	// Sections that are decoded on demand.
 	variables, plannedValues, priorState, configuration, relevantAttributes []byte
+	unknownSections                                                         [][]byte
 
 	graph *graph.Graph
 	lazy  *lazy
@@ -41,9 +42,11 @@ type Plan struct {
 
 // lazy holds what is worked out once, and shared with copies made by WithGraph.
 type lazy struct {
-	indexOnce sync.Once
+	indexOnce, secretsOnce, configOnce sync.Once
 
-	index map[target.Object]int
+	index   map[target.Object]int
+	secrets *secrets
+	config  *node
 }
 
 // WithGraph returns the same plan, explained by the graph of the configuration
@@ -60,6 +63,9 @@ func (p *Plan) FormatVersion() string { return p.formatVersion }
 
 // EngineVersion returns the version of the engine that made the plan, or "".
 func (p *Plan) EngineVersion() string { return p.engineVersion }
+
+// Timestamp returns when the plan was made, as plantimestamp() gives it, or "".
+func (p *Plan) Timestamp() string { return p.timestamp }
 
 // Errored reports whether planning failed, which leaves the changes incomplete.
 func (p *Plan) Errored() bool { return p.errored }

@@ -75,6 +75,8 @@ func (r *reader) document() {
 			}
 		case "terraform_version":
 			p.engineVersion = r.Text()
+		case "timestamp":
+			p.timestamp = r.Text()
 		case "errored":
 			p.errored = r.Bool()
 		case "applyable":
@@ -103,6 +105,8 @@ func (r *reader) document() {
 			p.configuration = r.Skip()
 		case "relevant_attributes":
 			p.relevantAttributes = r.Skip()
+		default:
+			p.unknownSections = append(p.unknownSections, r.Skip())
 		}
 	}
 }

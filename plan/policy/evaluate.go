@@ -29,7 +29,7 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 			if f.Effect.strictness() < 0 {
 				f.Effect = Deny
 			}
-			f.Rule, f.Message = cmp.Or(f.Rule, fmt.Sprintf("%T", check)), f.Message
+			f.Rule, f.Message = cmp.Or(f.Rule, fmt.Sprintf("%T", check)), pl.RedactText(f.Message)
 			result.add(f)
 		}
 	}

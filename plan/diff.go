@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// Difference is one place where two values differ. It prints and marshals
+// without secrets: its path stops at a sensitive value.
+type Difference struct {
+	Path   Path  `json:"path"`
+	Before Value `json:"before"`
+	After  Value `json:"after"`
+}
+
+// String returns the path and both values.
+func (d Difference) String() string { return fmt.Sprintf("%s: %s -> %s", d.Path, d.Before, d.After) }
+
+// Differences returns the attributes that the change alters.
+func (c Change) Differences() []Difference { return Diff(c.Before(), c.After()) }
+
+// Diff returns the innermost places where two values differ, in value or in
+// sensitivity. Two unknowns are alike. The values may be from different plans.
+func Diff(before, after Value) []Difference {
+	d := differ{view: Value{secrets: [2]*secrets{before.secrets[0], after.secrets[0]}}}
+	if d.view.secrets[0] == d.view.secrets[1] {
+		d.view.secrets[1] = nil
+	}
+	d.compare(Path{}, before.node, after.node)
+	return d.found
+}
+
+type differ struct {
+	view  Value
+	found []Difference
+}
+
+func identical(a, b *node) bool { return equal(a, b) && sameMarks(a, b) }
+
+func sameMarks(a, b *node) bool {
+	return a == nil || a.sensitive == b.sensitive && slices.EqualFunc(a.children, b.children, sameMarks)
+}
+
+func (d *differ) compare(path Path, a, b *node) {
+	switch {
+	case identical(a, b):
+	case a.isHidden() || b.isHidden():
+		d.found = append(d.found, Difference{path, d.view.with(hide(a)), d.view.with(hide(b))})
+	case a.is(objectNode) && b.is(objectNode):
+		d.objects(path, a, b)
+	case a.is(listNode) && b.is(listNode):
+		d.lists(path, a.children, b.children)
+	default:
+		d.found = append(d.found, Difference{path, d.view.with(a), d.view.with(b)})
+	}
+}
+
+// hide copies n as hidden, since what is secret on one side gives away the other.
+func hide(n *node) *node {
+	if n == nil || n.hidden {
+		return n
+	}
+	hidden := *n
+	hidden.hidden, hidden.children = true, make([]*node, len(n.children))
+	for i, child := range n.children {
+		hidden.children[i] = hide(child)
+	}
+	return &hidden
+}
+
+func (d *differ) objects(path Path, a, b *node) {
+	for x, y := a.children, b.children; len(x)+len(y) > 0; {
+		var left, right *node
+		var key string
+		switch {
+		case len(y) == 0 || len(x) > 0 && x[0].key < y[0].key:
+			key, left, x = x[0].key, x[0], x[1:]
+		case len(x) == 0 || y[0].key < x[0].key:
+			key, right, y = y[0].key, y[0], y[1:]
+		default:
+			key, left, right, x, y = x[0].key, x[0], y[0], x[1:], y[1:]
+		}
+		if !identical(left, right) {
+			d.compare(path.Attr(d.view.scrubKey(key)), left, right)
+		}
+	}
+}
+
+// lists sets a common end aside, so that one insertion is one difference.
+func (d *differ) lists(path Path, a, b []*node) {
+	start := 0
+	for start < min(len(a), len(b)) && identical(a[start], b[start]) {
+		start++
+	}
+	for start < min(len(a), len(b)) && identical(a[len(a)-1], b[len(b)-1]) {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	left, right := &node{kind: listNode, children: a}, &node{kind: listNode, children: b}
+	for i := start; i < max(len(a), len(b)); i++ {
+		d.compare(path.Index(i), left.index(i), right.index(i))
+	}
+}
+
+// ReplacePaths returns the attributes that force the replacement. Plans from
+// before Terraform 0.15 do not say.
+func (c Change) ReplacePaths() []Path {
+	if c.replacePaths == nil {
+		return nil
+	}
+	s := c.plan.secrets()
+	var paths []Path
+	for _, steps := range decode(c.replacePaths, masks{}).all() {
+		if path := s.path(c.Address().String(), steps); !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// path converts the engine's list of steps, and ends it at a sensitive value.
+func (s *secrets) path(subject string, steps *node) (path Path) {
+	hidden, view := s.marked[subject], Value{secrets: [2]*secrets{s}}
+	if steps.is(stringNode) {
+		return path.Attr(view.scrubKey(steps.text))
+	}
+	for _, step := range steps.all() {
+		index, err := strconv.Atoi(step.text)
+		switch {
+		case hidden.whole():
+			return path
+		case step.is(stringNode):
+			path, hidden = path.Attr(view.scrubKey(step.text)), hidden.attr([]byte(step.text))
+		case step.is(numberNode) && err == nil:
+			path, hidden = path.Index(index), hidden.index(index)
+		default: // an element of a set, which has no position
+			return path
+		}
+	}
+	return path
+}

@@ -1,0 +1,279 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Outputs and variables share secrets.marked with resources, under names that no address has.
+const (
+	outputPrefix   = "output "
+	variablePrefix = "var "
+)
+
+// secrets is everything that a plan says is sensitive.
+type secrets struct {
+	// marked joins all masks on one address, wherever in the plan they are:
+	// the engines leave some copies of an object unmarked.
+	marked map[string]*marks
+	// constants are the offsets of secret values within the configuration.
+	constants map[int]bool
+	copies    *matcher
+}
+
+func (p *Plan) secrets() *secrets {
+	if p.lazy == nil {
+		return &secrets{}
+	}
+	p.lazy.secretsOnce.Do(func() { p.lazy.secrets = gatherSecrets(p) })
+	return p.lazy.secrets
+}
+
+func (s *secrets) scrubString(text string) string {
+	if s == nil || s.copies == nil {
+		return text
+	}
+	if scrubbed := s.copies.scrub([]byte(text)); scrubbed != nil {
+		return string(scrubbed)
+	}
+	return text
+}
+
+// RedactText replaces the plan's secrets in any text, such as an engine's log.
+func (p *Plan) RedactText(text string) string { return p.secrets().scrubString(text) }
+
+// attributeName reports whether key looks like a name from a schema. Those are
+// kept even where a secret is spelled the same, as "password" often is.
+func attributeName(key string) bool {
+	for i := range len(key) {
+		if key[i] != '_' && key[i]-'a' >= 26 {
+			return false
+		}
+	}
+	return len(key) <= 40
+}
+
+var credentialNames = []string{
+	"password", "passwd", "passphrase", "secret", "token", "credentials", "private_key", "private_key_pem",
+	"secret_key", "access_key", "api_key", "app_key", "client_key", "secret_string", "connection_string",
+}
+
+// credentialName stands in for a mark where a plan has none.
+func credentialName(name string) bool {
+	return slices.ContainsFunc(credentialNames, func(word string) bool {
+		before, ok := strings.CutSuffix(name, word)
+		return ok && (before == "" || strings.HasSuffix(before, "_"))
+	})
+}
+
+type gatherer struct {
+	secrets
+	plan   *Plan
+	values map[string]bool
+	// unmarked is set for plans from before Terraform 0.15, which have no masks.
+	unmarked bool
+}
+
+func gatherSecrets(p *Plan) *secrets {
+	g := gatherer{plan: p, values: map[string]bool{}, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
+	g.unmarked = p.formatVersion == "0.1" && !slices.ContainsFunc(p.changes, func(c Change) bool { return c.afterSensitive != nil })
+	for _, changes := range [][]Change{p.changes, p.drift} {
+		for i := range changes {
+			g.delta(changes[i].Address().String(), &changes[i].delta)
+		}
+	}
+	for _, d := range p.deferred {
+		g.delta(d.Change.Address().String(), &d.Change.delta)
+	}
+	for _, call := range p.invocations {
+		g.delta(call.Address.String(), call.config)
+	}
+	g.state(jsonscan.New(p.plannedValues))
+	g.state(jsonscan.New(p.priorState))
+	for _, section := range p.unknownSections {
+		g.anywhere(jsonscan.New(section), section)
+	}
+	g.configuration(p.config())
+
+	// Old engines mark an output only in the state or the configuration.
+	for _, o := range p.outputs {
+		if declared := g.marked[outputPrefix+o.name]; o.afterSensitive == nil {
+			g.collect(jsonscan.New(o.before), declared)
+			g.collect(jsonscan.New(o.after), declared)
+		}
+		g.delta(outputPrefix+o.name, &o.delta)
+	}
+	variables := jsonscan.New(p.variables)
+	for name := range members(variables) {
+		g.collect(variables, g.marked[variablePrefix+string(name)])
+	}
+	g.copies = newMatcher(g.values)
+	return &secrets{g.marked, g.constants, g.copies}
+}
+
+func (g *gatherer) delta(subject string, d *delta) {
+	g.masked(subject, d.before, d.beforeSensitive)
+	g.masked(subject, d.after, d.afterSensitive)
+}
+
+func (g *gatherer) masked(subject string, value, mask []byte) {
+	m := readMarks(mask)
+	if g.unmarked {
+		m = m.union(guessMarks(jsonscan.New(value)))
+	}
+	g.mark(subject, value, m)
+}
+
+func (g *gatherer) mark(subject string, value []byte, m *marks) {
+	if m == nil {
+		return
+	}
+	g.collect(jsonscan.New(value), m)
+	if subject != "" {
+		g.marked[subject] = g.marked[subject].union(m)
+	}
+}
+
+func guessMarks(s *jsonscan.Scanner) (m *marks) {
+	if s.Peek() == '[' {
+		for i := range s.Array() {
+			if child := guessMarks(s); child != nil {
+				m = m.with(strconv.Itoa(i), child)
+			}
+		}
+		return m
+	}
+	for key := range members(s) {
+		if s.Peek() == '"' && credentialName(string(key)) {
+			m = m.with(string(key), &marks{all: true})
+		} else if child := guessMarks(s); child != nil {
+			m = m.with(string(key), child)
+		}
+	}
+	return m
+}
+
+// collect notes each string and number under a mark.
+func (g *gatherer) collect(s *jsonscan.Scanner, m *marks) {
+	if m == nil {
+		return
+	}
+	switch first := s.Peek(); {
+	case first == '{':
+		for key := range s.Object() {
+			g.collect(s, m.attr(key))
+		}
+	case first == '[':
+		for i := range s.Array() {
+			g.collect(s, m.index(i))
+		}
+	case m.all && first == '"':
+		g.note(s.Bytes())
+	case m.all && (first == '-' || first-'0' < 10):
+		g.note(s.Skip())
+	}
+}
+
+func (g *gatherer) note(secret []byte) {
+	if g.values[string(secret)] {
+		return
+	}
+	g.values[string(secret)] = true
+	// A secret that is a JSON document, as in a secret manager, is used field by field.
+	if s := jsonscan.New(secret); s.Peek() == '{' {
+		g.collect(s, guessMarks(jsonscan.New(secret)))
+	}
+}
+
+// state reads a state, its values, or one of its modules.
+func (g *gatherer) state(s *jsonscan.Scanner) {
+	for key := range members(s) {
+		switch string(key) {
+		case "values", "root_module":
+			g.state(s)
+		case "child_modules":
+			for range elements(s) {
+				g.state(s)
+			}
+		case "resources":
+			for range elements(s) {
+				g.stateResource(s)
+			}
+		case "outputs":
+			for name := range members(s) {
+				if output := s.Skip(); decode(output, masks{}).attr("sensitive").isTrue() {
+					g.mark(outputPrefix+string(name), field(output, "value"), &marks{all: true})
+				}
+			}
+		}
+	}
+}
+
+func field(object []byte, name string) []byte {
+	s := jsonscan.New(object)
+	for key := range members(s) {
+		if string(key) == name {
+			return s.Skip()
+		}
+	}
+	return nil
+}
+
+func (g *gatherer) stateResource(s *jsonscan.Scanner) {
+	var address, values, mask []byte
+	for key := range members(s) {
+		switch string(key) {
+		case "address":
+			if s.Peek() == '"' {
+				address = s.Bytes()
+			}
+		case "values":
+			values = s.Skip()
+		case "sensitive_values":
+			mask = s.Skip()
+		}
+	}
+	g.masked(subjectOf(address), values, mask)
+}
+
+// subjectOf returns the key in secrets.marked for an address as a plan spells it.
+func subjectOf(address []byte) string {
+	if parsed, err := target.Parse(string(address)); err == nil {
+		return parsed.String()
+	}
+	return "resource " + string(address)
+}
+
+var maskOf = map[string]string{
+	"before": "before_sensitive", "after": "after_sensitive", "values": "sensitive_values",
+	"config_values": "config_sensitive", "value": "sensitive",
+}
+
+// anywhere finds values with masks beside them in a section that a later engine has added.
+func (g *gatherer) anywhere(s *jsonscan.Scanner, section []byte) {
+	if s.Peek() == '[' {
+		for range s.Array() {
+			g.anywhere(s, section)
+		}
+		return
+	}
+	if s.Peek() != '{' {
+		s.Skip()
+		return
+	}
+	fields := map[string][]byte{}
+	for key := range s.Object() {
+		start := s.Offset()
+		g.anywhere(s, section)
+		fields[string(key)] = section[start:s.Offset()]
+	}
+	for value, mask := range maskOf {
+		if fields[value] != nil {
+			g.mark("", fields[value], readMarks(fields[mask]))
+		}
+	}
+}
