@@ -12,3 +12,16 @@ const (
 	UnsupportedState    Code = "unsupported-state"
 	EncryptedState      Code = "encrypted-state"
 )
+
+// Codes for closures.
+const (
+	TargetNotFound  Code = "target-not-found"
+	Widened         Code = "widened"
+	WideningRefused Code = "widening-refused"
+	Unproven        Code = "unproven"
+	UnsafeTarget    Code = "unsafe-target"
+	StaleDependents Code = "stale-dependents"
+	ReplaceIgnored  Code = "replace-ignored"
+	UnseenChanges   Code = "unseen-changes"
+	FullPlanNeeded  Code = "full-plan-needed"
+)

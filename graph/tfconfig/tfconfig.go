@@ -1,0 +1,89 @@
+// Package tfconfig reads a Terraform or OpenTofu configuration into a graph of
+// blocks, and compares two configurations by meaning.
+//
+// It reads native and JSON syntax, override files, local modules, and the
+// modules that init has installed. It evaluates nothing: a reference makes an
+// edge even in a branch that is never taken, as it does in the engines.
+package tfconfig
+
+import (
+	"io/fs"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Options say how a configuration is read. Nil options read it as Terraform does.
+type Options struct {
+	// OpenTofu reads .tofu files too, which shadow .tf files of the same name.
+	OpenTofu bool
+	// DataDir is TF_DATA_DIR, relative to the root module. Empty means .terraform.
+	DataDir string
+	// VarFiles are the -var-file arguments, relative to the root module. Only [Compare] reads them.
+	VarFiles []string
+}
+
+// Config is a loaded configuration. It is immutable.
+type Config struct{ tree *config.Tree }
+
+// Load reads the root module in dir, and every module that it calls. Sources
+// that start with ../ must stay within fsys. File names in ranges are relative
+// to dir. The error holds diagnostics; see diag.From.
+//
+// A reference to something undeclared is an error. A cycle is not: see
+// graph.Graph.Cycles.
+func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
+	if options == nil {
+		options = &Options{}
+	}
+	tree, err := config.Load(fsys, dir, config.Options{
+		OpenTofu: options.OpenTofu, DataDir: options.DataDir, VarFiles: slices.Clone(options.VarFiles),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Config{tree}, nil
+}
+
+// Graph returns the blocks and their dependencies.
+func (c *Config) Graph() *graph.Graph { return c.tree.Graph }
+
+// Warnings returns the faults that do not stop a scoped plan.
+func (c *Config) Warnings() diag.List { return slices.Clone(c.tree.Warnings) }
+
+// DeclaredIn returns the blocks that a file declares or overrides, once for
+// each call of its module. The name is relative to the root module.
+func (c *Config) DeclaredIn(name string) []target.Block { return c.tree.DeclaredIn(name) }
+
+// LocalDirs returns the directories, within the file system, of the root module
+// and of the local modules that it uses. They suit a workspace's trigger paths.
+func (c *Config) LocalDirs() []string { return c.tree.LocalDirs() }
+
+// Difference is what [Compare] finds.
+type Difference struct {
+	// After is the newer configuration.
+	After *Config
+	// Changed lists the blocks of After that are new or mean something else:
+	// their text, arguments, variable values, provider version or files differ.
+	// What depends on them is not listed; closure.Request follows that.
+	Changed []target.Block
+	// Unbounded is the reason why only a full plan will do, or else empty.
+	Unbounded string
+	// Notes say what could not be compared.
+	Notes diag.List
+}
+
+// Compare reads the root module in dir from two trees. Comments, layout, the
+// order of arguments, and which file holds a block are no change. Installed
+// modules are read from after for both, so before can be a plain checkout.
+func Compare(before, after fs.FS, dir string, options *Options) (Difference, error) {
+	newer, err := Load(after, dir, options)
+	if err != nil {
+		return Difference{}, err
+	}
+	found, err := newer.tree.Since(before, dir)
+	return Difference{After: newer, Changed: found.Changed, Unbounded: found.Unbounded, Notes: found.Notes}, err
+}

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash/crc32"
+)
+
+// Cache keeps file summaries between runs. It must be safe for concurrent
+// use. It may lose or damage entries: they are keyed by content, and checked.
+type Cache interface {
+	Get(key string) ([]byte, bool)
+	Put(key string, value []byte)
+}
+
+// summaryFormat must change whenever the same file would get another summary.
+// TestSummaryFormatFollowsTheSummaries holds that.
+const summaryFormat = "1"
+
+func cachedSummary(f *file, cache Cache) ([]decl, error) {
+	if cache == nil {
+		return summarise(f)
+	}
+	hash := sha256.New()
+	hash.Write([]byte(summaryFormat + flag(f.isJSON())))
+	hash.Write(f.src)
+	key := hex.EncodeToString(hash.Sum(nil))
+	if entry, ok := cache.Get(key); ok {
+		if decls, ok := decodeSummary(key, entry); ok {
+			return decls, nil
+		}
+	}
+	decls, err := summarise(f)
+	if err == nil {
+		cache.Put(key, encodeSummary(key, decls))
+	}
+	return decls, err
+}
+
+func checksum(key string, body []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE([]byte(key)), crc32.IEEETable, body)
+}
+
+func encodeSummary(key string, decls []decl) []byte {
+	c := codec{writing: true}
+	c.decls(&decls)
+	return binary.LittleEndian.AppendUint32(c.out, checksum(key, c.out))
+}
+
+func decodeSummary(key string, entry []byte) ([]decl, bool) {
+	size := len(entry) - crc32.Size
+	if size < 0 || binary.LittleEndian.Uint32(entry[size:]) != checksum(key, entry[:size]) {
+		return nil, false
+	}
+	var decls []decl
+	c := codec{in: string(entry[:size])}
+	c.decls(&decls)
+	return decls, !c.failed && c.in == ""
+}
+
+// codec reads or writes through one description of the format. Decoded
+// strings share one allocation, which makes it ten times as fast as gob.
+type codec struct {
+	writing, failed bool
+	out             []byte
+	in              string
+}
+
+func (c *codec) decls(decls *[]decl) {
+	list(c, decls, func(d *decl) {
+		number(c, &d.kind)
+		c.text(&d.name)
+		c.position(&d.at)
+		number(c, &d.span.start)
+		number(c, &d.span.end)
+		number(c, &d.span.line)
+		c.flag(&d.inCheck)
+		list(c, &d.parts, c.part)
+	})
+}
+
+func (c *codec) part(p *part) {
+	c.text(&p.name)
+	c.text(&p.text)
+	number(c, &p.digest)
+	list(c, &p.refs, func(r *ref) {
+		number(c, &r.kind)
+		c.text(&r.name)
+		c.text(&r.output)
+		c.flag(&r.keyed)
+		c.position(&r.at)
+	})
+	list(c, &p.reads, func(r *read) {
+		number(c, &r.kind)
+		c.flag(&r.inModule)
+		c.text(&r.path)
+	})
+}
+
+func (c *codec) position(p *position) {
+	number(c, &p.line)
+	number(c, &p.column)
+	number(c, &p.endLine)
+}
+
+func number[N ~uint8 | ~int32 | ~uint64](c *codec, n *N) {
+	if c.writing {
+		c.out = binary.AppendUvarint(c.out, uint64(*n))
+		return
+	}
+	value, size := binary.Uvarint([]byte(c.in[:min(len(c.in), binary.MaxVarintLen64)]))
+	c.failed = c.failed || size <= 0
+	*n, c.in = N(value), c.in[max(size, 0):]
+}
+
+func (c *codec) length(n int) int {
+	size := uint64(n)
+	if number(c, &size); !c.writing && size > uint64(len(c.in)) {
+		c.failed = true
+		return 0
+	}
+	return int(size)
+}
+
+func (c *codec) flag(b *bool) {
+	var n uint8
+	if *b {
+		n = 1
+	}
+	number(c, &n)
+	*b = n == 1
+}
+
+func (c *codec) text(s *string) {
+	if size := c.length(len(*s)); c.writing {
+		c.out = append(c.out, *s...)
+	} else {
+		*s, c.in = c.in[:size], c.in[size:]
+	}
+}
+
+func list[T any](c *codec, items *[]T, each func(*T)) {
+	if size := c.length(len(*items)); !c.writing && size > 0 {
+		*items = make([]T, size)
+	}
+	for i := range *items {
+		each(&(*items)[i])
+	}
+}
