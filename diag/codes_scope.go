@@ -25,3 +25,23 @@ const (
 	UnseenChanges   Code = "unseen-changes"
 	FullPlanNeeded  Code = "full-plan-needed"
 )
+
+// Codes for running an engine, applying and committing.
+const (
+	EngineNotFound    Code = "engine-not-found"
+	EngineError       Code = "engine-error"
+	EngineWarning     Code = "engine-warning"
+	UnknownInstances  Code = "unknown-instances"
+	InvalidSpec       Code = "invalid-spec"
+	StaleSpec         Code = "stale-spec"
+	NotConfirmed      Code = "not-confirmed"
+	SurpriseWrite     Code = "surprise-write"
+	StateConflict     Code = "state-conflict"
+	StateLocked       Code = "state-locked"
+	StateUnavailable  Code = "state-unavailable"
+	InvalidMove       Code = "invalid-move"
+	ApplyIncomplete   Code = "apply-incomplete"
+	RecoveryNeeded    Code = "recovery-needed"
+	FullPlanAdvised   Code = "full-plan-advised"
+	RevisionNotUsable Code = "revision-not-usable"
+)

@@ -1,0 +1,122 @@
+package closure
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// selectChanged selects all that could have a change in the full plan, drift aside.
+func (b *builder) selectChanged() {
+	sources := map[target.Block]*trail{}
+	certain := func(address target.Address, cause Cause) {
+		b.add(seed{address: address, cause: cause})
+		for _, block := range b.blocksIn(address) {
+			sources[block] = nil
+		}
+	}
+	for _, block := range b.request.Changed.Blocks {
+		node, declared := b.graph.Node(block)
+		switch address, _ := block.Address(); {
+		case !declared || node.InCheck:
+		case isStored(block):
+			certain(address, Changed)
+		default:
+			sources[block] = nil
+			b.consider(node, Changed, nil)
+		}
+	}
+	b.selectPending(certain)
+	for address := range b.learned.mutated.All() {
+		sources[address.Block()] = nil
+	}
+	for e := range b.graph.Downstream(slices.SortedFunc(maps.Keys(sources), target.Block.Compare)...) {
+		sources[e.From] = &trail{e, sources[e.To]}
+		node, _ := b.graph.Node(e.From)
+		b.consider(node, Dependent, sources[e.From])
+	}
+	b.selectMissing()
+}
+
+// consider plans a block that may turn out not to change. Once a plan has
+// shown that it does not, it is only read.
+func (b *builder) consider(node graph.Node, cause Cause, t *trail) {
+	switch address, _ := node.Block.Address(); {
+	case node.InCheck:
+	case isRootOutput(node.Block):
+		b.keep(node.Block, cause, t)
+	case !isStored(node.Block):
+	case b.learned.planned && !b.learned.mutated.Overlaps(address):
+		b.keep(node.Block, cause, t)
+	default:
+		b.add(seed{address: address, cause: cause, trail: t})
+	}
+}
+
+// selectPending selects what the state shows to be out of step with the configuration.
+func (b *builder) selectPending(certain func(target.Address, Cause)) {
+	for _, m := range b.moves {
+		if m.pending {
+			certain(m.from.Unkeyed(), Pending)
+			certain(m.to.Unkeyed(), Pending)
+		}
+	}
+	for resource := range b.request.State.Resources(target.Address{}) {
+		node, declared := b.graph.Node(resource.Block())
+		if !declared {
+			certain(resource.Unkeyed(), Pending)
+		}
+		if !declared || resource.Kind() != target.Resource {
+			continue
+		}
+		for object := range b.request.State.Objects(resource) {
+			if id := object.ID(); object.Tainted() || id.Deposed != "" || !fits(id.Address.Last().Key, node.Repetition) {
+				certain(resource.Unkeyed(), Pending)
+				break
+			}
+		}
+	}
+	for name := range b.request.State.Outputs() {
+		if !b.declares(target.NewBlock(target.Address{}, target.Output, name)) {
+			b.outputs = append(b.outputs, name)
+		}
+	}
+}
+
+// selectMissing plans what the state lacks. Much of that has a count of zero,
+// so its dependents wait until a plan shows that it changes.
+func (b *builder) selectMissing() {
+	for node := range b.graph.Nodes(target.Resource) {
+		if address, _ := node.Block.Address(); !b.inState(address) {
+			b.consider(node, Pending, nil)
+		}
+	}
+	for node := range b.graph.Nodes(target.Import) {
+		to := node.To.In(node.Block.Module())
+		if resource, declared := b.graph.Node(to.Block()); declared && (node.Repetition == graph.ForEach || !b.inState(to)) {
+			b.consider(resource, Pending, nil)
+		}
+	}
+	stored := slices.Sorted(b.request.State.Outputs())
+	for node := range b.graph.Nodes(target.Output) {
+		if _, found := slices.BinarySearch(stored, node.Block.Name()); !found {
+			b.consider(node, Pending, nil)
+		}
+	}
+}
+
+func (s *Scope) inState(selector target.Address) bool {
+	for range s.request.State.Objects(selector) {
+		return true
+	}
+	return false
+}
+
+// fits reports whether a block that repeats in that way can have the key.
+func fits(key target.Key, repetition graph.Repetition) bool {
+	_, isIndex := key.AsInt()
+	_, isName := key.AsString()
+	return isIndex == (repetition == graph.Count) && isName == (repetition == graph.ForEach)
+}

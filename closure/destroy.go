@@ -1,0 +1,190 @@
+package closure
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// selectForDestroy follows the state's edges, as the engines do: it destroys
+// what really uses a target, not what the configuration says will use it.
+func (b *builder) selectForDestroy() {
+	for address := range b.request.Targets.All() {
+		b.add(seed{address: address, cause: Targeted})
+	}
+	for _, block := range b.request.Blocks {
+		if node, _ := b.graph.Node(block); node.To.IsRoot() {
+			for _, address := range selectorsOf(node) {
+				b.add(seed{address: address, cause: Targeted})
+			}
+		}
+	}
+	if b.request.Excludes.Len() > 0 {
+		b.selectUnspared()
+	}
+	for _, learned := range b.learned.seeds {
+		b.add(learned)
+	}
+	for before := -1; before != len(b.seeds) && b.ctx.Err() == nil; {
+		before = len(b.seeds)
+		b.followDestroyedMoves()
+		b.addStateDependents()
+	}
+	b.drain()
+	b.addMentions()
+	b.drain()
+	b.refuseOtherMoves()
+}
+
+func (b *builder) addStateDependents() {
+	recorded := b.request.State.Graph()
+	done := map[target.Address]bool{}
+	for next := 0; next < len(b.writes); next++ {
+		from := b.seeds[b.writes[next]]
+		for object := range b.request.State.Objects(from.address) {
+			doomed := object.ID().Address.WithKey(target.Key{})
+			if done[doomed] {
+				continue
+			}
+			done[doomed] = true
+			for _, name := range b.namesOf(doomed.Block()) {
+				for e := range recorded.Dependents(name) {
+					b.addUsers(doomed, e, from.trail)
+				}
+			}
+		}
+	}
+}
+
+// namesOf returns a block and its former names, which dependency lists keep until their objects are next applied.
+func (b *builder) namesOf(block target.Block) []target.Block {
+	names := []target.Block{block}
+	for i := 0; i < len(names); i++ {
+		address, _ := names[i].Address()
+		for _, m := range b.moves {
+			if to := m.to.Unkeyed(); !m.pending && to.Contains(address) {
+				former, err := target.Parse(m.from.Unkeyed().String() + address.String()[len(to.String()):])
+				if err == nil && !b.declares(former.Block()) && !slices.Contains(names, former.Block()) && len(names) <= len(b.moves) {
+					names = append(names, former.Block())
+				}
+			}
+		}
+	}
+	return names
+}
+
+// addUsers adds the instances at the start of e that depend on doomed.
+func (b *builder) addUsers(doomed target.Address, e graph.Edge, rest *trail) {
+	block, _ := e.From.Address()
+	if e.From.Module() == doomed.Block().Module() { // instances of one module do not use each other
+		block, _ = block.Intersect(doomed.Parent())
+	}
+	for resource := range b.request.State.Resources(block) {
+		if _, known := b.seeds[resource]; known || e.From.Module() == doomed.Block().Module() && resource.Parent() != doomed.Parent() {
+			continue
+		}
+		var users []target.Address
+		all := true
+		for object := range b.request.State.Objects(resource) {
+			if slices.Contains(object.Dependencies(), e.To) {
+				users = append(users, object.ID().Address)
+			} else {
+				all = false
+			}
+		}
+		if all {
+			users = []target.Address{resource}
+		}
+		for _, user := range users {
+			b.add(seed{address: user, cause: Dependent, trail: &trail{e, rest}})
+		}
+	}
+}
+
+// selectUnspared selects all but the excluded objects and what they depend on.
+func (b *builder) selectUnspared() {
+	var starts []target.Block
+	for selector := range b.request.Excludes.All() {
+		for resource := range b.request.State.Resources(selector) {
+			starts = append(starts, resource.Block())
+		}
+	}
+	spared := map[target.Block]bool{}
+	for before := -1; before != len(spared); starts = slices.AppendSeq(starts, maps.Keys(spared)) {
+		before = len(spared)
+		for _, g := range []*graph.Graph{b.graph, b.request.State.Graph()} {
+			for _, start := range starts {
+				for e := range g.Dependencies(start) {
+					spared[e.To] = true
+				}
+			}
+			for e := range g.Upstream(starts...) {
+				spared[e.To] = true
+			}
+		}
+	}
+	for resource := range b.request.State.Resources(target.Address{}) {
+		if spared[resource.Block()] {
+			continue
+		}
+		if !b.request.Excludes.Overlaps(resource) {
+			b.add(seed{address: resource, cause: NotExcluded})
+			continue
+		}
+		for object := range b.request.State.Objects(resource) {
+			if address := object.ID().Address; !b.request.Excludes.Contains(address) {
+				b.add(seed{address: address, cause: NotExcluded})
+			}
+		}
+	}
+	b.barred = b.request.Excludes
+}
+
+// followDestroyedMoves adds the other name of what is destroyed under one of two.
+func (b *builder) followDestroyedMoves() {
+	written := target.NewSet(b.writes...)
+	for _, m := range b.moves {
+		if m.pending && written.Contains(m.from) != written.Contains(m.to) && !m.from.Overlaps(m.to) {
+			b.add(seed{address: m.from, cause: PendingMove, at: m.node.Range})
+			b.add(seed{address: m.to, cause: PendingMove, at: m.node.Range})
+		}
+	}
+}
+
+// refuseOtherMoves refuses a pending move of something that must survive.
+// The engines would only plan it as a target, which here means destroying it.
+func (b *builder) refuseOtherMoves() {
+	held, written := b.held(), target.NewSet(b.writes...)
+	refuse := func(at diag.Range, address target.Address) {
+		b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", address).
+			At(at).About(address).WithFix("apply the move first: tfclosure apply %s --confirm-scope", targetFlag(address)))
+	}
+	for _, m := range b.moves {
+		switch {
+		case !m.pending || !m.touches(held):
+		case written.Contains(m.from) && written.Contains(m.to):
+			b.keep(m.node.Block, Mentions, nil)
+		default:
+			refuse(m.node.Range, m.to)
+		}
+	}
+	b.drain()
+	for block := range b.Blocks() {
+		if address, _ := block.Address(); b.impliesMove(block) && !b.destroysAll(address, written) {
+			node, _ := b.graph.Node(block)
+			refuse(node.Range, address)
+		}
+	}
+}
+
+func (b *builder) destroysAll(address target.Address, written target.Set) bool {
+	for resource := range b.request.State.Resources(address) {
+		if !written.Contains(resource) {
+			return false
+		}
+	}
+	return true
+}

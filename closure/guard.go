@@ -1,0 +1,68 @@
+package closure
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// GuardPlan is the surprise-write guard before an apply: everything that p
+// changes, moves or imports must be in the write set. The error matches diag.SurpriseWrite.
+func (s *Spec) GuardPlan(p *plan.Plan) error {
+	var surprises []string
+	var flags []string
+	for change := range p.Mutations() {
+		for _, address := range addressesOf(change) {
+			if !s.Covers(address) {
+				surprises, flags = append(surprises, address.String()), append(flags, targetFlag(address))
+			}
+		}
+	}
+	if len(surprises) == 0 {
+		return nil
+	}
+	return diag.Errorf(diag.SurpriseWrite, "the plan changes what is outside the write set: %s", listed(surprises)).
+		WithFix("add %s", strings.Join(flags[:min(len(flags), maxListed)], " ")).WithFix("let the scope widen, by dropping --unsafe-target")
+}
+
+// Surprises is the guard before a commit. It returns the managed objects
+// outside the write set that the apply has added, removed or modified.
+// Pass the state as the plan refreshed it, so that refreshed values do not count.
+func (s *Spec) Surprises(refreshed, result *state.State) target.Set {
+	var surprises []target.Address
+	for _, change := range state.Diff(refreshed, result) {
+		if address := change.Object.Address; change.Kind != state.Rewritten && address.Kind() == target.Resource && !s.Covers(address) {
+			surprises = append(surprises, address)
+		}
+	}
+	return target.NewSet(surprises...)
+}
+
+// newUsers returns what has come to depend on the objects that a destroy removes.
+func (s *Spec) newUsers(latest *state.State) []string {
+	scope, err := Compute(context.Background(), Request{State: latest, Targets: s.Write, Options: Options{Destroy: true, AllowMissing: true}})
+	if err != nil {
+		return []string{s.Write.String()}
+	}
+	var users []string
+	for address := range scope.write.All() {
+		if address.Kind() == target.Resource && !s.Write.Contains(address) {
+			users = append(users, address.String())
+		}
+	}
+	return users
+}
+
+const maxListed = 10
+
+func listed(names []string) string {
+	if len(names) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
+	}
+	return strings.Join(names, ", ")
+}

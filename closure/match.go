@@ -1,0 +1,114 @@
+package closure
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/agext/levenshtein"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+func targetFlag(address target.Address) string { return "--target " + quote.Shell(address.String()) }
+
+func (b *builder) checkSelectors() {
+	missing := 0
+	for _, address := range slices.Concat(slices.Collect(b.request.Targets.All()), slices.Collect(b.request.Excludes.All())) {
+		switch kind := address.Kind(); {
+		case kind == target.Ephemeral || kind == target.Action:
+			b.report(diag.Errorf(diag.Usage, "%s has no objects in the state, so it cannot be selected", address).
+				About(address).WithFix("select a resource that uses it"))
+		case !b.mayMatch(address):
+			b.report(b.notFound(address, nil, missing))
+			missing++
+		}
+	}
+	for _, block := range b.request.Blocks {
+		if !b.declares(block) {
+			b.report(diag.Errorf(diag.TargetNotFound, "%s is not declared", block).About(block))
+		}
+	}
+}
+
+// mayMatch reports whether a selector can select anything. Whether an
+// instance that the state lacks will exist is only known after a plan.
+func (b *builder) mayMatch(address target.Address) bool {
+	if address.IsRoot() || b.inState(address) {
+		return true
+	}
+	if slices.ContainsFunc(b.moves, func(m *move) bool {
+		return m.pending && (m.from.Overlaps(address) || m.to.Contains(address) && !b.declares(m.to.Block()))
+	}) {
+		return true
+	}
+	if b.request.Config == nil {
+		return false
+	}
+	for at := address; !at.IsRoot(); at = at.Parent() {
+		node, declared := b.graph.Node(at.Block())
+		if key := at.Last().Key; !declared || !key.IsZero() && !fits(key, node.Repetition) {
+			return false
+		}
+	}
+	// A destroy makes no new instances, so a key that the state lacks is mistyped.
+	isKeyed := address != address.Unkeyed()
+	return !isKeyed || !b.request.Destroy || slices.ContainsFunc(b.moves, func(m *move) bool { return m.pending && m.to.Overlaps(address) })
+}
+
+// notFound describes a selector that matches nothing. Searching for near
+// matches reads every address, so only the first few errors get them.
+func (s *Scope) notFound(address target.Address, planned []target.Address, earlier int) diag.Diagnostic {
+	const maxSearches = 10
+	d := diag.Errorf(diag.TargetNotFound, "%s matches nothing in the configuration or the state", address).About(address)
+	if s.request.AllowMissing {
+		d.Severity = diag.Warning
+		return d
+	}
+	if earlier < maxSearches {
+		for _, near := range s.nearMatches(address, planned) {
+			d = d.WithFix("did you mean %s?", quote.Shell(near.String()))
+		}
+	}
+	return d.WithFix("for a generated list, pass --allow-missing")
+}
+
+func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) []target.Address {
+	const maxMatches = 3
+	candidates = slices.Clone(candidates)
+	for node := range s.graph.Nodes(target.Resource, target.Data, target.Module) {
+		address, _ := node.Block.Address()
+		candidates = append(candidates, address)
+	}
+	candidates = slices.AppendSeq(candidates, s.request.State.Resources(target.Address{}))
+	for object := range s.request.State.Objects(wanted.Unkeyed()) {
+		instance := object.ID().Address
+		for !instance.IsRoot() && instance.Block() != wanted.Block() {
+			instance = instance.Parent()
+		}
+		candidates = append(candidates, instance)
+	}
+	text := wanted.String()
+	limit := max(2, len(text)/5)
+	distances := map[target.Address]int{}
+	for _, candidate := range candidates {
+		distance := limit + 1
+		if other := candidate.String(); max(len(other)-len(text), len(text)-len(other)) <= limit {
+			distance = levenshtein.Distance(strings.ToLower(text), strings.ToLower(other), nil)
+		}
+		if candidate.Block().Name() == wanted.Block().Name() { // the same name, in another module or with another key
+			distance = min(distance, limit)
+		}
+		if distance <= limit && candidate != wanted {
+			distances[candidate] = distance
+		}
+	}
+	var near []target.Address
+	for candidate := range distances {
+		near = append(near, candidate)
+	}
+	slices.SortFunc(near, func(a, b target.Address) int { return cmp.Or(distances[a]-distances[b], a.Compare(b)) })
+	return near[:min(len(near), maxMatches)]
+}

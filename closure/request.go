@@ -1,0 +1,144 @@
+// Package closure works out what a scoped run must hold to say what the full
+// plan would say about the same objects.
+//
+// [Compute] turns a configuration's graph, a state and selectors into a
+// [Scope] of three sets: write (what the run may change), read (the resources
+// that those depend on) and validation (the other blocks that the engine
+// needs). [Scope.Widen] adds what only a plan can show. A [Spec] records a
+// scoped plan for a later apply, and guards that apply.
+package closure
+
+import (
+	"fmt"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Request is the input of [Compute].
+type Request struct {
+	// Config is the configuration's graph. Without it the state's recorded
+	// dependencies are used, and the scope says what they cannot prove.
+	Config *graph.Graph
+	State  *state.State
+
+	// Targets selects objects. The root address selects everything.
+	Targets target.Set
+	// Blocks selects declarations, such as those of one file. It adds to Targets.
+	Blocks []target.Block
+	// Changed selects what a change to the configuration can affect. It adds to Targets.
+	Changed *Changes
+	// Excludes selects everything but its matches and their dependents (when
+	// destroying, their dependencies). It does not mix with the other selections.
+	Excludes target.Set
+
+	Options
+}
+
+// Changes lists the blocks that differ from the applied configuration; see tfconfig.Compare.
+// Besides what depends on them, the scope takes all that the state shows to be
+// pending: orphans, moves, imports, tainted and deposed objects, and missing blocks.
+type Changes struct{ Blocks []target.Block }
+
+// Options adjust a closure. The zero value is the safe choice.
+type Options struct {
+	Destroy bool `json:"destroy,omitempty"`
+	// Replace names instances to replace. Those outside the closure get a warning.
+	Replace target.Set `json:"replace,omitzero"`
+	// WithDependents includes the dependents and outputs that would be left stale.
+	WithDependents bool `json:"with_dependents,omitempty"`
+	// NoWiden refuses, and names the targets to add, where the scope would widen.
+	NoWiden bool `json:"no_widen,omitempty"`
+	// Unsafe drops the widening checks, so the plan may differ from the full
+	// plan. The surprise-write guard still refuses a change outside the write set.
+	Unsafe bool `json:"unsafe,omitempty"`
+	// AllowMissing makes a selector that matches nothing a warning, and an
+	// empty selection an empty scope. It suits generated lists.
+	AllowMissing bool `json:"allow_missing,omitempty"`
+}
+
+func (r Request) validate() error {
+	selects := r.Targets.Len() > 0 || len(r.Blocks) > 0 || r.Changed != nil
+	switch {
+	case selects && r.Excludes.Len() > 0:
+		return diag.Errorf(diag.Usage, "targets and excludes do not mix").WithFix("give one kind or the other")
+	case !selects && r.Excludes.Len() == 0 && !r.AllowMissing:
+		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with --allow-missing")
+	case r.Destroy && r.Replace.Len() > 0:
+		return diag.Errorf(diag.Usage, "--replace cannot be combined with --destroy")
+	case r.Changed != nil && (r.Destroy || r.Config == nil):
+		return diag.Errorf(diag.Usage, "--changed needs a configuration, and cannot be combined with --destroy")
+	case r.NoWiden && r.Unsafe:
+		return diag.Errorf(diag.Usage, "--no-widen cannot be combined with --unsafe-target")
+	}
+	for address := range r.Replace.All() {
+		if address.Kind() != target.Resource {
+			return diag.Errorf(diag.Usage, "--replace takes a managed resource instance, and %s is not one", address)
+		}
+	}
+	return nil
+}
+
+// Cause is the kind of reason why something is in a scope. Later releases may add causes.
+type Cause string
+
+// The causes that the request or the graph gives.
+const (
+	Targeted    Cause = "targeted"
+	NotExcluded Cause = "not-excluded"
+	Changed     Cause = "changed"    // the block differs
+	Pending     Cause = "pending"    // the state shows work to do
+	Dependent   Cause = "dependent"  // it depends on a member
+	Dependency  Cause = "dependency" // a member depends on it
+	Mentions    Cause = "mentions"   // a moved or removed block names a member
+)
+
+// The causes that widen a scope for safety.
+const (
+	PendingChange       Cause = "pending-change"
+	PendingMove         Cause = "pending-move"
+	CreateBeforeDestroy Cause = "create-before-destroy"
+	NarrowedDependency  Cause = "narrowed-dependency"
+)
+
+var causeTexts = map[Cause]string{
+	Targeted:            "it is targeted",
+	NotExcluded:         "it is not excluded",
+	Changed:             "it has changed",
+	Pending:             "the state shows that it has work pending",
+	Dependent:           "it depends on something in the scope",
+	Dependency:          "something in the scope depends on it",
+	Mentions:            "it names something in the scope",
+	PendingChange:       "it is a dependency with a pending change",
+	PendingMove:         "a pending move touches the closure",
+	CreateBeforeDestroy: "it has create_before_destroy, and depends on something that is replaced",
+	NarrowedDependency:  "one target depends on all of it, and another selects only a part",
+}
+
+func (c Cause) widens() bool {
+	return c == PendingChange || c == PendingMove || c == CreateBeforeDestroy || c == NarrowedDependency
+}
+
+// Reason says why something is in a scope. The zero Reason says that it is not.
+type Reason struct {
+	Cause Cause `json:"cause"`
+	// Path is the chain of edges between the member and what brought it in, if any.
+	Path graph.Path `json:"path,omitempty"`
+	// Range is the declaration of the member, or of the moved block that brought it in.
+	Range diag.Range `json:"range,omitzero"`
+}
+
+// String explains the reason to people. Its wording may change.
+func (r Reason) String() string {
+	switch {
+	case r.Cause == "":
+		return "it is not in the scope"
+	case len(r.Path) > 0:
+		return fmt.Sprintf("%s: %s", causeTexts[r.Cause], r.Path)
+	case !r.Range.IsZero():
+		return fmt.Sprintf("%s (%s)", causeTexts[r.Cause], r.Range)
+	}
+	return causeTexts[r.Cause]
+}

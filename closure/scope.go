@@ -1,0 +1,195 @@
+package closure
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Scope is the closure of a request. It is immutable and safe for concurrent use.
+type Scope struct {
+	request Request
+	graph   *graph.Graph
+	learned learned
+
+	write, read, excluded target.Set
+	members               map[target.Block]*member
+	seeds                 map[target.Address]seed
+	outputs               []string
+	diagnostics           diag.List
+}
+
+// learned is what plans have shown.
+type learned struct {
+	planned bool
+	mutated target.Set
+	seeds   []seed
+	notes   diag.List
+}
+
+// seed is a selector in the write set, and why it is there.
+type seed struct {
+	address target.Address
+	cause   Cause
+	at      diag.Range
+	trail   *trail // from it to what it depends on
+}
+
+// trail is a path that shares its tail with others.
+type trail struct {
+	edge graph.Edge
+	rest *trail
+}
+
+func (t *trail) path() (path graph.Path) {
+	for ; t != nil; t = t.rest {
+		path = append(path, t.edge)
+	}
+	return path
+}
+
+// member is a block of the slice.
+type member struct {
+	cause Cause      // if it was brought in directly
+	trail *trail     // for a dependent
+	via   graph.Edge // from the first member that depends on it
+	// whole says that all its instances are needed; visited, that its dependencies are.
+	whole, visited bool
+}
+
+// Write returns what the run may change, instance keys that do not exist yet included.
+func (s *Scope) Write() target.Set { return s.write }
+
+// Read returns the other resources and data sources that the run plans, and must not change.
+func (s *Scope) Read() target.Set { return s.read }
+
+// Excluded returns the instances that lie inside Write but are excluded.
+func (s *Scope) Excluded() target.Set { return s.excluded }
+
+// Covers reports whether the run may change everything that address selects.
+func (s *Scope) Covers(address target.Address) bool {
+	return s.write.Contains(address) && !s.excluded.Overlaps(address)
+}
+
+// Reservation returns what an apply of the scope must hold.
+func (s *Scope) Reservation() target.Reservation {
+	return target.Reservation{Read: s.read, Write: s.write}
+}
+
+// Blocks yields every block of the configuration that the slice keeps.
+func (s *Scope) Blocks() iter.Seq[target.Block] {
+	return slices.Values(slices.SortedFunc(maps.Keys(s.members), target.Block.Compare))
+}
+
+// Validation yields the blocks that the engine needs besides resources and
+// data sources: variables, locals, outputs, module calls, providers and so on.
+func (s *Scope) Validation() iter.Seq[target.Block] {
+	return slices.Values(slices.DeleteFunc(slices.Collect(s.Blocks()), isStored))
+}
+
+// isStored reports whether a block's instances are kept in the state.
+func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kind() == target.Data }
+
+func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
+
+// Outputs yields the names of the root outputs that the run plans.
+func (s *Scope) Outputs() iter.Seq[string] { return slices.Values(s.outputs) }
+
+// Diagnostics returns the warnings, and a note for each widening.
+func (s *Scope) Diagnostics() diag.List { return slices.Concat(s.diagnostics, s.learned.notes) }
+
+// Widenings yields what safety has added to the write set, with the reasons.
+func (s *Scope) Widenings() iter.Seq2[target.Address, Reason] {
+	return func(yield func(target.Address, Reason) bool) {
+		for _, address := range slices.SortedFunc(maps.Keys(s.seeds), target.Address.Compare) {
+			if found := s.seeds[address]; found.cause.widens() && !yield(address, s.reasonOf(found)) {
+				return
+			}
+		}
+	}
+}
+
+// Why says why address is in the write or the read set.
+func (s *Scope) Why(address target.Address) Reason {
+	if found, ok := s.seeds[address]; ok {
+		return s.reasonOf(found)
+	}
+	if s.Covers(address) {
+		for selector := range s.write.All() {
+			if found, ok := s.seeds[selector]; ok && selector.Contains(address) {
+				return s.reasonOf(found)
+			}
+		}
+	}
+	if s.read.Contains(address) {
+		return s.WhyBlock(address.Block())
+	}
+	return Reason{}
+}
+
+func (s *Scope) reasonOf(found seed) Reason {
+	reason := Reason{Cause: found.cause, Path: found.trail.path(), Range: found.at}
+	if found.cause == PendingChange || found.cause == NarrowedDependency {
+		reason.Path = s.pathTo(found.address.Block())
+	}
+	if reason.Range.IsZero() {
+		node, _ := s.graph.Node(found.address.Block())
+		reason.Range = node.Range
+	}
+	return reason
+}
+
+// WhyBlock says why the slice keeps a block.
+func (s *Scope) WhyBlock(block target.Block) Reason {
+	m := s.members[block]
+	if m == nil {
+		return Reason{}
+	}
+	node, _ := s.graph.Node(block)
+	if m.cause != "" && !m.cause.widens() || m.via == (graph.Edge{}) {
+		return Reason{Cause: m.cause, Path: m.trail.path(), Range: node.Range}
+	}
+	return Reason{Cause: Dependency, Path: s.pathTo(block), Range: node.Range}
+}
+
+// pathTo returns the chain by which a directly included member depends on block.
+func (s *Scope) pathTo(block target.Block) graph.Path {
+	var path graph.Path
+	// Action triggers and recorded dependencies can form loops.
+	for m := s.members[block]; m != nil && m.via != (graph.Edge{}) && len(path) < len(s.members); {
+		path = append(path, m.via)
+		if m = s.members[m.via.From]; m != nil && m.cause != "" && !m.cause.widens() {
+			break
+		}
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// Stale returns what the run leaves behind: the resources outside the scope
+// that depend on what it changes, and the root outputs that do. Before a plan
+// is known, everything in the write set is taken to change.
+func (s *Scope) Stale() (dependents target.Set, outputs []string) {
+	changing := s.write
+	if s.learned.planned {
+		changing = s.learned.mutated
+	}
+	if s.write.Contains(target.Address{}) {
+		return target.Set{}, nil
+	}
+	var stale []target.Address
+	for found := range s.dependentsOf(changing) {
+		switch {
+		case isRootOutput(found.block) && s.members[found.block] == nil:
+			outputs = append(outputs, found.block.Name())
+		case found.block.Kind() == target.Resource && !s.Covers(found.address) && !s.read.Contains(found.address):
+			stale = append(stale, found.address)
+		}
+	}
+	slices.Sort(outputs)
+	return target.NewSet(stale...), slices.Compact(outputs)
+}

@@ -1,0 +1,151 @@
+package closure
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+const (
+	specVersion  = "1.0"
+	maxSpecBytes = 256 << 20
+	planAgain    = "plan again"
+)
+
+// Spec is the readable record of a scoped plan. It holds no value from the
+// plan, the state or a variable. The saved plan itself is stored privately.
+type Spec struct {
+	FormatVersion string `json:"format_version"`
+	// Run names the run in the ledger that holds the saved plan.
+	Run       string `json:"run,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+
+	Targets     target.Set `json:"targets"`
+	Excludes    target.Set `json:"excludes,omitzero"`
+	Options     Options    `json:"options"`
+	RefreshOnly bool       `json:"refresh_only,omitempty"`
+
+	Write      target.Set     `json:"write"`
+	Read       target.Set     `json:"read"`
+	Excluded   target.Set     `json:"excluded,omitzero"`
+	Validation []target.Block `json:"validation"`
+	// Resources lists the declared resources and data sources of the slice.
+	Resources   []target.Block     `json:"resources"`
+	Reservation target.Reservation `json:"reservation"`
+
+	Changes      plan.Summary `json:"changes"`
+	Fingerprints Fingerprints `json:"fingerprints"`
+}
+
+// Fingerprints identify what a plan was made from. Those that depend on values
+// are keyed with a private salt, so that a value cannot be guessed from them.
+type Fingerprints struct {
+	Engine    string            `json:"engine"`
+	Providers string            `json:"providers"`
+	Config    string            `json:"config"`
+	SavedPlan string            `json:"saved_plan"`
+	Lineage   string            `json:"lineage"`
+	Objects   map[string]string `json:"objects"`
+}
+
+// NewSpec records a scope and its plan. Of the fingerprints it fills in those
+// of the state; the rest belong to whoever has run the engine.
+func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
+	spec := &Spec{
+		FormatVersion: specVersion,
+		Targets:       scope.request.Targets, Excludes: scope.request.Excludes, Options: scope.request.Options,
+		Write: scope.write, Read: scope.read, Excluded: scope.excluded, Reservation: scope.Reservation(),
+		Validation: slices.AppendSeq([]target.Block{}, scope.Validation()),
+		Resources:  slices.DeleteFunc(slices.AppendSeq([]target.Block{}, scope.Blocks()), func(b target.Block) bool { return !isStored(b) }),
+		Changes:    p.Summary(),
+	}
+	spec.Fingerprints.Lineage = scope.request.State.Lineage()
+	spec.Fingerprints.Objects = spec.objectsIn(scope.request.State, salt)
+	return spec
+}
+
+// ReadSpec reads a spec of up to 256 MiB. Errors match diag.InvalidSpec.
+func ReadSpec(r io.Reader) (*Spec, error) {
+	const remedy = "write one with: tfclosure plan --out FILE"
+	data, err := textin.Read(r, maxSpecBytes)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "cannot read the spec: %w", err)
+	}
+	var head struct {
+		FormatVersion string          `json:"format_version"`
+		Fingerprints  json.RawMessage `json:"fingerprints"`
+	}
+	if json.Unmarshal(data, &head) != nil || head.FormatVersion == "" || head.Fingerprints == nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "this is not a whole tfclosure spec").WithFix(remedy)
+	}
+	if major, _, _ := strings.Cut(head.FormatVersion, "."); major != "1" {
+		return nil, diag.Errorf(diag.InvalidSpec, "the spec has format version %q, which is not known", head.FormatVersion).WithFix("upgrade tfclosure")
+	}
+	spec := new(Spec)
+	if err := json.Unmarshal(data, spec); err != nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "the spec is damaged: %w", err).WithFix(remedy)
+	}
+	return spec, nil
+}
+
+// WriteTo writes the spec as indented JSON.
+func (s *Spec) WriteTo(w io.Writer) (int64, error) {
+	text, err := json.MarshalIndent(s, "", "  ")
+	if err != nil {
+		return 0, err
+	}
+	n, err := w.Write(append(text, '\n'))
+	return int64(n), err
+}
+
+// Covers reports whether the plan may change everything that address selects.
+func (s *Spec) Covers(address target.Address) bool {
+	return s.Write.Contains(address) && !s.Excluded.Overlaps(address)
+}
+
+// objectsIn fingerprints the managed objects that the plan reads. Data sources are read afresh by every plan.
+func (s *Spec) objectsIn(st *state.State, salt []byte) map[string]string {
+	objects := map[string]string{}
+	held := s.Write.Union(s.Read)
+	for object := range st.Slice(held).Objects(target.Address{}) {
+		if address := object.ID().Address; address.Kind() == target.Resource && held.Contains(address) && !s.Excluded.Contains(address) {
+			mac, fingerprint := hmac.New(sha256.New, salt), object.Fingerprint()
+			mac.Write(fingerprint[:])
+			objects[object.String()] = hex.EncodeToString(mac.Sum(nil)[:16])
+		}
+	}
+	return objects
+}
+
+// CheckFresh returns an error that matches diag.StaleSpec if an object that
+// the plan read has been changed, added or removed. Other changes do not count.
+func (s *Spec) CheckFresh(latest *state.State, salt []byte) error {
+	if was := s.Fingerprints.Lineage; was != "" && was != latest.Lineage() {
+		return diag.Errorf(diag.StaleSpec, "the plan is stale: the state has been replaced by one with another lineage").WithFix(planAgain)
+	}
+	now := s.objectsIn(latest, salt)
+	var moved []string
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(s.Fingerprints.Objects))) {
+		if now[name] != s.Fingerprints.Objects[name] {
+			moved = append(moved, name)
+		}
+	}
+	if s.Options.Destroy {
+		moved = append(moved, s.newUsers(latest)...)
+	}
+	if slices.Sort(moved); len(moved) > 0 {
+		return diag.Errorf(diag.StaleSpec, "the plan is stale: the state has changed at %s", listed(slices.Compact(moved))).WithFix(planAgain)
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package state
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// ChangeKind says how an object differs between two states.
+type ChangeKind string
+
+// The kinds of difference.
+const (
+	Added    ChangeKind = "added"
+	Removed  ChangeKind = "removed"
+	Modified ChangeKind = "modified" // its fingerprint differs
+	// Rewritten is a difference in bookkeeping alone, such as the dependency list.
+	Rewritten ChangeKind = "rewritten"
+)
+
+// Change is one object that differs. A move is one removed and one added.
+type Change struct {
+	Object target.Object
+	Kind   ChangeKind
+}
+
+// Diff returns the objects that differ, in natural order.
+func Diff(before, after *State) []Change {
+	var changes []Change
+	for _, e := range edits(before, after) {
+		changes = append(changes, e.Change)
+	}
+	return changes
+}
+
+type edit struct {
+	Change
+	before, after Object
+}
+
+func (s *State) byAddress() map[target.Address]resource {
+	resources := make(map[target.Address]resource, len(s.orEmpty().resources))
+	for _, r := range s.orEmpty().resources {
+		resources[r.address] = r
+	}
+	return resources
+}
+
+func (r resource) byID() map[target.Object]Object {
+	objects := map[target.Object]Object{}
+	for _, object := range r.objects() {
+		objects[object.id] = object
+	}
+	return objects
+}
+
+func edits(before, after *State) []edit {
+	var found []edit
+	older := before.byAddress()
+	for _, r := range after.orEmpty().resources {
+		old := older[r.address]
+		if delete(older, r.address); bytes.Equal(old.text, r.text) {
+			continue
+		}
+		was := old.byID()
+		for _, object := range r.objects() {
+			e := edit{Change{object.id, Rewritten}, was[object.id], object}
+			switch delete(was, object.id); {
+			case e.before.text == nil:
+				e.Kind = Added
+			case !object.rewrites(e.before):
+				continue
+			case object.Fingerprint() != e.before.Fingerprint():
+				e.Kind = Modified
+			}
+			found = append(found, e)
+		}
+		found = appendRemoved(found, was)
+	}
+	for _, r := range older {
+		found = appendRemoved(found, r.byID())
+	}
+	slices.SortFunc(found, func(a, b edit) int { return a.Object.Compare(b.Object) })
+	return found
+}
+
+func appendRemoved(found []edit, objects map[target.Object]Object) []edit {
+	for id, object := range objects {
+		found = append(found, edit{Change: Change{id, Removed}, before: object})
+	}
+	return found
+}
