@@ -36,6 +36,7 @@ func (t *Tree) Since(before fs.FS, dir string) (Difference, error) {
 		return Difference{Unbounded: "the backend has changed, so the state may be another one"}, nil
 	}
 
+	older.top, newer.top = ".", t.source.resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
 	var difference Difference
 	if len(newer.locked) > 0 && !older.source.exists(LockFile) {
 		older.locked = newer.locked
@@ -87,7 +88,7 @@ func (m *meaning) treeDigest(kind readKind, name string) (digest, bool) {
 	const maxFiles = 20_000
 	top := m.source.resolve(name)
 	if kind == readsUnknown {
-		top = "."
+		top = m.top
 	} else if path.IsAbs(name) || strings.HasPrefix(name, "~") || !fs.ValidPath(top) {
 		return 0, false
 	}

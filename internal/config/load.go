@@ -340,3 +340,9 @@ var backendBlocks = []string{"backend", "cloud", "state_store"}
 func (t *Tree) Encrypted() bool {
 	return slices.ContainsFunc(t.root.module.settings, func(b *block) bool { return b.part("encryption") != nil })
 }
+
+// IsSecret reports whether a root variable is sensitive or ephemeral.
+func (t *Tree) IsSecret(variable string) bool {
+	b := t.root.module.byName[blockName{target.Variable, variable}]
+	return b != nil && (b.isSet("sensitive") || b.isSet("ephemeral"))
+}

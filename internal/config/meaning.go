@@ -24,6 +24,7 @@ type meaning struct {
 	values map[string]digest // root variables, from variable files
 	locked map[string]string // provider versions
 	files  map[string]digest
+	top    string // the directory that a comparison covers
 }
 
 func (t *Tree) meaning() (*meaning, error) {
@@ -35,14 +36,7 @@ func (t *Tree) meaning() (*meaning, error) {
 	for _, entry := range entries {
 		m.locked[entry.source] += entry.version + " "
 	}
-	names := []string{"terraform.tfvars", "terraform.tfvars.json"}
-	listing, _ := fs.ReadDir(t.source.fsys, t.source.dir) // a missing root has no variable files
-	for _, entry := range listing {
-		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".auto.tfvars") {
-			names = append(names, entry.Name())
-		}
-	}
-	for _, name := range append(names, t.options.VarFiles...) {
+	for _, name := range append(t.AutoVarFiles(), t.options.VarFiles...) {
 		if !t.source.exists(name) {
 			continue
 		}
@@ -51,6 +45,18 @@ func (t *Tree) meaning() (*meaning, error) {
 		}
 	}
 	return m, nil
+}
+
+// AutoVarFiles returns the variable files that the engines read unasked, the strongest last.
+func (t *Tree) AutoVarFiles() []string {
+	names := slices.DeleteFunc([]string{"terraform.tfvars", "terraform.tfvars.json"}, func(name string) bool { return !t.source.exists(name) })
+	listing, _ := fs.ReadDir(t.source.fsys, t.source.dir) // a missing root has no variable files
+	for _, entry := range listing {
+		if strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".auto.tfvars") {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 func (d directory) exists(name string) bool {

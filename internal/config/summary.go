@@ -152,7 +152,7 @@ func (d *decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 	text, isLiteral := literal(expr)
 	switch {
 	case !isLiteral || a.part.text != "":
-	case name == "source" && owner == "module", name == "alias", strings.HasPrefix(name, "lifecycle."), d.kind == settingsKind:
+	case name == "source" && owner == "module", name == "alias", name == "sensitive", name == "ephemeral", strings.HasPrefix(name, "lifecycle."), d.kind == settingsKind:
 		a.part.text = text
 	case owner == "data" && (text == "." || text == "./" || IsSourceFile(text)):
 		a.part.reads = append(a.part.reads, read{kind: namesPath, path: text})

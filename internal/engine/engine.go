@@ -1,0 +1,155 @@
+// Package engine runs terraform or tofu.
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/tfclosure/tfclosure/diag"
+)
+
+// Engine is a program, and the surroundings in which it runs.
+type Engine struct {
+	Path     string
+	OpenTofu bool
+	// StartDir is where the process starts, and so the value of path.cwd.
+	StartDir string
+	Dir      string // where it works
+	Env      []string
+}
+
+// Find locates the first of the named programs that exists.
+func Find(ctx context.Context, names ...string) (Engine, error) {
+	for _, name := range names {
+		path, err := exec.LookPath(name)
+		if err == nil {
+			path, err = filepath.Abs(path)
+		}
+		if err != nil {
+			continue
+		}
+		e := Engine{Path: path}
+		switch program := path; strings.TrimSuffix(filepath.Base(program), ".exe") {
+		case "tofu":
+			e.OpenTofu = true
+		case "terraform":
+			// Some installations link the one name to the other.
+			program, _ = filepath.EvalSymlinks(program)
+			e.OpenTofu = strings.Contains(filepath.Base(program), "tofu")
+		default:
+			out, _ := e.Output(ctx, nil, "version") // a failure has no output
+			if e.OpenTofu = bytes.Contains(out, []byte("OpenTofu v")); !e.OpenTofu && !bytes.Contains(out, []byte("Terraform v")) {
+				return Engine{}, diag.Errorf(diag.EngineNotFound, "%s does not answer as Terraform or OpenTofu would", name).WithFix("check --engine")
+			}
+		}
+		return e, nil
+	}
+	return Engine{}, diag.Errorf(diag.EngineNotFound, "cannot find the engine %s", strings.Join(names, " or ")).
+		WithFix("install Terraform or OpenTofu on PATH").WithFix("give its path with --engine")
+}
+
+// Name returns terraform or tofu.
+func (e Engine) Name() string {
+	if e.OpenTofu {
+		return "tofu"
+	}
+	return "terraform"
+}
+
+// In returns the engine working in dir, with more environment.
+func (e Engine) In(dir string, env ...string) Engine {
+	e.Dir, e.Env = dir, slices.Concat(e.Env, env)
+	return e
+}
+
+// Version asks the engine for its version.
+func (e Engine) Version(ctx context.Context) (string, error) {
+	out, err := e.Output(ctx, nil, "version", "-json")
+	if err != nil {
+		return "", err
+	}
+	var answer struct {
+		Version string `json:"terraform_version"`
+	}
+	if json.Unmarshal(out, &answer) != nil || answer.Version == "" {
+		return "", diag.Errorf(diag.EngineError, "%s does not tell its version", e.Path)
+	}
+	return answer.Version, nil
+}
+
+// AtLeast reports whether a version, or a prerelease of it, is minimum or later.
+func AtLeast(actual, minimum string) bool {
+	parsed, err := version.NewVersion(actual)
+	return err == nil && parsed.Core().GreaterThanOrEqual(version.Must(version.NewVersion(minimum)))
+}
+
+func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
+	start := e.StartDir
+	if start == "" {
+		start = e.Dir
+	} else if e.Dir != start {
+		args = append([]string{"-chdir=" + e.Dir}, args...)
+	}
+	cmd := exec.CommandContext(ctx, e.Path, args...)
+	cmd.Dir = start
+	if cmd.Env = slices.Clone(e.Env); e.Env == nil {
+		cmd.Env = os.Environ()
+	}
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "TF_CLI_ARGS") })
+	cmd.Env = append(cmd.Env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1")
+	if start != "" {
+		cmd.Env = append(cmd.Env, "PWD="+start)
+	}
+	// One interrupt stops an engine gracefully; a second, or a kill, loses state.
+	detach(cmd)
+	return cmd
+}
+
+// Output runs a command and returns its standard output, which may hold secrets.
+func (e Engine) Output(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := e.command(ctx, args)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return nil, e.failure(ctx, args, err, stderr.String())
+	}
+	return stdout.Bytes(), nil
+}
+
+func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
+	if ctx.Err() != nil {
+		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), args[0], context.Cause(ctx))
+	}
+	const maxDetail = 4 << 10
+	output = plainText(output)
+	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), args[0], err).WithDetail(strings.ToValidUTF8(output[:min(len(output), maxDetail)], ""))
+	return classify(d, output)
+}
+
+// classify gives the engines' own messages the codes that ours have.
+func classify(d diag.Diagnostic, text string) diag.Diagnostic {
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	}
+	switch {
+	case d.Severity != diag.Error:
+	case has("Inconsistent dependency lock file", "Required plugins are not installed", "Backend initialization required",
+		"Module not installed", "Module source has changed", "Module version requirements have changed"):
+		d.Code = diag.NotInitialized
+		d = d.WithFix("run init in the root module")
+	case has("Error acquiring the state lock", "Error locking state", "failed to lock"):
+		d.Code = diag.StateLocked
+	case has("Invalid for_each argument", "Invalid count argument") && has("until apply"):
+		d.Code = diag.UnknownInstances
+	}
+	return d
+}

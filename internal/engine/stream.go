@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Outcome is what a plan or an apply has said.
+type Outcome struct {
+	Diagnostics diag.List
+	Planned     []target.Address // what it meant to change, even if it then failed
+	// State is printed as a last resort by an engine that cannot write it anywhere.
+	State []byte
+}
+
+type event struct {
+	Message    string          `json:"@message"`
+	Type       string          `json:"type"`
+	State      json.RawMessage `json:"state"`
+	Diagnostic struct {
+		Severity, Summary, Detail, Address string
+		Range                              struct {
+			Filename   string
+			Start, End struct{ Line int }
+		}
+	} `json:"diagnostic"`
+	Change struct {
+		Resource struct{ Addr string }
+	} `json:"change"`
+}
+
+// Stream runs plan or apply with -json among args, and passes each log line to
+// progress. The error holds the engine's own errors; the rest are in the outcome.
+func (e Engine) Stream(ctx context.Context, progress func(line string), args ...string) (Outcome, error) {
+	// With a pipe, our death would kill the engine at its next line, in the middle of an apply.
+	log, err := os.CreateTemp("", "tfclosure-log-")
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer func() { _, _ = log.Close(), os.Remove(log.Name()) }()
+	tail, err := os.Open(log.Name())
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer tail.Close()
+	_ = os.Remove(log.Name()) // where an open file can be removed, nothing is left after a crash
+
+	cmd := e.command(ctx, args)
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		return Outcome{}, e.failure(ctx, args, err, "")
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+
+	l := listener{progress: progress, lines: bufio.NewReader(tail)}
+	ticker := time.NewTicker(50 * time.Millisecond)
+	defer ticker.Stop()
+	for running := true; running; l.catchUp() {
+		select {
+		case err = <-done:
+			running = false
+		case <-ticker.C:
+		}
+	}
+	l.handle(l.partial)
+	// An engine that has finished its work despite an interrupt has succeeded.
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		return l.Outcome, nil
+	}
+	if len(l.failures) == 0 || ctx.Err() != nil {
+		return l.Outcome, e.failure(ctx, args, err, l.other.String())
+	}
+	return l.Outcome, l.failures.Err()
+}
+
+type listener struct {
+	Outcome
+	progress func(string)
+	lines    *bufio.Reader
+	partial  []byte
+	failures diag.List
+	other    strings.Builder
+}
+
+func (l *listener) catchUp() {
+	for {
+		text, err := l.lines.ReadBytes('\n')
+		if l.partial = append(l.partial, text...); err != nil {
+			return
+		}
+		l.handle(l.partial)
+		l.partial = l.partial[:0]
+	}
+}
+
+func (l *listener) handle(line []byte) {
+	var ev event
+	if json.Unmarshal(line, &ev) != nil {
+		if len(line) > 0 && line[0] != '{' && l.other.Len() < 1<<16 { // a cut-off event may hold values
+			l.other.Write(line)
+		}
+		return
+	}
+	switch {
+	case ev.State != nil:
+		l.State = append([]byte(nil), ev.State...)
+	case ev.Type == "diagnostic":
+		l.diagnostic(ev)
+	case ev.Type == "planned_change":
+		if address, err := target.Parse(ev.Change.Resource.Addr); err == nil {
+			l.Planned = append(l.Planned, address)
+		}
+	case ev.Type == "version", ev.Type == "outputs", ev.Type == "change_summary", ev.Message == "":
+	default:
+		l.progress(withoutID.ReplaceAllString(ev.Message, ""))
+	}
+}
+
+func (l *listener) diagnostic(ev event) {
+	in := ev.Diagnostic
+	d := diag.Diagnostic{
+		Severity: diag.Warning, Code: diag.EngineWarning, Summary: in.Summary, Detail: in.Detail, Subject: in.Address,
+		Range: diag.Range{File: in.Range.Filename, Line: in.Range.Start.Line, EndLine: in.Range.End.Line},
+	}
+	switch {
+	case in.Severity == "error":
+		d.Severity, d.Code = diag.Error, diag.EngineError
+		l.failures = append(l.failures, classify(d, in.Summary+"\n"+in.Detail))
+	case in.Summary == "Resource targeting is in effect", in.Summary == "Applied changes may be incomplete",
+		strings.Contains(in.Summary, "-state"): // these are about how we run it
+	default:
+		l.Diagnostics = append(l.Diagnostics, d)
+	}
+}
+
+var (
+	// An id is a value, and some are secret.
+	withoutID   = regexp.MustCompile(`(?s) \[[a-z_]+=.*\]$`)
+	decorations = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
+)
+
+func plainText(output string) string {
+	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))
+}

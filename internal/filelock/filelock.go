@@ -1,0 +1,34 @@
+// Package filelock takes the kind of lock that the engines take on a local state file.
+package filelock
+
+import (
+	"errors"
+	"os"
+)
+
+// ErrHeld means that someone else holds the lock.
+var ErrHeld = errors.New("the file is locked")
+
+// TryOpen opens or creates a file and locks it, until it is closed or the
+// process ends. The file is still at path once it is locked.
+func TryOpen(path string) (*os.File, error) {
+	for {
+		file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err = TryLock(file); err == nil && IsAt(file, path) {
+			return file, nil
+		}
+		if _ = file.Close(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// IsAt reports whether path still names the open file.
+func IsAt(file *os.File, path string) bool {
+	opened, err := file.Stat()
+	named, statErr := os.Stat(path)
+	return err == nil && statErr == nil && os.SameFile(opened, named)
+}

@@ -1,0 +1,110 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/state"
+)
+
+// Backend is the state of an initialised root module, reached through the
+// engine's state pull and state push. A push takes the backend's lock and is
+// refused if the serial has moved, so an update retries until it gets through.
+type Backend struct {
+	Engine string // terraform, tofu or a path; empty is terraform
+	Dir    string
+	Env    []string // nil inherits the environment; TF_WORKSPACE selects a workspace
+	// LockTimeout is how long to keep trying. Zero is five minutes.
+	LockTimeout time.Duration
+}
+
+func (b Backend) engine(ctx context.Context) (engine.Engine, error) {
+	e, err := engine.Find(ctx, cmp.Or(b.Engine, "terraform"))
+	return e.In(b.Dir, b.Env...), err
+}
+
+// Read implements [Store].
+func (b Backend) Read(ctx context.Context) (*state.State, error) {
+	e, err := b.engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return b.pull(ctx, e)
+}
+
+func (b Backend) pull(ctx context.Context, e engine.Engine) (*state.State, error) {
+	for retry := newPatience(b.LockTimeout); ; {
+		out, err := e.Output(ctx, nil, "state", "pull", "-no-color")
+		switch {
+		case errors.Is(err, diag.StateLocked) && retry.wait(ctx): // some backends lock to create a workspace
+		case err != nil:
+			return nil, unavailable(err)
+		case len(bytes.TrimSpace(out)) == 0:
+			return nil, nil
+		default:
+			return parsePulled(out)
+		}
+	}
+}
+
+func parsePulled(out []byte) (*state.State, error) {
+	// Warnings, and CI wrappers' lines, may surround the document.
+	if start, end := bytes.Index(out, []byte("\n{")), bytes.LastIndexByte(out, '}'); out[0] != '{' && start >= 0 && end > start {
+		out = out[start+1 : end+1]
+	}
+	pulled, err := state.Parse(out)
+	if err == nil && pulled.Lineage() == "" && pulled.Serial() == 0 && len(pulled.Inventory()) == 0 {
+		return nil, nil // how some backends show that nothing was ever written
+	}
+	return pulled, err
+}
+
+func unavailable(err error) error {
+	if d, ok := errors.AsType[diag.Diagnostic](err); ok && d.Code == diag.EngineError {
+		d.Code = diag.StateUnavailable
+		return d
+	}
+	return err
+}
+
+// Update implements [Store].
+func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
+	e, err := b.engine(ctx)
+	if err != nil {
+		return nil, err
+	}
+	const maxFailures = 3 // pushes that fail although nobody is in the way
+	var previous *state.State
+	var pushErr error
+	for retry, failures := newPatience(b.LockTimeout), 0; ; {
+		latest, err := b.pull(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		// If a push went through and only its answer was lost, change has nothing left to do.
+		next, err := change(latest)
+		if err != nil || next == latest {
+			return next, err
+		}
+		if pushErr != nil && !errors.Is(pushErr, diag.StateLocked) && latest.Serial() == previous.Serial() && latest.Lineage() == previous.Lineage() {
+			if failures++; failures == maxFailures {
+				return nil, unavailable(pushErr)
+			}
+		}
+		var text bytes.Buffer
+		if _, err := next.WriteTo(&text); err != nil {
+			return nil, err
+		}
+		if _, pushErr = e.Output(ctx, &text, "state", "push", "-no-color", "-"); pushErr == nil {
+			return next, nil
+		}
+		if previous = latest; !retry.wait(ctx) {
+			return nil, unavailable(pushErr)
+		}
+	}
+}
