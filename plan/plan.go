@@ -3,7 +3,7 @@
 //
 // [Read] classifies every change in one pass, and decodes values only when
 // they are asked for. [Plan.Cascades] groups changes under their root causes,
-// [Plan.Drifts] and [PerpetualDiffs] explain changes made elsewhere, and
+// [Plan.ExplainDrift] and [PerpetualDiffs] explain changes made elsewhere, and
 // [Plan.Redact] removes secrets. Whatever the package prints is redacted; only
 // [Value.Cty], [Plan.WriteTo] and [Plan.TerraformJSON] give out secrets.
 package plan

@@ -90,5 +90,10 @@ func (p *Plan) Summary() Summary {
 			s.Outputs = append(s.Outputs, o.name)
 		}
 	}
+	for cascade := range p.Cascades() {
+		if cascade.Size > 0 {
+			s.Cascades = append(s.Cascades, CascadeSize{cascade.Steps[0].Address, cascade.Size})
+		}
+	}
 	return s
 }

@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Drifted is an object that was changed or deleted outside the engine.
+type Drifted struct {
+	target.Object
+	Action Action `json:"action"` // Update or Delete
+	// Relevant is set if the drift bears on what the plan does.
+	Relevant   bool               `json:"relevant"`
+	Attributes []DriftedAttribute `json:"attributes,omitempty"`
+}
+
+// DriftedAttribute is one value that was changed outside the engine.
+type DriftedAttribute struct {
+	Difference
+	// Relevant is set if the plan changes the attribute again, or the engine
+	// says that it feeds a planned change.
+	Relevant bool `json:"relevant"`
+}
+
+// Ignore leaves expected drift out. The zero Ignore leaves nothing out.
+type Ignore struct {
+	Address Pattern
+	// Path selects attributes. The zero Path selects the whole object, its deletion included.
+	Path Path
+}
+
+var ignoreParts = regexp.MustCompile(`(?s)^((?:[^:"]|"` + keyCharacters + `")*):(.*\S.*)$`)
+
+// ParseIgnore reads PATTERN or PATTERN:PATH, as in *.aws_autoscaling_group.*:desired_capacity.
+// The error matches [diag.InvalidPattern].
+func ParseIgnore(text string) (rule Ignore, err error) {
+	if parts := ignoreParts.FindStringSubmatch(text); parts != nil {
+		if rule.Path, err = ParsePath(parts[2]); err != nil {
+			return Ignore{}, err
+		}
+		text = parts[1]
+	}
+	rule.Address, err = ParsePattern(text)
+	return rule, err
+}
+
+// ExplainDrift yields the objects that drifted, without what the rules ignore.
+// An object that only moved, or has nothing left to show, is not among them.
+func (p *Plan) ExplainDrift(ignore ...Ignore) iter.Seq[Drifted] {
+	return func(yield func(Drifted) bool) {
+		if len(p.drift) == 0 {
+			return
+		}
+		relevant := p.relevant()
+		for _, c := range p.drift {
+			if d, ok := p.explainDrift(c, relevantTo(relevant, c.Address()), ignore); ok && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted, bool) {
+	ignored := func(path Path) bool {
+		return slices.ContainsFunc(ignore, func(rule Ignore) bool { return rule.Path.Contains(path) && rule.Address.Matches(c.Address()) })
+	}
+	d := Drifted{Object: c.object, Action: c.action}
+	planned, ok := p.Change(c.object)
+	if c.action != Update && c.action != NoOp {
+		d.Relevant = relevant != nil || ok && planned.action.Mutates()
+		return d, !ignored(Path{})
+	}
+	if ok && (planned.action == Update || planned.action.Replaces()) {
+		for _, diff := range planned.Differences() {
+			if diff.After.Presence() != UnknownValue || slices.ContainsFunc(planned.ReplacePaths(), diff.Path.overlaps) {
+				relevant = append(relevant, diff.Path)
+			}
+		}
+	}
+	for _, diff := range spread(c.Differences()) {
+		if !ignored(diff.Path) {
+			attribute := DriftedAttribute{diff, slices.ContainsFunc(relevant, diff.Path.overlaps)}
+			d.Attributes, d.Relevant = append(d.Attributes, attribute), d.Relevant || attribute.Relevant
+		}
+	}
+	return d, len(d.Attributes) > 0
+}
+
+// spread splits an object that comes or goes into its attributes, so that each has a path.
+func spread(diffs []Difference) (all []Difference) {
+	for _, d := range diffs {
+		before, after := d.Before.node, d.After.node
+		switch {
+		case vacant(before) && after.is(objectNode) && !after.hidden && len(after.children) > 0:
+			before = &node{kind: objectNode}
+		case vacant(after) && before.is(objectNode) && !before.hidden && len(before.children) > 0:
+			after = &node{kind: objectNode}
+		default:
+			all = append(all, d)
+			continue
+		}
+		inner := differ{view: d.Before}
+		inner.objects(d.Path, before, after)
+		all = append(all, spread(inner.found)...)
+	}
+	return all
+}
+
+func vacant(n *node) bool { return n == nil || n.kind == nullNode }
+
+// relevant reads relevant_attributes.
+func (p *Plan) relevant() map[target.Address][]Path {
+	paths := map[target.Address][]Path{}
+	for _, entry := range decode(p.relevantAttributes, masks{}).all() {
+		if address, err := target.Parse(entry.attr("resource").str()); err == nil {
+			paths[address] = append(paths[address], p.secrets().path(address.String(), entry.attr("attribute")))
+		}
+	}
+	return paths
+}
+
+// relevantTo adds the entries for the whole resource, which a splat or a computed index gives.
+func relevantTo(relevant map[target.Address][]Path, address target.Address) []Path {
+	paths := slices.Clip(relevant[address])
+	if whole := address.WithKey(target.Key{}); whole != address {
+		paths = append(paths, relevant[whole]...)
+	}
+	return slices.Clip(paths)
+}
