@@ -25,6 +25,8 @@ type Policy struct {
 	Rules   []Rule
 	Limits  []Limit
 	Checks  []Check
+
+	unreadable error // why Read failed
 }
 
 // Effect is what a rule does to the changes that it matches.
@@ -123,7 +125,7 @@ func (p *Policy) Validate() error {
 	if p == nil {
 		return nil
 	}
-	var faults []error
+	faults := []error{p.unreadable}
 	if p.Default != "" && p.Default != Allow && p.Default != Deny {
 		faults = append(faults, diag.Errorf(diag.InvalidPolicy, "the default must be allow or deny"))
 	}
