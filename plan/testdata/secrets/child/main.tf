@@ -1,0 +1,5 @@
+variable "token" { sensitive = true }
+variable "unused" {
+  sensitive = true
+  default   = "PLANTED-child-default"
+}
