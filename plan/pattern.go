@@ -29,6 +29,8 @@ const (
 	maxPattern    = 1024
 )
 
+var patternKey = regexp.MustCompile(`\[\*\]|` + anyKey)
+
 var patternToken = regexp.MustCompile(`^(?:\[\*\]|` + anyKey + `|\*+|\.|[\pL\pM\pN_-]+)`)
 
 // ParsePattern reads a pattern. The error matches [diag.InvalidPattern].
@@ -44,7 +46,7 @@ func ParsePattern(text string) (Pattern, error) {
 	// Without a wildcard in a name, the pattern can be held to the rules of an address.
 	if address, err := target.Parse(rest); err == nil {
 		rest = address.String()
-	} else if !strings.Contains(regexp.MustCompile(`\[\*\]|`+anyKey).ReplaceAllString(rest, ""), "*") {
+	} else if !strings.Contains(patternKey.ReplaceAllString(rest, ""), "*") {
 		return invalid("it is not an address")
 	}
 	canonical, expr := rest, "^"

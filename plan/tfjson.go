@@ -2,10 +2,12 @@ package plan
 
 import (
 	"encoding/json"
+	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/jsonscan"
 )
 
 // From converts a plan that terraform-json has decoded.
@@ -37,8 +39,22 @@ func From(decoded *tfjson.Plan) (p *Plan, err error) {
 func (p *Plan) TerraformJSON() (*tfjson.Plan, error) {
 	var decoded tfjson.Plan
 	decoded.UseJSONNumber(true)
-	if decoded.UnmarshalJSON(p.document) != nil {
+	if decoded.UnmarshalJSON(p.withoutEmptyState()) != nil {
 		return nil, diag.Errorf(diag.InvalidPlan, "terraform-json cannot decode the plan").WithFix(showFix)
 	}
 	return &decoded, nil
+}
+
+// withoutEmptyState returns the document with null for a prior_state of {}, which terraform-json refuses.
+func (p *Plan) withoutEmptyState() []byte {
+	for range members(jsonscan.New(p.priorState)) {
+		return p.document
+	}
+	s := jsonscan.New(p.document)
+	for key := range members(s) {
+		if start := s.Offset(); string(key) == "prior_state" {
+			return slices.Concat(p.document[:start], []byte("null"), p.document[start+len(s.Skip()):])
+		}
+	}
+	return p.document
 }

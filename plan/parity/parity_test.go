@@ -1,0 +1,115 @@
+package parity_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/enginetest"
+	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+func kinds(r parity.Result) (text string) {
+	for d := range r.Differences() {
+		text += fmt.Sprintf("%s=%s;", d.Subject(), d.Kind)
+	}
+	return text
+}
+
+func TestDifferences(t *testing.T) {
+	one := func(actions string, properties ...string) string {
+		return Changes(Entry("a.b", actions, properties...))
+	}
+	output := func(value string) string {
+		return `"output_changes":{"o":{"actions":["update"],"after":` + value + `}}`
+	}
+	stamped := func(at string) string {
+		return `"timestamp":"` + at + `",` + one("create", `"after":{"x":"at `+at+`"}`)
+	}
+	invoke := func(n string) string {
+		return `"action_invocations":[{"address":"action.a.b","config_values":{"n":` + n + `}}]`
+	}
+	for _, test := range [][3]string{
+		{one("no-op"), Changes(), ""},
+		{one("create", `"after":{"n":1e2}`), one("create", `"after":{"n":100}`), ""},
+		{stamped("2026-01-01T00:00:00Z"), stamped("2026-01-01T00:00:09Z"), ""},
+		{one("delete", `"deposed":"1"`), one("delete"), "a.b=actions;a.b (deposed 1)=actions;"},
+		{one("update"), one("no-op"), "a.b=actions;"},
+		{one("create,delete"), one("delete,create"), "a.b=order;"},
+		{one("create", `"after":{"l":[9007199254740993]}`), one("create", `"after":{"l":[9007199254740992]}`), "a.b l[0]=value;"},
+		{one("update", `"before":{"x":1}`), one("update", `"before":{"x":2}`), "a.b x=prior_value;"},
+		{one("create", `"after":{"x":null}`), one("create", `"after":{}`, `"after_unknown":{"x":true}`), "a.b x=unknown;"},
+		{one("no-op", `"previous_address":"a.c"`), one("no-op"), "a.b=move;"},
+		{one("no-op", `"importing":{"id":"1"}`), one("no-op", `"importing":{"id":"2"}`), "a.b id=import;"},
+		{output("1"), output("2"), "output.o=value;"},
+		{output("1"), Changes(), "output.o=actions;"},
+		{invoke("1"), invoke("2"), "action.a.b n=value;"},
+		{invoke("1"), Changes(), "action.a.b=invocation;"},
+		{`"deferred_changes":[{"resource_change":` + Entry("a.b", "create") + `}]`, Changes(), "a.b=deferral;"},
+		{`"errored":true`, `"errored":true`, "the plan=errored;"},
+	} {
+		for _, result := range []parity.Result{parity.Compare(Of(t, test[0]), Of(t, test[1]), nil), parity.Compare(Of(t, test[1]), Of(t, test[0]), nil)} {
+			assert.Equal(t, test[2], kinds(result))
+			assert.Equal(t, test[2] == "", result.Err() == nil)
+		}
+	}
+	assert.NoError(t, parity.Options{IgnoreOutputs: []string{"o"}}.Compare(Of(t, output("1")), Of(t, output("2"))).Err())
+	assert.ErrorIs(t, parity.Compare(nil, nil, nil).Err(), diag.PlansDiffer)
+	assert.ErrorIs(t, parity.Result{}.Err(), diag.PlansDiffer)
+
+	err := parity.Compare(Of(t, one("create", `"after":{"p":"hush-hush","q":1}`, `"after_sensitive":{"p":true}`)),
+		Of(t, one("create", `"after":{"p":"pw","q":"hush-hush!"}`)), nil).Err()
+	require.Error(t, err)
+	assert.NotRegexp(t, "hush|pw", err.Error())
+}
+
+type recorder struct{ failure string }
+
+func (*recorder) Helper()             {}
+func (r *recorder) Fatal(args ...any) { r.failure = fmt.Sprint(args...) }
+
+func TestNoOp(t *testing.T) {
+	parity.RequireNoOp(t, Of(t, Changes(Entry("a.b", "no-op"), Entry("data.a.b", "read")), Drift(Entry("a.b", "update"))))
+	for property, says := range map[string]string{
+		Changes(Entry("a.b", "no-op", `"previous_address":"a.c"`)): "moved from a.c",
+		Drift(Entry("a.b", "no-op", `"previous_address":"a.d"`)):   "moved from a.d",
+		Changes(Entry("a.b", "no-op", `"importing":{}`)):           "imported",
+		`"output_changes":{"o":{"actions":["create"]}}`:            "output.o",
+		`"action_invocations":[{"address":"action.a.b"}]`:          "invoked",
+		`"errored":true`: "errored",
+	} {
+		var r recorder
+		parity.RequireNoOp(&r, Of(t, property))
+		assert.Contains(t, r.failure, says)
+	}
+}
+
+func TestRealTargetedPlans(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, Stack(t, "shop"))
+		parity.RequireNoOp(t, Parse(t, w.PlanJSON()))
+		full, scoped := Parse(t, w.PlanJSON("-var=cidr=x")), Parse(t, w.PlanJSON("-var=cidr=x", "-target=terraform_data.database"))
+		scope := target.NewSet(target.MustParse("terraform_data.database"), target.MustParse("terraform_data.network"))
+		result := parity.Compare(full, scoped, scope.Contains)
+		require.NoError(t, result.Err())
+		assert.Equal(t, 2, result.Compared())
+		var r recorder
+		parity.RequireEqual(&r, full, scoped, nil)
+		assert.Contains(t, r.failure, "terraform_data.app (actions)")
+	})
+}
+
+func ExampleCompare() {
+	replace := func(order string) *plan.Plan {
+		p, _ := plan.Parse([]byte(`{"format_version":"1.2","resource_changes":[{"address":"a.b","change":{"actions":[` + order + `]}}]}`))
+		return p
+	}
+	fmt.Println(parity.Compare(replace(`"create","delete"`), replace(`"delete","create"`), nil).Err())
+	// Output: the plans differ: a.b (order): full: create, delete; scoped: delete, create
+}
