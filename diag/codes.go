@@ -2,8 +2,10 @@ package diag
 
 // Codes for any input.
 const (
-	Failed        Code = "failed" // no more specific code applies
-	Usage         Code = "usage"
-	Canceled      Code = "canceled"
-	InputTooLarge Code = "input-too-large"
+	Failed         Code = "failed" // no more specific code applies
+	Usage          Code = "usage"
+	InvalidAddress Code = "invalid-address"
+	NotDue         Code = "not-due"
+	Canceled       Code = "canceled"
+	InputTooLarge  Code = "input-too-large"
 )

@@ -94,7 +94,7 @@ func (l *Ledger) Deliver(ctx context.Context, w lifecycle.Workspace, event lifec
 
 func (s *session) react(w lifecycle.Workspace, event lifecycle.Event, reaction lifecycle.Reaction, private []byte) (Delivery, error) {
 	if reaction == lifecycle.CancelBranch {
-		canceled, err := s.cancel("its pull request was closed",
+		canceled, err := s.cancel("", "its pull request was closed",
 			func(run lifecycle.Run) bool { return run.CanceledByClosing(event.Branch) },
 			"status IN ('queued', 'running', 'planned') AND branch = ?", event.Branch)
 		return Delivery{Reaction: reaction, Canceled: canceled}, err
@@ -150,6 +150,6 @@ func (s *session) enqueue(run *lifecycle.Run, private []byte) (canceled []lifecy
 	if err := s.writePart(run.ID, privatePart, 0, private); err != nil {
 		return nil, err
 	}
-	return s.cancel("superseded by run "+string(run.ID), run.Supersedes,
+	return s.cancel(run.ID, "superseded by run "+string(run.ID), run.Supersedes,
 		"status IN ('queued', 'planned') AND targeted = ? AND branch = ?", false, run.Branch)
 }

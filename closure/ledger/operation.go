@@ -43,7 +43,7 @@ func (l *Ledger) Record(ctx context.Context, workspace string, operation Operati
 	err := l.update(ctx, workspace, func(s *session) (err error) {
 		operation.Time, operation.Canceled = s.now, nil
 		if operation.Kind == Move {
-			operation.Canceled, err = s.cancel(fmt.Sprintf("%s was moved to %s", operation.From, operation.To),
+			operation.Canceled, err = s.cancel("", fmt.Sprintf("%s was moved to %s", operation.From, operation.To),
 				func(run lifecycle.Run) bool { return run.SpoiledByMove(operation.From, operation.To) }, "status = 'planned'")
 			if err != nil {
 				return err

@@ -86,7 +86,7 @@ func (s *session) save(run *lifecycle.Run) error {
 
 // cancel cancels the runs that a rule picks among those that an SQL condition
 // selects in the workspace. The condition only saves reading the others.
-func (s *session) cancel(reason string, rule func(lifecycle.Run) bool, condition string, args ...any) (canceled []lifecycle.ID, err error) {
+func (s *session) cancel(by lifecycle.ID, reason string, rule func(lifecycle.Run) bool, condition string, args ...any) (canceled []lifecycle.ID, err error) {
 	runs, err := s.runs(condition+" AND workspace = ?", append(args, s.workspace)...)
 	if err != nil {
 		return nil, err
@@ -98,6 +98,7 @@ func (s *session) cancel(reason string, rule func(lifecycle.Run) bool, condition
 		if run, err = run.Cancel(reason); err != nil {
 			return nil, err
 		}
+		run.CanceledBy = by
 		if err := s.save(&run); err != nil {
 			return nil, err
 		}

@@ -32,7 +32,7 @@ func (l *Ledger) Claim(ctx context.Context, w lifecycle.Workspace, id lifecycle.
 		if run, err = w.Claim(run); err != nil {
 			return err
 		}
-		_, err = s.cancel("run "+string(run.ID)+" was claimed for apply",
+		_, err = s.cancel(run.ID, "run "+string(run.ID)+" was claimed for apply",
 			func(other lifecycle.Run) bool { return w.ClaimCancels(run, other) }, "status IN ('queued', 'planned')")
 		if err == nil {
 			job, err = l.newJob(s, w, run)

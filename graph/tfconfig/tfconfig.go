@@ -27,7 +27,9 @@ type Options struct {
 }
 
 // Config is a loaded configuration. It is immutable.
-type Config struct{ tree *config.Tree }
+type Config config.Handle
+
+func (c *Config) tree() *config.Tree { return (*config.Handle)(c).Tree() }
 
 // Load reads the root module in dir, and every module that it calls. Sources
 // that start with ../ must stay within fsys. File names in ranges are relative
@@ -45,22 +47,22 @@ func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Config{tree}, nil
+	return (*Config)(tree.Handle()), nil
 }
 
 // Graph returns the blocks and their dependencies.
-func (c *Config) Graph() *graph.Graph { return c.tree.Graph }
+func (c *Config) Graph() *graph.Graph { return c.tree().Graph }
 
 // Warnings returns the faults that do not stop a scoped plan.
-func (c *Config) Warnings() diag.List { return slices.Clone(c.tree.Warnings) }
+func (c *Config) Warnings() diag.List { return slices.Clone(c.tree().Warnings) }
 
 // DeclaredIn returns the blocks that a file declares or overrides, once for
 // each call of its module. The name is relative to the root module.
-func (c *Config) DeclaredIn(name string) []target.Block { return c.tree.DeclaredIn(name) }
+func (c *Config) DeclaredIn(name string) []target.Block { return c.tree().DeclaredIn(name) }
 
 // LocalDirs returns the directories, within the file system, of the root module
 // and of the local modules that it uses. They suit a workspace's trigger paths.
-func (c *Config) LocalDirs() []string { return c.tree.LocalDirs() }
+func (c *Config) LocalDirs() []string { return c.tree().LocalDirs() }
 
 // Difference is what [Compare] finds.
 type Difference struct {
@@ -84,6 +86,6 @@ func Compare(before, after fs.FS, dir string, options *Options) (Difference, err
 	if err != nil {
 		return Difference{}, err
 	}
-	found, err := newer.tree.Since(before, dir)
+	found, err := newer.tree().Since(before, dir)
 	return Difference{After: newer, Changed: found.Changed, Unbounded: found.Unbounded, Notes: found.Notes}, err
 }

@@ -254,10 +254,10 @@ func (a *analyser) call(call *hclsyntax.FunctionCallExpr) {
 		r.kind = readsTemplate
 	case name == "fileset":
 		r.kind = readsListing
-		if pattern, _ := literal(call.Args[len(call.Args)-1]); strings.Contains(pattern, "..") {
-			r.kind = readsUnknown
-		} else if cannotBeSource(pattern) {
-			r.kind = namesPath
+		pattern, _ := literal(call.Args[len(call.Args)-1])
+		r.path = path.Join(r.path, path.Dir(pattern[:strings.IndexAny(pattern+"*", "*?[{")]+"x"))
+		if cannotBeSource(pattern) {
+			r.kind = readsOthers
 		}
 	}
 	a.part.reads = append(a.part.reads, r)

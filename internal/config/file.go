@@ -77,7 +77,8 @@ const (
 	readsContent  readKind = iota // a file function with a known path
 	readsTemplate                 // templatefile, whose template may read more
 	readsListing                  // fileset in a known directory, of configuration files too
-	namesPath                     // a path that a provider may open, or a listing of other files
+	readsOthers                   // fileset, with a pattern that matches no configuration file
+	namesPath                     // a path that a provider may open
 	readsUnknown                  // the path is computed
 )
 

@@ -46,6 +46,20 @@ type Tree struct {
 	calls   map[target.Address]*call
 }
 
+// Handle is what tfconfig.Config is made of. It shows the tree to this module's packages alone.
+type Handle struct{ tree *Tree }
+
+// Handle wraps the tree.
+func (t *Tree) Handle() *Handle { return &Handle{t} }
+
+// Tree unwraps it. A nil or zero handle has an empty tree.
+func (h *Handle) Tree() *Tree {
+	if h == nil || h.tree == nil {
+		return &Tree{}
+	}
+	return h.tree
+}
+
 // call is a module at one place in the tree.
 type call struct {
 	address  target.Address

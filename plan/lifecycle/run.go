@@ -67,6 +67,8 @@ type Run struct {
 
 	Status Status `json:"status"`
 	Reason string `json:"reason,omitempty"` // why it failed or was canceled
+	// CanceledBy is the run whose creation or claim canceled this one, if any.
+	CanceledBy ID `json:"canceled_by,omitempty"`
 
 	Changes     plan.Summary       `json:"changes,omitzero"`
 	Reservation target.Reservation `json:"reservation"`

@@ -1,0 +1,198 @@
+// Package lint finds what makes a configuration's dependencies wrong, wide or
+// surprising. Each finding has a place and a suggested fix.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Input is what is examined. Only Config is needed; the rest allow more checks.
+type Input struct {
+	Config *tfconfig.Config
+	// State shows hidden dependencies, and the tainted objects that will be replaced.
+	State *state.State
+	// Plan and Replace name replacements, whose reach is checked for prevent_destroy.
+	Plan    *plan.Plan
+	Replace target.Set
+}
+
+// Check returns the findings in the order of files and lines. A cycle is an
+// error, and the rest are warnings. No finding quotes a value.
+func Check(input Input) (diag.List, error) {
+	tree := (*config.Handle)(input.Config).Tree()
+	l := linter{Input: input, graph: tree.Graph}
+	for _, cycle := range l.graph.Cycles() {
+		l.report(cycle.Diagnostic())
+	}
+	for e := range l.graph.Edges() {
+		if e.Kind == graph.DependsOn {
+			l.dependsOn(e)
+		}
+	}
+	l.spreads()
+	l.protected()
+	if err := l.hiddenDependencies(tree); err != nil {
+		return nil, err
+	}
+	place := func(a, b diag.Diagnostic) int {
+		return cmp.Or(strings.Compare(a.Range.File, b.Range.File), a.Range.Line-b.Range.Line, a.Range.Column-b.Range.Column, cmp.Compare(a.Code, b.Code))
+	}
+	slices.SortStableFunc(l.findings, place)
+	// A module that is called many times has each fault once.
+	return slices.CompactFunc(l.findings, func(a, b diag.Diagnostic) bool { return place(a, b) == 0 }), nil
+}
+
+type linter struct {
+	Input
+	graph    *graph.Graph
+	findings diag.List
+}
+
+func (l *linter) report(d diag.Diagnostic) { l.findings = append(l.findings, d) }
+
+func (l *linter) dependsOn(e graph.Edge) {
+	waiting, awaited := l.resourcesOf(e.From), l.resourcesOf(e.To)
+	isData := func(b target.Block) bool { return b.Kind() == target.Data }
+	isManaged := func(b target.Block) bool { return b.Kind() == target.Resource }
+	deferred := slices.DeleteFunc(slices.Clone(waiting), func(b target.Block) bool { return !isData(b) })
+	var finding diag.Diagnostic
+	switch {
+	case len(deferred) > 0 && slices.ContainsFunc(awaited, isManaged):
+		finding = diag.Warningf(diag.DeferredDataSource, "depends_on defers %s until apply whenever %s changes", names(deferred), plain(e.To)).
+			WithDetail("Whatever reads a deferred data source becomes unknown, and may be replaced.").
+			WithFix("pass the attribute that is needed as an argument, and remove depends_on")
+	case e.To.Kind() == target.ModuleContents && len(awaited) > 1:
+		finding = diag.Warningf(diag.WholeModuleDependsOn, "%s waits for all %d resources of %s", e.From, len(awaited), plain(e.To)).
+			WithFix("refer to the output that it needs")
+	case e.From.Kind() == target.Module && len(waiting) > 1:
+		finding = diag.Warningf(diag.WholeModuleDependsOn, "all %d resources of %s wait for %s", len(waiting), e.From, plain(e.To)).
+			WithFix("pass a value to the module, and use it in the resource that must wait")
+	case isManaged(e.From):
+		via, implied := l.impliedBy(e)
+		if !implied {
+			return
+		}
+		finding = diag.Warningf(diag.RedundantDependsOn, "%s already depends on %s through the reference at %s", e.From, plain(e.To), via.Range).
+			WithFix("remove %s from depends_on", plain(e.To))
+	default:
+		return
+	}
+	l.report(finding.At(e.Range).About(e.From))
+}
+
+func plain(b target.Block) string { return strings.TrimSuffix(b.String(), ".*") }
+
+func names(blocks []target.Block) string {
+	const maxNamed = 5
+	var texts []string
+	for _, b := range blocks[:min(len(blocks), maxNamed)] {
+		texts = append(texts, b.String())
+	}
+	if len(blocks) > maxNamed {
+		texts = append(texts, fmt.Sprintf("and %d more", len(blocks)-maxNamed))
+	}
+	return strings.Join(texts, ", ")
+}
+
+func contents(call target.Block) target.Block {
+	return target.NewBlock(call.Module(), target.ModuleContents, call.Name())
+}
+
+// resourcesOf returns a resource itself, or all that are in a module.
+func (l *linter) resourcesOf(b target.Block) []target.Block {
+	if node, _ := l.graph.Node(b); b.Kind().IsResource() && !node.InCheck {
+		return []target.Block{b}
+	}
+	var inside []target.Block
+	if b.Kind() == target.Module || b.Kind() == target.ModuleContents {
+		for e := range l.graph.Dependencies(contents(b)) {
+			if e.To.Kind() != target.Module {
+				inside = append(inside, l.resourcesOf(e.To)...)
+			}
+		}
+	}
+	return inside
+}
+
+func (l *linter) impliedBy(explicit graph.Edge) (graph.Edge, bool) {
+	for e := range l.graph.Dependencies(explicit.From) {
+		if e.Kind != graph.Reference {
+			continue
+		}
+		// Inside a module, a path through a variable holds for this call only.
+		path, reaches := l.graph.ShortestPath(e.To, explicit.To)
+		if reaches && !slices.ContainsFunc(append(path, e), func(step graph.Edge) bool {
+			return !explicit.From.Module().Contains(step.To.Module())
+		}) {
+			return e, true
+		}
+	}
+	return graph.Edge{}, false
+}
+
+func (l *linter) spreads() {
+	reached := map[target.Block][]target.Block{}
+	for node := range l.graph.Nodes(target.Resource) {
+		if source, ok := l.graph.CreateBeforeDestroy(node.Block); ok && source != node.Block {
+			reached[source] = append(reached[source], node.Block)
+		}
+	}
+	for node := range l.graph.Nodes(target.Resource) {
+		if to := reached[node.Block]; len(to) > 0 {
+			l.report(diag.Warningf(diag.CreateBeforeDestroySpread, "create_before_destroy on %s spreads to %s", node.Block, names(to)).
+				WithDetail("They are replaced new object first too, which fails where a name must be unique.").
+				At(node.Range).About(node.Block).WithFix("check that each can exist twice, and declare create_before_destroy on it"))
+		}
+	}
+}
+
+func (l *linter) protected() {
+	replaced := slices.Collect(l.Replace.All())
+	for address := range l.Replace.All() {
+		if _, err := plan.BlastRadius(l.graph, address); err != nil {
+			l.findings = append(l.findings, diag.From(err)...)
+		}
+	}
+	for object := range l.State.Objects(target.Address{}) {
+		if object.Tainted() && object.ID().Deposed == "" {
+			replaced = append(replaced, object.ID().Address)
+		}
+	}
+	if l.Plan != nil {
+		for change := range l.Plan.Mutations() {
+			if change.Action().Replaces() {
+				replaced = append(replaced, change.Address())
+			}
+		}
+	}
+	done := map[target.Block]bool{}
+	for _, address := range replaced {
+		impacts, err := plan.BlastRadius(l.graph, address)
+		if err != nil || done[address.Block()] { // an orphan has no dependents here
+			continue
+		}
+		done[address.Block()] = true
+		l.reportProtected(address.Block(), address)
+		for impact := range impacts {
+			l.reportProtected(impact.Block, address)
+		}
+	}
+}
+
+func (l *linter) reportProtected(b target.Block, replaced target.Address) {
+	if node, _ := l.graph.Node(b); node.PreventDestroy {
+		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, and replacing %s may replace it", b, replaced).
+			At(node.Range).About(b).WithFix("plan both before you apply, with --with-dependents").WithFix("list the argument in ignore_changes"))
+	}
+}

@@ -1,0 +1,155 @@
+package runner
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// narrowing chooses the engine's own -target options.
+//
+// A slice of whole blocks needs none. They are needed to pick instances, and
+// to destroy a part of the slice. Then every address that changes must be among
+// them, because the engines skip some other changes when they apply.
+type narrowing struct {
+	inputs
+	scope   *closure.Scope
+	request Request
+}
+
+// nothing is a target that matches nothing, where no targets would mean everything.
+var nothing = target.MustParse("terraform_data.tfclosure_nothing")
+
+func (n narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Read()) }
+
+// first returns the targets for the first plan of a slice. None may mean that
+// the instances are not known until the whole slice has been planned.
+func (n narrowing) first() []target.Address {
+	if n.scope.Covers(target.Address{}) {
+		return nil
+	}
+	if n.request.Destroy {
+		return n.destroyed()
+	}
+	held := slices.Collect(n.held().All())
+	if !slices.ContainsFunc(held, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
+		return nil
+	}
+	var targets []target.Address
+	for _, selector := range held {
+		switch {
+		case n.isConcrete(selector):
+			targets = append(targets, selector)
+		case n.scope.Why(selector).Cause != closure.Dependency && n.scope.Why(selector).Cause != closure.PendingChange || n.request.WithDependents || len(n.request.Files) > 0:
+			return nil
+		}
+	}
+	return targets
+}
+
+func isKeyed(address target.Address) bool { return address != address.Unkeyed() }
+
+func (n narrowing) hasMoves() bool {
+	for _, reason := range n.scope.Widenings() {
+		if reason.Cause == closure.PendingMove {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(n.scope.Validation()), func(b target.Block) bool { return b.Kind() == target.Moved })
+}
+
+// isConcrete reports whether the engine reads a selector as we do. To the
+// engine, a module step without a key is only the instance without one.
+func (n narrowing) isConcrete(selector target.Address) bool {
+	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
+		if !module.Last().Key.IsZero() {
+			continue
+		}
+		if node, declared := n.tree.Graph.Node(module.Block()); !declared || node.Repetition != graph.Single {
+			return false
+		}
+	}
+	for resource := range n.state.Resources(selector) { // left over from when a module was repeated
+		if !engineMatches(selector.WithKey(target.Key{}), resource) {
+			return false
+		}
+	}
+	return true
+}
+
+func engineMatches(selector, address target.Address) bool {
+	for at := address; !at.IsRoot(); at = at.Parent() {
+		if at == selector || at.WithKey(target.Key{}) == selector {
+			return true
+		}
+	}
+	return false
+}
+
+func (n narrowing) destroyed() []target.Address {
+	targets := []target.Address{nothing}
+	for selector := range n.scope.Write().All() {
+		if n.isConcrete(selector) {
+			targets = append(targets, selector)
+			continue
+		}
+		for resource := range n.state.Resources(selector) {
+			instances, _ := resource.Intersect(selector)
+			targets = append(targets, instances)
+		}
+	}
+	return targets
+}
+
+// next returns other targets if p, which was made with used, is not the one to keep.
+func (n narrowing) next(used []target.Address, p *plan.Plan) (targets []target.Address, again bool) {
+	if n.request.Destroy {
+		return nil, false
+	}
+	held := n.held()
+	wanted := func(address target.Address) bool {
+		return held.Contains(address) && !n.scope.Excluded().Overlaps(address)
+	}
+	named := map[target.Address]bool{}
+	for _, selector := range used {
+		named[selector] = true
+	}
+	isNamed := func(address target.Address) bool {
+		for at := address; !at.IsRoot(); at = at.Parent() {
+			if named[at] || named[at.WithKey(target.Key{})] {
+				return true
+			}
+		}
+		return false
+	}
+	for change := range p.Mutations() {
+		address := change.Address()
+		again = again || used == nil && !wanted(address) || used != nil && wanted(address) && !isNamed(address)
+	}
+	if !again {
+		return nil, false
+	}
+
+	targets = append(slices.Clone(used), nothing)
+	name := func(instance target.Address) {
+		if resource := instance.WithKey(target.Key{}); wanted(resource) {
+			instance = resource
+		}
+		if instance.Kind() == target.Resource && wanted(instance) && !isNamed(instance) {
+			named[instance], targets = true, append(targets, instance)
+		}
+	}
+	for change := range p.Changes() {
+		name(change.Address())
+		if previous, moved := change.PreviousAddress(); moved {
+			name(previous)
+		}
+	}
+	for object := range n.state.Slice(held).Objects(target.Address{}) { // a refresh-only plan lists no changes
+		name(object.ID().Address)
+	}
+	return targets, true
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/mirror"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Names within a working directory of ours.
+const (
+	stateFile = "terraform.tfstate"
+	planFile  = "saved.tfplan"
+	dataDir   = "data"
+)
+
+// slice is all that the engine is given.
+type slice struct {
+	*config.Slice
+	state []byte
+}
+
+func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error) {
+	request := config.SliceRequest{Blocks: slices.Collect(scope.Blocks()), WholeLock: saved}
+	// An output may read instances that are not selected, so resources go in whole.
+	var whole []target.Address
+	for selector := range scope.Write().Union(scope.Read()).All() {
+		whole = append(whole, selector.Unkeyed())
+	}
+	sliced := in.state.Slice(target.NewSet(whole...), slices.Collect(scope.Outputs())...)
+	for resource := range sliced.Resources(target.Address{}) {
+		for object := range sliced.Objects(resource) {
+			request.Providers = append(request.Providers, config.ProviderSource(object.Provider().Source))
+			break
+		}
+	}
+	var s slice
+	var text bytes.Buffer
+	_, err := sliced.WriteTo(&text)
+	if s.state = text.Bytes(); err != nil {
+		return s, err
+	}
+	if r.engine.StartDir != r.engine.Dir {
+		start, err := filepath.EvalSymlinks(r.engine.StartDir)
+		if err == nil {
+			request.RootFromStart, err = filepath.Rel(start, r.root)
+		}
+		if err != nil {
+			return s, err
+		}
+	}
+	request.RootFromStart = filepath.ToSlash(request.RootFromStart)
+	s.Slice, err = in.tree.Slice(request)
+	return s, err
+}
+
+// sandbox is a private directory in which the engine plans a slice.
+type sandbox struct {
+	slice
+	dir    string
+	mirror *mirror.Mirror
+	engine engine.Engine
+}
+
+func (r *Runner) newSandbox(s slice) (_ *sandbox, err error) {
+	box := &sandbox{slice: s}
+	if box.dir, err = os.MkdirTemp("", "tfclosure-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			box.remove()
+		}
+	}()
+	if box.dir, err = filepath.Abs(box.dir); err != nil {
+		return nil, err
+	}
+	box.mirror, err = mirror.Build(filepath.Join(box.dir, "tree"), r.root, s.Files, func(name string) bool {
+		return config.IsSourceFile(name) || name == config.LockFile || isEngineLitter(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	box.engine = r.engine.In(box.mirror.Root, r.privateEnv(box.dir)...)
+	return box, errors.Join(r.writeDataDir(box.dir, s.Manifest), os.WriteFile(box.path(stateFile), s.state, 0o600))
+}
+
+func isEngineLitter(name string) bool {
+	return strings.HasPrefix(name, "terraform.tfstate") || name == "crash.log"
+}
+
+func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *sandbox) remove() { _ = os.RemoveAll(s.dir) }
+
+func (r *Runner) privateEnv(dir string) []string {
+	return []string{"TF_DATA_DIR=" + filepath.Join(dir, dataDir), "TF_WORKSPACE=" + r.workspace}
+}
+
+// writeDataDir makes what init would, but without a backend.
+func (r *Runner) writeDataDir(dir string, manifest []byte) error {
+	modules := filepath.Join(dir, dataDir, "modules")
+	if err := errors.Join(os.MkdirAll(modules, 0o700), os.WriteFile(filepath.Join(modules, "modules.json"), manifest, 0o600)); err != nil {
+		return err
+	}
+	providers := r.path(r.dataDir, "providers")
+	if _, err := os.Stat(providers); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return os.Symlink(providers, filepath.Join(dir, dataDir, "providers"))
+}
+
+// inUsersFiles points the engine's diagnostics at the files that the copies were cut from.
+func inUsersFiles(list diag.List, dirs map[string]string) diag.List {
+	var pairs []string
+	for copied, actual := range dirs {
+		pairs = append(pairs, copied+"/", actual+"/")
+	}
+	replacer := strings.NewReplacer(pairs...)
+	list = slices.Clone(list)
+	for i, d := range list {
+		if d.Range.File != "" {
+			list[i].Range.File = path.Clean(replacer.Replace(filepath.ToSlash(d.Range.File)))
+		}
+		list[i].Detail = replacer.Replace(d.Detail)
+	}
+	return list
+}

@@ -1,0 +1,182 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/report"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+)
+
+type applyFlags struct {
+	*selection
+	options   runner.ApplyOptions
+	run       string
+	policy    string
+	approvals int
+}
+
+func (a *app) applyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "apply [SELECT | SPEC]", Short: "Apply a selection or a saved plan, beside other people's applies", Args: cobra.MaximumNArgs(1),
+		Example: `  tfclosure apply --target module.app --dry-run
+  tfclosure apply --target module.app --confirm-scope --wait 10m
+  tfclosure apply dns.json --confirm-scope`,
+	}
+	f := applyFlags{selection: a.selectionFlags(cmd)}
+	f.refreshFlags()
+	flags := cmd.Flags()
+	flags.BoolVar(&f.options.Confirm, "confirm-scope", false, "allow the changes")
+	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies them")
+	flags.StringVar(&f.run, "run", "", "apply the plan that the run with this `ID` has stored")
+	flags.StringVar(&f.policy, "policy", "", "apply only what the policy in `FILE` allows")
+	flags.IntVar(&f.approvals, "approvals", 0, "apply only with this `number` of approvers; see tfclosure runs approve")
+	flags.BoolVar(&f.request.Verify, "verify", false, "make the full plan too, and apply nothing if the two differ")
+	waitFlag(flags, &f.options.Wait)
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.apply(ctx, &f, args) })
+	return cmd
+}
+
+// planningFlags would change a plan, so a stored one takes none of them.
+var planningFlags = slices.Concat(selectingFlags, []string{
+	"replace", "destroy", "with-dependents", "no-widen", "unsafe-target", "allow-missing",
+	"var", "var-file", "refresh", "refresh-only", "minimal-refresh", "verify",
+})
+
+func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
+	request, err := a.request(f.selection)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(planningFlags, f.flags.Changed); i >= 0 && (len(args) > 0 || f.run != "") {
+		return diag.Errorf(diag.Usage, "a saved plan is applied as it is, so --%s cannot be given", planningFlags[i])
+	} else if len(args) > 0 && f.run != "" {
+		return diag.Errorf(diag.Usage, "give a spec or --run, not both")
+	}
+	rules := lifecycle.Workspace{RequiredApprovals: f.approvals}
+	if f.policy != "" {
+		if rules.Policy, err = a.readPolicy(f.policy); err != nil {
+			return err
+		}
+	}
+	r, _, err := a.gatedRunner(ctx, needsLedger, rules)
+	if err != nil {
+		return err
+	}
+	var result *runner.Result
+	switch {
+	case len(args) > 0:
+		spec, readErr := a.readSpec(args[0])
+		if readErr != nil {
+			return readErr
+		}
+		result, err = r.ApplySpec(ctx, spec, f.options)
+	case f.run != "":
+		result, err = r.ApplyRun(ctx, lifecycle.ID(f.run), f.options)
+	default:
+		result, err = r.Apply(ctx, request, f.options)
+	}
+	a.out.take(result, report.Options{})
+	a.out.Committed, a.out.Remaining = &result.Committed, result.Remaining
+	if result.Run.ID != "" && result.Plan != nil {
+		a.out.Reservation = &result.Run.Reservation
+	}
+	switch {
+	case errors.Is(err, diag.NeedsApproval):
+		a.out.say("Run %s is kept. Approve it with tfclosure runs approve %[1]s, then apply it with --run %[1]s.", result.Run.ID)
+	case result.Committed && err == nil:
+		a.out.say("Applied and committed as run %s.", result.Run.ID)
+	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || request.RefreshOnly):
+		a.out.Command = a.confirmingCommand(f, args, result)
+		a.out.say("Nothing was changed. The apply reserves\n  to write: %s\n  to read:  %s\nTo apply:\n  %s",
+			summarise(texts(a.out.Reservation.Write.All())), summarise(texts(a.out.Reservation.Read.All())), a.out.Command)
+		if rules.Policy != nil {
+			a.out.Policy = new(rules.Policy.Evaluate(result.Plan))
+		}
+	case err == nil:
+		a.out.say("There is nothing to apply.")
+	}
+	return err
+}
+
+func summarise(names []string) string {
+	const maxNamed = 20
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], "… (see --json)")
+	}
+	return cmp.Or(strings.Join(names, ", "), "nothing")
+}
+
+func (a *app) readSpec(name string) (*closure.Spec, error) {
+	file, err := a.open(name)
+	if err != nil {
+		return nil, err
+	}
+	return closure.ReadSpec(file)
+}
+
+// commandStart begins an apply in the same place, with the same engine and ledger.
+func (a *app) commandStart() []string {
+	words := []string{"tfclosure", "apply"}
+	ledger := a.ledger
+	if parsed, err := url.Parse(ledger); strings.Contains(ledger, "://") && (err != nil || strings.Contains(parsed.User.String(), ":") || strings.Contains(ledger, "password")) {
+		ledger = ""
+		a.out.note(diag.Notef(diag.Usage, "the command leaves out --ledger, which holds a password").WithFix("set TFCLOSURE_LEDGER"))
+	}
+	for _, flag := range [][2]string{{"--chdir", a.chdir}, {"--engine", a.engine}, {"--ledger", ledger}, {"--workspace-name", a.workspaceName}} {
+		if flag[1] != "" {
+			words = append(words, flag[:]...)
+		}
+	}
+	return words
+}
+
+// confirmingCommand repeats this apply with --confirm-scope. A secret variable is taken from the environment.
+func (a *app) confirmingCommand(f *applyFlags, args []string, result *runner.Result) string {
+	words := append(a.commandStart(), args...)
+	f.flags.Visit(func(flag *pflag.Flag) {
+		skipped := []string{"chdir", "engine", "ledger", "workspace-name", "json", "dry-run", "confirm-scope", "var", "var-file"}
+		list, isList := flag.Value.(pflag.SliceValue)
+		switch {
+		case slices.Contains(skipped, flag.Name):
+		case isList:
+			for _, value := range list.GetSlice() {
+				words = append(words, "--"+flag.Name, value)
+			}
+		case flag.Value.String() == "true":
+			words = append(words, "--"+flag.Name)
+		default:
+			words = append(words, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	command := quote.Command(words...)
+	for _, v := range f.request.Vars {
+		switch {
+		case v.File != "":
+			command += " --var-file " + quote.Shell(v.File)
+		case result.IsSecret(v.Name):
+			name := strings.Map(func(r rune) rune {
+				if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+					return r
+				}
+				return '_'
+			}, v.Name)
+			command += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + name + `:?}"`
+		default:
+			command += " --var " + quote.Shell(v.Name+"="+v.Value)
+		}
+	}
+	return command + " --confirm-scope"
+}

@@ -1,0 +1,266 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// normalise rewrites flags as --name=value, from the forms that the engines' users type.
+func normalise(root *cobra.Command, args []string) []string {
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		return args
+	}
+	known := map[string]*pflag.Flag{"help": {NoOptDefVal: "true"}, "version": {NoOptDefVal: "true"}}
+	for pending := []*cobra.Command{root}; len(pending) > 0; pending = append(pending[1:], pending[0].Commands()...) {
+		pending[0].LocalFlags().VisitAll(func(flag *pflag.Flag) { known[flag.Name] = flag })
+	}
+	out := []string{}
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--" {
+			return append(out, args[i:]...)
+		}
+		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
+		if !strings.HasPrefix(args[i], "-") || len(name) < 2 {
+			out = append(out, args[i])
+			continue
+		}
+		word := "--" + strings.TrimLeft(args[i], "-")
+		if flag := known[name]; flag != nil && !hasValue && i+1 < len(args) && takes(flag, args[i+1]) {
+			i++
+			word += "=" + args[i]
+		}
+		out = append(out, word)
+	}
+	return out
+}
+
+func takes(flag *pflag.Flag, next string) bool {
+	switch flag.NoOptDefVal {
+	case "":
+		return true
+	case "true":
+		return next == "true" || next == "false"
+	}
+	return new(duration).Set(next) == nil
+}
+
+func asksForJSON(args []string) bool {
+	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}
+
+// duration is a flag's value such as 90s or 5m. A bare number is in seconds.
+type duration time.Duration
+
+func (d *duration) Set(text string) error {
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "s"
+	}
+	parsed, err := time.ParseDuration(text)
+	if err == nil && parsed < 0 {
+		return errors.New("it must not be negative")
+	}
+	*d = duration(parsed)
+	return err
+}
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0"
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Type() string { return "duration" }
+
+func waitFlag(flags *pflag.FlagSet, wait *time.Duration) {
+	flags.Var((*duration)(wait), "wait", "queue this long behind a conflicting reservation")
+	flags.Lookup("wait").NoOptDefVal = "10m"
+}
+
+type globalFlags struct {
+	chdir, engine, ledger, workspaceName string
+	json, noColor, noCache, verbose      bool
+	lockTimeout                          time.Duration
+}
+
+func (g *globalFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&g.chdir, "chdir", "", "work in the root module in `DIR`, as the engines' -chdir does")
+	flags.StringVar(&g.engine, "engine", "", "terraform, tofu or a `PATH` (or set TFCLOSURE_ENGINE)")
+	flags.StringVar(&g.ledger, "ledger", "", "a postgres:// `URL` or an SQLite file, for reservations and runs (or set TFCLOSURE_LEDGER)")
+	flags.StringVar(&g.workspaceName, "workspace-name", "", "this state's `NAME` in the ledger (or set TFCLOSURE_WORKSPACE_NAME)")
+	flags.BoolVar(&g.json, "json", false, "print one JSON document, on failure too")
+	flags.BoolVar(&g.noColor, "no-color", false, "print no colours")
+	flags.BoolVar(&g.noCache, "no-cache", false, "parse every file afresh")
+	flags.BoolVar(&g.verbose, "verbose", false, "print long lists in full, and the engine's log of a plan")
+	flags.Var((*duration)(&g.lockTimeout), "lock-timeout", "wait this long for the state's own lock (default 5m)")
+}
+
+// path resolves a file argument as the engines do after -chdir.
+func (g *globalFlags) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(g.chdir, name)
+}
+
+// variable is --var or --var-file. They share a list, because their order matters.
+type variable struct {
+	list   *[]runner.Var
+	isFile bool
+}
+
+func (v variable) Set(text string) error {
+	if v.isFile {
+		*v.list = append(*v.list, runner.Var{File: text})
+		return nil
+	}
+	// A fault is reported later: the flag parser would quote the value.
+	name, value, found := strings.Cut(text, "=")
+	if !found {
+		name = ""
+	}
+	*v.list = append(*v.list, runner.Var{Name: name, Value: value})
+	return nil
+}
+
+func (v variable) String() string { return "" }
+func (v variable) Type() string   { return "string" }
+
+// selection holds the flags that make a request.
+type selection struct {
+	request                                               runner.Request
+	targets, excludes, replace, targetFiles, excludeFiles []string
+	refresh                                               bool
+	flags                                                 *pflag.FlagSet
+}
+
+var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file", "file", "changed"}
+
+func (a *app) selectionFlags(cmd *cobra.Command) *selection {
+	flags := cmd.Flags()
+	s := &selection{flags: flags, refresh: true}
+	q := &s.request
+	flags.StringArrayVar(&s.targets, "target", nil, "select a resource, a module or an instance by its `ADDRESS` (repeatable)")
+	flags.StringArrayVar(&s.excludes, "exclude", nil, "select everything except `ADDRESS` and its dependents (repeatable)")
+	flags.StringArrayVar(&s.targetFiles, "target-file", nil, "read targets from `FILE`, one a line; - is standard input")
+	flags.StringArrayVar(&s.excludeFiles, "exclude-file", nil, "read excludes from `FILE`, one a line; - is standard input")
+	flags.StringArrayVar(&q.Files, "file", nil, "select what the configuration file at `PATH` declares (repeatable)")
+	flags.StringVar(&q.ChangedSince, "changed", "", "select all that the differences from `GITREF` can affect")
+	flags.StringArrayVar(&s.replace, "replace", nil, "replace the instance at `ADDRESS` (repeatable)")
+	flags.BoolVar(&q.Destroy, "destroy", false, "destroy the selection and its dependents")
+	flags.BoolVar(&q.WithDependents, "with-dependents", false, "include the dependents and outputs that would be left stale")
+	flags.BoolVar(&q.NoWiden, "no-widen", false, "refuse where the scope would widen")
+	flags.BoolVar(&q.Unsafe, "unsafe-target", false, "drop the widening checks; the plan may differ from the full plan")
+	flags.BoolVar(&q.AllowMissing, "allow-missing", false, "only warn of selectors that match nothing, and accept an empty list")
+	flags.Var(variable{&q.Vars, false}, "var", "set a variable as `NAME=VALUE` (repeatable)")
+	flags.Var(variable{&q.Vars, true}, "var-file", "read variables from `FILE` (repeatable)")
+	for _, name := range []string{"target", "exclude", "replace"} {
+		_ = cmd.RegisterFlagCompletionFunc(name, a.completeAddress) // the flag exists
+	}
+	return s
+}
+
+func (s *selection) refreshFlags() {
+	s.flags.BoolVar(&s.refresh, "refresh", true, "read the real objects first; --refresh=false skips that")
+	s.flags.BoolVar(&s.request.RefreshOnly, "refresh-only", false, "only bring the state up to date with the real objects")
+	s.flags.BoolVar(&s.request.MinimalRefresh, "minimal-refresh", false, "pass -minimal-refresh to Terraform 1.17 or later")
+}
+
+func (s *selection) selects() bool { return slices.ContainsFunc(selectingFlags, s.flags.Changed) }
+
+func (a *app) request(s *selection) (runner.Request, error) {
+	q := s.request
+	q.All, q.NoRefresh = !s.selects(), !s.refresh
+	var errs [3]error
+	q.Targets, errs[0] = a.addresses(s.targets, s.targetFiles)
+	q.Excludes, errs[1] = a.addresses(s.excludes, s.excludeFiles)
+	q.Replace, errs[2] = a.addresses(s.replace, nil)
+	if slices.ContainsFunc(q.Vars, func(v runner.Var) bool { return v.Name == "" && v.File == "" }) {
+		return q, diag.Errorf(diag.Usage, "--var takes NAME=VALUE, and --var-file a path")
+	}
+	if s.flags.Changed("changed") && q.ChangedSince == "" {
+		return q, diag.Errorf(diag.Usage, "--changed takes a git revision")
+	}
+	return q, errors.Join(errs[:]...)
+}
+
+func (a *app) addresses(texts, files []string) (target.Set, error) {
+	set, err := target.ParseSet(texts...)
+	if err != nil {
+		return set, invalidAddress(err)
+	}
+	for _, name := range files {
+		file, err := a.open(name)
+		if err != nil {
+			return set, err
+		}
+		listed, err := target.ReadList(file)
+		if err != nil {
+			return set, diag.Errorf(diag.InvalidAddress, "%w", err).At(diag.Range{File: name})
+		}
+		set = set.Union(listed)
+	}
+	return set, nil
+}
+
+func invalidAddress(err error) error { return diag.Errorf(diag.InvalidAddress, "%w", err) }
+
+func parseAddress(text string) (target.Address, error) {
+	address, err := target.Parse(text)
+	if err != nil {
+		return address, invalidAddress(err)
+	}
+	return address, nil
+}
+
+func (a *app) open(name string) (io.Reader, error) {
+	if name == "-" {
+		return a.stdin, nil
+	}
+	file, err := os.Open(a.path(name))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the file: %w", err)
+	}
+	a.closers = append(a.closers, file)
+	return file, nil
+}
+
+// completeAddress offers the ledger's inventory, which needs no call to a backend, or else the state's.
+func (a *app) completeAddress(_ *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
+	ctx := context.Background()
+	r, l, err := a.runner(ctx, needsLedger)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	name, _ := r.WorkspaceName()
+	inventory, _ := l.Inventory(ctx, name)
+	if inventory.Reconciled.IsZero() {
+		inventory.Addresses, _ = r.Inventory(ctx)
+	}
+	seen := map[target.Address]bool{}
+	for _, address := range inventory.Addresses {
+		for ; !address.IsRoot(); address = address.Parent() {
+			for _, offer := range []target.Address{address.WithKey(target.Key{}), address} {
+				if !seen[offer] && strings.HasPrefix(offer.String(), typed) {
+					seen[offer], offers = true, append(offers, offer.String())
+				}
+			}
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,11 @@
+package diag
+
+// Codes for lint findings.
+const (
+	RedundantDependsOn        Code = "redundant-depends-on"
+	WholeModuleDependsOn      Code = "whole-module-depends-on"
+	DeferredDataSource        Code = "deferred-data-source"
+	HiddenDependency          Code = "hidden-dependency"
+	CreateBeforeDestroySpread Code = "create-before-destroy-spreads"
+	ProtectedInBlastRadius    Code = "protected-in-blast-radius"
+)
