@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/internal/plantest"
+	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 )
 
@@ -87,6 +88,13 @@ func BenchmarkRedact(b *testing.B) {
 		require.NoError(b, err)
 	})
 	require.False(b, bytes.Contains(text(b, redacted), []byte("secret-")))
+}
+
+func BenchmarkReport(b *testing.B) {
+	document := plantest.Large(*planMB * 1e6)
+	for b.Loop() {
+		require.NoError(b, report.JSON(io.Discard, report.FromPlan(plantest.Parse(b, document), report.Options{})))
+	}
 }
 
 func BenchmarkSummary(b *testing.B) {

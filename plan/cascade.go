@@ -20,6 +20,9 @@ const (
 	CauseTrigger       Cause = "replace_triggered_by"
 	CauseReference     Cause = "reference"  // an argument reads something that changes
 	CauseDependency    Cause = "depends_on" // a data source waits for a pending change
+	// CauseUntraced is a value that became unknown somewhere behind a local,
+	// where only [Plan.WithGraph] can follow it.
+	CauseUntraced Cause = "untraced"
 )
 
 // Cascade is a root cause and the changes that follow from it.
@@ -223,6 +226,10 @@ func (t *tracer) followArguments(m *member) {
 	}
 	if m.attach(best) {
 		m.Cause = CauseReference
+	} else if slices.ContainsFunc(arguments, func(name string) bool {
+		return becameUnknown(byArgument[name]) && t.references.opaque(m.block, name)
+	}) {
+		m.Cause = CauseUntraced
 	}
 }
 

@@ -60,7 +60,7 @@ func TestCascadesOfRealPlans(t *testing.T) {
 			`module.app["x"].route`: "reference module.net.gateway", `module.app["x"].alarm`: `reference module.app["x"].route`,
 			`module.app["y"].route`: "reference module.net.gateway", `module.app["y"].alarm`: `reference module.app["y"].route`,
 			"edited": "configuration", "edited_too": "configuration", "tainted": "tainted",
-			"requested": "requested", "follower": "reference requested",
+			"requested": "requested", "follower": "reference requested", "tls_cert_request.dynamic": "reference requested?",
 		}
 		got, steps := parents(p)
 		assert.Equal(t, want, got)
@@ -73,6 +73,7 @@ func TestCascadesOfRealPlans(t *testing.T) {
 		cfg, err := tfconfig.Load(os.DirFS(w.Dir), ".", nil)
 		require.NoError(t, err)
 		want["through_local"], want["triggered"] = "reference vpc", "replace_triggered_by vpc"
+		want["tls_cert_request.dynamic"] = "reference requested"
 		got, steps = parents(p.WithGraph(cfg.Graph()))
 		assert.Equal(t, want, got)
 		assert.Equal(t, "through_local -> local.vpc (main.tf:19) -> vpc (main.tf:18)", short(steps["through_local"].Link.Edges))

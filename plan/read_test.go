@@ -3,6 +3,8 @@ package plan_test
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -171,20 +173,57 @@ func TestCorpusStatesAreRefused(t *testing.T) {
 	})
 }
 
+// Fuzzing bytes seldom keeps a plan valid, so this swaps whole values for others.
+func TestValuesOfTheWrongShape(t *testing.T) {
+	shapes := []any{nil, true, 7, "example-password", []any{}, []any{nil, []any{true}}, map[string]any{}, map[string]any{"example-password!": true}}
+	random := rand.New(rand.NewPCG(3, 4))
+	var mutate func(value any) any
+	mutate = func(value any) any {
+		if random.IntN(80) == 0 {
+			return shapes[random.IntN(len(shapes))]
+		}
+		switch value := value.(type) {
+		case []any:
+			for i := range value {
+				value[i] = mutate(value[i])
+			}
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				value[key] = mutate(value[key])
+			}
+		}
+		return value
+	}
+	read := 0
+	for range 300 {
+		var document any
+		require.NoError(t, json.Unmarshal(File(t, "shop.json"), &document))
+		data, err := json.MarshalIndent(mutate(document), "", " ")
+		require.NoError(t, err)
+		if p, err := plan.Parse(data); err == nil {
+			read++
+			requireUsable(t, p)
+		}
+	}
+	assert.Greater(t, read, 100)
+}
+
+func requireUsable(t *testing.T, p *plan.Plan) {
+	redacted, err := p.Redact()
+	require.NoError(t, err)
+	require.True(t, json.Valid(text(t, redacted)))
+	require.Equal(t, p.Summary().Changes, redacted.Summary().Changes)
+	require.True(t, json.Valid([]byte(analysis(t, p))))
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(File(f, "shop.json"))
 	f.Add([]byte(`[u] {"format_version":"0.1","x":{"before":"abcdef","before_sensitive":true},"deferred_changes":[{}],"checks":[1]}`))
 	f.Add([]byte(`{"format_version":"1.0",` + Changes(Entry("a.b", "delete,create", `"before":{"k":{"a\"bcdefG":1},"s":"bcdefG"},"before_sensitive":{"s":true},`+
 		`"after":{"l":[null]},"after_unknown":{"l":[true],"m":{"n":true}},"replace_paths":[["k","a\"bcdefG",0,{}],["s","t"]]`)) + `}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		p, err := plan.Parse(data)
-		if err != nil {
-			return
+		if p, err := plan.Parse(data); err == nil {
+			requireUsable(t, p)
 		}
-		redacted, err := p.Redact()
-		require.NoError(t, err)
-		require.True(t, json.Valid(text(t, redacted)))
-		require.Equal(t, p.Summary().Changes, redacted.Summary().Changes)
-		require.True(t, json.Valid([]byte(analysis(t, p))))
 	})
 }

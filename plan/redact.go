@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
 )
 
@@ -19,7 +20,9 @@ func (p *Plan) Redact() (*Plan, error) {
 		Scanner: jsonscan.New(p.document), secrets: p.secrets(),
 		in: p.document, out: make([]byte, 0, len(p.document)+len(p.document)/64), keys: map[string]string{},
 	}
-	r.document()
+	if r.document(); r.Err() != nil { // the rest would be copied as it is
+		return nil, diag.Errorf(diag.InvalidPlan, "cannot redact the plan: %w", r.Err()).WithFix(showFix)
+	}
 	redacted, err := Parse(append(r.out, r.in[r.copied:]...))
 	if err != nil {
 		return nil, err

@@ -122,6 +122,12 @@ func (r *references) sources(block target.Block, argument string) []source {
 	})
 }
 
+// opaque reports whether an argument's value comes from somewhere that cannot be followed.
+func (r *references) opaque(block target.Block, argument string) bool {
+	module, resource := r.resource(block)
+	return !r.inGraph(block) && r.expression(module, resource, resource.attr("expressions").attr(argument)).partial
+}
+
 // mayBeDynamic tells a dynamic block from a computed attribute, neither of which has an expression.
 func (r *references) mayBeDynamic(block target.Block, argument string) bool {
 	return r.changing[block][0].change.After().node.attr(argument).index(0).is(objectNode)

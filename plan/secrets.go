@@ -49,12 +49,16 @@ func (p *Plan) RedactText(text string) string { return p.secrets().scrubString(t
 // attributeName reports whether key looks like a name from a schema. Those are
 // kept even where a secret is spelled the same, as "password" often is.
 func attributeName(key string) bool {
+	const longestWord = 15
+	word := 0
 	for i := range len(key) {
-		if key[i] != '_' && key[i]-'a' >= 26 {
+		if word++; key[i] == '_' {
+			word = 0
+		} else if key[i]-'a' >= 26 || word > longestWord {
 			return false
 		}
 	}
-	return len(key) <= 40
+	return true
 }
 
 var credentialNames = []string{

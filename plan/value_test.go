@@ -136,7 +136,9 @@ func TestRedactSectionsThatNeedOtherEngines(t *testing.T) {
 		"action":   `"action_invocations":[{"address":"action.a.b","config_values":{"p":"S3","q":"plain"},"config_sensitive":{"p":true}}]`,
 		"drift":    Drift(Entry("a.b", "update", `"before":{"p":"S3","q":"plain"}`, `"after":{"p":"S3"}`, `"before_sensitive":{"p":true}`)),
 		"import":   Changes(Entry("a.b", "no-op", `"after":{"p":"S3cret"}`, `"after_sensitive":{"p":true}`, `"importing":{"id":"plain/S3cret"}`)),
-		"future":   `"future":[{"x":{"after":{"p":"S3cret","q":"plain"},"after_sensitive":{"p":true}}}]`,
+		"key": Changes(Entry("a.b", "create", `"after":{"password":"password","plain":{"correcthorsebattery":1},"p":["correcthorsebattery"]}`,
+			`"after_sensitive":{"password":true,"p":true}`)),
+		"future": `"future":[{"x":{"after":{"p":"S3cret","q":"plain"},"after_sensitive":{"p":true}}}]`,
 		"provider": `"variables":{"t":{"value":"S3"}},"configuration":{"provider_config":{"p":{"expressions":{"secret_key":{"constant_value":"S3"},` +
 			`"token":{"references":["var.t"]},"region":{"constant_value":"plain"}}}}}`,
 		"write-only": Changes(Entry("a.b", "create")) + `,"configuration":{"root_module":{"resources":[{"address":"a.b",` +
@@ -144,7 +146,7 @@ func TestRedactSectionsThatNeedOtherEngines(t *testing.T) {
 	} {
 		redacted, err := Of(t, document).Redact()
 		require.NoError(t, err)
-		assert.NotContains(t, string(text(t, redacted)), "S3", name)
+		assert.NotRegexp(t, "S3|horse", string(text(t, redacted)), name)
 		assert.Contains(t, string(text(t, redacted)), "plain", name)
 	}
 	old, err := Parse(t, `{"format_version":"0.1",`+Changes(Entry("a.b", "create", `"after":{"db":[{"master_password":"S3"}],"name":"n"}`))+`}`).Redact()
@@ -202,4 +204,10 @@ func TestCascadesOfLongChainsAndWideFans(t *testing.T) {
 	got, _ := parents(p)
 	assert.Equal(t, fmt.Sprintf("reference a.up[%d]", n-1), got["a.down[0]"])
 	assert.Equal(t, 3*n-1, p.Summary().Cascades[0].Size)
+}
+
+func TestUnknownBehindALocalIsNotBlamedOnTheConfiguration(t *testing.T) {
+	got, _ := parents(Of(t, Changes(Entry("a.b", "update", `"before":{"x":1}`, `"after":{}`, `"after_unknown":{"x":true}`)),
+		`"configuration":{"root_module":{"resources":[{"address":"a.b","expressions":{"x":{"references":["local.y"]}}}]}}`))
+	assert.Equal(t, map[string]string{"a.b": "untraced"}, got)
 }

@@ -216,7 +216,7 @@ func (d Document) sections() []*section {
 func (d Document) cascadeSection() *section {
 	s := &section{title: "Cascades", rank: rankDestructiveDetail, detailRank: rankCascades}
 	for i, cascade := range d.chains() {
-		next := item{text: fmt.Sprintf("- %s changes %s\n", code(stepLine(cascade.Steps[0])), plural(cascade.Size, "more resource"))}
+		next := item{text: fmt.Sprintf("- %s, which %s\n", code(stepLine(cascade.Steps[0])), reach(cascade))}
 		if i < maxDiagrams {
 			next.detail = diagram(cascade.Steps)
 		}

@@ -114,7 +114,7 @@ func TestCorpusRenders(t *testing.T) {
 		assert.True(t, json.Valid([]byte(inJSON)))
 		assert.LessOrEqual(t, len(markdown), report.DefaultBudget)
 		for _, c := range d.Changes {
-			assert.Contains(t, terminal, c.Object.String())
+			assert.Contains(t, terminal, c.String())
 		}
 	})
 }

@@ -147,7 +147,7 @@ func (t *terminal) plan(d Document) {
 		t.lines(8, c.attributeLines(), t.most()/2)
 	}
 	for _, cascade := range d.chains() {
-		t.paragraph(bold, fmt.Sprintf("Cascade from %s (%s)", cascade.Steps[0].Address, plural(cascade.Size, "more resource")))
+		t.paragraph(bold, fmt.Sprintf("Cascade from %s, which %s", cascade.Steps[0].Address, reach(cascade)))
 		shown := cascade.Steps[:min(len(cascade.Steps), max(t.most(), 100))]
 		for _, step := range shown {
 			t.line(styleOf(step.Action), 2, branch(step.Depth)+stepLine(step))

@@ -173,7 +173,7 @@ func difference(d plan.Difference) string {
 var causes = map[plan.Cause]string{
 	plan.CauseDrift: "it was changed outside the engine", plan.CauseTainted: "it is tainted",
 	plan.CauseRequested: "-replace asks for it", plan.CauseTrigger: "replace_triggered_by",
-	plan.CauseDependency: "it waits for a pending change",
+	plan.CauseDependency: "it waits for a pending change", plan.CauseUntraced: "its cause lies behind a local value",
 }
 
 func why(step plan.Step) string {
@@ -218,6 +218,13 @@ func stepLine(step plan.Step) string {
 // chains returns the cascades that have more than a root.
 func (d Document) chains() []plan.Cascade {
 	return slices.DeleteFunc(slices.Clone(d.Cascades), func(c plan.Cascade) bool { return len(c.Steps) < 2 })
+}
+
+func reach(c plan.Cascade) string {
+	if c.Size == 0 {
+		return "defers " + plural(len(c.Steps)-1, "read")
+	}
+	return "changes " + plural(c.Size, "more resource")
 }
 
 func driftLine(d plan.Drifted) string {

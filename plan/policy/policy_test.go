@@ -110,9 +110,9 @@ func TestFileFaultsHavePositions(t *testing.T) {
 		v1 + rule("r", "approvals=0"):   "p.hcl:3: approvals must be at least 1",
 		v1 + `limit "l" { max = 1 }`:    `"measure" is required`,
 		v1 + strings.Repeat("#", 1<<20): "too large",
-		v1 + rule("r", `actions = ["destory"]`, `addresses = ["a.b[x]"]`): "p.hcl:4: invalid address pattern",
-		v1 + rule("r", "approvals = 1") + rule("r", "approvals = 1"):      `p.hcl:5: rule "r": it needs a name of its own`,
-		v1 + "default = " + strings.Repeat("(", 100_000):                  "p.hcl:2:",
+		v1 + rule("r", `actions = ["demolish"]`, `addresses = ["a.b[x]"]`): "p.hcl:4: invalid address pattern",
+		v1 + rule("r", "approvals = 1") + rule("r", "approvals = 1"):       `p.hcl:5: rule "r": it needs a name of its own`,
+		v1 + "default = " + strings.Repeat("(", 100_000):                   "p.hcl:2:",
 	} {
 		_, err := policy.Read(strings.NewReader(src), "p.hcl")
 		require.ErrorIs(t, err, diag.InvalidPolicy, want)

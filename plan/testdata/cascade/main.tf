@@ -50,4 +50,13 @@ resource "terraform_data" "tainted" {}
 resource "terraform_data" "requested" {}
 resource "terraform_data" "follower" { input = terraform_data.requested.id }
 
+resource "tls_private_key" "key" { algorithm = "ED25519" }
+resource "tls_cert_request" "dynamic" {
+  private_key_pem = tls_private_key.key.private_key_pem
+  dynamic "subject" {
+    for_each = [terraform_data.requested.id]
+    content { common_name = subject.value }
+  }
+}
+
 output "dns" { value = terraform_data.dns.output }
