@@ -108,7 +108,7 @@ func (b *builder) selectUnexcluded() {
 		}
 		// A move happens at both ends or not at all.
 		for _, m := range b.moves {
-			if m.pending && (b.barred.Overlaps(m.from) || b.barred.Overlaps(m.to)) {
+			if m.pending && m.touches(b.barred) {
 				more = append(more, m.from.Unkeyed(), m.to.Unkeyed())
 			}
 		}

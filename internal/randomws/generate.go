@@ -1,0 +1,214 @@
+// Package randomws makes seeded, valid workspaces with pending edits, for
+// testing closures against the real engines, and shrinks those that fail.
+package randomws
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+)
+
+type kind int
+
+const (
+	resource kind = iota
+	data
+	local
+	call
+	output
+)
+
+type repetition int
+
+const (
+	single repetition = iota
+	counted
+	keyed
+	sized // count = var.size
+)
+
+// shape is a declaration on one side of the edit. It refers only to earlier
+// items of its module, which keeps every workspace free of cycles.
+type shape struct {
+	name       string
+	repetition repetition
+	instances  int
+	version    int // a literal in its input
+	generation int // a literal that forces its replacement
+
+	inputs, triggers, dependsOn, replacedWith []ref
+	createFirst, ignoresInput, checks         bool
+}
+
+// ref names an earlier item, or for a negative index a variable. How it is read varies with form.
+type ref struct{ index, form int }
+
+type item struct {
+	kind          kind
+	callee        int
+	before, after *shape
+	// These say how the edit is made.
+	moved, forgotten, imported, tainted bool
+}
+
+// Case is a root module, the modules that it calls, and edits to both.
+type Case struct {
+	modules       [][]item // the first is the root; each calls only later ones
+	size, release [2]int   // root variables, before and after
+	template      [2]int
+}
+
+type generator struct{ *rand.Rand }
+
+func (g generator) chance(percent int) bool { return g.IntN(100) < percent }
+
+// Generate returns the case of a seed.
+func Generate(seed uint64) Case {
+	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1))}
+	c := Case{modules: make([][]item, 3), size: [2]int{2, 2}}
+	for m, count := range []int{5 + g.IntN(5), 3 + g.IntN(3), 2 + g.IntN(2)} {
+		for i := range count + 2 {
+			it := item{kind: []kind{resource, resource, resource, resource, resource, data, local, call, call}[g.IntN(9)]}
+			if it.kind == call && m == len(c.modules)-1 {
+				it.kind = resource
+			} else if it.kind == call {
+				it.callee = m + 1 + g.IntN(len(c.modules)-m-1)
+			}
+			if i >= count {
+				it.kind = output
+			}
+			it.before = g.shape(c.modules[m], it.kind, fmt.Sprint("n", i))
+			if it.kind == output {
+				it.before.name = fmt.Sprint("o", i-count)
+			}
+			it.after = new(*it.before)
+			c.modules[m] = append(c.modules[m], it)
+		}
+	}
+	for range 1 + g.IntN(5) {
+		g.edit(&c)
+	}
+	return c
+}
+
+func (g generator) refs(earlier []item, most int) (refs []ref) {
+	for range g.IntN(most + 1) {
+		r := ref{index: g.IntN(len(earlier)+2) - 2, form: g.IntN(12)}
+		if r.index < 0 || earlier[r.index].kind != output {
+			refs = append(refs, r)
+		}
+	}
+	return refs
+}
+
+func (g generator) shape(earlier []item, k kind, name string) *shape {
+	s := &shape{name: name, inputs: g.refs(earlier, 3), instances: 1 + g.IntN(2)}
+	if k == local || k == output {
+		return s
+	}
+	if g.chance(45) {
+		s.repetition = repetition(1 + g.IntN(3))
+	}
+	if g.chance(20) {
+		s.dependsOn = g.refs(earlier, 2)
+	}
+	if g.chance(50) {
+		s.triggers = g.refs(earlier, 2)
+	}
+	if g.chance(15) {
+		s.replacedWith = g.refs(earlier, 2)
+	}
+	s.createFirst, s.ignoresInput, s.checks = g.chance(15), g.chance(8), g.chance(10)
+	return s
+}
+
+func (g generator) edit(c *Case) {
+	m := max(g.IntN(5)-2, 0)
+	i := g.IntN(len(c.modules[m]))
+	it := &c.modules[m][i]
+	if it.before == nil || it.after == nil {
+		return
+	}
+	switch s := it.after; g.IntN(16) {
+	case 0, 1:
+		s.version++
+	case 2, 3, 4:
+		s.generation++
+	case 5:
+		s.instances = g.IntN(4)
+	case 6:
+		s.repetition, it.moved = repetition(g.IntN(4)), g.chance(50)
+	case 7, 8:
+		if it.kind != output {
+			s.name, it.moved = s.name+"x", g.chance(75)
+		}
+	case 9, 10:
+		it.after, it.forgotten = nil, g.chance(40)
+	case 11:
+		it.before, it.imported = nil, g.chance(60)
+	case 12:
+		it.after = g.shape(c.modules[m][:i], it.kind, s.name)
+	case 13:
+		s.createFirst = !s.createFirst
+		it.tainted = g.chance(50)
+	case 14:
+		c.size[1] = 1 + g.IntN(3)
+	default:
+		c.release[1], c.template[1] = g.IntN(2), g.IntN(2)
+	}
+}
+
+// Smaller returns the cases that differ from c by one simplification.
+func (c Case) Smaller() (smaller []Case) {
+	for m, items := range c.modules {
+		for i, it := range slices.Backward(items) {
+			with := func(change func(*item)) {
+				copied := c
+				copied.modules = slices.Clone(c.modules)
+				copied.modules[m] = slices.Clone(items)
+				change(&copied.modules[m][i])
+				if !maps.Equal(copied.Before(), c.Before()) || !maps.Equal(copied.After(), c.After()) || copied.modules[m][i].tainted != it.tainted {
+					smaller = append(smaller, copied)
+				}
+			}
+			with(func(it *item) { *it = item{kind: it.kind} })
+			with(func(it *item) { it.after, it.tainted = cmp.Or(it.before, it.after), false })
+			for _, simplify := range []func(*shape){
+				func(s *shape) { s.repetition = single },
+				func(s *shape) { s.inputs = nil },
+				func(s *shape) { s.triggers = nil },
+				func(s *shape) { s.dependsOn, s.replacedWith = nil, nil },
+				func(s *shape) { s.createFirst, s.ignoresInput, s.checks = false, false, false },
+			} {
+				with(func(it *item) {
+					for _, side := range []**shape{&it.before, &it.after} {
+						if *side != nil {
+							*side = new(**side)
+							simplify(*side)
+						}
+					}
+				})
+			}
+		}
+	}
+	return smaller
+}
+
+// Shrink returns a case that still fails, and that no one simplification leaves failing.
+func Shrink(c Case, fails func(Case) bool) Case {
+	for shrunk := true; shrunk; {
+		shrunk = false
+		// Going on from the same position spares the candidates that have just been tried.
+		for i, candidates := 0, c.Smaller(); i < len(candidates); {
+			if fails(candidates[i]) {
+				c, shrunk = candidates[i], true
+				candidates = c.Smaller()
+			} else {
+				i++
+			}
+		}
+	}
+	return c
+}

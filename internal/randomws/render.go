@@ -1,0 +1,204 @@
+package randomws
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/enginetest"
+)
+
+// Before returns the files that are applied first.
+func (c Case) Before() enginetest.Files { return c.files(0) }
+
+// After returns the edited files.
+func (c Case) After() enginetest.Files { return c.files(1) }
+
+// Tainted returns the root resources whose first instances are tainted before the edit.
+func (c Case) Tainted() (addresses []string) {
+	for _, it := range c.modules[0] {
+		if it.tainted && it.kind == resource && it.before != nil {
+			addresses = append(addresses, "terraform_data."+it.before.name+it.before.firstKey())
+		}
+	}
+	return addresses
+}
+
+func (s *shape) firstKey() string { return []string{"", "[0]", `["k0"]`, "[0]"}[s.repetition] }
+
+func (c Case) files(side int) enginetest.Files {
+	files := enginetest.Files{
+		"terraform.tfvars": fmt.Sprintf("a = \"r%d\"\n", c.release[side]),
+		"other.json":       `{"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "other", "outputs": {}, "resources": []}`,
+		"m1/note.txt":      fmt.Sprint(c.template[side]),
+	}
+	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
+		w := writer{Case: c, module: pending[0], side: side}
+		fmt.Fprintf(&w, "variable \"a\" {}\nvariable \"b\" { default = \"b\" }\nvariable \"size\" { default = %d }\n", c.size[side])
+		for _, it := range c.modules[w.module] {
+			if w.item(it); it.kind == call && it.on(side) != nil {
+				pending = append(pending, it.callee)
+			}
+		}
+		files[strings.TrimPrefix(fmt.Sprintf("m%d/main.tf", w.module), "m0/")] = w.String()
+	}
+	return files
+}
+
+func (it item) on(side int) *shape { return []*shape{it.before, it.after}[side] }
+
+func (it item) address(s *shape) string {
+	return []string{"terraform_data.", "data.terraform_remote_state.", "local.", "module.", ""}[it.kind] + s.name
+}
+
+type writer struct {
+	strings.Builder
+	Case
+	module, side int
+}
+
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
+
+func (w *writer) item(it item) {
+	if w.side == 1 {
+		w.refactoring(it)
+	}
+	s := it.on(w.side)
+	if s == nil {
+		return
+	}
+	input, trigger := w.value(s.inputs, s.version), w.value(s.triggers, s.generation)
+	switch it.kind {
+	case local:
+		w.line("\nlocals {\n  %s = %s", s.name, input)
+	case output:
+		w.line("\noutput %q {\n  value = %s", s.name, input)
+	case data:
+		w.line("\ndata \"terraform_remote_state\" %q {\n  backend = \"local\"\n  config = { path = \"other.json\" }\n  defaults = { v = %s }", s.name, input)
+		w.meta(s)
+	case call:
+		w.line("\nmodule %q {\n  source = \"%s/m%d\"\n  a = %s\n  b = %s\n  size = var.size", s.name, []string{".", ".."}[min(w.module, 1)], it.callee, input, trigger)
+		w.meta(s)
+	case resource:
+		w.line("\nresource \"terraform_data\" %q {\n  input = %s\n  triggers_replace = %s", s.name, input, trigger)
+		w.meta(s)
+		w.lifecycle(s)
+	}
+	w.line("}")
+}
+
+func (w *writer) meta(s *shape) {
+	switch s.repetition {
+	case counted:
+		w.line("  count = %d", s.instances)
+	case keyed:
+		w.line("  for_each = toset([for i in range(%d) : \"k${i}\"])", s.instances)
+	case sized:
+		w.line("  count = var.size")
+	}
+	if list := w.addresses(s.dependsOn, resource, call, data); list != "" {
+		w.line("  depends_on = [%s]", list)
+	}
+}
+
+func (w *writer) lifecycle(s *shape) {
+	var settings []string
+	if s.createFirst {
+		settings = append(settings, "create_before_destroy = true")
+	}
+	if s.ignoresInput {
+		settings = append(settings, "ignore_changes = [input]")
+	}
+	// An engine cannot be triggered by a resource that has no instance.
+	triggers := slices.DeleteFunc(slices.Clone(s.replacedWith), func(r ref) bool {
+		_, other := w.resolve(r)
+		return other == nil || other.instances == 0
+	})
+	if list := w.addresses(triggers, resource); list != "" {
+		settings = append(settings, "replace_triggered_by = ["+list+"]")
+	}
+	if s.checks {
+		settings = append(settings, "postcondition {\n      condition = self.id != var.b\n      error_message = \"Never.\"\n    }")
+	}
+	if len(settings) > 0 {
+		w.line("  lifecycle {\n    %s\n  }", strings.Join(settings, "\n    "))
+	}
+}
+
+func (w *writer) refactoring(it item) {
+	movable := it.kind == resource || it.kind == call
+	switch before, after := it.before, it.after; {
+	case !movable:
+	case before != nil && after == nil && it.forgotten:
+		w.line("\nremoved {\n  from = %s\n  lifecycle { destroy = false }\n}", it.address(before))
+	case before == nil && after != nil && it.imported && w.module == 0 && it.kind == resource && after.instances > 0:
+		w.line("\nimport {\n  to = %s%s\n  id = \"imported\"\n}", it.address(after), after.firstKey())
+	case before == nil || after == nil || !it.moved:
+	case before.firstKey() != after.firstKey():
+		w.line("\nmoved {\n  from = %s%s\n  to = %s%s\n}", it.address(before), before.firstKey(), it.address(after), after.firstKey())
+	case before.name != after.name:
+		w.line("\nmoved {\n  from = %s\n  to = %s\n}", it.address(before), it.address(after))
+	}
+}
+
+func (w *writer) resolve(r ref) (item, *shape) {
+	if r.index < 0 {
+		return item{}, nil
+	}
+	it := w.modules[w.module][r.index]
+	return it, it.on(w.side)
+}
+
+func (w *writer) addresses(refs []ref, kinds ...kind) string {
+	var addresses []string
+	for _, r := range refs {
+		if it, s := w.resolve(r); s != nil && slices.Contains(kinds, it.kind) {
+			addresses = append(addresses, it.address(s))
+		}
+	}
+	return strings.Join(addresses, ", ")
+}
+
+// value is hashed, so that it stays small however long the chain behind it is.
+func (w *writer) value(refs []ref, literal int) string {
+	var terms []string
+	for _, r := range refs {
+		if term := w.term(r); term != "" {
+			terms = append(terms, term)
+		}
+	}
+	if len(terms) == 0 {
+		return fmt.Sprintf(`"v%d"`, literal)
+	}
+	return fmt.Sprintf("md5(jsonencode([%d, %s]))", literal, strings.Join(terms, ", "))
+}
+
+func (w *writer) term(r ref) string {
+	it, s := w.resolve(r)
+	switch {
+	case r.index == -1 && r.form == 0 && w.module == 1:
+		return `file("${path.module}/note.txt")`
+	case r.index < 0:
+		return []string{"var.a", "var.b"}[r.index+2]
+	case s == nil:
+		return ""
+	case it.kind == local:
+		return it.address(s)
+	}
+	attribute := []string{".id", ".output", ".input"}[r.form%3]
+	if it.kind == data {
+		attribute = ".outputs.v"
+	} else if it.kind == call {
+		callee := w.modules[it.callee]
+		if attribute = ""; r.form%3 < 2 && callee[len(callee)-1-r.form%3].on(w.side) != nil {
+			attribute = fmt.Sprint(".o", 1-r.form%3)
+		}
+	}
+	switch {
+	case s.repetition == single:
+		return it.address(s) + attribute
+	case r.form < 6 && s.instances > 0:
+		return it.address(s) + s.firstKey() + attribute
+	}
+	return "[for x in " + it.address(s) + " : x" + attribute + "]"
+}
