@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -61,10 +62,13 @@ func (r *Runner) store() (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	onWait := func() { r.progress(Waiting, "Waiting for the state's lock") }
 	if b.isLocal() {
-		return store.Local{Path: r.localStatePath(b), LockTimeout: r.options.LockTimeout}, nil
+		return store.Local{Path: r.localStatePath(b), LockTimeout: r.options.LockTimeout, OnWait: onWait}, nil
 	}
-	return store.Backend{Engine: r.engine.Path, Dir: r.engine.Dir, Env: r.options.Env, LockTimeout: r.options.LockTimeout}, r.noEngine
+	// Someone may select another workspace in this directory while an apply runs.
+	env := slices.Concat(r.options.Env, []string{"TF_WORKSPACE=" + r.workspace})
+	return store.Backend{Engine: r.engine.Path, Dir: r.engine.Dir, Env: env, LockTimeout: r.options.LockTimeout, OnWait: onWait}, r.noEngine
 }
 
 func (r *Runner) readState(ctx context.Context) (*state.State, error) {

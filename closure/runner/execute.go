@@ -35,9 +35,10 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *saved
 		latest, err = r.commit(ctx, work, a.lease, RecoverOptions{})
 	}
 	if err != nil {
-		return fail(ctx, l, job, result, errors.Join(err, engineErr, j.advice()))
+		return fail(ctx, l, job, result, errors.Join(err, engineErr, r.keep(j)))
 	}
 	result.Committed = true
+	j.markCommitted()
 	r.progress(Committed, "Committed the result")
 
 	if engineErr != nil {
@@ -57,10 +58,26 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *saved
 	r.reconcile(ctx, saved.Spec.Workspace, latest, result)
 	r.progress(Recorded, "Recorded run "+string(result.Run.ID))
 	j.remove()
-	if !saved.Spec.Covers(target.Address{}) {
+	if err == nil && !saved.Spec.Covers(target.Address{}) {
 		result.note(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").WithFix("follow it with a full plan: tfclosure plan"))
 	}
 	return err
+}
+
+// keep says where an uncommitted result is. If it is only in memory, it waits for room on the disk.
+func (r *Runner) keep(j *journal) error {
+	err := j.keepDumped()
+	if err != nil {
+		r.progress(Waiting, "The result cannot be written to "+j.dir+". Make room there, and do not end this process")
+	}
+	for giveUp := time.Now().Add(max(r.lockTimeout(), time.Hour)); err != nil; err = j.keepDumped() {
+		if time.Now().After(giveUp) {
+			return diag.Errorf(diag.RecoveryNeeded, "the result of run %s could be written nowhere: %w", j.Spec.Run, err).
+				WithFix("import what its log says was created")
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	return j.advice()
 }
 
 // runApply applies from the real root module, so that files land where providers mean them to.
@@ -79,10 +96,11 @@ func (r *Runner) runApply(ctx context.Context, j *journal, saved *savedPlan, ver
 	defer stop()
 	r.progress(Applying, "Applying")
 	args = slices.Concat([]string{"apply", "-json", "-state=" + j.path(stateFile), "-backup=-"}, r.parallelism, args, []string{j.path(planFile)})
-	outcome, err := r.engine.In(r.engine.Dir, r.privateEnv(j.dir)...).Stream(ctx, r.log, args...)
-	j.engineEnded(outcome.State)
-	result.note(inUsersFiles(outcome.Diagnostics, saved.Dirs)...)
-	return inUsersFiles(diag.From(err), saved.Dirs).Err()
+	hide := r.newRedactor(saved.Vars, result)
+	outcome, err := r.engine.In(r.engine.Dir, r.privateEnv(j.dir)...).Stream(ctx, func(line string) { r.log(hide.text(line)) }, args...)
+	j.engineEnded(outcome.State, err == nil)
+	result.note(hide.list(inUsersFiles(outcome.Diagnostics, saved.Dirs))...)
+	return hide.list(inUsersFiles(diag.From(err), saved.Dirs)).Err()
 }
 
 // work is what an engine has done to a slice.
@@ -103,9 +121,10 @@ func (w work) remaining(planned plan.Summary) (left []target.Object) {
 			unsettled[id.Address] = true
 		}
 	}
+	untouched := w.untouched()
 	for _, entry := range slices.Concat(planned.Changes, planned.Other) {
 		kind := kinds[entry.Object()]
-		if entry.Action.Mutates() && (kind == "" || kind == state.Rewritten || entry.Action.Replaces() && kind == state.Removed || entry.Deposed == "" && unsettled[entry.Address]) {
+		if untouched || entry.Action.Mutates() && (kind == "" || kind == state.Rewritten || entry.Action.Replaces() && kind == state.Removed || entry.Deposed == "" && unsettled[entry.Address]) {
 			left = append(left, entry.Object())
 		}
 	}
@@ -155,8 +174,13 @@ func (r *Runner) update(ctx context.Context, s store.Store, workspace string, ch
 	return s.Update(ctx, change)
 }
 
+// untouched reports that the engine never wrote, so the result is not even refreshed.
+func (w work) untouched() bool {
+	return w.base.Serial() == w.result.Serial() && len(state.Diff(w.base, w.result)) == 0
+}
+
 func (w work) surprises() target.Set {
-	if len(state.Diff(w.base, w.result)) == 0 { // the engine never wrote, so it has not refreshed either
+	if w.untouched() {
 		return target.Set{}
 	}
 	return w.Spec.Surprises(w.refreshed, w.result)

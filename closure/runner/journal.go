@@ -2,12 +2,14 @@ package runner
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -15,6 +17,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/filelock"
 	"github.com/tfclosure/tfclosure/internal/private"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // A journal's files, besides stateFile, in which the engine writes its result.
@@ -24,7 +28,9 @@ const (
 	refreshedFile = "refreshed.tfstate"
 	// erroredFile is where an engine puts its result if it cannot write stateFile.
 	erroredFile = "errored.tfstate"
-	ownerSuffix = ".owner"
+	// committedFile says that only the ledger has still to be told.
+	committedFile = "committed"
+	ownerSuffix   = ".owner"
 )
 
 // journal is the directory of one apply. It outlives any failure, and goes only
@@ -34,12 +40,13 @@ type journal struct {
 	Spec      *closure.Spec  `json:"spec"`
 	Lease     ledger.LeaseID `json:"lease"`
 	Workspace string         `json:"workspace"` // the engine's
-	// Errored is where the engine would leave erroredFile, unless one was there before.
-	Errored string `json:"errored,omitempty"`
+	// Errored is where the engine would leave erroredFile, and ErroredBefore the hash of what was there.
+	Errored       string `json:"errored,omitempty"`
+	ErroredBefore []byte `json:"errored_before,omitempty"`
 
 	dir    string
 	owner  *os.File
-	dumped []byte // a result that could be written nowhere
+	dumped []byte // a result that the engine could not write to stateFile
 }
 
 func (r *Runner) journalsDir() string {
@@ -51,10 +58,11 @@ func (r *Runner) journalsDir() string {
 
 func (r *Runner) newJournal(saved *savedPlan, lease ledger.LeaseID) (_ *journal, err error) {
 	j := &journal{Version: storedVersion, Spec: saved.Spec, Lease: lease, Workspace: r.workspace, dir: filepath.Join(r.journalsDir(), filepath.Base(saved.Spec.Run))}
-	if _, err := os.Stat(r.path(erroredFile)); err != nil {
-		j.Errored = r.path(erroredFile)
+	j.Errored = r.path(erroredFile)
+	if text, err := os.ReadFile(j.Errored); err == nil {
+		j.ErroredBefore = digest(text)
 	}
-	if _, err := private.Home(r.root); err != nil {
+	if _, err := private.Home(r.root); err != nil && r.home == "" {
 		return nil, err
 	}
 	if err := os.MkdirAll(r.journalsDir(), 0o700); err != nil {
@@ -93,28 +101,52 @@ func (j *journal) path(name string) string { return filepath.Join(j.dir, name) }
 func (j *journal) close() { _ = j.owner.Close() }
 
 func (j *journal) remove() {
-	if j.Errored != "" && j.holdsErrored() {
-		_ = os.Remove(j.Errored)
+	if text, err := os.ReadFile(j.Errored); err == nil && j.dumped != nil && (bytes.Equal(text, j.dumped) || j.ErroredBefore == nil && !json.Valid(text)) {
+		_ = os.Remove(j.Errored) // a slice that someone might push, or the cut-off start of one
 	}
 	_ = os.Remove(j.path(journalFile))
 	_, _ = os.RemoveAll(j.dir), os.Remove(j.dir+ownerSuffix)
 }
 
-// engineEnded makes the result durable, wherever the engine has put it.
-func (j *journal) engineEnded(dumped []byte) {
-	private.Sync(j.path(stateFile))
-	if j.dumped = dumped; j.holdsErrored() {
-		j.dumped, _ = os.ReadFile(j.Errored)
-	}
-	if j.dumped != nil {
-		_ = private.WriteFile(j.path(erroredFile), bytes.NewReader(j.dumped)) // the commit goes ahead from memory
-	}
+func (j *journal) markCommitted() {
+	_ = os.WriteFile(j.path(committedFile), nil, 0o600) // without it, a recovery merges again and finds nothing to do
 }
 
-// holdsErrored reports whether the root module has an erroredFile that is this slice's.
-func (j *journal) holdsErrored() bool {
-	text, err := os.ReadFile(j.Errored)
-	if err != nil {
+func (j *journal) isCommitted() bool {
+	_, err := os.Stat(j.path(committedFile))
+	return err == nil
+}
+
+// engineEnded makes the result durable, wherever the engine has put it.
+func (j *journal) engineEnded(dumped []byte, succeeded bool) {
+	if private.Sync(j.path(stateFile)); succeeded {
+		return
+	}
+	if j.dumped = dumped; dumped == nil {
+		j.dumped, _ = os.ReadFile(j.path(erroredFile))
+	}
+	if text, err := os.ReadFile(j.Errored); j.dumped == nil && err == nil && j.owns(text) {
+		j.dumped = text
+	}
+	_ = j.keepDumped() // the commit goes ahead from memory
+}
+
+// keepDumped fails if the result exists only in memory.
+func (j *journal) keepDumped() error {
+	if _, err := os.Stat(j.path(erroredFile)); err == nil || j.dumped == nil {
+		return nil
+	}
+	return private.WriteFile(j.path(erroredFile), bytes.NewReader(j.dumped))
+}
+
+func digest(text []byte) []byte {
+	sum := sha256.Sum256(text)
+	return sum[:]
+}
+
+// owns reports whether the root module's erroredFile is this slice's.
+func (j *journal) owns(text []byte) bool {
+	if bytes.Equal(digest(text), j.ErroredBefore) {
 		return false
 	}
 	errored, err := parseState(text)
@@ -122,11 +154,19 @@ func (j *journal) holdsErrored() bool {
 		return false
 	}
 	// Another apply's has the same lineage, but other resources.
-	held := j.Spec.Write.Union(j.Spec.Read)
+	held, present := j.Spec.Write.Union(j.Spec.Read), map[target.Address]bool{}
 	for _, address := range errored.Inventory() {
-		if !held.Overlaps(address.Unkeyed()) {
+		if present[address] = true; !held.Overlaps(address.Unkeyed()) {
 			return false
 		}
+	}
+	for _, entry := range slices.Concat(j.Spec.Changes.Changes, j.Spec.Changes.Other) {
+		present[entry.Address] = present[entry.Address] || entry.Action != plan.Update
+	}
+	before, _ := os.ReadFile(j.path(refreshedFile))
+	refreshed, _ := parseState(before) // work reports a fault
+	if slices.ContainsFunc(refreshed.Inventory(), func(address target.Address) bool { return !present[address] }) {
+		return false
 	}
 	own, _ := os.ReadFile(j.path(stateFile))
 	written, err := parseState(own)
@@ -140,10 +180,8 @@ func (j *journal) work() (work, error) {
 		return text
 	}
 	result := j.dumped
-	for _, name := range []string{erroredFile, stateFile} {
-		if len(result) == 0 {
-			result = read(name)
-		}
+	if result == nil {
+		result = read(stateFile)
 	}
 	var errs [4]error
 	w.base, errs[0] = parseState(read(baseFile))
@@ -180,7 +218,7 @@ func (r *Runner) abandoned(take bool) (found []*journal, err error) {
 			if j.owner, _ = filelock.TryOpen(j.dir + ownerSuffix); j.owner == nil {
 				continue
 			}
-		} else if isLocked(j.dir + ownerSuffix) {
+		} else if isLocked(j.dir+ownerSuffix) || j.isCommitted() {
 			continue
 		}
 		switch readErr := j.read(); {
@@ -189,7 +227,8 @@ func (r *Runner) abandoned(take bool) (found []*journal, err error) {
 		case errors.Is(readErr, fs.ErrNotExist):
 		case readErr != nil:
 			err = errors.Join(err, diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be read: %w", j.dir, readErr))
-		case j.Workspace == r.workspace:
+		// Workers of several workspaces may share a directory.
+		case j.Workspace == r.workspace && (r.home == "" || j.Spec.Workspace == r.options.Workspace.Name):
 			found = append(found, j)
 			continue
 		}

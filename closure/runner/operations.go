@@ -56,6 +56,10 @@ func (r *Runner) Move(ctx context.Context, from, to target.Address, wait time.Du
 		return operation, err
 	}
 	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
+	// The holder that we have waited for may have died.
+	if err := r.refuseUnrecovered(reservation, &Result{}); err != nil {
+		return operation, err
+	}
 	moved, err := r.update(ctx, s, w.Name, func(latest *state.State) (*state.State, error) {
 		moved, err := latest.Move(from, to)
 		if err != nil {

@@ -45,6 +45,7 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 }
 
 func (r *Runner) recoverOne(ctx context.Context, j *journal, options RecoverOptions) (*Result, error) {
+	// A configuration that has been broken since must not hold up the result.
 	if _, err := r.State(ctx); errors.Is(err, diag.EncryptedState) || errors.Is(err, diag.NotInitialized) {
 		return nil, err
 	}
@@ -53,29 +54,23 @@ func (r *Runner) recoverOne(ctx context.Context, j *journal, options RecoverOpti
 		return nil, err
 	}
 	defer unlock()
-	j.engineEnded(nil)
+	j.engineEnded(nil, false)
 	w, err := j.work()
 	if err != nil {
 		return nil, err
 	}
 
-	l, reservation := r.options.Ledger, j.Spec.Reservation
+	l := r.options.Ledger
 	if _, err := l.ForceRelease(ctx, j.Spec.Workspace, j.Lease); err != nil && !errors.Is(err, diag.LeaseNotFound) {
 		return nil, err
 	}
-	reservation.Write = reservation.Write.Union(w.surprises())
-	lease, err := r.acquire(ctx, j.Spec.Workspace, target.Reservation{Write: reservation.Write}, options.Wait)
+	latest, err := r.commitOnce(ctx, w, options)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
-	latest, err := r.commit(ctx, w, lease, options)
-	if err != nil {
-		return nil, errors.Join(err, j.advice())
-	}
 
 	result := &Result{Spec: j.Spec, Committed: true, Remaining: w.remaining(j.Spec.Changes)}
-	complete := len(result.Remaining) == 0 && len(state.Diff(w.base, w.result)) > 0
+	complete := len(result.Remaining) == 0 && !w.untouched()
 	// The ledger may be a new one, if the old was lost.
 	if result.Run, err = l.Recover(ctx, lifecycle.ID(j.Spec.Run), complete); err != nil && !errors.Is(err, diag.RunNotFound) {
 		return nil, err
@@ -87,6 +82,24 @@ func (r *Runner) recoverOne(ctx context.Context, j *journal, options RecoverOpti
 	unlock()
 	j.remove()
 	return result, nil
+}
+
+// commitOnce does not repeat a commit, which could undo what has been applied since.
+func (r *Runner) commitOnce(ctx context.Context, w work, options RecoverOptions) (*state.State, error) {
+	if w.isCommitted() {
+		return r.readState(ctx)
+	}
+	lease, err := r.acquire(ctx, w.Spec.Workspace, target.Reservation{Write: w.Spec.Write.Union(w.surprises())}, options.Wait)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
+	latest, err := r.commit(ctx, w, lease, options)
+	if err != nil {
+		return nil, errors.Join(err, w.advice())
+	}
+	w.markCommitted()
+	return latest, nil
 }
 
 // awaitEngine takes the lock that the engine holds on its result while it runs.

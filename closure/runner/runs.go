@@ -38,7 +38,7 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Result, error) {
 	result := &Result{}
 	if r.options.Ledger == nil && !request.Save {
 		_, err := r.makePlan(ctx, request, result)
-		return result, err
+		return result, r.redactPlanning(request, result, err)
 	}
 	return result, r.planAsRun(ctx, request, lifecycle.Manual, result)
 }
@@ -137,6 +137,7 @@ func (r *Runner) planJob(ctx context.Context, job *ledger.Job, q Request, commit
 	ctx, stop := until(ctx, job.Lost(), errors.New("the run was canceled"))
 	defer stop()
 	saved, err := r.loggingTo(job).makePlan(ctx, q, result)
+	err = r.redactPlanning(q, result, err)
 	var run lifecycle.Run
 	switch {
 	case err != nil:

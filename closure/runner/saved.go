@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -44,6 +45,7 @@ type savedPlan struct {
 	Manifest []byte            `json:"manifest"`
 	Dirs     map[string]string `json:"dirs"`
 	Vars     []Var             `json:"vars"`
+	Lock     []byte            `json:"lock"` // see lockDigest
 	// Values holds the variable files and -var options as the plan saw them, the strongest last.
 	Values []Var `json:"values"`
 }
@@ -82,7 +84,7 @@ func (s *savedPlan) fingerprint(tree *config.Tree) (configuration, providers str
 func (r *Runner) describe(saved *savedPlan, in inputs, q Request, result *Result) (err error) {
 	saved.Version, saved.Salt, saved.Vars = storedVersion, []byte(rand.Text()), slices.Concat(r.inheritedVars, q.Vars)
 	spec := closure.NewSpec(result.Scope, result.Plan, saved.Salt)
-	saved.Spec, spec.RefreshOnly = spec, q.RefreshOnly
+	saved.Spec, spec.RefreshOnly, saved.Lock = spec, q.RefreshOnly, r.lockDigest()
 	spec.Fingerprints.Engine = r.engine.Name() + " " + result.Plan.EngineVersion()
 	spec.Fingerprints.SavedPlan = saved.keyed(saved.Plan)
 	if spec.Fingerprints.Config, spec.Fingerprints.Providers, err = saved.fingerprint(in.tree); err != nil {
@@ -142,10 +144,24 @@ func (r *Runner) checkSetting(ctx context.Context, saved *savedPlan, tree *confi
 		err = stale("it was made by %s, and this is %s", was.Engine, now)
 	case was.Providers != providers:
 		err = stale("the version of a provider that it uses has changed")
+	case !bytes.Equal(saved.Lock, r.lockDigest()):
+		err = stale("%s has changed, and the engine applies a plan only under the one that it was made with", config.LockFile)
 	case was.Config != configuration:
 		err = stale("the configuration, a variable file or a file that it read has changed")
 	}
 	return version, err
+}
+
+var lockedValue = regexp.MustCompile(`(?m)^\s*(?:provider\s+|version\s*=\s*)?("[^"]*")`)
+
+// lockDigest hashes what the engines compare of a lock file: providers, versions and checksums.
+func (r *Runner) lockDigest() []byte {
+	text, _ := os.ReadFile(r.path(config.LockFile)) // there need not be one
+	var values []byte
+	for _, match := range lockedValue.FindAllSubmatch(text, -1) {
+		values = append(values, match[1]...)
+	}
+	return digest(values)
 }
 
 // refreshed returns the state as the plan saw it, which the engine keeps in its plan file.

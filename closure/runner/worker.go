@@ -40,19 +40,25 @@ type Worker struct {
 }
 
 // Next does the oldest apply that is queued and passes the gate, or else the
-// oldest queued plan. The result is nil if there is nothing to do.
+// oldest queued plan. The result is nil if there is nothing to do. An apply
+// whose reservation is taken stays queued, and lets a plan go first.
 func (w Worker) Next(ctx context.Context) (*Result, error) {
 	if err := w.check(); err != nil {
 		return nil, err
 	}
-	if run, found, err := w.Options.Ledger.NextApply(ctx, w.Options.Workspace); err != nil {
+	run, found, err := w.Options.Ledger.NextApply(ctx, w.Options.Workspace)
+	if err != nil {
 		return nil, err
-	} else if found {
-		return w.Apply(ctx, run.ID)
 	}
-	run, found, err := w.Options.Ledger.NextPlan(ctx, w.Options.Workspace)
-	if err != nil || !found {
-		return nil, err
+	var blocked *Result
+	var conflict error
+	if found {
+		if blocked, conflict = w.Apply(ctx, run.ID); blocked.Run.Claimed || !errors.Is(conflict, diag.ReservationConflict) {
+			return blocked, conflict
+		}
+	}
+	if run, found, err = w.Options.Ledger.NextPlan(ctx, w.Options.Workspace); err != nil || !found {
+		return blocked, cmp.Or(err, conflict)
 	}
 	return w.Plan(ctx, run.ID)
 }
@@ -91,12 +97,16 @@ func (w Worker) Plan(ctx context.Context, id lifecycle.ID) (*Result, error) {
 }
 
 // Apply clones the commit that a run has planned, and applies exactly its stored
-// plan. A plan that has nothing to do, or can never be applied, is canceled with the reason.
+// plan. A plan that is stale, or has nothing to do, is canceled with the reason.
+// It stays planned if the gate or a reservation is in its way. Any other fault fails the run.
 func (w Worker) Apply(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	result, l := &Result{}, w.Options.Ledger
 	err := w.check()
 	if err == nil {
 		result.Run, err = l.Run(ctx, id)
+	}
+	if err == nil && result.Run.Workspace != w.Options.Workspace.Name {
+		err = diag.Errorf(diag.RunNotFound, "run %s belongs to the workspace %s", id, result.Run.Workspace)
 	}
 	if err == nil {
 		err = w.Options.Workspace.Gate(result.Run).Err()
@@ -108,16 +118,40 @@ func (w Worker) Apply(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	var preparation bytes.Buffer
 	c, err := w.checkOut(ctx, result.Run, &preparation)
 	defer c.remove()
-	if err != nil {
-		return result, err
-	}
 	a := application{Runner: c.Runner, options: ApplyOptions{Confirm: true, Wait: w.Wait}, result: result, preface: preparation.Bytes()}
 	defer a.release(ctx)
-	err = a.apply(ctx, id, nil)
-	if !result.Run.Claimed && (err == nil || errors.Is(err, diag.StaleSpec) || errors.Is(err, diag.SurpriseWrite) || errors.Is(err, diag.InvalidSpec)) {
+	if err == nil {
+		err = a.apply(ctx, id, nil)
+	}
+	is := func(codes ...diag.Code) bool {
+		return slices.ContainsFunc(codes, func(code diag.Code) bool { return errors.Is(err, code) })
+	}
+	switch {
+	case result.Run.Claimed, ctx.Err() != nil, is(diag.ReservationConflict, diag.LedgerUnavailable, diag.IllegalTransition):
+	case err == nil, is(diag.StaleSpec, diag.SurpriseWrite, diag.InvalidSpec):
 		a.discard(ctx, err)
+	default:
+		// Left planned, it would be taken again and again. Failed, it has its log, and can be retried.
+		if job, claimErr := l.Claim(ctx, w.Options.Workspace, id); claimErr == nil {
+			_, _ = job.Write(a.preface) // the job has only just begun
+			err = fail(ctx, l, job, result, err)
+		}
 	}
 	return result, err
+}
+
+// Recover is [Runner.Recover] in a fresh clone of the default branch. Each job
+// recovers what it can by itself, so this is for results that need a decision.
+func (w Worker) Recover(ctx context.Context, options RecoverOptions) ([]*Result, error) {
+	if err := w.check(); err != nil {
+		return nil, err
+	}
+	c, err := w.prepare(ctx, cmp.Or(w.Options.Workspace.DefaultBranch, "main"), "", io.Discard)
+	defer c.remove()
+	if err != nil {
+		return nil, err
+	}
+	return c.Recover(ctx, options)
 }
 
 // checkout is an initialised clone.
@@ -128,7 +162,7 @@ type checkout struct {
 
 func (c checkout) remove() { _ = os.RemoveAll(c.dir) }
 
-func (w Worker) checkOut(ctx context.Context, run lifecycle.Run, log io.Writer) (c checkout, err error) {
+func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Writer) (c checkout, err error) {
 	home, err := filepath.Abs(w.Options.Dir)
 	if err == nil {
 		err = os.MkdirAll(home, 0o700)
@@ -142,12 +176,12 @@ func (w Worker) checkOut(ctx context.Context, run lifecycle.Run, log io.Writer) 
 		err = os.Mkdir(clone, 0o700)
 	}
 	if err == nil {
-		c.commit, err = gitrepo.Clone(ctx, w.Repository, run.Branch, run.Commit, clone)
+		c.commit, err = gitrepo.Clone(ctx, w.Repository, branch, commit, clone)
 	}
 	if err != nil {
 		return c, err
 	}
-	fmt.Fprintf(log, "Cloned %s at %s\n", run.Branch, c.commit)
+	fmt.Fprintf(log, "Cloned %s at %s\n", branch, c.commit)
 
 	options := w.Options
 	options.Dir, options.StartDir, options.NoCache = filepath.Join(clone, filepath.FromSlash(options.Workspace.Path)), "", true
@@ -171,8 +205,19 @@ func (w Worker) checkOut(ctx context.Context, run lifecycle.Run, log io.Writer) 
 		return c, diag.Errorf(diag.Usage, "the state is inside the clone, and would be deleted with it").
 			WithFix("configure a backend, or a local one with an absolute path")
 	}
+	return c, nil
+}
+
+func (w Worker) checkOut(ctx context.Context, run lifecycle.Run, log io.Writer) (checkout, error) {
+	c, err := w.prepare(ctx, run.Branch, run.Commit, log)
+	if err != nil {
+		return c, err
+	}
 	// What cannot be recovered unattended stops the runs that touch it, with the remedy.
-	recovered, _ := c.Recover(ctx, RecoverOptions{})
+	recovered, err := c.Recover(ctx, RecoverOptions{})
+	if err != nil {
+		fmt.Fprintf(log, "Not recovered: %s\n", err)
+	}
 	for _, result := range recovered {
 		fmt.Fprintf(log, "Recovered run %s\n", result.Spec.Run)
 	}

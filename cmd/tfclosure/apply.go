@@ -18,6 +18,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 type applyFlags struct {
@@ -93,13 +94,14 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	if result.Run.ID != "" && result.Plan != nil {
 		a.out.Reservation = &result.Run.Reservation
 	}
+	refreshOnly := request.RefreshOnly || result.Spec != nil && result.Spec.RefreshOnly
 	switch {
 	case errors.Is(err, diag.NeedsApproval):
 		a.out.say("Run %s is kept. Approve it with tfclosure runs approve %[1]s, then apply it with --run %[1]s.", result.Run.ID)
 	case result.Committed && err == nil:
 		a.out.say("Applied and committed as run %s.", result.Run.ID)
-	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || request.RefreshOnly):
-		a.out.Command = a.confirmingCommand(f, args, result)
+	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || refreshOnly && len(a.out.Drift) > 0):
+		a.out.Command = a.confirmingCommand(f, args, request, result)
 		a.out.say("Nothing was changed. The apply reserves\n  to write: %s\n  to read:  %s\nTo apply:\n  %s",
 			summarise(texts(a.out.Reservation.Write.All())), summarise(texts(a.out.Reservation.Read.All())), a.out.Command)
 		if rules.Policy != nil {
@@ -144,10 +146,24 @@ func (a *app) commandStart() []string {
 }
 
 // confirmingCommand repeats this apply with --confirm-scope. A secret variable is taken from the environment.
-func (a *app) confirmingCommand(f *applyFlags, args []string, result *runner.Result) string {
+func (a *app) confirmingCommand(f *applyFlags, args []string, request runner.Request, result *runner.Result) string {
+	// Standard input cannot be read again, so what came from there is spelled out.
+	if slices.Contains(args, "-") {
+		args = []string{"--run", string(result.Run.ID)}
+	}
 	words := append(a.commandStart(), args...)
+	skipped := []string{"chdir", "engine", "ledger", "workspace-name", "json", "dry-run", "confirm-scope", "var", "var-file"}
+	spellOut := func(name string, files []string, set target.Set) {
+		if slices.Contains(files, "-") && set.Len() > 0 {
+			skipped = append(skipped, name, name+"-file")
+			for address := range set.All() {
+				words = append(words, "--"+name, address.String())
+			}
+		}
+	}
+	spellOut("target", f.targetFiles, request.Targets)
+	spellOut("exclude", f.excludeFiles, request.Excludes)
 	f.flags.Visit(func(flag *pflag.Flag) {
-		skipped := []string{"chdir", "engine", "ledger", "workspace-name", "json", "dry-run", "confirm-scope", "var", "var-file"}
 		list, isList := flag.Value.(pflag.SliceValue)
 		switch {
 		case slices.Contains(skipped, flag.Name):
@@ -155,7 +171,7 @@ func (a *app) confirmingCommand(f *applyFlags, args []string, result *runner.Res
 			for _, value := range list.GetSlice() {
 				words = append(words, "--"+flag.Name, value)
 			}
-		case flag.Value.String() == "true":
+		case flag.Value.Type() == "bool" && flag.Value.String() == "true":
 			words = append(words, "--"+flag.Name)
 		default:
 			words = append(words, "--"+flag.Name+"="+flag.Value.String())

@@ -86,8 +86,10 @@ func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, er
 		return nil, err
 	}
 	cfg, err := r.Config()
-	if err != nil || request.All {
-		return cfg.Graph(), err
+	if err != nil {
+		return nil, err
+	} else if request.All {
+		return cfg.Graph(), nil
 	}
 	result, err := r.Scope(ctx, request)
 	if err != nil {

@@ -93,11 +93,6 @@ func (o *output) take(result *runner.Result, options report.Options) {
 	case spec != nil:
 		o.Scope = &report.Scope{Write: texts(spec.Write.All()), Read: texts(spec.Read.All()), Validation: texts(slices.Values(spec.Validation))}
 	}
-	if result.Plan != nil { // the engine's messages can quote values
-		for i, d := range o.notes {
-			o.notes[i].Detail = result.Plan.RedactText(d.Detail)
-		}
-	}
 }
 
 // print writes the result, and failure's diagnostics: in one JSON document, or for people on standard error.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -49,6 +50,12 @@ func (a *app) runsListCommand() *cobra.Command {
 		Use: "list", Short: "List the workspace's runs, newest first, and its moves and unlocks", Args: cobra.NoArgs,
 		Example: "  tfclosure runs list --status planned",
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, l *ledger.Ledger, _ []string) error {
+			statuses := []lifecycle.Status{
+				lifecycle.Queued, lifecycle.Running, lifecycle.Planned, lifecycle.Applied, lifecycle.Failed, lifecycle.Canceled, lifecycle.Completed,
+			}
+			if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
+				return diag.Errorf(diag.Usage, "--status is one of %s", statuses)
+			}
 			runs, err := runsOf(ctx, r, l, filter)
 			if a.out.Runs = append([]lifecycle.Run{}, runs...); err != nil {
 				return err

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"regexp"
 	"strings"
@@ -41,17 +42,11 @@ type event struct {
 // progress. The error holds the engine's own errors; the rest are in the outcome.
 func (e Engine) Stream(ctx context.Context, progress func(line string), args ...string) (Outcome, error) {
 	// With a pipe, our death would kill the engine at its next line, in the middle of an apply.
-	log, err := os.CreateTemp("", "tfclosure-log-")
+	log, tail, closeLog, err := newLog()
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer func() { _, _ = log.Close(), os.Remove(log.Name()) }()
-	tail, err := os.Open(log.Name())
-	if err != nil {
-		return Outcome{}, err
-	}
-	defer tail.Close()
-	_ = os.Remove(log.Name()) // where an open file can be removed, nothing is left after a crash
+	defer closeLog()
 
 	cmd := e.command(ctx, args)
 	cmd.Stdout, cmd.Stderr = log, log
@@ -80,6 +75,20 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 		return l.Outcome, e.failure(ctx, args, err, l.other.String())
 	}
 	return l.Outcome, l.failures.Err()
+}
+
+func newLogOnDisk() (log *os.File, tail io.Reader, closeLog func(), err error) {
+	if log, err = os.CreateTemp("", "tfclosure-log-"); err != nil {
+		return nil, nil, nil, err
+	}
+	reader, err := os.Open(log.Name())
+	closeLog = func() { _, _, _ = log.Close(), reader.Close(), os.Remove(log.Name()) }
+	if err != nil {
+		closeLog()
+		return nil, nil, nil, err
+	}
+	_ = os.Remove(log.Name()) // where an open file can be removed, nothing is left after a crash
+	return log, reader, closeLog, nil
 }
 
 type listener struct {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -18,14 +19,16 @@ import (
 type Backend struct {
 	Engine string // terraform, tofu or a path; empty is terraform
 	Dir    string
-	Env    []string // nil inherits the environment; TF_WORKSPACE selects a workspace
+	Env    []string // added to the process's environment; TF_WORKSPACE selects a workspace
 	// LockTimeout is how long to keep trying. Zero is five minutes.
 	LockTimeout time.Duration
+	// OnWait, if set, is called when an update first finds the state locked.
+	OnWait func()
 }
 
 func (b Backend) engine(ctx context.Context) (engine.Engine, error) {
 	e, err := engine.Find(ctx, cmp.Or(b.Engine, "terraform"))
-	return e.In(b.Dir, b.Env...), err
+	return e.In(b.Dir, append(os.Environ(), b.Env...)...), err
 }
 
 // Read implements [Store].
@@ -102,6 +105,9 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 		}
 		if _, pushErr = e.Output(ctx, &text, "state", "push", "-no-color", "-"); pushErr == nil {
 			return next, nil
+		}
+		if errors.Is(pushErr, diag.StateLocked) {
+			retry.announce(b.OnWait)
 		}
 		if previous = latest; !retry.wait(ctx) {
 			return nil, unavailable(pushErr)

@@ -24,6 +24,8 @@ type Local struct {
 	Path string
 	// LockTimeout is how long to wait for another holder of the lock. Zero is five minutes.
 	LockTimeout time.Duration
+	// OnWait, if set, is called when an update first finds the file locked.
+	OnWait func()
 }
 
 // Read implements [Store]. It does not wait for the lock.
@@ -71,20 +73,25 @@ func (l Local) Update(ctx context.Context, change func(*state.State) (*state.Sta
 	if linked, err := filepath.EvalSymlinks(l.Path); err == nil {
 		l.Path = linked
 	}
-	_, err := os.Stat(l.Path)
-	absent := errors.Is(err, fs.ErrNotExist)
-	file, err := l.lock(ctx)
+	file, created, err := l.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	defer os.Remove(l.infoPath())
+	defer func() {
+		if filelock.IsAt(file, l.Path) { // once it is replaced, the lock may be someone else's
+			_ = os.Remove(l.infoPath())
+		}
+	}()
 
 	var latest *state.State
-	if info, err := file.Stat(); err == nil && info.Size() == 0 && absent {
+	if info, err := file.Stat(); err == nil && info.Size() == 0 && created {
 		defer func() {
-			if filelock.IsAt(file, l.Path) {
-				_ = os.Remove(l.Path)
+			if !filelock.IsAt(file, l.Path) {
+				return
+			}
+			if _ = os.Remove(l.infoPath()); os.Remove(l.Path) == nil {
+				retire(file)
 			}
 		}()
 	} else if latest, err = l.parse(file); err != nil {
@@ -110,35 +117,41 @@ type lockInfo struct {
 	Created                  time.Time
 }
 
-func (l Local) lock(ctx context.Context) (*os.File, error) {
+func (l Local) lock(ctx context.Context) (file *os.File, created bool, err error) {
 	if err := os.MkdirAll(filepath.Dir(l.Path), 0o755); err != nil {
-		return nil, l.unavailable(err)
+		return nil, false, l.unavailable(err)
 	}
 	for retry := newPatience(l.LockTimeout); ; {
+		_, absent := os.Stat(l.Path)
 		file, err := filelock.TryOpen(l.Path)
 		if err == nil {
 			info, _ := json.Marshal(lockInfo{rand.Text(), "commit", "tfclosure", l.Path, time.Now().UTC()})
 			_ = os.WriteFile(l.infoPath(), info, 0o600) // it only informs
-			return file, nil
+			return file, errors.Is(absent, fs.ErrNotExist), nil
 		} else if !errors.Is(err, filelock.ErrHeld) {
-			return nil, l.unavailable(err)
+			return nil, false, l.unavailable(err)
 		}
-		if retry.wait(ctx) {
+		if retry.announce(l.OnWait); retry.wait(ctx) {
 			continue
 		}
 		if ctx.Err() != nil {
-			return nil, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
+			return nil, false, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
 		}
 		var holder lockInfo
 		if text, err := os.ReadFile(l.infoPath()); err == nil {
 			_ = json.Unmarshal(text, &holder)
 		}
-		return nil, diag.Errorf(diag.StateLocked, "%s is locked by %s", l.Path, cmp.Or(holder.Who, "another process")).
+		return nil, false, diag.Errorf(diag.StateLocked, "%s is locked by %s", l.Path, cmp.Or(holder.Who, "another process")).
 			WithFix("wait for that run to end").WithFix("raise --lock-timeout")
 	}
 }
 
-const superseded = `["tfclosure replaced this state while you waited for its lock; run again"]`
+// retire spoils a locked file that has lost its name. An engine that waits for
+// the lock has it open, would apply against it, and would write its result
+// where nobody can find it. This way it fails before it has done anything.
+func retire(file *os.File) {
+	_, _ = file.WriteAt([]byte(`["tfclosure replaced this state while you waited for its lock; run again"]`), 0)
+}
 
 func (l Local) replace(old *os.File, latest, next *state.State) error {
 	// The lock is ours, so fixed names are safe, and a crash leaves no pile of secrets.
@@ -159,11 +172,9 @@ func (l Local) replace(old *os.File, latest, next *state.State) error {
 		_ = os.Remove(temporary)
 		return err
 	}
-	private.Sync(filepath.Dir(l.Path))
-	// An engine that waits for the lock has the old file open. It would apply
-	// against that, and write its result to a file without a name. Make it fail instead.
-	if orphaned {
-		_, _ = old.WriteAt([]byte(superseded), 0)
+	// Until the new name is on the disk, a power cut would bring the old file back.
+	if private.Sync(filepath.Dir(l.Path)); orphaned {
+		retire(old)
 	}
 	_ = os.Remove(l.infoPath()) // before the new file is unlocked
 	return nil
@@ -177,7 +188,8 @@ func (l Local) backUp(latest *state.State, temporary string) error {
 	if err != nil {
 		return err
 	}
-	if err := file.Close(); err != nil {
+	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(temporary)
 		return err
 	}
 	return os.Rename(temporary, l.Path+".backup")

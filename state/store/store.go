@@ -25,12 +25,20 @@ const defaultLockTimeout = 5 * time.Minute
 
 // patience spaces out retries until a timeout.
 type patience struct {
-	deadline time.Time
-	pause    time.Duration
+	deadline  time.Time
+	pause     time.Duration
+	announced bool
 }
 
 func newPatience(timeout time.Duration) patience {
-	return patience{time.Now().Add(cmp.Or(timeout, defaultLockTimeout)), 5 * time.Millisecond}
+	return patience{deadline: time.Now().Add(cmp.Or(timeout, defaultLockTimeout)), pause: 5 * time.Millisecond}
+}
+
+func (p *patience) announce(onWait func()) {
+	if !p.announced && onWait != nil {
+		onWait()
+	}
+	p.announced = true
 }
 
 // wait sleeps, and reports whether another try is due.

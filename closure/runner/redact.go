@@ -1,0 +1,72 @@
+package runner
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan"
+)
+
+// redactor takes secrets out of what the engine says. Providers and
+// provisioners quote values that the engine itself would hide.
+type redactor struct {
+	plan *plan.Plan
+	// values are those of secret variables. A plan may lack them, or there may be no plan.
+	values []string
+}
+
+func (r *Runner) newRedactor(vars []Var, result *Result) redactor {
+	const shortest = 4 // anything shorter would match all over the text
+	vars = slices.Concat(r.inheritedVars, vars)
+	for _, entry := range r.engine.Env {
+		if setting, ok := strings.CutPrefix(entry, "TF_VAR_"); ok {
+			name, value, _ := strings.Cut(setting, "=")
+			vars = append(vars, Var{Name: name, Value: value})
+		}
+	}
+	hide := redactor{plan: result.Plan}
+	for _, v := range vars {
+		if v.File == "" && len(v.Value) >= shortest && result.IsSecret(v.Name) {
+			hide.values = append(hide.values, v.Value)
+		}
+	}
+	slices.SortFunc(hide.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return hide
+}
+
+func (h redactor) text(text string) string {
+	if h.plan != nil {
+		text = h.plan.RedactText(text)
+	}
+	for _, value := range h.values {
+		text = strings.ReplaceAll(text, value, "(sensitive)")
+	}
+	return text
+}
+
+// list redacts the engine's diagnostics. Ours quote no value.
+func (h redactor) list(list diag.List) diag.List {
+	list = slices.Clone(list)
+	for i, d := range list {
+		if fromEngine(d) {
+			list[i].Summary, list[i].Detail = h.text(d.Summary), h.text(d.Detail)
+		}
+	}
+	return list
+}
+
+func fromEngine(d diag.Diagnostic) bool {
+	return d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.Canceled
+}
+
+// redactPlanning redacts a plan's warnings, and returns its error redacted.
+func (r *Runner) redactPlanning(q Request, result *Result, err error) error {
+	hide := r.newRedactor(q.Vars, result)
+	result.Diagnostics = hide.list(result.Diagnostics)
+	if failures := diag.From(err); slices.ContainsFunc(failures, fromEngine) {
+		return hide.list(failures).Err()
+	}
+	return err
+}
