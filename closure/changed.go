@@ -29,14 +29,21 @@ func (b *builder) selectChanged() {
 		}
 	}
 	b.selectPending(certain)
+	spread := func() {
+		for e := range b.graph.Downstream(slices.SortedFunc(maps.Keys(sources), target.Block.Compare)...) {
+			sources[e.From] = &trail{e, sources[e.To]}
+			node, _ := b.graph.Node(e.From)
+			b.consider(node, Dependent, sources[e.From])
+		}
+	}
+	spread()
+	// A plan can show changes that no edit explains, in what is missing or has drifted.
 	for address := range b.learned.mutated.All() {
-		sources[address.Block()] = nil
+		if _, known := sources[address.Block()]; !known {
+			sources[address.Block()] = nil
+		}
 	}
-	for e := range b.graph.Downstream(slices.SortedFunc(maps.Keys(sources), target.Block.Compare)...) {
-		sources[e.From] = &trail{e, sources[e.To]}
-		node, _ := b.graph.Node(e.From)
-		b.consider(node, Dependent, sources[e.From])
-	}
+	spread()
 	b.selectMissing()
 }
 

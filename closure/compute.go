@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
@@ -418,6 +419,7 @@ func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry
 }
 
 func (b *builder) finish() {
+	b.stale = sync.OnceValues(b.findStale)
 	b.write = target.NewSet(b.writes...)
 	b.read = target.NewSet(slices.DeleteFunc(b.wholeReads(), b.write.Contains)...)
 	for block := range b.members {

@@ -113,7 +113,11 @@ func (b *builder) selectUnexcluded() {
 			}
 		}
 		for selector := range b.barred.All() {
-			for _, block := range b.blocksIn(selector) {
+			blocks := b.blocksIn(selector)
+			for at := selector; !at.IsRoot(); at = at.Parent() {
+				blocks = append(blocks, at.Block())
+			}
+			for _, block := range blocks {
 				if address, _ := block.Address(); b.impliesMove(block) {
 					more = append(more, address)
 				}

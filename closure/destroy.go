@@ -181,6 +181,9 @@ func (b *builder) refuseOtherMoves() {
 }
 
 func (b *builder) destroysAll(address target.Address, written target.Set) bool {
+	if address.Kind() == target.Module {
+		return written.Contains(address)
+	}
 	for resource := range b.request.State.Resources(address) {
 		if !written.Contains(resource) {
 			return false

@@ -36,12 +36,7 @@ func (b *builder) checkSelectors() {
 // mayMatch reports whether a selector can select anything. Whether an
 // instance that the state lacks will exist is only known after a plan.
 func (b *builder) mayMatch(address target.Address) bool {
-	if address.IsRoot() || b.inState(address) {
-		return true
-	}
-	if slices.ContainsFunc(b.moves, func(m *move) bool {
-		return m.pending && (m.from.Overlaps(address) || m.to.Contains(address) && !b.declares(m.to.Block()))
-	}) {
+	if address.IsRoot() || b.inState(address) || b.arrives(address, 0) {
 		return true
 	}
 	if b.request.Config == nil {
@@ -54,8 +49,7 @@ func (b *builder) mayMatch(address target.Address) bool {
 		}
 	}
 	// A destroy makes no new instances, so a key that the state lacks is mistyped.
-	isKeyed := address != address.Unkeyed()
-	return !isKeyed || !b.request.Destroy || slices.ContainsFunc(b.moves, func(m *move) bool { return m.pending && m.to.Overlaps(address) })
+	return address == address.Unkeyed() || !b.request.Destroy
 }
 
 // notFound describes a selector that matches nothing. Searching for near
@@ -63,6 +57,9 @@ func (b *builder) mayMatch(address target.Address) bool {
 func (s *Scope) notFound(address target.Address, planned []target.Address, earlier int) diag.Diagnostic {
 	const maxSearches = 10
 	d := diag.Errorf(diag.TargetNotFound, "%s matches nothing in the configuration or the state", address).About(address)
+	if s.request.Destroy {
+		d.Summary = address.String() + " matches nothing that could be destroyed"
+	}
 	if s.request.AllowMissing {
 		d.Severity = diag.Warning
 		return d
@@ -99,7 +96,9 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 			distance = levenshtein.Distance(strings.ToLower(text), strings.ToLower(other), nil)
 		}
 		if candidate.Block().Name() == wanted.Block().Name() { // the same name, in another module or with another key
-			distance = min(distance, limit)
+			if distance = min(distance, limit); wanted.Parent().Unkeyed().Contains(candidate) && !wanted.Parent().IsRoot() {
+				distance = min(distance, 1)
+			}
 		}
 		if distance <= limit && candidate != wanted {
 			distances[candidate] = distance

@@ -1,7 +1,6 @@
 package closure
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -62,10 +61,7 @@ func (m *move) touches(held target.Set) bool {
 // All of a moved module comes along: once one object is at the new address,
 // the engines no longer move the rest, and would destroy it instead.
 func (b *builder) widenMoves() {
-	var held, written target.Set
-	if len(b.moves) > 0 || len(b.narrowed) > 0 {
-		held, written = b.held(), target.NewSet(b.writes...)
-	}
+	held, written := b.held(), target.NewSet(b.writes...)
 	widen := func(s seed) {
 		switch {
 		case written.Contains(s.address):
@@ -83,31 +79,59 @@ func (b *builder) widenMoves() {
 			widen(seed{address: m.to, cause: PendingMove, at: m.node.Range})
 		}
 	}
-	for _, block := range slices.SortedFunc(maps.Keys(b.narrowed), target.Block.Compare) {
-		if address, _ := block.Address(); b.impliesMove(block) {
-			widen(seed{address: address, cause: PendingMove})
+	// A resource that is held whole moves whole, but a module is seldom held whole.
+	var implied []target.Block
+	for block := range b.members {
+		if (b.narrowed[block] || block.Kind() == target.Module) && b.impliesMove(block) {
+			implied = append(implied, block)
 		}
+	}
+	for _, block := range slices.SortedFunc(slices.Values(implied), target.Block.Compare) {
+		address, _ := block.Address()
+		widen(seed{address: address, cause: PendingMove})
 	}
 }
 
-// impliesMove reports whether count was added to a resource or taken from it,
+// impliesMove reports whether count was added to a block or taken from it,
 // which moves its first instance without a moved block.
 func (b *builder) impliesMove(block target.Block) bool {
 	node, _ := b.graph.Node(block)
-	address, _ := block.Address()
-	if b.request.Config == nil || block.Kind() != target.Resource || node.Repetition == graph.ForEach {
+	if !node.MovesWithCount || node.Repetition == graph.ForEach {
 		return false
 	}
 	var leaving target.Key
 	if node.Repetition == graph.Single {
 		leaving = target.IntKey(0)
 	}
+	address, _ := block.Address()
+	depth := len(slices.Collect(address.Steps())) - 1
+	leaves := func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving }
+	if block.Kind() == target.Module {
+		return slices.ContainsFunc(slices.Collect(b.request.State.Resources(address)), leaves)
+	}
 	for object := range b.request.State.Objects(address) {
-		if object.ID().Address.Last().Key == leaving {
+		if leaves(object.ID().Address) {
 			return true
 		}
 	}
 	return false
+}
+
+// arrives reports whether pending moves bring an object of the state to a selector.
+func (b *builder) arrives(selector target.Address, hops int) bool {
+	return hops <= len(b.moves) && slices.ContainsFunc(b.moves, func(m *move) bool {
+		both, overlaps := m.to.Intersect(selector)
+		if !m.pending || !overlaps {
+			return false
+		}
+		steps, from := slices.Collect(both.Steps()), slices.Collect(m.from.Steps())
+		arrived := len(slices.Collect(m.to.Steps()))
+		if last := &from[len(from)-1]; last.Key.IsZero() && m.to.Last().Key.IsZero() {
+			last.Key = steps[arrived-1].Key
+		}
+		origin, err := target.Join(append(from, steps[arrived:]...)...)
+		return err == nil && (b.inState(origin) || origin != selector && b.arrives(origin, hops+1))
+	})
 }
 
 // addMentions keeps the removed blocks that name something in the slice, and the

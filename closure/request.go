@@ -107,7 +107,7 @@ var causeTexts = map[Cause]string{
 	Targeted:            "it is targeted",
 	NotExcluded:         "it is not excluded",
 	Changed:             "it has changed",
-	Pending:             "the state shows that it has work pending",
+	Pending:             "the state lacks it, or shows it orphaned, moved, tainted or deposed",
 	Dependent:           "it depends on something in the scope",
 	Dependency:          "something in the scope depends on it",
 	Mentions:            "it names something in the scope",

@@ -21,6 +21,7 @@ type Scope struct {
 	seeds                 map[target.Address]seed
 	outputs               []string
 	diagnostics           diag.List
+	stale                 func() (target.Set, []string)
 }
 
 // learned is what plans have shown.
@@ -174,6 +175,11 @@ func (s *Scope) pathTo(block target.Block) graph.Path {
 // that depend on what it changes, and the root outputs that do. Before a plan
 // is known, everything in the write set is taken to change.
 func (s *Scope) Stale() (dependents target.Set, outputs []string) {
+	dependents, outputs = s.stale()
+	return dependents, slices.Clone(outputs)
+}
+
+func (s *Scope) findStale() (dependents target.Set, outputs []string) {
 	changing := s.write
 	if s.learned.planned {
 		changing = s.learned.mutated

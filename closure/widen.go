@@ -40,6 +40,12 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 	for address := range wider.write.Union(wider.read).All() {
 		planAgain = planAgain || !held.Contains(address)
 	}
+	for address := range known.mutated.All() {
+		if !planAgain && !s.request.Unsafe && !wider.Covers(address) {
+			return nil, false, diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
+				About(address).WithFix("add %s", targetFlag(address)).WithFix("run a full plan")
+		}
+	}
 	return wider, planAgain, nil
 }
 

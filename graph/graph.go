@@ -35,6 +35,9 @@ type Node struct {
 	CreateBeforeDestroy bool // as declared; see [Graph.CreateBeforeDestroy]
 	PreventDestroy      bool
 	InCheck             bool // a data source that is scoped to a check block
+	// MovesWithCount says that adding or removing count moves the first instance,
+	// without a moved block. That holds for resources, and in OpenTofu for module calls.
+	MovesWithCount bool
 
 	// Provider is a provider node's source without its host, as in hashicorp/aws.
 	Provider string
@@ -127,6 +130,9 @@ func newAdjacency(nodes int, links []link, end func(link) id) adjacency {
 type Builder struct {
 	g       Graph
 	wordIDs map[string]id
+
+	recentNodes [6]id
+	recentWords [32]id
 }
 
 // Grow makes room for that many more nodes and edges.
@@ -155,9 +161,13 @@ func (b *Builder) Connect(e Edge) {
 }
 
 func (b *Builder) ensure(block target.Block) id {
-	// A builder mostly connects the node that it has just added.
-	if last := len(b.g.nodes) - 1; last >= 0 && b.g.nodes[last].Block == block {
-		return id(last)
+	// Edges come in runs that share their ends, and comparing is far cheaper than hashing.
+	for i, node := range b.recentNodes {
+		if int(node) < len(b.g.nodes) && b.g.nodes[node].Block == block {
+			copy(b.recentNodes[1:], b.recentNodes[:i])
+			b.recentNodes[0] = node
+			return node
+		}
 	}
 	node, ok := b.g.ids[block]
 	if !ok {
@@ -166,16 +176,23 @@ func (b *Builder) ensure(block target.Block) id {
 		b.g.ids[block] = node
 		b.g.nodes = append(b.g.nodes, Node{Block: block})
 	}
+	copy(b.recentNodes[1:], b.recentNodes[:])
+	b.recentNodes[0] = node
 	return node
 }
 
 func (b *Builder) word(text string) id {
+	recent := &b.recentWords[len(text)%len(b.recentWords)]
+	if int(*recent) < len(b.g.words) && b.g.words[*recent] == text {
+		return *recent
+	}
 	word, ok := b.wordIDs[text]
 	if !ok {
 		word = id(len(b.g.words))
 		b.wordIDs[text] = word
 		b.g.words = append(b.g.words, text)
 	}
+	*recent = word
 	return word
 }
 

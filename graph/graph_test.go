@@ -38,7 +38,7 @@ func TestCycleIsAnOrderedLoopWithACut(t *testing.T) {
 		edge("x", "y", graph.Trigger, 4), edge("y", "x", graph.Reference, 5))
 	cycles := g.Cycles()
 	require.Len(t, cycles, 1, "a trigger closes no cycle")
-	assert.Equal(t, "r.a -> r.b (main.tf:1) -> r.c (main.tf:2) -> r.a (main.tf:3)", cycles[0].Loop.String())
+	assert.Equal(t, "r.a (main.tf:1) -> r.b (main.tf:2) -> r.c (main.tf:3) -> r.a", cycles[0].Loop.String())
 	assert.Equal(t, 2, cycles[0].Cut.Range.Line)
 	_, err := g.CreateOrder()
 	assert.ErrorIs(t, err, diag.Cycle)
@@ -113,5 +113,5 @@ func ExampleGraph_ShortestPath() {
 	g := build(edge("app", "subnet", graph.Reference, 9), edge("subnet", "vpc", graph.Reference, 4))
 	chain, _ := g.ShortestPath(block("app"), block("vpc"))
 	fmt.Println(chain)
-	// Output: r.app -> r.subnet (main.tf:9) -> r.vpc (main.tf:4)
+	// Output: r.app (main.tf:9) -> r.subnet (main.tf:4) -> r.vpc
 }

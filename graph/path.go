@@ -11,16 +11,18 @@ import (
 // Path is a chain of edges, each starting where the one before it ends.
 type Path []Edge
 
-// String returns the blocks in order, each with the place of the edge to it.
+// String returns the blocks in order, each with the place where it refers to the next.
 func (p Path) String() string {
 	var b strings.Builder
 	for i, e := range p {
-		if i == 0 {
-			b.WriteString(e.From.String())
-		}
-		b.WriteString(" -> " + e.To.String())
+		b.WriteString(e.From.String())
 		if !e.Range.IsZero() {
 			b.WriteString(" (" + e.Range.String() + ")")
+		} else if e.Kind == State {
+			b.WriteString(" (recorded in the state)")
+		}
+		if b.WriteString(" -> "); i == len(p)-1 {
+			b.WriteString(e.To.String())
 		}
 	}
 	return b.String()

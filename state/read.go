@@ -37,7 +37,19 @@ func Parse(data []byte) (*State, error) {
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidState, "cannot decode the state: %w", err)
 	}
-	s := &State{text: data}
+	s, err := parse(data, nil)
+	if err == nil {
+		err = s.checkUnique()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// parse reads the document, and passes over its resources if they are known.
+func parse(data []byte, known []resource) (*State, error) {
+	s := &State{text: data, resources: known}
 	in := jsonscan.New(data)
 	if in.Peek() != '{' {
 		return nil, notJSON(data)
@@ -57,17 +69,22 @@ func Parse(data []byte) (*State, error) {
 		case "outputs":
 			s.outputs = readMembers(in)
 		case "resources":
-			s.resources = append(s.resources, readResources(in, data)...)
+			if s.fields.get("resources") != nil {
+				in.Fail("one list of resources")
+			} else if len(known) == 0 {
+				s.resources = readResources(in, data)
+			} else {
+				last := known[len(known)-1].text
+				end := cap(data) - cap(last) + len(last)
+				in.Seek(end + bytes.IndexByte(data[end:], ']') + 1)
+			}
 		default:
 			in.Skip()
 		}
 		s.fields = append(s.fields, member{string(key), data[start:in.Offset()]})
 	}
 	in.End()
-	if err := s.checkFormat(version, in.Err()); err != nil {
-		return nil, err
-	}
-	return s, s.checkUnique()
+	return s, s.checkFormat(version, in.Err())
 }
 
 func notJSON(data []byte) error {
@@ -133,7 +150,9 @@ func readResource(in *jsonscan.Scanner, data []byte) resource {
 		case "name":
 			name = in.Bytes()
 		case "provider":
-			in.Bytes()
+			if in.Peek() != '"' { // a string needs no decoding here
+				in.Bytes()
+			}
 		case "instances":
 			for range in.Array() {
 				readObject(in, data)

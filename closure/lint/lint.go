@@ -191,7 +191,10 @@ func (l *linter) protected() {
 }
 
 func (l *linter) reportProtected(b target.Block, replaced target.Address) {
-	if node, _ := l.graph.Node(b); node.PreventDestroy {
+	if node, _ := l.graph.Node(b); node.PreventDestroy && b == replaced.Block() {
+		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, so the engine refuses to replace it", b).
+			At(node.Range).About(b).WithFix("avoid the replacement, or lift prevent_destroy for it"))
+	} else if node.PreventDestroy {
 		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, and replacing %s may replace it", b, replaced).
 			At(node.Range).About(b).WithFix("plan both before you apply, with --with-dependents").WithFix("list the argument in ignore_changes"))
 	}

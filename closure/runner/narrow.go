@@ -18,16 +18,17 @@ type narrowing struct {
 	inputs
 	scope   *closure.Scope
 	request Request
+	whole   *plan.Plan // of the slice without targets, if one was made
 }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
 var nothing = target.MustParse("terraform_data.tfclosure_nothing")
 
-func (n narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Read()) }
+func (n *narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Read()) }
 
 // first returns the targets for the first plan of a slice. None may mean that
 // the instances are not known until the whole slice has been planned.
-func (n narrowing) first() []target.Address {
+func (n *narrowing) first() []target.Address {
 	if n.scope.Covers(target.Address{}) {
 		return nil
 	}
@@ -40,10 +41,13 @@ func (n narrowing) first() []target.Address {
 	}
 	var targets []target.Address
 	for _, selector := range held {
-		switch {
-		case n.isConcrete(selector):
+		if n.isConcrete(selector) {
 			targets = append(targets, selector)
-		case n.scope.Why(selector).Cause != closure.Dependency && n.scope.Why(selector).Cause != closure.PendingChange || n.request.WithDependents || len(n.request.Files) > 0:
+			continue
+		}
+		// The engine plans a dependency of its targets unasked, in every module instance.
+		cause := n.scope.Why(selector).Cause
+		if cause != closure.Dependency && cause != closure.PendingChange || n.request.WithDependents || len(n.request.Files) > 0 || n.request.ChangedSince != "" {
 			return nil
 		}
 	}
@@ -52,7 +56,7 @@ func (n narrowing) first() []target.Address {
 
 func isKeyed(address target.Address) bool { return address != address.Unkeyed() }
 
-func (n narrowing) hasMoves() bool {
+func (n *narrowing) hasMoves() bool {
 	for _, reason := range n.scope.Widenings() {
 		if reason.Cause == closure.PendingMove {
 			return true
@@ -63,7 +67,7 @@ func (n narrowing) hasMoves() bool {
 
 // isConcrete reports whether the engine reads a selector as we do. To the
 // engine, a module step without a key is only the instance without one.
-func (n narrowing) isConcrete(selector target.Address) bool {
+func (n *narrowing) isConcrete(selector target.Address) bool {
 	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
 		if !module.Last().Key.IsZero() {
 			continue
@@ -89,7 +93,7 @@ func engineMatches(selector, address target.Address) bool {
 	return false
 }
 
-func (n narrowing) destroyed() []target.Address {
+func (n *narrowing) destroyed() []target.Address {
 	targets := []target.Address{nothing}
 	for selector := range n.scope.Write().All() {
 		if n.isConcrete(selector) {
@@ -105,7 +109,7 @@ func (n narrowing) destroyed() []target.Address {
 }
 
 // next returns other targets if p, which was made with used, is not the one to keep.
-func (n narrowing) next(used []target.Address, p *plan.Plan) (targets []target.Address, again bool) {
+func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.Address, again bool) {
 	if n.request.Destroy {
 		return nil, false
 	}
@@ -129,11 +133,28 @@ func (n narrowing) next(used []target.Address, p *plan.Plan) (targets []target.A
 		address := change.Address()
 		again = again || used == nil && !wanted(address) || used != nil && wanted(address) && !isNamed(address)
 	}
+	if used == nil {
+		n.whole = p
+	}
+	targets = append(slices.Clone(used), nothing)
+	// Naming one instance of a data source hides the others from what reads
+	// them, so those are named only once it is clear that nothing does.
+	if n.whole != nil && used != nil {
+		for change := range n.whole.Changes() {
+			_, planned := p.Change(change.Object())
+			if address := change.Address(); change.Action() == plan.ReadData && !planned && wanted(address) && !isNamed(address) {
+				again, targets = true, append(targets, address)
+			}
+		}
+	}
 	if !again {
 		return nil, false
 	}
-
-	targets = append(slices.Clone(used), nothing)
+	for selector := range held.All() {
+		if wanted(selector) && !named[selector] && n.isConcrete(selector) {
+			named[selector], targets = true, append(targets, selector)
+		}
+	}
 	name := func(instance target.Address) {
 		if resource := instance.WithKey(target.Key{}); wanted(resource) {
 			instance = resource

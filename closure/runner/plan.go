@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
@@ -61,10 +63,11 @@ type attempt struct {
 	json []byte
 }
 
-func (r *Runner) runPlan(ctx context.Context, e engine.Engine, out string, args []string) (a attempt, err error) {
+func (r *Runner) runPlan(ctx context.Context, e engine.Engine, out string, args []string, planned func()) (a attempt, err error) {
 	if a.Outcome, err = e.Stream(ctx, r.log, args...); err != nil {
 		return a, err
 	}
+	planned()
 	if a.json, err = e.Output(ctx, nil, "show", "-json", out); err != nil {
 		return a, err
 	}
@@ -80,7 +83,7 @@ func (r *Runner) planWhole(ctx context.Context, q Request) (attempt, error) {
 	}
 	defer os.RemoveAll(dir)
 	out := filepath.Join(dir, planFile)
-	return r.runPlan(ctx, r.engine, out, r.planArguments(q, out))
+	return r.runPlan(ctx, r.engine, out, r.planArguments(q, out), func() {})
 }
 
 // makePlan fills in the result, and returns the plan for storing if the request saves it.
@@ -97,6 +100,12 @@ func (r *Runner) makePlan(ctx context.Context, q Request, result *Result) (*save
 	}
 	if err := r.refuseUnrecovered(result.Scope.Reservation(), result); err != nil {
 		return nil, err
+	}
+	var whole func() (attempt, error)
+	if q.Verify {
+		var abandon func()
+		whole, abandon = r.startWhole(ctx, q)
+		defer abandon()
 	}
 	// Each round adds a block, so this ends.
 	for {
@@ -117,9 +126,9 @@ func (r *Runner) makePlan(ctx context.Context, q Request, result *Result) (*save
 		}
 		result.Plan = last.plan.WithGraph(in.tree.Graph)
 		result.note(last.Diagnostics...)
-		result.conclude()
+		result.conclude(q.Destroy)
 		if q.Verify {
-			err = r.verify(ctx, in, q, result)
+			err = verify(in, whole, result)
 		}
 		if err == nil && q.Save {
 			err = r.describe(saved, in, q, result)
@@ -158,8 +167,8 @@ func (r *Runner) planNatively(ctx context.Context, q Request, result *Result) er
 }
 
 func (r *Runner) planSlice(ctx context.Context, in inputs, q Request, result *Result) (attempt, *savedPlan, error) {
-	scope := result.Scope
-	if problems := in.tree.CheckSliceable(slices.Collect(scope.Blocks())); len(problems) > 0 && !q.Unsafe {
+	scope, blocks := result.Scope, slices.Collect(result.Scope.Blocks())
+	if problems := in.tree.CheckSliceable(blocks); len(problems) > 0 && !q.Unsafe {
 		return attempt{}, nil, problems.Err()
 	}
 	s, err := r.cut(in, scope, q.Save)
@@ -172,18 +181,21 @@ func (r *Runner) planSlice(ctx context.Context, in inputs, q Request, result *Re
 	}
 	defer box.remove()
 
-	n := narrowing{in, scope, q}
+	n := &narrowing{inputs: in, scope: scope, request: q}
 	q.Replace = target.NewSet(slices.DeleteFunc(slices.Collect(q.Replace.All()), func(a target.Address) bool {
 		return !scope.Covers(a) && !scope.Read().Contains(a)
 	})...)
 	var last attempt
 	for targets, again := n.first(), true; again; targets, again = n.next(targets, last.plan) {
-		r.progress(Planning, fmt.Sprintf("Planning the slice: %d to write, %d to read", scope.Write().Len(), scope.Read().Len()))
+		r.progress(Planning, fmt.Sprintf("Planning a slice of %d of the %d blocks", len(blocks), in.tree.Graph.Len()))
 		args := append(r.planArguments(q, box.path(planFile)), "-state="+box.path(stateFile))
 		for _, address := range targets {
 			args = append(args, "-target="+address.String())
 		}
-		last, err = r.runPlan(ctx, box.engine, box.path(planFile), args)
+		if err := box.writeLock(s.Files[config.LockFile]); err != nil {
+			return last, nil, err
+		}
+		last, err = r.runPlan(ctx, box.engine, box.path(planFile), args, box.skipChecksums)
 		if last.Diagnostics = inUsersFiles(last.Diagnostics, s.Dirs); err != nil {
 			result.note(last.Diagnostics...)
 			return last, nil, withFirstStage(inUsersFiles(diag.From(err), s.Dirs), in.tree.Graph, last.Planned).Err()
@@ -230,9 +242,22 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 	return failures
 }
 
-func (r *Runner) verify(ctx context.Context, in inputs, q Request, result *Result) error {
-	r.progress(Verifying, "Planning everything, to compare")
-	whole, err := r.planWhole(ctx, q)
+// startWhole makes the full plan in the background. Its log would only confuse, and is dropped.
+func (r *Runner) startWhole(ctx context.Context, q Request) (wait func() (attempt, error), abandon func()) {
+	r.progress(Verifying, "Planning everything too, to compare")
+	quiet := *r
+	quiet.options.Progress, quiet.runLog = nil, nil
+	ctx, cancel := context.WithCancel(ctx)
+	wait = sync.OnceValues(func() (attempt, error) { return quiet.planWhole(ctx, q) })
+	go func() { _, _ = wait() }()
+	return wait, func() {
+		cancel()
+		_, _ = wait()
+	}
+}
+
+func verify(in inputs, wait func() (attempt, error), result *Result) error {
+	whole, err := wait()
 	if err != nil {
 		return errors.Join(diag.Errorf(diag.Unproven, "the scoped plan cannot be verified, because the full plan fails"), err)
 	}

@@ -132,6 +132,11 @@ func (tr *trial) run(c randomws.Case) *divergence {
 	if err == nil {
 		err = parity.Compare(full, changed.Plan, nil).Err()
 	}
+	for change := range full.Mutations() {
+		if err == nil && !changed.Scope.Covers(change.Address()) {
+			err = fmt.Errorf("it does not reserve %s", change)
+		}
+	}
 	if err != nil {
 		return &divergence{"--changed equals the full plan", err}
 	}
@@ -180,7 +185,7 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 			return &divergence{"the rest of the state is untouched", fmt.Errorf("%v", change)}
 		}
 	}
-	if err := leftOver(w, request, scope.Covers, after); err != nil {
+	if err := leftOver(w, request, scope.Covers, full, after); err != nil {
 		return &divergence{"nothing is left for the write set", err}
 	}
 	tr.outcome = "agreed"
@@ -199,7 +204,7 @@ func (tr *trial) engineCannotApply(w *enginetest.Workspace, before *state.State,
 	return err != nil
 }
 
-func leftOver(w *enginetest.Workspace, request runner.Request, covers func(target.Address) bool, after *state.State) error {
+func leftOver(w *enginetest.Workspace, request runner.Request, covers func(target.Address) bool, full *plan.Plan, after *state.State) error {
 	if request.Destroy {
 		for _, address := range after.Inventory() {
 			if covers(address) {
@@ -215,6 +220,10 @@ func leftOver(w *enginetest.Workspace, request runner.Request, covers func(targe
 	for change := range next.Mutations() {
 		if covers(change.Address()) {
 			return fmt.Errorf("the next plan has %s", change)
+		}
+		// Half of a move, say, would leave the other half to be destroyed.
+		if planned, _ := full.Change(change.Object()); change.Action() == plan.Delete && planned.Action() != plan.Delete {
+			return fmt.Errorf("the next plan has %s, which the first did not", change)
 		}
 	}
 	return nil

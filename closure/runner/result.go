@@ -51,7 +51,7 @@ func (r *Result) note(diagnostics ...diag.Diagnostic) {
 }
 
 // conclude adds what there is to say about the final scope.
-func (r *Result) conclude() {
+func (r *Result) conclude(destroy bool) {
 	r.Diagnostics = append(r.Diagnostics, r.Scope.Diagnostics()...)
 	dependents, outputs := r.Scope.Stale()
 	var names []string
@@ -67,8 +67,11 @@ func (r *Result) conclude() {
 		names = append(names, "output."+name)
 	}
 	if len(names) > 0 {
-		r.note(diag.Warningf(diag.StaleDependents, "these depend on the scope, and may be left stale: %s", listed(names)).
-			WithFix("include them with --with-dependents"))
+		fix := "include them with --with-dependents"
+		if destroy {
+			fix = "remove their references to what is destroyed, then run a full plan"
+		}
+		r.note(diag.Warningf(diag.StaleDependents, "these depend on the scope, and may be left stale: %s", listed(names)).WithFix("%s", fix))
 	}
 }
 

@@ -102,6 +102,17 @@ func isEngineLitter(name string) bool {
 
 func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
 
+func (s *sandbox) writeLock(text []byte) error {
+	if text == nil {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(s.mirror.Root, config.LockFile), text, 0o600)
+}
+
+// skipChecksums spares show from hashing the providers that plan has just
+// hashed, which takes a second for a large one.
+func (s *sandbox) skipChecksums() { _ = s.writeLock(s.BareLock) } // if it fails, show says so
+
 func (s *sandbox) remove() { _ = os.RemoveAll(s.dir) }
 
 func (r *Runner) privateEnv(dir string) []string {

@@ -81,6 +81,9 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 		changed, err := r.Plan(t.Context(), runner.Request{ChangedSince: "HEAD"})
 		require.NoError(t, err)
 		assert.False(t, changed.Scope.Covers(target.Address{}), "--changed fell back to a full plan")
+		for change := range changed.Plan.Mutations() {
+			assert.True(t, changed.Scope.Covers(change.Address()), "--changed does not reserve %s", change)
+		}
 		assert.Equal(t, expected.InFull(), scenario.Observe(changed.Plan), "--changed")
 	}
 

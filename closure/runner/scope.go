@@ -75,7 +75,10 @@ func (r *Runner) load(ctx context.Context, vars []Var) (inputs, error) {
 	stateErr := make(chan error, 1)
 	go func() {
 		var err error
-		in.state, err = r.readState(ctx)
+		in.state, err = r.readStateQuickly(ctx)
+		for range in.state.Resources(nothing) { // builds its index while the configuration loads
+			break
+		}
 		stateErr <- err
 	}()
 	tree, err := r.loadConfig(vars)
@@ -111,7 +114,7 @@ func (r *Runner) Scope(ctx context.Context, request Request) (*Result, error) {
 	result := &Result{}
 	_, err := r.scope(ctx, request, result)
 	if err == nil {
-		result.conclude()
+		result.conclude(request.Destroy)
 	}
 	return result, err
 }

@@ -27,6 +27,7 @@ const (
 )
 
 func main() {
+	paceCollector()
 	ctx, cancel := context.WithCancelCause(context.Background())
 	// A closed pipe must not end an apply either, so SIGPIPE is caught and dropped.
 	signals := make(chan os.Signal, 4)

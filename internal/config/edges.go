@@ -77,6 +77,7 @@ func (w *wiring) add(c *call, node graph.Node) {
 func (w *wiring) block(c *call, b *block) {
 	node := graph.Node{
 		Block: b.in(c.address), Range: b.where(), InCheck: b.inCheck,
+		MovesWithCount:      b.kind == target.Resource || b.kind == target.Module && w.options.OpenTofu,
 		CreateBeforeDestroy: b.isSet("lifecycle.create_before_destroy"), PreventDestroy: b.isSet("lifecycle.prevent_destroy"),
 	}
 	if b.part("count") != nil {

@@ -42,6 +42,7 @@ type SliceRequest struct {
 type Slice struct {
 	Files    map[string][]byte // relative to the root module
 	Manifest []byte
+	BareLock []byte // the lock file of the used providers, without checksums
 	// Dirs maps each directory of module copies to the one that it was cut from.
 	Dirs map[string]string
 }
@@ -192,21 +193,25 @@ func (f filter) keeps(p []string) bool {
 
 func (c *cutter) lock(slice *Slice, whole bool) error {
 	src, entries, err := c.source.lockEntries()
-	if whole && src != nil {
-		slice.Files[LockFile] = src
-		return err
-	}
+	var used []byte
 	for _, entry := range entries {
 		if c.providers[entry.source] {
-			slice.Files[LockFile] = append(append(slice.Files[LockFile], entry.text...), '\n')
+			used = append(append(used, entry.text...), '\n')
+			slice.BareLock = fmt.Appendf(slice.BareLock, "provider %s {\n  version = %s\n}\n", quoted(entry.address), quoted(entry.version))
 		}
+	}
+	if whole {
+		used = src
+	}
+	if used != nil {
+		slice.Files[LockFile] = used
 	}
 	return err
 }
 
 type lockEntry struct {
-	source, version string
-	text            []byte
+	address, source, version string
+	text                     []byte
 }
 
 func (d directory) lockEntries() ([]byte, []lockEntry, error) {
@@ -224,7 +229,7 @@ func (d directory) lockEntries() ([]byte, []lockEntry, error) {
 	var entries []lockEntry
 	for _, block := range body.Blocks {
 		if version := block.Body.Attributes["version"]; len(block.Labels) == 1 && version != nil {
-			entry := lockEntry{source: ProviderSource(block.Labels[0]), text: block.Range().SliceBytes(src)}
+			entry := lockEntry{address: block.Labels[0], source: ProviderSource(block.Labels[0]), text: block.Range().SliceBytes(src)}
 			entry.version, _ = literal(version.Expr)
 			entries = append(entries, entry)
 		}
@@ -247,7 +252,7 @@ func (t *Tree) CheckSliceable(blocks []target.Block) diag.List {
 				return r.kind == namesPath && (name == "." || IsSourceFile(name) && path.Dir(name) == ".")
 			}) {
 				problems = append(problems, diag.Errorf(diag.Unproven, "%s may read the root module's own files through %s, and a slice has only some of them", b, p.name).
-					At(declared.where()).About(b).WithFix("point it at a subdirectory").WithFix("run a full plan").WithFix("accept the risk with --unsafe-target"))
+					At(declared.where()).About(b).WithFix("point it at a subdirectory").WithFix("use the engine's own plan and apply").WithFix("accept the risk with --unsafe-target"))
 			}
 		}
 	}

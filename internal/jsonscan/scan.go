@@ -189,6 +189,9 @@ func (s *Scanner) Bytes() []byte {
 	if !escaped {
 		return s.data[start+1 : end-1 : end-1]
 	}
+	if inner := s.data[start+1 : end-1]; bytes.Count(inner, []byte(`\`)) == bytes.Count(inner, []byte(`\"`)) {
+		return bytes.ReplaceAll(inner, []byte(`\"`), []byte(`"`)) // as in every keyed address
+	}
 	var text string
 	if json.Unmarshal(s.data[start:end], &text) != nil {
 		s.Fail("a string")

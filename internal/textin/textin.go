@@ -21,8 +21,9 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	// Growing a buffer would hold a large input twice, and clearing one costs a pass.
+	// Growing a buffer would hold a large input twice.
 	data := make([]byte, 0, size+bytes.MinRead)
+	preferHugePages(data[:cap(data)])
 	for {
 		n, err := r.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]

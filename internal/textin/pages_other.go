@@ -1,0 +1,5 @@
+//go:build !linux
+
+package textin
+
+func preferHugePages([]byte) {}

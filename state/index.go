@@ -1,0 +1,76 @@
+package state
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// indexFormat must change whenever Parse would accept or split a text differently.
+const indexFormat = "state index 1\n"
+
+// Index returns an opaque note of where the resources are in the text that s
+// was parsed from, for [ParseIndexed]. It holds addresses but no values.
+// A state that was derived from another has none.
+func (s *State) Index() []byte {
+	if s = s.orEmpty(); s.text == nil {
+		return nil
+	}
+	index := indexHeader(s.text)
+	for _, r := range s.resources {
+		// A resource's text is a part of the state's, so their capacities give its offset.
+		index = binary.AppendUvarint(index, uint64(cap(s.text)-cap(r.text)))
+		index = binary.AppendUvarint(index, uint64(len(r.text)))
+		index = append(append(index, r.address.String()...), '\n')
+	}
+	return binary.LittleEndian.AppendUint32(index, crc32.ChecksumIEEE(index))
+}
+
+func indexHeader(text []byte) []byte {
+	hash := xxh3.Hash128(text).Bytes()
+	return append([]byte(indexFormat), hash[:]...)
+}
+
+// ParseIndexed is [Parse], several times faster if index came from
+// [State.Index] for the very same text. Any other index is ignored, which fits reports.
+func ParseIndexed(data, index []byte) (s *State, fits bool, err error) {
+	if resources := readIndex(data, index); resources != nil {
+		if s, err := parse(data, resources); err == nil {
+			return s, true, nil
+		}
+	}
+	s, err = Parse(data)
+	return s, false, err
+}
+
+func readIndex(data, index []byte) (resources []resource) {
+	size := len(index) - crc32.Size
+	if size < 0 || binary.LittleEndian.Uint32(index[size:]) != crc32.ChecksumIEEE(index[:size]) {
+		return nil
+	}
+	entries, fits := bytes.CutPrefix(index[:size], indexHeader(data))
+	if !fits {
+		return nil
+	}
+	resources = make([]resource, 0, bytes.Count(entries, []byte("\n")))
+	for rest := string(entries); rest != ""; {
+		var span [2]uint64
+		for i := range span {
+			value, width := binary.Uvarint(entries[len(entries)-len(rest):])
+			span[i], rest = min(value, uint64(len(data))), rest[max(width, 0):]
+		}
+		var name string
+		name, rest, _ = strings.Cut(rest, "\n")
+		address, err := target.Parse(name)
+		if err != nil || span[0]+span[1] > uint64(len(data)) {
+			return nil
+		}
+		resources = append(resources, resource{address, data[span[0] : span[0]+span[1]]})
+	}
+	return resources
+}
