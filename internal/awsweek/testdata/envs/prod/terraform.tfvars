@@ -1,0 +1,2 @@
+project           = "shop"
+database_password = "dummy-database-password"
