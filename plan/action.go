@@ -88,7 +88,7 @@ func (a Action) Effect() Effect {
 // Reason is the engine's own action_reason, or "" if it gave none.
 type Reason string
 
-// The reasons that cascades use. The engines have more.
+// The reasons for replacements and reads. The engines have more, for deletes.
 const (
 	ReasonCannotUpdate      Reason = "replace_because_cannot_update"
 	ReasonTainted           Reason = "replace_because_tainted"

@@ -100,7 +100,7 @@ type member struct {
 
 func (m *member) differences() []Difference {
 	if !m.diffed {
-		m.diffs, m.diffed = spread(m.change.Differences()), true
+		m.diffs, m.diffed = spread(m.change.Differences(), nil), true
 	}
 	return m.diffs
 }
@@ -248,7 +248,7 @@ func (t *tracer) drifted(m *member) bool {
 	if !ok || drift.action == Delete {
 		return ok
 	}
-	return slices.ContainsFunc(spread(drift.Differences()), func(d Difference) bool {
+	return slices.ContainsFunc(driftOf(drift), func(d Difference) bool {
 		return slices.ContainsFunc(m.Attributes, func(a Attribute) bool { return a.Path.overlaps(d.Path) })
 	})
 }

@@ -89,7 +89,8 @@ func (o Output) Actions() []string { return slices.Clone(o.words) }
 func (o Output) String() string { return string(o.action) + " output." + o.name }
 
 // Deferred is a change that was put off to a later plan. Where its instance
-// keys are not known yet, its address has none, and so selects them all.
+// keys are not known yet, its address has none, and so selects them all. For
+// an invocation that was put off, Change has the action's address and is [Unknown].
 type Deferred struct {
 	Change Change
 	Reason string // the engine's own, such as instance_count_unknown

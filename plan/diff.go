@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Difference is one place where two values differ. It prints and marshals
@@ -16,6 +17,46 @@ type Difference struct {
 
 // String returns the path and both values.
 func (d Difference) String() string { return fmt.Sprintf("%s: %s -> %s", d.Path, d.Before, d.After) }
+
+// InsideJSON looks into two strings that both hold a JSON object or array, such
+// as an IAM policy, and otherwise reports false. The paths go on from d's. There
+// are no differences if only the formatting changes.
+//
+// The strings are redacted first, so even [Value.Cty] gives no secret from
+// inside them. A change to a secret is one sensitive difference at d's own path.
+func (d Difference) InsideJSON() ([]Difference, bool) {
+	a, b := d.Before.node, d.After.node
+	if !a.is(stringNode) || !b.is(stringNode) || a.hidden || b.hidden {
+		return nil, false
+	}
+	within := func(before, after string) ([]Difference, bool) {
+		x, y := embeddedJSON(before), embeddedJSON(after)
+		if x == nil || y == nil {
+			return nil, false
+		}
+		inner := differ{view: d.Before} // which also finds the secrets that JSON escapes had disguised
+		inner.compare(d.Path, x, y)
+		return inner.found, true
+	}
+	before, after := d.Before.scrub(a.text), d.After.scrub(b.text)
+	found, ok := within(before, after)
+	if !ok {
+		return nil, false
+	}
+	for i, inner := range found {
+		x, y := inner.Before, inner.After
+		if !vacant(x.node) && !vacant(y.node) && strings.Contains(x.String(), RedactedText) != strings.Contains(y.String(), RedactedText) {
+			found[i].Before, found[i].After = x.with(hide(x.node)), y.with(hide(y.node))
+		}
+	}
+	if before != a.text || after != b.text {
+		if all, ok := within(a.text, b.text); !ok || len(all) > len(found) {
+			secret := d.Before.with(&node{kind: stringNode, text: RedactedText, sensitive: true, hidden: true})
+			found = append(found, Difference{d.Path, secret, secret})
+		}
+	}
+	return found, true
+}
 
 // Differences returns the attributes that the change alters.
 func (c Change) Differences() []Difference { return Diff(c.Before(), c.After()) }

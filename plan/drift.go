@@ -48,6 +48,8 @@ func ParseIgnore(text string) (rule Ignore, err error) {
 }
 
 // ExplainDrift yields the objects that drifted, without what the rules ignore.
+// A null that the provider reads back as an empty string, list or map is not
+// drift, and nor is a change in sensitivity alone; [Plan.Drift] has those too.
 // An object that only moved, or has nothing left to show, is not among them.
 func (p *Plan) ExplainDrift(ignore ...Ignore) iter.Seq[Drifted] {
 	return func(yield func(Drifted) bool) {
@@ -80,7 +82,7 @@ func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted
 			}
 		}
 	}
-	for _, diff := range spread(c.Differences()) {
+	for _, diff := range driftOf(c) {
 		if !ignored(diff.Path) {
 			attribute := DriftedAttribute{diff, slices.ContainsFunc(relevant, diff.Path.overlaps)}
 			d.Attributes, d.Relevant = append(d.Attributes, attribute), d.Relevant || attribute.Relevant
@@ -89,11 +91,40 @@ func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted
 	return d, len(d.Attributes) > 0
 }
 
-// spread splits an object that comes or goes into its attributes, so that each has a path.
-func spread(diffs []Difference) (all []Difference) {
+// driftOf returns what really changed in an entry of resource_drift.
+func driftOf(c Change) []Difference {
+	// An element of a list comes or goes as a whole, whereas a map's keys have different owners.
+	return slices.DeleteFunc(spread(c.Differences(), Path.isElement), func(d Difference) bool {
+		before, after := d.Before.node, d.After.node
+		if before == nil || after == nil {
+			// A key or an element counts even if it is empty. An attribute may be new to the schema.
+			return !d.Path.isElement() && vacant(before) && vacant(after) || d.Path == Path{}.Attr(d.Path.attribute()) && empty(before) && empty(after)
+		}
+		return alike(before, after)
+	})
+}
+
+// alike is [equal], but takes null for an empty value, as providers on the older SDK do.
+func alike(a, b *node) bool {
+	if a.kind != b.kind || len(a.children) == 0 {
+		return equal(a, b) || empty(a) && empty(b)
+	}
+	return slices.EqualFunc(a.children, b.children, func(x, y *node) bool { return x.key == y.key && alike(x, y) })
+}
+
+func empty(n *node) bool {
+	return n == nil || n.kind != unknownNode && n.text == "" && len(n.children) == 0
+}
+
+// spread splits an object that comes or goes into its attributes, so that each
+// has a path. It leaves those for which whole, if given, holds.
+func spread(diffs []Difference, whole func(Path) bool) (all []Difference) {
 	for _, d := range diffs {
 		before, after := d.Before.node, d.After.node
 		switch {
+		case whole != nil && whole(d.Path):
+			all = append(all, d)
+			continue
 		case vacant(before) && after.is(objectNode) && !after.hidden && len(after.children) > 0:
 			before = &node{kind: objectNode}
 		case vacant(after) && before.is(objectNode) && !before.hidden && len(before.children) > 0:
@@ -104,7 +135,7 @@ func spread(diffs []Difference) (all []Difference) {
 		}
 		inner := differ{view: d.Before}
 		inner.objects(d.Path, before, after)
-		all = append(all, spread(inner.found)...)
+		all = append(all, spread(inner.found, whole)...)
 	}
 	return all
 }

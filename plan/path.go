@@ -127,6 +127,11 @@ func (p Path) Contains(other Path) bool {
 
 func (p Path) overlaps(other Path) bool { return p.Contains(other) || other.Contains(p) }
 
+// isElement reports whether the last step is a position in a list or set.
+func (p Path) isElement() bool {
+	return strings.HasSuffix(p.text, "]") && !strings.HasSuffix(p.text, `"]`)
+}
+
 // attribute returns the name of the top-level attribute.
 func (p Path) attribute() string {
 	step, _, _ := cutStep(p.text)

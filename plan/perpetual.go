@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -31,6 +32,14 @@ type Perpetual struct {
 	Action  Action         `json:"action"`
 	Difference
 	Suspect Suspect `json:"suspect"`
+}
+
+// String returns the address, what comes back and the suspect.
+func (p Perpetual) String() string {
+	if p.Action == Create {
+		return fmt.Sprintf("%s: created again (%s)", p.Address, p.Suspect)
+	}
+	return fmt.Sprintf("%s %s (%s)", p.Address, p.Difference, p.Suspect)
 }
 
 // PerpetualDiffs yields the changes of the plan that was applied which come
@@ -73,7 +82,7 @@ func recurrences(first, again, drift Change) []Perpetual {
 		return []Perpetual{{Address: again.Address(), Action: Create, Suspect: SuspectOtherOwner}}
 	}
 	asked, wanted := first.After(), again.After()
-	r := recurrence{again: again, drifted: drift.Differences(), view: Value{secrets: [2]*secrets{asked.secrets[0], wanted.secrets[0]}}}
+	r := recurrence{again: again, drifted: driftOf(drift), view: Value{secrets: [2]*secrets{asked.secrets[0], wanted.secrets[0]}}}
 	r.compare(Path{}, again.Before().node, wanted.node, asked.node)
 	if len(r.found) > 0 || r.edited || again.reason == ReasonTainted || again.reason == ReasonRequested || again.reason == ReasonTriggered {
 		return r.found // any unknowns follow from something else

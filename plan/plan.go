@@ -9,6 +9,7 @@
 package plan
 
 import (
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -56,6 +57,11 @@ func (p *Plan) WithGraph(g *graph.Graph) *Plan {
 	explained := *p
 	explained.graph = g
 	return &explained
+}
+
+// String describes the plan without its values, so that logging a plan gives no secret away.
+func (p *Plan) String() string {
+	return fmt.Sprintf("plan (format %s, resource changes: %d)", p.formatVersion, len(p.changes))
 }
 
 // FormatVersion returns the document's format_version.
@@ -125,7 +131,7 @@ func (p *Plan) Change(object target.Object) (Change, bool) {
 	return p.changes[i], true
 }
 
-// Drift yields what changed outside the engine, as found by the refresh.
+// Drift yields every entry of resource_drift. [Plan.ExplainDrift] picks and explains those that matter.
 func (p *Plan) Drift() iter.Seq[Change] { return slices.Values(p.drift) }
 
 // Deferred yields the changes that were put off to a later plan.

@@ -87,7 +87,7 @@ func (r *reader) document() {
 			p.changes = r.changes()
 		case "resource_drift":
 			p.drift = r.changes()
-		case "deferred_changes":
+		case "deferred_changes", "deferred_action_invocations":
 			r.deferred()
 		case "output_changes":
 			r.outputs()
@@ -238,6 +238,9 @@ func (r *reader) deferred() {
 				d.Reason = r.word()
 			case "resource_change":
 				d.Change = r.change()
+			case "action_invocation":
+				call := r.invocation()
+				d.Change = Change{delta: *call.config, object: target.Object{Address: call.Address}}
 			}
 		}
 		r.plan.deferred = append(r.plan.deferred, d)
@@ -291,28 +294,32 @@ func (r *reader) property(name string) (text string) {
 
 func (r *reader) invocations() {
 	for range r.Array() {
-		call := Invocation{config: &delta{plan: r.plan}}
-		for key := range r.Object() {
-			switch string(key) {
-			case "address":
-				call.Address = r.address()
-			case "config_values":
-				call.config.after = r.Skip()
-			case "config_unknown":
-				call.config.afterUnknown = r.Skip()
-			case "config_sensitive":
-				call.config.afterSensitive = r.Skip()
-			case "lifecycle_action_trigger":
-				for key := range r.Object() {
-					switch string(key) {
-					case "triggering_resource_address":
-						call.Trigger = r.address()
-					case "action_trigger_event":
-						call.Event = r.word()
-					}
+		r.plan.invocations = append(r.plan.invocations, r.invocation())
+	}
+}
+
+func (r *reader) invocation() Invocation {
+	call := Invocation{config: &delta{plan: r.plan, action: Unknown}}
+	for key := range r.Object() {
+		switch string(key) {
+		case "address":
+			call.Address = r.address()
+		case "config_values":
+			call.config.after = r.Skip()
+		case "config_unknown":
+			call.config.afterUnknown = r.Skip()
+		case "config_sensitive":
+			call.config.afterSensitive = r.Skip()
+		case "lifecycle_action_trigger":
+			for key := range r.Object() {
+				switch string(key) {
+				case "triggering_resource_address":
+					call.Trigger = r.address()
+				case "action_trigger_event":
+					call.Event = r.word()
 				}
 			}
 		}
-		r.plan.invocations = append(r.plan.invocations, call)
 	}
+	return call
 }

@@ -100,7 +100,7 @@ func (r *redactor) document() {
 			r.object(func(name []byte) { r.named(r.marked[variablePrefix+string(name)]) })
 		case "resource_changes", "resource_drift", "action_invocations", "relevant_attributes", "checks":
 			r.array(r.entry)
-		case "deferred_changes":
+		case "deferred_changes", "deferred_action_invocations":
 			r.array(func() { r.object(r.deferral) })
 		case "output_changes":
 			r.object(func(name []byte) { r.fields(r.marked[outputPrefix+string(name)]) })
@@ -117,7 +117,7 @@ func (r *redactor) document() {
 }
 
 func (r *redactor) deferral(key []byte) {
-	if string(key) == "resource_change" {
+	if string(key) == "resource_change" || string(key) == "action_invocation" {
 		r.entry()
 	} else if string(key) != "reason" {
 		r.value(nil)

@@ -138,11 +138,18 @@ func (v Value) At(path Path) Value {
 	return v
 }
 
-// Elements yields the elements of a list, a set or a map, or an object's attributes.
-func (v Value) Elements() iter.Seq[Value] {
-	return func(yield func(Value) bool) {
-		for _, child := range v.node.all() {
-			if !yield(v.with(child)) {
+// Elements yields the elements of a list, a set or a map, or an object's
+// attributes, each with the one step that leads to it. A key that is a secret is redacted.
+func (v Value) Elements() iter.Seq2[Path, Value] {
+	return func(yield func(Path, Value) bool) {
+		for i, child := range v.node.all() {
+			step := Path{}.Index(i)
+			if v.node.kind == objectNode && v.node.hidden {
+				step = Path{}.Attr(RedactedText)
+			} else if v.node.kind == objectNode {
+				step = Path{}.Attr(v.scrubKey(child.key))
+			}
+			if !yield(step, v.with(child)) {
 				return
 			}
 		}

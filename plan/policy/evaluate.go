@@ -29,7 +29,8 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 			if f.Effect.strictness() < 0 {
 				f.Effect = Deny
 			}
-			f.Rule, f.Message = cmp.Or(f.Rule, fmt.Sprintf("%T", check)), pl.RedactText(f.Message)
+			f.Rule = cmp.Or(pl.RedactText(f.Rule), fmt.Sprintf("%T", check))
+			f.Reason, f.Message = pl.RedactText(f.Reason), pl.RedactText(f.Message)
 			result.add(f)
 		}
 	}
@@ -38,7 +39,7 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 
 // EvaluateSummary judges a plan by its summary, with the same result as
 // [Policy.Evaluate]. What a summary cannot answer denies: a policy with custom
-// checks, or a summary that is incomplete or of an unknown version.
+// checks, or a summary that is zero or of an unknown version.
 func (p *Policy) EvaluateSummary(s plan.Summary) Result {
 	if err := p.Validate(); err != nil {
 		return refuseInvalid(err)

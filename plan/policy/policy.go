@@ -110,7 +110,8 @@ type Limit struct {
 
 // Check is a custom check. The interface will never grow.
 type Check interface {
-	// Check returns every problem that it finds. A finding without an Effect denies.
+	// Check returns every problem that it finds. A finding without an Effect
+	// denies. The plan's secrets are removed from each finding's text.
 	Check(p *plan.Plan) []Finding
 }
 

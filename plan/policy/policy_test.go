@@ -86,7 +86,7 @@ func TestFailsClosed(t *testing.T) {
 		"check on a summary": custom.EvaluateSummary(quiet.Summary()), "unreadable file": unreadable.Evaluate(quiet),
 		"rule without an effect": (&policy.Policy{Rules: []policy.Rule{{Name: "r"}}}).Evaluate(quiet),
 	} {
-		assert.True(t, result.Denied(), name)
+		assert.Equal(t, policy.Deny, result.Effect(), name)
 		assert.ErrorIs(t, result.Err(99), diag.PolicyDenied, name)
 	}
 	assert.EqualError(t, custom.Evaluate(Parse(t, File(t, "shop.json"))).Err(0), "denied: saw (sensitive value) (rule mine)")
@@ -128,7 +128,7 @@ func FuzzRead(f *testing.F) {
 	p := Parse(f, File(f, "shop.json"))
 	f.Fuzz(func(t *testing.T, src []byte) {
 		rules, err := policy.Read(strings.NewReader(string(src)), "p.hcl")
-		require.True(t, rules.Evaluate(p).Denied() || err == nil)
+		require.True(t, rules.Evaluate(p).Effect() == policy.Deny || err == nil)
 	})
 }
 
@@ -156,4 +156,14 @@ func Example() {
 	// require_approval: terraform_data.network: it is replaced (delete-then-create) (rule review-replacements)
 	// deny: the number of destroyed objects is 2, and the limit is 1 (rule few-destroys)
 	// require_approval: terraform_data.network: the size of its cascade is 2, and the limit is 1 (rule small-cascades)
+}
+
+func TestCustomFindingsAreRedacted(t *testing.T) {
+	p := Of(t, Changes(Entry("a.b", "create", `"after":{"p":"hush-hush"}`, `"after_sensitive":{"p":true}`)))
+	careless := policy.CheckFunc(func(*plan.Plan) []policy.Finding {
+		return []policy.Finding{{Rule: "no-hush-hush", Reason: "it is hush-hush", Message: "hush-hush"}}
+	})
+	err := (&policy.Policy{Checks: []policy.Check{careless}}).Evaluate(p).Err(0)
+	require.ErrorIs(t, err, diag.PolicyDenied)
+	assert.NotContains(t, err.Error(), "hush")
 }

@@ -56,8 +56,7 @@ func (r *Result) mergeFrom(first int) {
 	r.findings = kept
 }
 
-// Denied reports whether the plan may not be applied, however many approve it.
-func (r Result) Denied() bool {
+func (r Result) denied() bool {
 	return !r.judged || slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Effect == Deny })
 }
 
@@ -69,10 +68,11 @@ func (r Result) Approvals() (n int) {
 	return n
 }
 
-// Effect returns the strictest effect among the findings.
+// Effect returns the strictest effect among the findings. A gate should use
+// [Result.Err], which also counts approvals.
 func (r Result) Effect() Effect {
 	switch {
-	case r.Denied():
+	case r.denied():
 		return Deny
 	case r.Approvals() > 0:
 		return RequireApproval
