@@ -29,6 +29,9 @@ type Document struct {
 	Policy        *policy.Result      `json:"policy,omitempty"`
 	Parity        *parity.Result      `json:"parity,omitempty"`
 	Diagnostics   diag.List           `json:"diagnostics,omitzero"`
+
+	// DriftView shows people the drift alone, without a scope or planned changes.
+	DriftView bool `json:"-"`
 }
 
 // Analysis is what is known about a plan besides its changes.
@@ -45,6 +48,8 @@ type Analysis struct {
 	Deferred       []Deferred        `json:"deferred"`
 	Invocations    []plan.Invocation `json:"invocations"`
 	FailedChecks   []Check           `json:"failed_checks"`
+
+	refreshOnly bool
 }
 
 // Counts are numbers of objects. The first six do not overlap.
@@ -103,6 +108,11 @@ type Scope struct {
 	Widened         []Widening `json:"widened,omitempty"`
 	StaleDependents []string   `json:"stale_dependents,omitempty"`
 	StaleOutputs    []string   `json:"stale_outputs,omitempty"`
+
+	// Why, if set, explains a member of the three sets to people: by a cause such
+	// as "it is targeted", and the chain, if any, that starts or ends at the member.
+	// It is called only for those that are shown, since chains can be long.
+	Why func(member string) (cause string, chain graph.Path) `json:"-"`
 }
 
 // MarshalJSON writes an empty set as [], never as null.
@@ -161,6 +171,12 @@ func analyse(p *plan.Plan, options Options) *Analysis {
 		Drift:       slices.AppendSeq([]plan.Drifted{}, p.ExplainDrift(options.IgnoreDrift...)),
 		Invocations: slices.AppendSeq([]plan.Invocation{}, p.Invocations()),
 		Deferred:    []Deferred{}, FailedChecks: []Check{},
+	}
+	// A plan does not state its mode, but any other lists the objects that it leaves alone.
+	a.refreshOnly = true
+	for range p.Changes() {
+		a.refreshOnly = false
+		break
 	}
 	if options.Applied != nil {
 		a.PerpetualDiffs = slices.AppendSeq([]plan.Perpetual{}, plan.PerpetualDiffs(options.Applied, p))

@@ -29,8 +29,11 @@ type section struct {
 	title            string
 	items            []item
 	rank, detailRank int
+	folded           bool   // behind a click
+	note             string // in fixed words; stands after the items, or alone
 
 	shown, detailed int
+	noted           bool
 }
 
 type item struct{ text, detail string }
@@ -62,7 +65,9 @@ func Markdown(w io.Writer, d Document, budget int) error {
 	var b strings.Builder
 	b.WriteString(head)
 	for _, s := range sections {
-		s.write(&b)
+		if s.write(&b); s.noted {
+			b.WriteString(s.note)
+		}
 	}
 	if cut {
 		b.WriteString(omitted)
@@ -71,7 +76,12 @@ func Markdown(w io.Writer, d Document, budget int) error {
 	return err
 }
 
-func (s *section) heading() string { return fmt.Sprintf("\n### %s (%d)\n\n", s.title, len(s.items)) }
+func (s *section) frame() (heading, end string) {
+	if s.folded {
+		return fmt.Sprintf("\n<details><summary>%s (%d)</summary>\n\n", s.title, len(s.items)), "\n</details>\n"
+	}
+	return fmt.Sprintf("\n### %s (%d)\n\n", s.title, len(s.items)), ""
+}
 
 func more(n int) string { return fmt.Sprintf("- … and %d more\n", n) }
 
@@ -82,7 +92,8 @@ func allot(sections []*section, room int) (cut bool) {
 			for ; s.rank == rank && s.shown < len(s.items); s.shown++ {
 				cost := len(s.items[s.shown].text)
 				if s.shown == 0 {
-					cost += len(s.heading()) + len(more(len(s.items)))
+					heading, end := s.frame()
+					cost += len(heading) + len(more(len(s.items))) + len(end)
 				}
 				if cost > room {
 					if cut = true; rank == rankDestructive {
@@ -91,6 +102,12 @@ func allot(sections []*section, room int) (cut bool) {
 					break
 				}
 				room -= cost
+			}
+			if s.rank == rank && s.note != "" {
+				if s.noted = len(s.note) <= room; s.noted {
+					room -= len(s.note)
+				}
+				cut = cut || !s.noted
 			}
 			for ; s.detailRank == rank && s.detailed < s.shown; s.detailed++ {
 				cost := len(s.items[s.detailed].detail)
@@ -109,7 +126,8 @@ func (s *section) write(b *strings.Builder) {
 	if s.shown == 0 {
 		return
 	}
-	b.WriteString(s.heading())
+	heading, end := s.frame()
+	b.WriteString(heading)
 	for i, item := range s.items[:s.shown] {
 		if b.WriteString(item.text); i < s.detailed {
 			b.WriteString(item.detail)
@@ -118,6 +136,7 @@ func (s *section) write(b *strings.Builder) {
 	if s.shown < len(s.items) {
 		b.WriteString(more(len(s.items) - s.shown))
 	}
+	b.WriteString(end)
 }
 
 // code returns text as a code span, in which no markup, link or mention works.
@@ -180,11 +199,21 @@ func (d Document) sections() []*section {
 		if c.destructive() {
 			s, others.title = destructive, "Other changes"
 		}
-		s.items = append(s.items, item{bullet(fmt.Sprintf("%s %s: %s", symbol(c.Action), c.Object, c.description())), details(c.attributeLines())})
+		attributes, folded := c.attributeLines(false)
+		next := item{bullet(fmt.Sprintf("%s %s: %s", symbol(c.Action), c.Object, c.description())), details(attributes)}
+		if folded != "" {
+			next.detail += "  - " + folded + "\n"
+		}
+		s.items = append(s.items, next)
 	}
-	problems := &section{title: "Diagnostics", rank: rankVerdict, detailRank: rankDestructiveDetail}
+	problems := &section{title: "Errors", rank: rankVerdict, detailRank: rankDestructiveDetail}
+	remarks := &section{title: "Warnings and notes", rank: rankVerdict, detailRank: rankDestructiveDetail}
 	for _, p := range d.Diagnostics {
-		problems.items = append(problems.items, item{bullet(fmt.Sprintf("%s: %s [%s]", p.Severity, p.Summary, string(p.Code))), details(diagnosticLines(p))})
+		s := remarks
+		if p.Severity == diag.Error {
+			s = problems
+		}
+		s.items = append(s.items, item{bullet(fmt.Sprintf("%s: %s [%s]", p.Severity, p.Summary, string(p.Code))), details(diagnosticLines(p))})
 	}
 	all := []*section{destructive, problems}
 	if d.Policy != nil {
@@ -195,22 +224,43 @@ func (d Document) sections() []*section {
 		all = append(all, parityList(d.Parity).section(rankVerdict))
 	}
 	if d.Analysis != nil {
-		all = append(all, d.cascadeSection(), others)
+		all = append(all, others, d.cascadeSection())
 		for _, l := range d.planLists() {
 			all = append(all, l.section(rankNotes))
 		}
-		drift := &section{title: "Changed outside the engine", rank: rankNotes, detailRank: rankDetail}
-		for _, drifted := range relevantFirst(d.Drift) {
-			drift.items = append(drift.items, item{bullet(driftLine(drifted)), details(driftedLines(drifted))})
-		}
-		all = append(all, drift)
+		all = append(all, d.driftSection())
 	}
-	if d.Scope != nil {
-		for _, l := range d.Scope.lists() {
-			all = append(all, l.section(rankScope))
+	all = append(all, remarks)
+	if d.Scope != nil && !d.DriftView {
+		for _, set := range d.Scope.sets(maxExplained, false) {
+			all = append(all, set.section())
 		}
 	}
 	return all
+}
+
+func (d Document) driftSection() *section {
+	part := d.driftPart(false)
+	s := &section{title: part.title, rank: rankNotes, detailRank: rankDetail}
+	for _, object := range part.objects {
+		s.items = append(s.items, item{bullet(object.line), details(object.attributes)})
+	}
+	if part.rest != "" {
+		s.note = "\n" + part.rest + ".\n"
+	}
+	return s
+}
+
+func (set scopeSet) section() *section {
+	s := &section{title: set.title(), rank: rankScope, detailRank: rankScope, folded: true}
+	if set.everything() {
+		s.note = "\n" + set.name + ": everything.\n"
+		return s
+	}
+	for _, m := range set.members {
+		s.items = append(s.items, item{text: bullet(strings.TrimSuffix(m.name+": "+m.reason, ": "))})
+	}
+	return s
 }
 
 func (d Document) cascadeSection() *section {

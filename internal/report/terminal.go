@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
@@ -17,8 +19,8 @@ import (
 // TerminalOptions say how terminal text looks.
 type TerminalOptions struct {
 	Color bool // see [UseColor]
-	// Full lists everything. Otherwise long lists of scope, drift and attributes
-	// are cut short. Changes and findings are always listed in full.
+	// Full lists everything. Otherwise long lists and values are cut short, and what
+	// says little is only counted. Changes and findings are always listed in full.
 	Full bool
 }
 
@@ -41,6 +43,7 @@ const (
 
 	shortList = 20
 	maxIndent = 12
+	maxColumn = 60 // a longer name does not push every reason to the right
 )
 
 type terminal struct {
@@ -55,13 +58,8 @@ func Terminal(w io.Writer, d Document, options TerminalOptions) error {
 	if d.Analysis != nil {
 		t.plan(d)
 	}
-	if d.Scope != nil {
-		for _, l := range d.Scope.lists() {
-			t.list(l, t.most())
-		}
-		if len(d.Scope.Write) == 0 {
-			t.paragraph(bold, "The writable scope is empty.")
-		}
+	if d.Scope != nil && !d.DriftView {
+		t.scope(d.Scope)
 	}
 	t.diagnostics(d.Diagnostics)
 	if d.Analysis != nil {
@@ -112,7 +110,7 @@ func (t *terminal) lines(indent int, lines []string, most int) {
 
 func (t *terminal) more(indent, n int) {
 	if n > 0 {
-		t.line(faint, indent, fmt.Sprintf("… and %d more (--json lists all)", n))
+		t.line(faint, indent, fmt.Sprintf("… and %d more (--verbose lists all)", n))
 	}
 }
 
@@ -139,47 +137,93 @@ func (t *terminal) plan(d Document) {
 	if d.Errored {
 		t.paragraph(alarm, erroredWarning)
 	}
-	if len(d.Changes) > 0 {
-		t.paragraph(bold, fmt.Sprintf("Planned changes (%d)", len(d.Changes)))
+	changes := d.byDanger()
+	if len(changes) > 0 {
+		t.paragraph(bold, fmt.Sprintf("Planned changes (%d)", len(changes)))
 	}
-	for _, c := range d.byDanger() {
+	for _, c := range changes {
 		t.line(styleOf(c.Action), 2, fmt.Sprintf("%3s %s: %s", symbol(c.Action), c.Object, c.description()))
-		t.lines(8, c.attributeLines(), t.most()/2)
+		attributes, folded := c.attributeLines(t.Full)
+		if t.lines(8, attributes, t.most()/2); folded != "" {
+			t.line(faint, 8, folded)
+		}
 	}
 	for _, cascade := range d.chains() {
 		t.paragraph(bold, fmt.Sprintf("Cascade from %s, which %s", cascade.Steps[0].Address, reach(cascade)))
 		shown := cascade.Steps[:min(len(cascade.Steps), max(t.most(), 100))]
-		for _, step := range shown {
-			t.line(styleOf(step.Action), 2, branch(step.Depth)+stepLine(step))
+		for i, branch := range branches(shown) {
+			t.line(styleOf(shown[i].Action), 2, branch+stepLine(shown[i]))
 		}
 		t.more(2, len(cascade.Steps)-len(shown))
 	}
 	for _, l := range d.planLists() {
 		t.list(l, math.MaxInt)
 	}
-	t.drift(d.Drift)
+	t.drift(d.driftPart(t.Full))
 }
 
-func branch(depth int) string {
-	switch {
-	case depth == 0:
-		return ""
-	case depth > maxIndent:
-		return fmt.Sprintf("%s└─(depth %d) ", strings.Repeat("   ", maxIndent), depth)
+// branches draws the tree to the left of each step. It goes backwards, since a
+// line runs down from a step only if a sibling follows.
+func branches(steps []plan.Step) []string {
+	drawn, follows := make([]string, len(steps)), map[int]bool{}
+	for i, step := range slices.Backward(steps) {
+		for depth := 1; depth < min(step.Depth, maxIndent+1); depth++ {
+			drawn[i] += map[bool]string{true: "│  ", false: "   "}[follows[depth]]
+		}
+		if step.Depth > 0 {
+			drawn[i] += map[bool]string{true: "├─ ", false: "└─ "}[follows[step.Depth]]
+		}
+		if step.Depth > maxIndent {
+			drawn[i] += fmt.Sprintf("(depth %d) ", step.Depth)
+		}
+		follows[step.Depth], follows[step.Depth+1] = true, false
 	}
-	return strings.Repeat("   ", depth-1) + "└─ "
+	return drawn
 }
 
-func (t *terminal) drift(all []plan.Drifted) {
-	if len(all) == 0 {
-		return
+func (t *terminal) drift(part driftPart) {
+	if len(part.objects) > 0 {
+		t.paragraph(bold, fmt.Sprintf("%s (%d)", part.title, len(part.objects)))
 	}
-	t.paragraph(bold, fmt.Sprintf("Changed outside the engine (%d)", len(all)))
-	for _, d := range relevantFirst(all)[:min(len(all), t.most())] {
-		t.line(plain, 2, driftLine(d))
-		t.lines(6, driftedLines(d), t.most()/2)
+	for _, object := range part.objects {
+		t.line(plain, 2, object.line)
+		t.lines(6, object.attributes, t.most()/2)
 	}
-	t.more(2, len(all)-t.most())
+	if part.rest != "" {
+		t.paragraph(faint, part.rest+" (--verbose, or tfclosure drift)")
+	}
+}
+
+func (t *terminal) scope(s *Scope) {
+	if len(s.Write) == 0 {
+		t.paragraph(bold, "The writable scope is empty.")
+	}
+	for _, set := range s.sets(t.most(), t.Full) {
+		switch {
+		case set.everything():
+			t.paragraph(bold, set.name+": everything")
+		case set.minor && !t.Full:
+			t.paragraph(faint, fmt.Sprintf("%s: %s (--verbose lists all)", set.name, plural(len(set.members), "block")))
+		default:
+			t.set(set)
+		}
+	}
+}
+
+func (t *terminal) set(set scopeSet) {
+	t.paragraph(bold, fmt.Sprintf("%s (%d)", set.title(), len(set.members)))
+	shown, width := set.members[:min(len(set.members), t.most())], 0
+	for _, m := range shown {
+		if n := utf8.RuneCountInString(m.name); n <= maxColumn {
+			width = max(width, n)
+		}
+	}
+	for _, m := range shown {
+		if t.line(plain, 2, strings.TrimRight(fmt.Sprintf("%-*s  %s", width, m.name, m.reason), " ")); m.chain != "" {
+			t.line(faint, 6, m.chain)
+		}
+	}
+	t.more(2, len(set.members)-len(shown))
 }
 
 // verdict comes last, where a long report cannot push it off the screen.
@@ -187,9 +231,15 @@ func (t *terminal) verdict(d Document) {
 	switch {
 	case d.Errored:
 		t.paragraph(alarm, d.headline())
+	case d.aboutDrift() && len(d.Drift) > 0:
+		if t.paragraph(yellow, d.headline()); d.DriftView {
+			t.lines(2, driftRemedies, math.MaxInt)
+		}
+	case d.aboutDrift():
+		t.paragraph(green, d.headline())
 	case d.NoOp:
 		t.paragraph(green, d.headline())
-		if d.Scope != nil && len(d.Scope.Write) > 0 {
+		if d.Scope != nil && len(d.Scope.Write) > 0 && !slices.ContainsFunc(d.Scope.Write, isRoot) {
 			t.line(plain, 0, "The writable scope only bounds what the run could have changed.")
 		}
 	default:

@@ -32,6 +32,9 @@ func shorten(text string, most int) string {
 }
 
 func (d Document) headline() string {
+	if d.aboutDrift() {
+		return driftHeadline(len(d.Drift))
+	}
 	if d.NoOp {
 		return "No changes. This plan creates, updates and destroys nothing."
 	}
@@ -130,44 +133,10 @@ func (c Change) danger() int {
 }
 
 func (d Document) byDanger() []Change {
+	if d.DriftView {
+		return nil
+	}
 	return slices.SortedStableFunc(slices.Values(d.Changes), func(a, b Change) int { return a.danger() - b.danger() })
-}
-
-// attributeLines puts what forces a replacement first, and what is merely recomputed last.
-func (c Change) attributeLines() []string {
-	weight := func(a Attribute) int {
-		switch {
-		case a.ForcesReplacement:
-			return 0
-		case a.After.Presence() != plan.UnknownValue:
-			return 1
-		}
-		return 2
-	}
-	var lines []string
-	for _, a := range slices.SortedStableFunc(slices.Values(c.Attributes), func(a, b Attribute) int { return weight(a) - weight(b) }) {
-		line := difference(a.Difference)
-		if a.ForcesReplacement {
-			line += " (forces replacement)"
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
-// difference shows long values from a little before the place where they part.
-func difference(d plan.Difference) string {
-	const width, context = 80, 20
-	before, after := []rune(d.Before.String()), []rune(d.After.String())
-	same := 0
-	for same < min(len(before), len(after)) && before[same] == after[same] {
-		same++
-	}
-	lead := ""
-	if same > width-context && max(len(before), len(after)) > width {
-		lead, before, after = "…", before[same-context:], after[same-context:]
-	}
-	return fmt.Sprintf("%s: %s%s -> %s%s", shorten(d.Path.String(), 200), lead, shorten(string(before), width), lead, shorten(string(after), width))
 }
 
 var causes = map[plan.Cause]string{
@@ -227,17 +196,6 @@ func reach(c plan.Cascade) string {
 	return "changes " + plural(c.Size, "more resource")
 }
 
-func driftLine(d plan.Drifted) string {
-	line := d.String() + ": changed"
-	if d.Action == plan.Delete {
-		line = d.String() + ": deleted"
-	}
-	if d.Relevant {
-		line += ", which affects this plan"
-	}
-	return line
-}
-
 var suspects = map[plan.Suspect]string{
 	plan.SuspectCase:        "the API changes its case; write it as the API does",
 	plan.SuspectTrailingDot: "the API adds or drops a trailing dot; write it as the API does",
@@ -252,7 +210,7 @@ func perpetualLine(p plan.Perpetual) string {
 	if p.Action == plan.Create {
 		return p.Address.String() + " is created again: something else deletes it"
 	}
-	line := p.Address.String() + " " + difference(p.Difference)
+	line := p.Address.String() + " " + difference(p.Difference, false)
 	if advice := suspects[p.Suspect]; advice != "" {
 		line += " (likely: " + advice + ")"
 	}
@@ -275,6 +233,12 @@ func lines[T any](items []T, line func(T) string) []string {
 
 // planLists are what a plan does, or fails to do, besides its changes.
 func (d Document) planLists() []list {
+	checks := list{"Failed checks", lines(d.FailedChecks, func(c Check) string {
+		return strings.Join(append([]string{c.Subject, string(c.Status)}, c.Problems...), ": ")
+	})}
+	if d.DriftView {
+		return []list{checks}
+	}
 	var outputs []string
 	for name, actions := range d.Outputs {
 		outputs = append(outputs, name+": "+strings.Join(actions, ", "))
@@ -290,22 +254,9 @@ func (d Document) planLists() []list {
 			}
 			return fmt.Sprintf("%s: on %s of %s", i.Address, i.Event, i.Trigger)
 		})},
-		{"Failed checks", lines(d.FailedChecks, func(c Check) string {
-			return strings.Join(append([]string{c.Subject, string(c.Status)}, c.Problems...), ": ")
-		})},
+		checks,
 		{"Outputs", outputs},
 		{"Changes that came back after the last apply", lines(d.PerpetualDiffs, perpetualLine)},
-	}
-}
-
-func (s *Scope) lists() []list {
-	return []list{
-		{"Writable scope: what this run may change, not what it will", s.Write},
-		{"Widened for safety", lines(s.Widened, func(w Widening) string { return w.Address + ": " + w.Reason })},
-		{"Read only", s.Read},
-		{"Loaded for validation", s.Validation},
-		{"Dependents left stale", s.StaleDependents},
-		{"Outputs left stale", s.StaleOutputs},
 	}
 }
 
@@ -343,20 +294,6 @@ func parityHeadline(r *parity.Result) string {
 
 func parityList(r *parity.Result) list {
 	return list{"Differences", lines(slices.Collect(r.Differences()), parity.Difference.String)}
-}
-
-func relevantFirst(all []plan.Drifted) []plan.Drifted {
-	rank := map[bool]int{true: 0, false: 1}
-	return slices.SortedStableFunc(slices.Values(all), func(a, b plan.Drifted) int { return rank[a.Relevant] - rank[b.Relevant] })
-}
-
-func driftedLines(d plan.Drifted) []string {
-	return lines(d.Attributes, func(a plan.DriftedAttribute) string {
-		if a.Relevant {
-			return difference(a.Difference) + " (relevant)"
-		}
-		return difference(a.Difference)
-	})
 }
 
 // diagnosticLines returns what follows a diagnostic's summary.
