@@ -31,6 +31,8 @@ const (
 	// committedFile says that only the ledger has still to be told.
 	committedFile = "committed"
 	ownerSuffix   = ".owner"
+	// A recovery has a lock of its own, so that others still see the journal as abandoned.
+	recoverySuffix = ".recovery"
 )
 
 // journal is the directory of one apply. It outlives any failure, and goes only
@@ -105,7 +107,7 @@ func (j *journal) remove() {
 		_ = os.Remove(j.Errored) // a slice that someone might push, or the cut-off start of one
 	}
 	_ = os.Remove(j.path(journalFile))
-	_, _ = os.RemoveAll(j.dir), os.Remove(j.dir+ownerSuffix)
+	_, _, _ = os.RemoveAll(j.dir), os.Remove(j.dir+ownerSuffix), os.Remove(j.dir+recoverySuffix)
 }
 
 func (j *journal) markCommitted() {
@@ -214,12 +216,17 @@ func (r *Runner) abandoned(take bool) (found []*journal, err error) {
 			continue
 		}
 		j := &journal{dir: filepath.Join(r.journalsDir(), entry.Name())}
+		if isLocked(j.dir+ownerSuffix) || !take && j.isCommitted() {
+			continue
+		}
 		if take {
-			if j.owner, _ = filelock.TryOpen(j.dir + ownerSuffix); j.owner == nil {
+			var lockErr error
+			if j.owner, lockErr = filelock.TryOpen(j.dir + recoverySuffix); lockErr != nil {
+				if !errors.Is(lockErr, filelock.ErrHeld) {
+					err = errors.Join(err, lockErr, diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be locked", j.dir))
+				}
 				continue
 			}
-		} else if isLocked(j.dir+ownerSuffix) || j.isCommitted() {
-			continue
 		}
 		switch readErr := j.read(); {
 		case errors.Is(readErr, fs.ErrNotExist) && take:

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
@@ -48,6 +49,8 @@ type savedPlan struct {
 	Lock     []byte            `json:"lock"` // see lockDigest
 	// Values holds the variable files and -var options as the plan saw them, the strongest last.
 	Values []Var `json:"values"`
+	// Env holds the TF_VAR_ settings that OpenTofu compares with its plan.
+	Env []string `json:"env,omitempty"`
 }
 
 func (s *savedPlan) encode() ([]byte, error) {
@@ -90,6 +93,9 @@ func (r *Runner) describe(saved *savedPlan, in inputs, q Request, result *Result
 	if spec.Fingerprints.Config, spec.Fingerprints.Providers, err = saved.fingerprint(in.tree); err != nil {
 		return err
 	}
+	if r.engine.OpenTofu {
+		saved.Env = r.exportedVariables(saved.PlanJSON)
+	}
 	for _, name := range in.tree.AutoVarFiles() {
 		saved.Values = append(saved.Values, Var{File: name})
 	}
@@ -104,6 +110,26 @@ func (r *Runner) describe(saved *savedPlan, in inputs, q Request, result *Result
 		}
 	}
 	return nil
+}
+
+// exportedVariables leaves out ephemeral variables, whose values may well be renewed for the apply.
+func (r *Runner) exportedVariables(planJSON []byte) (env []string) {
+	var declared struct {
+		Configuration struct {
+			Root struct {
+				Variables map[string]struct{ Ephemeral bool }
+			} `json:"root_module"`
+		}
+	}
+	if slices.ContainsFunc(r.engine.Env, func(entry string) bool { return strings.HasPrefix(entry, "TF_VAR_") }) {
+		_ = json.Unmarshal(planJSON, &declared) // it has been parsed before
+	}
+	for name, variable := range declared.Configuration.Root.Variables {
+		if value := r.getenv("TF_VAR_" + name); value != "" && !variable.Ephemeral {
+			env = append(env, "TF_VAR_"+name+"="+value)
+		}
+	}
+	return env
 }
 
 // variableArguments passes the plan's values again: ephemeral variables are

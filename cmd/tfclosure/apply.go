@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -97,7 +98,12 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	refreshOnly := request.RefreshOnly || result.Spec != nil && result.Spec.RefreshOnly
 	switch {
 	case errors.Is(err, diag.NeedsApproval):
-		a.out.say("Run %s is kept. Approve it with tfclosure runs approve %[1]s, then apply it with --run %[1]s.", result.Run.ID)
+		words := append(a.commandStart(), "--run", string(result.Run.ID), "--approvals", strconv.Itoa(f.approvals))
+		if f.policy != "" {
+			words = append(words, "--policy", f.policy)
+		}
+		a.out.Command = quote.Command(append(words, "--confirm-scope")...)
+		a.out.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", result.Run.ID, a.out.Command)
 	case result.Committed && err == nil:
 		a.out.say("Applied and committed as run %s.", result.Run.ID)
 	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || refreshOnly && len(a.out.Drift) > 0):
@@ -115,7 +121,9 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 
 func summarise(names []string) string {
 	const maxNamed = 20
-	if len(names) > maxNamed {
+	if slices.Equal(names, []string{everything}) {
+		return "everything"
+	} else if len(names) > maxNamed {
 		names = append(names[:maxNamed], "… (see --json)")
 	}
 	return cmp.Or(strings.Join(names, ", "), "nothing")

@@ -59,6 +59,17 @@ func takes(flag *pflag.Flag, next string) bool {
 	return new(duration).Set(next) == nil
 }
 
+// noArguments does not repeat a stray word, which may be the rest of a secret --var.
+func noArguments(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case cmd.Flags().Lookup("target") != nil:
+		return fmt.Errorf("%s takes only flags; select with --target, and quote values that hold spaces", cmd.Name())
+	}
+	return fmt.Errorf("%s takes only flags", cmd.Name())
+}
+
 func asksForJSON(args []string) bool {
 	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 }

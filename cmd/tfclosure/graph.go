@@ -28,7 +28,7 @@ type graphNode struct {
 
 func (a *app) graphCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "graph [SELECT]", Short: "Print the graph of blocks, of everything or of a closure", Args: cobra.NoArgs,
+		Use: "graph [SELECT]", Short: "Print the graph of blocks, of everything or of a closure", Args: noArguments,
 		Example: `  tfclosure graph | dot -Tsvg > graph.svg
   tfclosure graph --target module.app --format mermaid
   tfclosure graph --blast-radius aws_vpc.main`,
@@ -123,7 +123,7 @@ func (a *app) blastRadius(g *graph.Graph, text string) error {
 
 func (a *app) lintCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "lint [SELECT]", Short: "Find cycles, hidden dependencies, and needless or risky ones", Args: cobra.NoArgs,
+		Use: "lint [SELECT]", Short: "Find cycles, hidden dependencies, and needless or risky ones", Args: noArguments,
 		Long: `Find cycles, hidden dependencies, and needless or risky ones.
 
 To check what a replacement would do to protected resources, name it with

@@ -43,13 +43,14 @@ type output struct {
 	Graph       *graphDocument            `json:"graph,omitempty"`
 	BlastRadius []plan.Impact             `json:"blast_radius,omitzero"`
 
-	started  bool
-	notes    diag.List
-	lines    []string              // for people, after the report
-	raw      func(io.Writer) error // replaces the report, where the result is a file of its own
-	rawJSON  bool
-	markdown bool
-	budget   int
+	started    bool
+	scopeAsked bool
+	notes      diag.List
+	lines      []string              // for people, after the report
+	raw        func(io.Writer) error // replaces the report, where the result is a file of its own
+	rawJSON    bool
+	markdown   bool
+	budget     int
 }
 
 func (o *output) note(diagnostics ...diag.Diagnostic) { o.notes = append(o.notes, diagnostics...) }
@@ -63,9 +64,12 @@ func (o *output) markdownFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.budget, "max-size", report.DefaultBudget, "keep the Markdown within this many `characters`")
 }
 
+// everything stands for the root address.
+const everything = "*"
+
 func texts[T fmt.Stringer](items iter.Seq[T]) (all []string) {
 	for item := range items {
-		all = append(all, cmp.Or(item.String(), "*")) // the root
+		all = append(all, cmp.Or(item.String(), everything))
 	}
 	return all
 }
@@ -104,11 +108,19 @@ func (a *app) print(failure error) error {
 		o.Diagnostics = append(append(diag.List{}, o.notes...), problems...)
 		return report.JSON(a.stdout, o)
 	}
+	if o.Scope != nil && !o.scopeAsked && (o.Analysis == nil || slices.Equal(o.Scope.Write, []string{everything})) {
+		o.Scope = nil // beside an error or a full plan, it says nothing
+	}
 	// The report has sections of its own for these.
 	shown := slices.DeleteFunc(slices.Concat(o.notes, problems), func(d diag.Diagnostic) bool {
 		return d.Code == diag.Widened && o.Scope != nil || d.Code == diag.PlansDiffer && o.Parity != nil ||
 			(d.Code == diag.PolicyDenied || d.Code == diag.NeedsApproval) && o.Policy != nil
 	})
+	for i, d := range shown {
+		if d.Code == diag.StaleDependents && o.Scope != nil {
+			shown[i].Summary = "dependents of the scope may be left stale"
+		}
+	}
 	var err error
 	switch {
 	case o.raw != nil:

@@ -22,7 +22,7 @@ import (
 
 func (a *app) scopeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "scope SELECT", Short: "Show the closure of a selection, and why each member is in it; runs no plan", Args: cobra.NoArgs,
+		Use: "scope SELECT", Short: "Show the closure of a selection, and why each member is in it; runs no plan", Args: noArguments,
 		Example: "  tfclosure scope --target module.app\n  tfclosure scope --target module.app --why aws_vpc.main",
 	}
 	s := a.selectionFlags(cmd)
@@ -40,6 +40,7 @@ func (a *app) scopeCommand() *cobra.Command {
 		if a.out.take(result, report.Options{}); err != nil {
 			return err
 		}
+		a.out.scopeAsked = true
 		return a.explain(result.Scope, *why)
 	})
 	return cmd
@@ -68,11 +69,27 @@ func (a *app) explain(scope *closure.Scope, asked []string) error {
 		if addressErr == nil && scope.Why(address).Cause != "" {
 			reason = scope.Why(address)
 		}
-		if a.out.Why[name] = reason; len(asked) > 0 || len(reason.Path) > 0 {
-			a.out.say("%s: %s", name, reason)
+		switch a.out.Why[name] = reason; {
+		case len(asked) > 0 || a.verbose:
+			a.out.say("  %s: %s", name, reason)
+		case reason.Cause != closure.Targeted && reason.Cause != closure.NotExcluded:
+			a.out.say("  %s: %s", name, brief(reason))
 		}
 	}
+	if len(a.out.lines) > 0 {
+		a.out.lines = slices.Insert(a.out.lines, 0, "Why")
+	}
 	return nil
+}
+
+// brief names the nearest resource that reads a dependency, in place of the whole chain.
+func brief(reason closure.Reason) string {
+	for _, edge := range slices.Backward(reason.Path) {
+		if reason.Cause == closure.Dependency && edge.From.Kind().IsResource() {
+			return fmt.Sprintf("read by %s (%s)", edge.From, edge.Range)
+		}
+	}
+	return reason.String()
 }
 
 func (a *app) detailedExitFlag(cmd *cobra.Command, what string) func(found bool) {
@@ -86,7 +103,7 @@ func (a *app) detailedExitFlag(cmd *cobra.Command, what string) func(found bool)
 
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "plan [SELECT]", Short: "Plan a selection on its slice alone; with none, plan everything", Args: cobra.NoArgs,
+		Use: "plan [SELECT]", Short: "Plan a selection on its slice alone; with none, plan everything", Args: noArguments,
 		Example: `  tfclosure plan --target module.app --target aws_route53_record.www
   tfclosure plan --changed origin/main --markdown
   tfclosure plan --file dns.tf --out dns.json`,
@@ -142,7 +159,7 @@ func ignoreFlag(cmd *cobra.Command) func() ([]plan.Ignore, error) {
 
 func (a *app) driftCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "drift [SELECT]", Short: "Report what has changed outside the engine; changes nothing", Args: cobra.NoArgs,
+		Use: "drift [SELECT]", Short: "Report what has changed outside the engine; changes nothing", Args: noArguments,
 		Example: "  tfclosure drift --detailed-exitcode\n  tfclosure drift --target module.app --every 24h",
 	}
 	s, ignored, drifted := a.selectionFlags(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "is drift")
@@ -173,10 +190,27 @@ func (a *app) driftCommand() *cobra.Command {
 		if a.out.take(result, report.Options{IgnoreDrift: ignore}); err != nil {
 			return err
 		}
-		if drifted(len(a.out.Drift) > 0); len(a.out.Drift) == 0 {
-			a.out.say("No drift.")
+		if drifted(len(a.out.Drift) > 0); !a.json && !a.out.markdown {
+			a.sayDrift()
 		}
 		return nil
 	})
 	return cmd
+}
+
+// sayDrift takes the place of the report, which would speak of a plan and a writable scope.
+func (a *app) sayDrift() {
+	drift := a.out.Drift
+	if a.out.Document = report.New(); len(drift) == 0 {
+		a.out.say("No drift.")
+		return
+	}
+	a.out.say("Changed outside the engine (%d)", len(drift))
+	for _, drifted := range drift {
+		a.out.say("  %s: %s", drifted.Object, drifted.Action)
+		for _, d := range drifted.Attributes {
+			a.out.say("      %s", quote.Line(d.Difference.String()))
+		}
+	}
+	a.out.say("\nTo accept a change:  tfclosure apply --refresh-only --target ADDRESS\nTo undo it:          tfclosure apply --target ADDRESS")
 }

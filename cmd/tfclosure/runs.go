@@ -47,7 +47,7 @@ func (a *app) sayRun(run lifecycle.Run) {
 func (a *app) runsListCommand() *cobra.Command {
 	var filter ledger.Filter
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the workspace's runs, newest first, and its moves and unlocks", Args: cobra.NoArgs,
+		Use: "list", Short: "List the workspace's runs, newest first, and its moves and unlocks", Args: noArguments,
 		Example: "  tfclosure runs list --status planned",
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, l *ledger.Ledger, _ []string) error {
 			statuses := []lifecycle.Status{
@@ -95,7 +95,7 @@ func (a *app) runCommand(name, short string, step func(context.Context, *ledger.
 			}
 			a.out.Run = &run
 			a.sayRun(run)
-			a.out.say("Attempt %d on %s %s", run.Attempt, run.Branch, run.Commit)
+			a.out.say("Attempt %d on %s", run.Attempt, strings.TrimSpace(run.Branch+" "+run.Commit))
 			if run.Reason != "" {
 				a.out.say("Reason: %s", run.Reason)
 			}
@@ -161,7 +161,7 @@ func (a *app) retryCommand() *cobra.Command {
 func (a *app) pruneCommand() *cobra.Command {
 	age := 30 * 24 * time.Hour
 	cmd := &cobra.Command{
-		Use: "prune", Short: "Delete the stored plans and logs of old runs", Args: cobra.NoArgs, Example: "  tfclosure runs prune --older-than 72h",
+		Use: "prune", Short: "Delete the stored plans and logs of old runs", Args: noArguments, Example: "  tfclosure runs prune --older-than 72h",
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, l *ledger.Ledger, _ []string) error {
 			name, err := r.WorkspaceName()
 			if err != nil {

@@ -122,7 +122,7 @@ func (a *app) unlockCommand() *cobra.Command {
 func (a *app) recoverCommand() *cobra.Command {
 	var options runner.RecoverOptions
 	cmd := &cobra.Command{
-		Use: "recover", Short: "Commit the results of applies that were cut off", Args: cobra.NoArgs,
+		Use: "recover", Short: "Commit the results of applies that were cut off", Args: noArguments,
 		Example: "  tfclosure state recover\n  tfclosure state recover --keep result",
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, _ *ledger.Ledger, _ []string) error {
 			if !slices.Contains([]state.Resolution{state.Refuse, state.KeepResult, state.KeepLatest}, options.OnConflict) {

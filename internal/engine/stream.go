@@ -56,7 +56,7 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 
-	l := listener{progress: progress, lines: bufio.NewReader(tail)}
+	l := listener{progress: progress, planning: args[0] == "plan", lines: bufio.NewReader(tail)}
 	ticker := time.NewTicker(50 * time.Millisecond)
 	defer ticker.Stop()
 	for running := true; running; l.catchUp() {
@@ -94,6 +94,7 @@ func newLogOnDisk() (log *os.File, tail io.Reader, closeLog func(), err error) {
 type listener struct {
 	Outcome
 	progress func(string)
+	planning bool
 	lines    *bufio.Reader
 	partial  []byte
 	failures diag.List
@@ -127,6 +128,9 @@ func (l *listener) handle(line []byte) {
 	case ev.Type == "planned_change":
 		if address, err := target.Parse(ev.Change.Resource.Addr); err == nil {
 			l.Planned = append(l.Planned, address)
+		}
+		if l.planning { // an apply repeats them
+			l.progress(ev.Message)
 		}
 	case ev.Type == "version", ev.Type == "outputs", ev.Type == "change_summary", ev.Message == "":
 	default:

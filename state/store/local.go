@@ -150,7 +150,11 @@ func (l Local) lock(ctx context.Context) (file *os.File, created bool, err error
 // the lock has it open, would apply against it, and would write its result
 // where nobody can find it. This way it fails before it has done anything.
 func retire(file *os.File) {
-	_, _ = file.WriteAt([]byte(`["tfclosure replaced this state while you waited for its lock; run again"]`), 0)
+	// The version is the one text that the engines repeat in their error.
+	const notice = `{"version":9999,"terraform_version":"0.0.0-tfclosure-committed-while-you-waited.nothing-is-lost.run-again"}`
+	if _, err := file.WriteAt([]byte(notice), 0); err == nil {
+		_ = file.Truncate(int64(len(notice)))
+	}
 }
 
 func (l Local) replace(old *os.File, latest, next *state.State) error {

@@ -1,0 +1,154 @@
+package runner_test
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/pgtest"
+)
+
+// applyServer is the server side of the http backend.
+type applyServer struct {
+	sync.Mutex
+	state, lock []byte
+	down        bool
+}
+
+func (s *applyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	s.Lock()
+	defer s.Unlock()
+	switch {
+	case s.down:
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case r.Method == http.MethodGet && s.state == nil:
+		w.WriteHeader(http.StatusNotFound)
+	case r.Method == http.MethodGet:
+		_, _ = w.Write(s.state)
+	case r.Method == http.MethodPost:
+		s.state = body
+	case r.Method == "LOCK" && s.lock != nil:
+		w.WriteHeader(http.StatusLocked)
+		_, _ = w.Write(s.lock)
+	case r.Method == "LOCK":
+		s.lock = body
+	case r.Method == "UNLOCK":
+		s.lock = nil
+	}
+}
+
+func (s *applyServer) set(change func()) {
+	s.Lock()
+	defer s.Unlock()
+	change()
+}
+
+func (s *applyServer) backend(t *testing.T, locks bool) string {
+	server := httptest.NewServer(s)
+	t.Cleanup(server.Close)
+	settings := fmt.Sprintf("address = %q\nretry_max = 0\n", server.URL+"/state")
+	if locks {
+		settings += fmt.Sprintf("lock_address = %q\nunlock_address = %[1]q\n", server.URL+"/state")
+	}
+	return "terraform {\nbackend \"http\" {\n" + settings + "}\n}\n"
+}
+
+func applyPostgresBackend(t *testing.T) string {
+	return fmt.Sprintf("terraform {\nbackend \"pg\" { conn_str = %q }\n}\n", pgtest.URL(t))
+}
+
+func TestBackendsTakeAppliesSideBySide(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		backend   func(*testing.T) string
+		workspace string
+		locks     bool
+	}{
+		"http":            {backend: func(t *testing.T) string { return new(applyServer).backend(t, true) }, locks: true},
+		"http-unlocked":   {backend: func(t *testing.T) string { return new(applyServer).backend(t, false) }},
+		"pg":              {backend: applyPostgresBackend, locks: true},
+		"pg-workspace":    {backend: applyPostgresBackend, workspace: "staging"},
+		"local-workspace": {backend: func(*testing.T) string { return "" }, workspace: "staging"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			enginetest.Each(t, func(t *testing.T, engine string) {
+				rig := applyRigFor(t, engine, test.backend(t)+applyData("a", applyPauses("a"))+applyData("b", applyPauses("b"))+
+					applyData("c", "input = terraform_data.a.id", applyPauses("c"))+applyData("plain", applyPauses("plain")))
+				rig.options.Env = []string{"TF_VAR_unused=1"}
+				rig.Run("init")
+				if test.workspace != "" {
+					rig.Run("workspace", "new", test.workspace)
+				}
+				// Both start from no state at all.
+				a := applyInBackground(t, rig.runner(), applyTo("terraform_data.a"), applyConfirmed)
+				b := applyInBackground(t, rig.runner(), applyTo("terraform_data.b"), applyConfirmed)
+				rig.await("a.started")
+				rig.await("b.started")
+				if test.workspace != "" {
+					rig.Run("workspace", "select", "default")
+				}
+				rig.touch("a.go")
+				rig.touch("b.go")
+				_, errA := a()
+				_, errB := b()
+				require.NoError(t, cmp.Or(errA, errB))
+				if test.workspace != "" {
+					assert.Empty(t, rig.inventory(), "the workspace that was selected meanwhile")
+					rig.Run("workspace", "select", test.workspace)
+				}
+				first := rig.state()
+				assert.Equal(t, []string{"terraform_data.a", "terraform_data.b"}, applyNames(first.Inventory()))
+				if !test.locks {
+					rig.settled("-target=terraform_data.a", "-target=terraform_data.b")
+					return
+				}
+
+				// A plain apply holds the lock when the commit is due.
+				plain := rig.Command("apply", "-auto-approve", "-target=terraform_data.plain")
+				c := applyInBackground(t, rig.runnerAt(runner.Waiting, func() { rig.touch("plain.go") }), applyTo("terraform_data.c"), applyConfirmed)
+				rig.await("c.started")
+				require.NoError(t, plain.Start())
+				rig.await("plain.started")
+				rig.touch("c.go")
+				_, err := c()
+				require.NoError(t, err)
+				require.NoError(t, plain.Wait())
+				last := rig.state()
+				assert.Equal(t, first.Lineage(), last.Lineage())
+				assert.Greater(t, last.Serial(), first.Serial()+1)
+				rig.settled()
+			})
+		})
+	}
+}
+
+func TestLostBackendKeepsTheResult(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		var server applyServer
+		rig := applyRigFor(t, engine, server.backend(t, true)+applyData("a"))
+		rig.Run("init")
+		_, err := rig.runnerAt(runner.Merging, func() { server.set(func() { server.down = true }) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+		require.ErrorIs(t, err, diag.StateUnavailable)
+		require.ErrorIs(t, err, diag.RecoveryNeeded)
+
+		// It comes back with a lock that nobody holds.
+		server.set(func() { server.down, server.lock = false, []byte(`{"ID":"left-behind"}`) })
+		_, err = rig.runner().Unlock(t.Context(), "left-behind")
+		require.NoError(t, err)
+		rig.recover(runner.RecoverOptions{})
+		rig.settled()
+	})
+}

@@ -1,0 +1,84 @@
+package runner_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+)
+
+// The samples in testdata are version 1 of each stored format. Later releases must go on opening them.
+
+func applySample(t *testing.T, name string) []byte {
+	data, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return data
+}
+
+func applySampleRig(t *testing.T) *applyRig {
+	t.Parallel()
+	rig := applyRigFor(t, "terraform", string(applySample(t, "main.tf")))
+	rig.Write(enginetest.Files{"terraform.tfstate": string(applySample(t, "terraform.tfstate"))})
+	return rig
+}
+
+func TestSampleOfAStoredPlan(t *testing.T) {
+	rig := applySampleRig(t)
+	spec, err := closure.ReadSpec(bytes.NewReader(applySample(t, "spec.json")))
+	require.NoError(t, err)
+	open := func(stored []byte) (*runner.Result, error) {
+		job, err := rig.ledger.Begin(t.Context(), rig.options.Workspace, lifecycle.Request{}, nil)
+		require.NoError(t, err)
+		run, err := job.Planned(t.Context(), lifecycle.Outcome{Changes: spec.Changes}, stored)
+		require.NoError(t, err)
+		return rig.runner().ApplyRun(t.Context(), run.ID, applyConfirmed)
+	}
+	sample := applySample(t, "stored-plan.json.gz")
+	_, err = open(sample[:len(sample)/2])
+	require.ErrorIs(t, err, diag.InvalidSpec)
+
+	result, err := open(sample)
+	require.NotNil(t, result.Spec, err)
+	assert.Equal(t, spec.Fingerprints, result.Spec.Fingerprints)
+	assert.Equal(t, spec.Changes.Changes, result.Plan.Summary().Changes)
+	if !errors.Is(err, diag.StaleSpec) { // only the engine version that made a plan can apply it
+		require.NoError(t, err)
+		rig.settled("-var=size=3")
+	}
+}
+
+func TestSampleOfAStoredRequest(t *testing.T) {
+	rig := applySampleRig(t)
+	retry := func(stored []byte) (*runner.Result, error) {
+		job, err := rig.ledger.Begin(t.Context(), rig.options.Workspace, lifecycle.Request{}, stored)
+		require.NoError(t, err)
+		require.NoError(t, job.Fail(t.Context(), "to be retried"))
+		return rig.runner().Retry(t.Context(), job.Run().ID)
+	}
+	sample := applySample(t, "stored-request.json")
+	result, err := retry(sample)
+	require.NoError(t, err)
+	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
+	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":2`), 1))
+	assert.ErrorContains(t, err, "upgrade tfclosure")
+}
+
+func TestSampleOfAJournal(t *testing.T) {
+	rig := applySampleRig(t)
+	require.NoError(t, os.CopyFS(rig.Path(".tfclosure/applies/sample"), os.DirFS("testdata/journal")))
+	undo := rig.edit(".tfclosure/applies/sample/journal.json", `"format_version": 1,`, `"format_version": 2,`)
+	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
+	require.ErrorContains(t, err, "upgrade tfclosure")
+	undo()
+	assert.Empty(t, rig.recover(runner.RecoverOptions{}).Remaining)
+	rig.settled("-var=size=3")
+}
