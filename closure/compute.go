@@ -8,7 +8,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -30,6 +29,7 @@ type builder struct {
 	writes    []target.Address
 	reads     []target.Address // state that is held without a block that needs it
 	queue     []target.Block   // members whose dependencies are still to be visited
+	wanted    []want
 	narrowed  map[target.Block]bool
 	barred    target.Set // all that an exclusion leaves out
 	moves     []*move
@@ -112,6 +112,9 @@ func (b *builder) selectForPlan() {
 	if b.request.Changed != nil {
 		b.selectChanged()
 	}
+	if b.request.WithDependents {
+		b.addDependents(target.NewSet(b.writes...))
+	}
 	b.drain()
 	for _, learned := range b.learned.seeds {
 		b.add(learned)
@@ -126,7 +129,7 @@ func (b *builder) selectForPlan() {
 			b.addDependents(target.NewSet(b.writes...))
 		}
 		b.addMentions()
-		grew = len(b.seeds)+len(b.members) > before || len(b.queue) > 0
+		grew = len(b.seeds)+len(b.members) > before || len(b.queue)+len(b.wanted) > 0
 	}
 	b.addOutputs()
 }
@@ -146,159 +149,6 @@ func (b *builder) add(s seed) {
 	}
 	b.record(s)
 	b.hold(s)
-}
-
-// hold puts what a selector selects in the slice.
-func (b *builder) hold(s seed) {
-	selected := b.blocksIn(s.address)
-	for _, block := range selected {
-		if m := b.member(block); m.cause == "" {
-			m.cause, m.trail = s.cause, s.trail
-		}
-		if s.address != s.address.Unkeyed() {
-			b.narrowed[block] = true
-		}
-	}
-	if s.address.Kind() == target.Module {
-		b.visitWithin(s.address.Unkeyed(), selected)
-	} else {
-		b.queue = append(b.queue, selected...)
-	}
-	b.holdOrphans(s.address)
-}
-
-func (b *builder) member(block target.Block) *member {
-	m := b.members[block]
-	if m == nil {
-		m = &member{}
-		b.members[block] = m
-	}
-	return m
-}
-
-// blocksIn returns the declared resources that a selector overlaps.
-func (s *Scope) blocksIn(selector target.Address) []target.Block {
-	block := selector.Block()
-	if block.Kind() != target.Module {
-		if node, ok := s.graph.Node(block); ok && !node.InCheck {
-			return []target.Block{block}
-		}
-		return nil
-	}
-	var found []target.Block
-	if s.request.Config == nil { // a state's graph has no modules
-		for resource := range s.request.State.Resources(selector) {
-			found = append(found, resource.Block())
-		}
-		return found
-	}
-	for pending := []target.Block{contentsOf(block)}; len(pending) > 0; pending = pending[1:] {
-		for e := range s.graph.Dependencies(pending[0]) {
-			if e.To.Kind() == target.ModuleContents && e.To.Module() != pending[0].Module() {
-				pending = append(pending, e.To)
-			} else if isStored(e.To) {
-				found = append(found, e.To)
-			}
-		}
-	}
-	return found
-}
-
-func contentsOf(call target.Block) target.Block {
-	return target.NewBlock(call.Module(), target.ModuleContents, call.Name())
-}
-
-// staysIn reports whether an edge joins two blocks of one instance of module.
-func staysIn(module target.Address, e graph.Edge) bool {
-	isArgument := e.From.Kind() == target.Variable && e.Argument != "validation" // written in the calling module
-	return module.Contains(e.From.Module()) && module.Contains(e.To.Module()) &&
-		(!isArgument || e.From.Module() != module || module.IsRoot())
-}
-
-// visitWithin follows dependencies from the blocks of a selected module.
-// Those inside it are needed only in the selected instances.
-func (b *builder) visitWithin(module target.Address, blocks []target.Block) {
-	seen := map[target.Block]bool{}
-	for _, block := range blocks {
-		seen[block] = true
-	}
-	for pending := slices.Clone(blocks); len(pending) > 0; pending = pending[1:] {
-		for e := range b.graph.Dependencies(pending[0]) {
-			if !staysIn(module, e) {
-				b.need(e)
-			} else if !seen[e.To] {
-				seen[e.To], pending = true, append(pending, e.To)
-				if m := b.member(e.To); m.via == (graph.Edge{}) {
-					m.via = e
-				}
-			}
-		}
-	}
-}
-
-// need takes in every instance of what an edge leads to, as the engines do.
-func (b *builder) need(e graph.Edge) {
-	if m := b.member(e.To); !m.whole {
-		m.whole, b.queue = true, append(b.queue, e.To)
-		if m.via == (graph.Edge{}) {
-			m.via = e
-		}
-	}
-}
-
-// keep takes in a block that no member depends on.
-func (b *builder) keep(block target.Block, cause Cause, t *trail) {
-	if m := b.member(block); !m.whole {
-		m.whole, b.queue = true, append(b.queue, block)
-		if m.cause == "" && m.via == (graph.Edge{}) {
-			m.cause, m.trail = cause, t
-		}
-	}
-}
-
-func (b *builder) drain() {
-	for ; len(b.queue) > 0; b.queue = b.queue[1:] {
-		if m := b.members[b.queue[0]]; !m.visited {
-			m.visited = true
-			for e := range b.graph.Dependencies(b.queue[0]) {
-				b.need(e)
-			}
-		}
-	}
-}
-
-// holdOrphans takes in what the engine needs to delete objects that have no
-// block: their provider, and the calls of the modules that still exist.
-func (b *builder) holdOrphans(selector target.Address) {
-	for resource := range b.request.State.Resources(selector) {
-		block := resource.Block()
-		if _, declared := b.graph.Node(block); declared {
-			continue
-		}
-		for module := block.Module(); !module.IsRoot(); module = module.Parent() {
-			if _, declared := b.graph.Node(module.Block()); declared {
-				b.need(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
-				break
-			}
-		}
-		for object := range b.request.State.Objects(resource) {
-			if provider, ok := b.providerBlock(object.Provider()); ok {
-				b.need(graph.Edge{From: block, To: provider, Kind: graph.State})
-			}
-		}
-	}
-}
-
-func (b *builder) providerBlock(p state.Provider) (target.Block, bool) {
-	if b.providers == nil {
-		b.providers = map[state.Provider]target.Block{}
-		for node := range b.graph.Nodes(target.Provider) {
-			b.providers[state.Provider{Module: node.Block.Module(), Source: node.Provider, Alias: aliasOf(node.Block)}] = node.Block
-		}
-	}
-	p.Source = config.ProviderSource(p.Source)
-	block, ok := b.providers[p]
-	return block, ok
 }
 
 // addBlock selects a declaration.
@@ -362,60 +212,6 @@ func (b *builder) widenReplaced() {
 			b.add(seed{address: address.Unkeyed(), cause: PendingChange})
 		}
 	}
-}
-
-// addOutputs takes each root output that reads some resource, and none outside the slice.
-func (b *builder) addOutputs() {
-	reach := map[target.Block]ancestry{}
-	for node := range b.graph.Nodes(target.Output) {
-		if isRootOutput(node.Block) && b.ancestryOf(node.Block, reach) == inside {
-			b.keep(node.Block, Dependent, nil)
-		}
-	}
-	// Resources that an output reads stay as narrow as they are.
-	for ; len(b.queue) > 0; b.queue = b.queue[1:] {
-		for e := range b.graph.Dependencies(b.queue[0]) {
-			if !isStored(e.To) {
-				b.need(e)
-			}
-		}
-	}
-}
-
-// ancestry says where the resources that a block reads are.
-type ancestry uint8
-
-const (
-	none ancestry = iota + 1
-	inside
-	outside
-)
-
-func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry) ancestry {
-	// A block stays on the stack until all its dependencies are known.
-	expanded := map[target.Block]bool{}
-	for stack := []target.Block{start}; len(stack) > 0; {
-		block, result, height := stack[len(stack)-1], none, len(stack)
-		for e := range b.graph.Dependencies(block) {
-			if e.To.Kind().IsResource() && known[e.To] == 0 {
-				address, _ := e.To.Address()
-				if known[e.To] = outside; b.members[e.To] != nil && !b.excluded.Overlaps(address) {
-					known[e.To] = inside
-				}
-			}
-			if result = max(result, known[e.To]); result == outside {
-				stack = stack[:height]
-				break
-			}
-			if known[e.To] == 0 && !expanded[e.To] {
-				stack = append(stack, e.To)
-			}
-		}
-		if expanded[block] = true; len(stack) == height {
-			known[block], stack = result, stack[:height-1]
-		}
-	}
-	return known[start]
 }
 
 func (b *builder) finish() {

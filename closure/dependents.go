@@ -31,16 +31,13 @@ func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
 	return func(yield func(dependent) bool) {
 		var queue []visit
 		for selector := range selectors.All() {
-			module := selector
-			if selector.Kind() != target.Module {
-				module = selector.Parent()
-			}
+			module := moduleInstanceOf(selector)
 			for _, block := range s.blocksIn(selector) {
-				queue = append(queue, visit{place: place{block, keyedPrefix(module)}})
+				queue = append(queue, visit{place: place{block, module}})
 			}
 			for resource := range s.request.State.Resources(selector) {
 				if !s.declares(resource.Block()) {
-					queue = append(queue, visit{place: place{resource.Block(), keyedPrefix(module)}})
+					queue = append(queue, visit{place: place{resource.Block(), module}})
 				}
 			}
 		}
@@ -53,7 +50,7 @@ func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
 			for e := range edges.Dependents(at.block) {
 				next := place{e.From, at.module}
 				for !staysIn(next.module.Unkeyed(), e) {
-					next.module = keyedPrefix(next.module.Parent())
+					next.module = moduleInstanceOf(next.module.Parent())
 				}
 				if node, _ := s.graph.Node(e.From); seen[next] || node.InCheck || e.From.Kind() == target.Check {
 					continue
@@ -71,12 +68,12 @@ func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
 	}
 }
 
-// keyedPrefix drops the trailing steps that narrow nothing.
-func keyedPrefix(module target.Address) target.Address {
-	for !module.IsRoot() && module.Last().Key.IsZero() {
-		module = module.Parent()
+// moduleInstanceOf returns the innermost module to one of whose instances a selector is narrowed, or the root.
+func moduleInstanceOf(selector target.Address) target.Address {
+	for !selector.IsRoot() && (selector.Kind() != target.Module || selector.Last().Key.IsZero()) {
+		selector = selector.Parent()
 	}
-	return module
+	return selector
 }
 
 func (s *Scope) declares(block target.Block) bool {

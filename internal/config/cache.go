@@ -16,7 +16,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "1"
+const summaryFormat = "2"
 
 func cachedSummary(f *file, cache Cache) ([]decl, error) {
 	if cache == nil {

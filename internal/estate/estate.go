@@ -32,6 +32,16 @@ const (
 // Write makes a workspace of about that many instances in the existing
 // directory dir, and returns a typical target.
 func Write(dir string, shape Shape, instances int) (selector string, err error) {
+	return write(dir, shape, instances, false)
+}
+
+// WriteSlice makes only what the typical target of Flat or Modules needs.
+// The engine's time on that is the floor for a scoped plan.
+func WriteSlice(dir string, shape Shape) (selector string, err error) {
+	return write(dir, shape, 0, true)
+}
+
+func write(dir string, shape Shape, instances int, sliced bool) (selector string, err error) {
 	file, err := os.Create(filepath.Join(dir, "terraform.tfstate"))
 	if err != nil {
 		return "", err
@@ -40,7 +50,7 @@ func Write(dir string, shape Shape, instances int) (selector string, err error) 
 	fmt.Fprintf(w.state, "{\n  \"version\": 4,\n  \"terraform_version\": \"1.5.7\",\n  \"serial\": 1,\n  \"lineage\": %q,\n  \"outputs\": {},\n  \"resources\": [", id("estate"))
 	switch shape {
 	case Flat, Modules:
-		selector = w.services(shape, max(instances/(workers+4), 9))
+		selector = w.services(shape, max(instances/(workers+4), 9), sliced)
 	case Chain, Hub:
 		selector = w.linked(shape, instances)
 	case Wide:
@@ -154,10 +164,13 @@ resource "terraform_data" "%[1]sdns" {
 `
 )
 
-func (w *writer) services(shape Shape, count int) string {
+func (w *writer) services(shape Shape, count int, sliced bool) string {
 	w.hcl("network.tf", "resource \"terraform_data\" \"network\" {\n  input = \"10.0.0.0/8\"\n}\n\nlocals {\n  network_id = terraform_data.network.id\n}")
 	network := w.record("", "network", 0, "10.0.0.0/8", "")
 	for n := range count {
+		if sliced && n != 7 {
+			continue
+		}
 		team, release := fmt.Sprintf("team%d.tf", n/25), `"v1"`
 		if n == 7 || n == count-1 {
 			release = `"v2"`

@@ -109,11 +109,20 @@ func (s Scenario) Judge(t testing.TB, engine string, scope *closure.Scope, p *pl
 			assert.Contains(t, got.Changes, name)
 		}
 	}
+	for name, action := range e.Full {
+		if address := target.MustParse(strings.TrimSuffix(name, deposedMark)); action == "read" && scope.Covers(address) {
+			_, planned := p.Change(target.Object{Address: address})
+			assert.True(t, planned, "the read of %s is missing", name)
+		}
+	}
 	for name := range mutations(e.TargetedOutputs) {
 		assert.Contains(t, got.Outputs, name)
 	}
 	for name := range oracle.Moved {
-		if got.Changes[name] != "" || e.Moved[name] != "" {
+		// A module moves whole or not at all.
+		from := target.MustParse(oracle.Moved[name]).Parent()
+		moduleMoves := from != target.MustParse(name).Parent() && !from.IsRoot() && scope.Write().Overlaps(from)
+		if got.Changes[name] != "" || e.Moved[name] != "" || moduleMoves {
 			assert.Contains(t, got.Moved, name)
 		}
 	}

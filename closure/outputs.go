@@ -1,0 +1,57 @@
+package closure
+
+import "github.com/tfclosure/tfclosure/target"
+
+// addOutputs takes each root output that reads some resource, and none outside the slice.
+func (b *builder) addOutputs() {
+	reach := map[target.Block]ancestry{}
+	for node := range b.graph.Nodes(target.Output) {
+		if isRootOutput(node.Block) && b.ancestryOf(node.Block, reach) == inside {
+			b.keep(node.Block, Dependent, nil)
+		}
+	}
+	// Resources that an output reads stay as narrow as they are.
+	for ; len(b.queue) > 0; b.queue = b.queue[1:] {
+		for e := range b.graph.Dependencies(b.queue[0]) {
+			if !isStored(e.To) {
+				b.need(e)
+			}
+		}
+	}
+}
+
+// ancestry says where the resources that a block reads are.
+type ancestry uint8
+
+const (
+	none ancestry = iota + 1
+	inside
+	outside
+)
+
+func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry) ancestry {
+	// A block stays on the stack until all its dependencies are known.
+	expanded := map[target.Block]bool{}
+	for stack := []target.Block{start}; len(stack) > 0; {
+		block, result, height := stack[len(stack)-1], none, len(stack)
+		for e := range b.graph.Dependencies(block) {
+			if e.To.Kind().IsResource() && known[e.To] == 0 {
+				address, _ := e.To.Address()
+				if known[e.To] = outside; b.members[e.To] != nil && !b.excluded.Overlaps(address) {
+					known[e.To] = inside
+				}
+			}
+			if result = max(result, known[e.To]); result == outside {
+				stack = stack[:height]
+				break
+			}
+			if known[e.To] == 0 && !expanded[e.To] {
+				stack = append(stack, e.To)
+			}
+		}
+		if expanded[block] = true; len(stack) == height {
+			known[block], stack = result, stack[:height-1]
+		}
+	}
+	return known[start]
+}

@@ -1,0 +1,3 @@
+data "local_file" "note" {
+  filename = "${path.module}/note.txt"
+}

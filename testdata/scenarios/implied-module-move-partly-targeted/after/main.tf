@@ -1,0 +1,8 @@
+module "unit" {
+  source = "./unit"
+  count  = 1
+}
+
+resource "terraform_data" "unrelated" {
+  input = "v2"
+}

@@ -1,0 +1,5 @@
+module "unit" {
+  source = "./unit"
+}
+
+resource "terraform_data" "unrelated" {}

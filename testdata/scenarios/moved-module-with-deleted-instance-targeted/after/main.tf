@@ -1,0 +1,8 @@
+module "new" {
+  source = "./unit"
+}
+
+moved {
+  from = module.old
+  to   = module.new
+}

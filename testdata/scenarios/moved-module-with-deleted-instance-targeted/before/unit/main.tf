@@ -1,0 +1,3 @@
+resource "terraform_data" "item" {
+  count = 1
+}
