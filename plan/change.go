@@ -101,7 +101,7 @@ type Invocation struct {
 	Address target.Address `json:"address"`
 	// Trigger is the resource whose change runs it, or the root for -invoke.
 	Trigger target.Address `json:"trigger,omitzero"`
-	Event   string         `json:"event,omitempty"`
+	Event   string         `json:"event,omitempty"` // the engine's own, such as AfterCreate
 
 	config *delta
 }

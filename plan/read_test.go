@@ -227,3 +227,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTextBeforeAPlanIsNamed(t *testing.T) {
+	for _, before := range []string{"```json\n", "// saved by CI\n", "Acquiring state lock.\n"} {
+		_, err := plan.Parse([]byte(before + `{"format_version":"1.2","planned_values":{}}`))
+		assert.ErrorIs(t, err, diag.NotAPlan)
+		assert.ErrorContains(t, err, "comes before the JSON document")
+	}
+}

@@ -74,6 +74,10 @@ func refuseNonJSON(data []byte) error {
 	case data[0] == '[':
 		return notAPlan("a JSON array, such as several documents in one file")
 	}
+	if bytes.Contains(data, []byte(`"format_version"`)) {
+		return diag.Errorf(diag.NotAPlan, "other text, such as a log line or a code fence, comes before the JSON document").
+			WithFix("%s, and keep everything else out of the file", showFix)
+	}
 	for _, phrase := range []string{"will perform the following", "No changes.", "Plan: ", "Changes to Outputs", "Refreshing state", "execution plan"} {
 		if bytes.Contains(data, []byte(phrase)) {
 			return notAPlan("the engine's human-readable output")

@@ -101,7 +101,9 @@ func phrase(chain graph.Path, reads, depends string, other target.Block) string 
 		case graph.DependsOn, graph.ReplaceTriggeredBy:
 			return depends + other.String() + ", by " + string(e.Kind) + place(e)
 		case graph.Provider:
-			return depends + other.String() + ", via " + e.To.String()
+			if len(chain) > 1 {
+				return depends + other.String() + ", via " + e.To.String()
+			}
 		}
 	}
 	if len(chain) == 1 {
