@@ -173,7 +173,10 @@ func (b *builder) providerBlock(p state.Provider) (target.Block, bool) {
 	if b.providers == nil {
 		b.providers = map[state.Provider]target.Block{}
 		for node := range b.graph.Nodes(target.Provider) {
-			b.providers[state.Provider{Module: node.Block.Module(), Source: node.Provider, Alias: aliasOf(node.Block)}] = node.Block
+			key := state.Provider{Module: node.Block.Module(), Source: node.Provider, Alias: aliasOf(node.Block)}
+			if _, taken := b.providers[key]; !taken || !node.Range.IsZero() { // a block comes before what is implied
+				b.providers[key] = node.Block
+			}
 		}
 	}
 	p.Source = config.ProviderSource(p.Source)

@@ -19,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/enginetest"
 	"github.com/tfclosure/tfclosure/internal/estate"
+	"github.com/tfclosure/tfclosure/internal/mirror"
 	"github.com/tfclosure/tfclosure/internal/scenario"
 )
 
@@ -112,6 +113,45 @@ module "native" {
 		_, err = planWith(t, w, runner.Options{}, runner.Request{Targets: setOf(t, "module.json.null_resource.unused")})
 		assert.ErrorIs(t, err, diag.NotInitialized)
 	})
+}
+
+func TestAFunctionNeedsItsProviderButNoResourceOfIt(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.New(t, engine, enginetest.Files{"main.tf": `
+terraform {
+  required_providers { time = { source = "hashicorp/time" } }
+}
+resource "time_static" "other" {}
+resource "terraform_data" "r" { input = provider::time::rfc3339_parse("2020-01-02T03:04:05Z").year }`})
+		w.Run("init")
+		assert.Zero(t, verified(t, w, "terraform_data.r").Scope.Read().Len())
+	})
+}
+
+func TestAnOrphanBringsItsProvidersDependencies(t *testing.T) {
+	const provider = `
+resource "terraform_data" "settings" { input = false }
+provider "tls" {
+  alias = "edge"
+  proxy { from_env = terraform_data.settings.input }
+}`
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": provider + "\nresource \"tls_private_key\" \"old\" {\n provider = tls.edge\n algorithm = \"ED25519\"\n}"})
+		w.Write(enginetest.Files{"main.tf": provider})
+		assert.Equal(t, "terraform_data.settings", verified(t, w, "tls_private_key.old").Scope.Read().String())
+	})
+}
+
+func TestAFileThatAProviderWritesWhilePlanningIsKept(t *testing.T) {
+	top := t.TempDir()
+	root, scratch := filepath.Join(top, "root"), t.TempDir()
+	require.NoError(t, os.Mkdir(root, 0o755))
+	m, err := mirror.Build(scratch, root, map[string][]byte{"main.tf": nil}, func(string) bool { return false })
+	require.NoError(t, err)
+	require.NoError(t, os.MkdirAll(filepath.Join(m.Root, "build"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(m.Root, "build", "lambda.zip"), []byte("zip"), 0o644))
+	require.NoError(t, m.Harvest(func(string) bool { return false }))
+	assert.Equal(t, map[string]string{top: "", root: "", filepath.Join(root, "build"): "", filepath.Join(root, "build", "lambda.zip"): "zip"}, snapshot(t, top))
 }
 
 func TestEngineErrorsPointAtTheUsersLines(t *testing.T) {

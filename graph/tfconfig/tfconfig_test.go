@@ -63,7 +63,7 @@ func TestEdgesHaveKindsAndPlacesHoweverTheFileIsSaved(t *testing.T) {
 	require.NoError(t, err)
 	for _, text := range []string{everyKind, "\ufeff" + everyKind, strings.ReplaceAll(everyKind, "\n", "\r\n"), utf16} {
 		assert.Equal(t, []string{
-			"reference local.list main.tf:2", "provider provider.other main.tf:3", "reference data.x_y.d main.tf:3",
+			"reference local.list main.tf:2", "provider provider.hashicorp/other main.tf:3", "reference data.x_y.d main.tf:3",
 			"depends_on x_y.quoted main.tf:4", "replace_triggered_by x_y.rev main.tf:8", "provider provider.x.west main.tf:1",
 		}, dependencies(t, files{"main.tf": text, ".#main.tf": "junk", "main.tf~": "junk"}, ".", "x_y.app"))
 	}

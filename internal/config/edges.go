@@ -178,8 +178,10 @@ func (w *wiring) references(from target.Block, c *call, p *part) {
 			edge.Kind = graph.Trigger
 		}
 		switch {
-		case r.kind == target.Provider:
+		case r.kind == target.Provider && w.options.OpenTofu:
 			edge.To, edge.Kind = w.provider(c, r.name), graph.Provider
+		case r.kind == target.Provider: // Terraform calls functions without configuring the provider
+			edge.To, edge.Kind = w.unconfigured(c.module.providerSource(r.name)), graph.Provider
 		case c.module.byName[blockName{r.kind, r.name}] == nil:
 			w.reportUndeclared(r, edge.Range)
 			continue
@@ -256,7 +258,12 @@ func (w *wiring) inherited(c *call, source string) target.Block {
 	if c.parent != nil {
 		return w.inherited(c.parent, source)
 	}
-	implied := target.NewBlock(c.address, target.Provider, source)
+	return w.unconfigured(source)
+}
+
+// unconfigured returns a provider that has no configuration, named by its source.
+func (w *wiring) unconfigured(source string) target.Block {
+	implied := target.NewBlock(target.Address{}, target.Provider, source)
 	w.graph.Add(graph.Node{Block: implied, Provider: source})
 	return implied
 }
