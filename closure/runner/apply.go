@@ -14,6 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/state/store"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -229,7 +230,12 @@ func (a *application) reserve(ctx context.Context, workspace string, saved *save
 	if err != nil {
 		return err
 	}
-	// An update waits for a plain apply that holds the lock of a local state.
+	// A plain apply that holds the lock may be changing what the plan read. A local update waits for it by itself.
+	if remote, ok := s.(store.Backend); ok {
+		if err := remote.AwaitUnlocked(ctx); err != nil {
+			return err
+		}
+	}
 	_, err = s.Update(ctx, func(latest *state.State) (*state.State, error) {
 		return latest, saved.Spec.CheckFresh(latest, saved.Salt)
 	})

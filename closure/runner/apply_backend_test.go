@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -134,18 +135,29 @@ func TestBackendsTakeAppliesSideBySide(t *testing.T) {
 	}
 }
 
-func TestLostBackendKeepsTheResult(t *testing.T) {
+func TestLockedOrLostBackend(t *testing.T) {
 	t.Parallel()
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		var server applyServer
 		rig := applyRigFor(t, engine, server.backend(t, true)+applyData("a"))
 		rig.Run("init")
-		_, err := rig.runnerAt(runner.Merging, func() { server.set(func() { server.down = true }) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+		server.set(func() { server.lock = []byte(`{"ID":"a-plain-apply"}`) })
+		rig.options.LockTimeout = time.Millisecond
+		result, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+		require.ErrorIs(t, err, diag.StateLocked)
+		assert.ErrorContains(t, err, "a-plain-apply")
+		assert.NotContains(t, err.Error(), "-lock=false")
+		assert.False(t, result.Run.Claimed, "nothing starts under someone else's lock")
+
+		server.set(func() { server.lock = nil })
+		rig.options.LockTimeout = 0
+		_, err = rig.runnerAt(runner.Merging, func() { server.set(func() { server.down = true }) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
 		require.ErrorIs(t, err, diag.StateUnavailable)
 		require.ErrorIs(t, err, diag.RecoveryNeeded)
 
 		// It comes back with a lock that nobody holds.
 		server.set(func() { server.down, server.lock = false, []byte(`{"ID":"left-behind"}`) })
+		server.set(func() { assert.Nil(t, server.state) })
 		_, err = rig.runner().Unlock(t.Context(), "left-behind")
 		require.NoError(t, err)
 		rig.recover(runner.RecoverOptions{})

@@ -106,6 +106,8 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 		a.out.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", result.Run.ID, a.out.Command)
 	case result.Committed && err == nil:
 		a.out.say("Applied and committed as run %s.", result.Run.ID)
+	case result.Committed:
+		a.out.say("Run %s did not finish this plan. What it completed is committed.", result.Run.ID)
 	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || refreshOnly && len(a.out.Drift) > 0):
 		a.out.Command = a.confirmingCommand(f, args, request, result)
 		a.out.say("Nothing was changed. The apply reserves\n  to write: %s\n  to read:  %s\nTo apply:\n  %s",

@@ -127,7 +127,9 @@ func (a *app) print(failure error) error {
 		err = o.raw(a.stdout)
 	case o.markdown:
 		o.Diagnostics = shown
-		err = report.Markdown(a.stdout, o.Document, o.budget)
+		if err = report.Markdown(a.stdout, o.Document, o.budget); failure == nil {
+			shown = nil // the Markdown has them
+		}
 	case o.Analysis != nil || o.Scope != nil || o.Policy != nil || o.Parity != nil:
 		if err = report.Terminal(a.stdout, o.Document, a.terminal(a.stdout)); len(o.lines) > 0 {
 			fmt.Fprintln(a.stdout)

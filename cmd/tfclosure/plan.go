@@ -209,7 +209,7 @@ func (a *app) sayDrift() {
 	for _, drifted := range drift {
 		a.out.say("  %s: %s", drifted.Object, drifted.Action)
 		for _, d := range drifted.Attributes {
-			a.out.say("      %s", quote.Line(d.Difference.String()))
+			a.out.say("      %s", quote.Line(d.String()))
 		}
 	}
 	a.out.say("\nTo accept a change:  tfclosure apply --refresh-only --target ADDRESS\nTo undo it:          tfclosure apply --target ADDRESS")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/user"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,8 +41,15 @@ func (a *app) sayRun(run lifecycle.Run) {
 	} else if run.Targeted {
 		selected = "a selection"
 	}
-	a.out.say("%s  %-9s %-8s %s  %3d changes  %s", run.ID, run.Status, run.Trigger, run.Created.Local().Format(time.DateTime),
-		len(run.Changes.Changes)+len(run.Changes.Other), selected)
+	changes := strconv.Itoa(len(run.Changes.Changes) + len(run.Changes.Other))
+	if run.Trigger == lifecycle.Drift { // its findings are in its report
+		changes = "-"
+	}
+	const row = "%-8s  %-9s  %-8s  %-19s  %7s  %s"
+	if len(a.out.lines) == 0 {
+		a.out.say(row, "RUN", "STATUS", "TRIGGER", "CREATED", "CHANGES", "SELECTION")
+	}
+	a.out.say(row, run.ID, run.Status, run.Trigger, run.Created.Local().Format(time.DateTime), changes, selected)
 }
 
 func (a *app) runsListCommand() *cobra.Command {

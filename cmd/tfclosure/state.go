@@ -112,7 +112,7 @@ func (a *app) unlockCommand() *cobra.Command {
 				a.out.say("%s  %s %s %s", lease.ID, lease.Holder, verb, summarise(texts(lease.Reservation.Write.All())))
 			}
 			if len(leases) == 0 && err == nil {
-				a.out.say("Nothing is reserved.")
+				a.out.say("Nothing is reserved. A lock of the backend itself is not listed here; the error that meets it gives its ID.")
 			}
 			return err
 		}),

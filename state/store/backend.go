@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"os"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -68,11 +70,36 @@ func parsePulled(out []byte) (*state.State, error) {
 }
 
 func unavailable(err error) error {
-	if d, ok := errors.AsType[diag.Diagnostic](err); ok && d.Code == diag.EngineError {
+	switch d, _ := errors.AsType[diag.Diagnostic](err); d.Code {
+	case diag.EngineError:
 		d.Code = diag.StateUnavailable
 		return d
+	case diag.StateLocked:
+		d.Summary, d.Detail = "the state is locked in its backend", strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))
+		return d.WithFix("wait for that run to end").WithFix("raise --lock-timeout").WithFix("if it has died: tfclosure state unlock ID")
 	}
 	return err
+}
+
+// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
+var adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
+
+// AwaitUnlocked returns once nobody holds the backend's lock. It writes nothing.
+func (b Backend) AwaitUnlocked(ctx context.Context) error {
+	e, err := b.engine(ctx)
+	if err != nil {
+		return err
+	}
+	for retry := newPatience(b.LockTimeout); ; {
+		// No command only locks. This one locks, finds nothing to do, and needs no provider.
+		_, err := e.Output(ctx, nil, "untaint", "-no-color", "-allow-missing", "terraform_data.tfclosure_nothing")
+		if !errors.Is(err, diag.StateLocked) {
+			return unavailable(err)
+		}
+		if retry.announce(b.OnWait); !retry.wait(ctx) {
+			return unavailable(err)
+		}
+	}
 }
 
 // Update implements [Store].
