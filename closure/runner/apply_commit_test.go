@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -30,10 +31,22 @@ func applyComparable(t *testing.T, text, before []byte) string {
 	})
 	var fields map[string]json.RawMessage
 	require.NoError(t, json.Unmarshal(text, &fields))
-	var checks []json.RawMessage // the engines write them in no order
+	var checks []struct {
+		Kind    string `json:"object_kind"`
+		Address string `json:"config_addr"`
+		Status  string
+		Objects []map[string]string
+	}
 	require.NoError(t, json.Unmarshal(fields["check_results"], &checks))
-	slices.SortFunc(checks, func(a, b json.RawMessage) int { return strings.Compare(string(a), string(b)) })
-	fields["check_results"], _ = json.Marshal(append([]json.RawMessage{}, checks...))
+	var lines []string // the engines write them in no order
+	for _, check := range checks {
+		lines = append(lines, fmt.Sprint(check.Kind, check.Address, check.Status))
+		for _, object := range check.Objects {
+			lines = append(lines, fmt.Sprint(check.Address, object))
+		}
+	}
+	slices.Sort(lines)
+	fields["check_results"], _ = json.Marshal(lines)
 	text, err := json.MarshalIndent(fields, "", " ")
 	require.NoError(t, err)
 	return string(text)

@@ -39,14 +39,25 @@ func init() {
 	}
 	fault, step, engine, location := words[0], runner.Step(words[1]), words[2], words[3]
 	ctx := context.Background()
+	var limit syscall.Rlimit
+	limited := false
+	_ = syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)
 	l, _, err := ledgerdb.Open(ctx, location)
 	r, newErr := runner.New(ctx, runner.Options{Engine: engine, Ledger: l, Workspace: lifecycle.Workspace{Name: "test"}, Progress: func(event runner.Event) {
-		if event.Step == step && fault == "kill" {
+		switch {
+		case fault == "kill" && event.Step == step:
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			select {}
-		} else if event.Step == step {
-			_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: applyFileLimit, Max: applyFileLimit})
+		case event.Step == step:
+			limited = true
+			limit.Cur = applyFileLimit
+		case fault == "no room" && limited && event.Step == runner.Log: // the engine has started, and keeps its own limit
+			limit.Cur = 1
+		case fault == "no room" && event.Step == runner.Waiting:
+			fmt.Println(event.Message)
+			limit.Cur = limit.Max
 		}
+		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)
 	}})
 	if err = errors.Join(err, newErr); err == nil {
 		_, err = r.Apply(ctx, applyTo("terraform_data.a"), applyConfirmed)
@@ -140,6 +151,17 @@ func TestKillWhileTheEngineRuns(t *testing.T) {
 	})
 }
 
+func TestKilledEngineLosesNothingOlder(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigAfter(t, engine, applyData("old"), applyData("old")+applyData("a", "input = terraform_data.old.id", applyRuns("kill -9 $PPID")))
+		result, err := rig.runner().Apply(t.Context(), applyTo(), applyConfirmed)
+		require.ErrorIs(t, err, diag.ApplyIncomplete)
+		assert.Equal(t, []string{"terraform_data.a"}, applyNames(result.Remaining))
+		assert.Equal(t, []string{"terraform_data.old"}, rig.inventory())
+	})
+}
+
 func TestRecoveryDoesNotRepeatACommit(t *testing.T) {
 	t.Parallel()
 	rig := applyRigFor(t, "terraform", applyData("a"))
@@ -169,15 +191,24 @@ func TestFullDiskForTheEngine(t *testing.T) {
 	t.Parallel()
 	// Indented, this is over the limit. The engine can only print it, in one line.
 	deep := strings.Repeat("[", 120) + "range(1000)" + strings.Repeat("]", 120)
-	rig := applyRigFor(t, "terraform", applyData("a", "triggers_replace = ["+deep+", "+deep+"]", applyMade))
-	rig.useLedger(pgtest.URL(t))
-	out, err := rig.process("limit", runner.Applying).Output()
-	require.NoError(t, err)
-	require.Contains(t, string(out), "file too large")
-	assert.NotContains(t, string(out), ",997,")
-	rig.holdsAllThatWasMade(1)
-	assert.NoFileExists(t, rig.Path("errored.tfstate"))
-	rig.settled()
+	for _, fault := range []string{"limit", "no room"} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			rig := applyRigFor(t, "terraform", applyData("a", "triggers_replace = ["+deep+", "+deep+"]", applyMade))
+			rig.useLedger(pgtest.URL(t))
+			out, err := rig.process(fault, runner.Applying).Output()
+			require.NoError(t, err)
+			require.Contains(t, string(out), "file too large")
+			assert.NotContains(t, string(out), ",997,")
+			if fault == "no room" { // for a while, the result was only in memory
+				assert.Contains(t, string(out), "Make room")
+				rig.recover(runner.RecoverOptions{})
+			}
+			rig.holdsAllThatWasMade(1)
+			assert.NoFileExists(t, rig.Path("errored.tfstate"))
+			rig.settled()
+		})
+	}
 }
 
 func TestRecoveryFromTheEnginesErroredState(t *testing.T) {
