@@ -2,7 +2,6 @@ package closure
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
@@ -135,7 +134,7 @@ func (b *builder) arrives(selector target.Address, hops int) bool {
 }
 
 // addMentions keeps the removed blocks that name something in the slice, and the
-// settled moves of its resources, which keep the engines from implying others.
+// settled moves of its blocks, which keep the engines from implying others.
 func (b *builder) addMentions() {
 	var held target.Set
 	for node := range b.graph.Nodes(target.Removed) {
@@ -147,8 +146,7 @@ func (b *builder) addMentions() {
 		}
 	}
 	for _, m := range b.moves {
-		isResource := m.from.Kind() == target.Resource && !strings.HasPrefix(m.node.From.String(), "module.")
-		if !m.pending && isResource && b.members[m.from.Block()] != nil {
+		if !m.pending && (b.members[m.from.Block()] != nil || b.members[m.to.Block()] != nil) {
 			b.keep(m.node.Block, Mentions, nil)
 		}
 	}

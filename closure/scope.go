@@ -175,7 +175,9 @@ func (s *Scope) pathTo(block target.Block) graph.Path {
 // that depend on what it changes, and the root outputs that do. Before a plan
 // is known, everything in the write set is taken to change.
 func (s *Scope) Stale() (dependents target.Set, outputs []string) {
-	dependents, outputs = s.stale()
+	if s.stale != nil {
+		dependents, outputs = s.stale()
+	}
 	return dependents, slices.Clone(outputs)
 }
 

@@ -86,7 +86,9 @@ func (d Diagnostic) At(r Range) Diagnostic {
 
 // About returns d with its subject set.
 func (d Diagnostic) About(subject fmt.Stringer) Diagnostic {
-	d.Subject = subject.String()
+	if subject != nil {
+		d.Subject = subject.String()
+	}
 	return d
 }
 
@@ -161,6 +163,8 @@ func From(err error) List {
 		}
 	}
 	code := Failed
-	errors.As(err, &code)
+	if !errors.As(err, &code) && errors.Is(err, InvalidAddress) {
+		code = InvalidAddress
+	}
 	return List{Errorf(code, "%w", err)}
 }

@@ -17,33 +17,37 @@ import (
 )
 
 // Repetition says how a resource or a module call makes its instances.
-type Repetition uint8
+type Repetition string
 
 // The kinds of repetition.
 const (
-	Single Repetition = iota
-	Count
-	ForEach
+	Single  Repetition = ""
+	Count   Repetition = "count"
+	ForEach Repetition = "for_each"
 )
 
 // Node is a block and what its declaration says.
 type Node struct {
-	Block target.Block
-	Range diag.Range // zero for what is implied, such as a provider without a block
+	Block target.Block `json:"block"`
+	// Range is zero for what is implied, such as a provider without a block.
+	Range diag.Range `json:"range,omitzero"`
 
-	Repetition          Repetition
-	CreateBeforeDestroy bool // as declared; see [Graph.CreateBeforeDestroy]
-	PreventDestroy      bool
-	InCheck             bool // a data source that is scoped to a check block
+	Repetition Repetition `json:"repetition,omitempty"`
+	// CreateBeforeDestroy is as declared; see [Graph.CreateBeforeDestroy].
+	CreateBeforeDestroy bool `json:"create_before_destroy,omitempty"`
+	PreventDestroy      bool `json:"prevent_destroy,omitempty"`
+	// InCheck marks a data source that is scoped to a check block.
+	InCheck bool `json:"in_check,omitempty"`
 	// MovesWithCount says that adding or removing count moves the first instance,
 	// without a moved block. That holds for resources, and in OpenTofu for module calls.
-	MovesWithCount bool
+	MovesWithCount bool `json:"moves_with_count,omitempty"`
 
 	// Provider is a provider node's source without its host, as in hashicorp/aws.
-	Provider string
+	Provider string `json:"provider,omitempty"`
 	// From and To are the ends of a moved block. A removed block has only From,
 	// and an import block only To. They are relative to the block's module.
-	From, To target.Address
+	From target.Address `json:"from,omitzero"`
+	To   target.Address `json:"to,omitzero"`
 }
 
 // EdgeKind says why one block depends on another. Later releases may add kinds.

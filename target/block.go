@@ -55,6 +55,19 @@ func (k Kind) String() string {
 	}
 }
 
+// MarshalText returns the kind's name.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads a kind's name.
+func (k *Kind) UnmarshalText(text []byte) error {
+	for *k = 0; int(*k) < len(kindPrefixes); *k++ {
+		if k.String() == string(text) {
+			return nil
+		}
+	}
+	return &ParseError{Text: string(text), Reason: "it is not a kind of block"}
+}
+
 // IsResource reports whether k is a managed, data or ephemeral resource.
 func (k Kind) IsResource() bool { return k == Resource || k == Data || k == Ephemeral }
 

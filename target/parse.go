@@ -35,6 +35,11 @@ func (e *ParseError) Error() string {
 		message, quote.Shell(e.Suggestion.text), strconv.Quote(e.Suggestion.text))
 }
 
+// Is matches diag.InvalidAddress, which this package cannot import.
+func (e *ParseError) Is(target error) bool {
+	return target != nil && target.Error() == "invalid-address"
+}
+
 // Parse reads an address and normalises it. Besides what the engines accept,
 // module.x.* means module.x, and the key [*] means every instance.
 // The error is a [*ParseError].

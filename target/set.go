@@ -76,17 +76,27 @@ func (s Set) String() string {
 	return strings.Join(texts, ", ")
 }
 
-// MarshalJSON writes an array of addresses.
-func (s Set) MarshalJSON() ([]byte, error) { return json.Marshal(append([]Address{}, s.members...)) }
+// everything spells the root in a set's JSON, where a stray empty string must not select it.
+const everything = "*"
 
-// UnmarshalJSON reads an array of addresses.
-func (s *Set) UnmarshalJSON(data []byte) error {
-	var addresses []Address
-	if err := json.Unmarshal(data, &addresses); err != nil {
+// MarshalJSON writes an array of addresses. The root is "*".
+func (s Set) MarshalJSON() ([]byte, error) {
+	if s.Contains(Address{}) {
+		return json.Marshal([]string{everything})
+	}
+	return json.Marshal(append([]Address{}, s.members...))
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (s *Set) UnmarshalJSON(data []byte) (err error) {
+	var texts []string
+	if err := json.Unmarshal(data, &texts); err != nil {
 		return err
 	}
-	*s = NewSet(addresses...)
-	return nil
+	if *s = NewSet(Address{}); !slices.Equal(texts, []string{everything}) {
+		*s, err = ParseSet(texts...)
+	}
+	return err
 }
 
 func (t *trie) insert(address Address) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -99,6 +100,23 @@ func TestSetAgreesWithItsSelectors(t *testing.T) {
 		require.NoError(t, json.Unmarshal(text, &back))
 		require.True(t, set.Equal(back))
 	}
+}
+
+func TestOnlyAStarSelectsEverythingInJSON(t *testing.T) {
+	var set target.Set
+	for _, text := range []string{`[""]`, `[null]`, `["a.b", "*"]`} {
+		assert.ErrorIs(t, json.Unmarshal([]byte(text), &set), diag.InvalidAddress, text)
+		assert.Zero(t, set.Len())
+	}
+	require.NoError(t, json.Unmarshal([]byte(`["*"]`), &set))
+	assert.True(t, set.Contains(target.Address{}))
+
+	step := must(`data.a.b["k"]`).Last()
+	text, err := json.Marshal(step)
+	require.NoError(t, err)
+	var back target.Step
+	require.NoError(t, json.Unmarshal(text, &back))
+	assert.Equal(t, step, back)
 }
 
 func TestReservationsConflictOnWrites(t *testing.T) {

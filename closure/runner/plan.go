@@ -168,8 +168,13 @@ func (r *Runner) planNatively(ctx context.Context, q Request, result *Result) er
 
 func (r *Runner) planSlice(ctx context.Context, in inputs, q Request, result *Result) (attempt, *savedPlan, error) {
 	scope, blocks := result.Scope, slices.Collect(result.Scope.Blocks())
-	if problems := in.tree.CheckSliceable(blocks); len(problems) > 0 && !q.Unsafe {
-		return attempt{}, nil, problems.Err()
+	problems := in.tree.CheckSliceable(blocks)
+	if err := problems.Err(); err != nil && !q.Unsafe {
+		return attempt{}, nil, err
+	}
+	for _, problem := range problems {
+		problem.Severity = diag.Warning
+		result.note(problem)
 	}
 	s, err := r.cut(in, scope, q.Save)
 	if err != nil {

@@ -19,7 +19,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/enginetest"
 	"github.com/tfclosure/tfclosure/internal/estate"
-	"github.com/tfclosure/tfclosure/internal/mirror"
 	"github.com/tfclosure/tfclosure/internal/scenario"
 )
 
@@ -63,6 +62,59 @@ module "json" { source = "./deep" }`, "\n", "\r\n"),
 		w.Run("init")
 		verified(t, w, "terraform_data.paths", "module.json.terraform_data.r")
 	})
+}
+
+func TestPathsWhereFewReferencesAreAllowed(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.New(t, engine, enginetest.Files{
+			"main.tf": `
+module "m" { source = "./m" }
+data "terraform_remote_state" "sibling" {
+  backend   = "local"
+  workspace = "shared"
+  defaults  = { where = jsonencode({ root = path.root }), file = format("%s/x", path.module) }
+}`,
+			"terraform.tfstate.d/shared/terraform.tfstate": `{"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "x"}`,
+			"m/allowed": "a",
+			"m/main.tf": `
+variable "v" {
+  default = "a"
+  validation {
+    condition     = var.v == file("${path.module}/allowed")
+    error_message = "No."
+  }
+}
+resource "terraform_data" "r" {
+  input = var.v
+  provisioner "local-exec" {
+    when    = destroy
+    command = "echo ${abspath(path.module)} ${file("${path.module}/allowed")}"
+  }
+}`})
+		w.Run("init")
+		verified(t, w, "module.m", "data.terraform_remote_state.sibling")
+	})
+}
+
+func TestChangedAndFileFollowLinks(t *testing.T) {
+	w := enginetest.New(t, "tofu", enginetest.Files{
+		"main.tf":        "module \"m\" { source = \"./current\" }\nlocals { name = \"note.txt\" }\nresource \"terraform_data\" \"reader\" { input = file(local.name) }",
+		"note.txt":       "note",
+		"v1/main.tf":     `resource "terraform_data" "r" { input = 1 }`,
+		"v2/main.tf":     `resource "terraform_data" "r" { input = 2 }`,
+		"../common/x.tf": `resource "terraform_data" "shared" {}`,
+	})
+	require.NoError(t, errors.Join(os.Symlink("v1", w.Path("current")), os.Symlink("../common/x.tf", w.Path("linked.tf"))))
+	w.Commit()
+	w.Run("init")
+	w.Run("apply", "-auto-approve")
+	require.NoError(t, errors.Join(os.Remove(w.Path("current")), os.Symlink("v2", w.Path("current")), os.RemoveAll(w.Path(".terraform"))))
+	w.Run("init")
+	for want, request := range map[string]runner.Request{"terraform_data.shared": {Files: []string{"../common/x.tf"}}, "module.m.terraform_data.r": {ChangedSince: "HEAD"}} {
+		result, err := planWith(t, w, runner.Options{}, request)
+		require.NoError(t, err)
+		assert.Equal(t, want, result.Scope.Write().String())
+	}
 }
 
 func TestUnusedProvidersAndAliasesAreCut(t *testing.T) {
@@ -140,18 +192,6 @@ provider "tls" {
 		w.Write(enginetest.Files{"main.tf": provider})
 		assert.Equal(t, "terraform_data.settings", verified(t, w, "tls_private_key.old").Scope.Read().String())
 	})
-}
-
-func TestAFileThatAProviderWritesWhilePlanningIsKept(t *testing.T) {
-	top := t.TempDir()
-	root, scratch := filepath.Join(top, "root"), t.TempDir()
-	require.NoError(t, os.Mkdir(root, 0o755))
-	m, err := mirror.Build(scratch, root, map[string][]byte{"main.tf": nil}, func(string) bool { return false })
-	require.NoError(t, err)
-	require.NoError(t, os.MkdirAll(filepath.Join(m.Root, "build"), 0o755))
-	require.NoError(t, os.WriteFile(filepath.Join(m.Root, "build", "lambda.zip"), []byte("zip"), 0o644))
-	require.NoError(t, m.Harvest(func(string) bool { return false }))
-	assert.Equal(t, map[string]string{top: "", root: "", filepath.Join(root, "build"): "", filepath.Join(root, "build", "lambda.zip"): "zip"}, snapshot(t, top))
 }
 
 func TestEngineErrorsPointAtTheUsersLines(t *testing.T) {
@@ -308,7 +348,9 @@ func TestTheCacheNeverChangesAResult(t *testing.T) {
 	require.Contains(t, entries, filepath.Join(dir, ".tfclosure", "cache", "state-default"))
 	for _, damage := range []func(own, other []byte) []byte{
 		func(own, _ []byte) []byte { return own[:len(own)/2] },
-		func(own, _ []byte) []byte { return slices.Concat(own[:len(own)/2], []byte{^own[len(own)/2]}, own[len(own)/2+1:]) },
+		func(own, _ []byte) []byte {
+			return slices.Concat(own[:len(own)/2], []byte{^own[len(own)/2]}, own[len(own)/2+1:])
+		},
 		func(_, other []byte) []byte { return other },
 	} {
 		contents := snapshot(t, filepath.Join(dir, ".tfclosure", "cache"))

@@ -65,6 +65,9 @@ type Var struct {
 // String never shows the value.
 func (v Var) String() string { return cmp.Or(v.File, v.Name) }
 
+// GoString is String, so that %#v shows no value either.
+func (v Var) GoString() string { return v.String() }
+
 func (v Var) argument() string {
 	if v.File != "" {
 		return "-var-file=" + v.File

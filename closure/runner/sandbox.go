@@ -29,6 +29,7 @@ const (
 type slice struct {
 	*config.Slice
 	state []byte
+	named []string // paths that a data source may open
 }
 
 func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error) {
@@ -46,6 +47,9 @@ func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error)
 		}
 	}
 	var s slice
+	if slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data }) {
+		s.named = in.tree.NamedPaths(request.Blocks)
+	}
 	var text bytes.Buffer
 	_, err := sliced.WriteTo(&text)
 	if s.state = text.Bytes(); err != nil {
@@ -87,8 +91,11 @@ func (r *Runner) newSandbox(s slice) (_ *sandbox, err error) {
 		return nil, err
 	}
 	box.mirror, err = mirror.Build(filepath.Join(box.dir, "tree"), r.root, s.Files, func(name string) bool {
-		return config.IsSourceFile(name) || name == config.LockFile || isEngineLitter(name)
+		return config.IsSourceFile(name) || name == config.LockFile
 	})
+	if err == nil {
+		err = box.mirror.Fill(s.named)
+	}
 	if err != nil {
 		return nil, err
 	}

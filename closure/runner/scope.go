@@ -94,7 +94,10 @@ func (r *Runner) load(ctx context.Context, vars []Var) (inputs, error) {
 }
 
 // Config returns the configuration as the engine reads it. It reads no state.
-func (r *Runner) Config() (*tfconfig.Config, error) {
+func (r *Runner) Config(ctx context.Context) (*tfconfig.Config, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	tree, err := r.loadConfig(nil)
 	if err != nil {
 		return nil, err
@@ -133,7 +136,7 @@ func (r *Runner) scope(ctx context.Context, request Request, result *Result) (in
 		Config: in.tree.Graph, State: in.state, Targets: request.Targets, Excludes: request.Excludes, Options: request.Options,
 	}
 	for _, name := range request.Files {
-		blocks := in.tree.DeclaredIn(r.relative(name))
+		blocks := r.declaredIn(in.tree, name)
 		if selection.Blocks = append(selection.Blocks, blocks...); len(blocks) > 0 {
 			continue
 		}
@@ -157,6 +160,20 @@ func (r *Runner) scope(ctx context.Context, request Request, result *Result) (in
 	}
 	result.Scope, err = closure.Compute(ctx, selection)
 	return in, err
+}
+
+// declaredIn also finds a file that modules have a link to.
+func (r *Runner) declaredIn(tree *config.Tree, name string) (blocks []target.Block) {
+	wanted, err := os.Stat(r.path(name))
+	if err != nil {
+		return nil
+	}
+	for _, source := range tree.Files() {
+		if info, err := os.Stat(r.path(source)); err == nil && os.SameFile(wanted, info) {
+			blocks = append(blocks, tree.DeclaredIn(source)...)
+		}
+	}
+	return blocks
 }
 
 func (r *Runner) changesSince(ctx context.Context, tree *config.Tree, revision string) (config.Difference, error) {

@@ -53,7 +53,7 @@ func (a *app) explainedPlanFlag(cmd *cobra.Command) func(context.Context, string
 		if err != nil {
 			return nil, err
 		}
-		cfg, err := r.Config()
+		cfg, err := r.Config(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -85,7 +85,7 @@ func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, er
 	if err != nil {
 		return nil, err
 	}
-	cfg, err := r.Config()
+	cfg, err := r.Config(ctx)
 	if err != nil {
 		return nil, err
 	} else if request.All {
@@ -162,7 +162,7 @@ func (a *app) lintInput(ctx context.Context, request runner.Request, planFile st
 	if err != nil {
 		return input, err
 	}
-	if input.Config, err = r.Config(); err != nil {
+	if input.Config, err = r.Config(ctx); err != nil {
 		return input, err
 	}
 	if input.State, err = r.State(ctx); err != nil {

@@ -73,6 +73,7 @@ type Difference struct {
 	// What depends on them is not listed; closure.Request follows that.
 	Changed []target.Block
 	// Unbounded is the reason why only a full plan will do, or else empty.
+	// If it is set, Changed lists every block.
 	Unbounded string
 	// Notes say what could not be compared.
 	Notes diag.List

@@ -184,7 +184,28 @@ func TestCompareFindsWhatChangedInMeaning(t *testing.T) {
 		difference, err := tfconfig.Compare(before.fs(), original.fs(), ".", nil)
 		require.NoError(t, err)
 		assert.NotEmpty(t, difference.Unbounded)
+		assert.Len(t, difference.Changed, difference.After.Graph().Len())
 	}
+}
+
+func TestCompareFollowsFilesHoweverTheyAreNamed(t *testing.T) {
+	for expression, edited := range map[string]string{
+		`"conf.txt"`: "env/conf.txt", `"../src"`: "src/a.py", `"${abspath(path.module)}/../src"`: "src/a.py",
+		`format("%s/../src", path.module)`: "src/a.py", `file("${terraform.workspace}.tfvars.json")`: "env/x.tfvars.json",
+	} {
+		before := files{"env/main.tf": "locals {\n a = " + expression + "\n name = basename(path.cwd)\n}", "env/.keep": "", edited: "{}"}
+		after := maps.Clone(before)
+		for _, want := range []string{"[]", "[local.a]"} {
+			difference, err := tfconfig.Compare(before.fs(), after.fs(), "env", nil)
+			require.NoError(t, err)
+			assert.Equal(t, want, fmt.Sprint(difference.Changed), expression)
+			after[edited] = "{ }"
+		}
+	}
+	clock := files{"main.tf": `locals { now = timestamp() }`}.fs()
+	difference, err := tfconfig.Compare(clock, clock, ".", nil)
+	require.NoError(t, err)
+	assert.Equal(t, "[local.now]", fmt.Sprint(difference.Changed))
 }
 
 func FuzzLoadNeverPanics(f *testing.F) {

@@ -16,7 +16,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "2"
+const summaryFormat = "3"
 
 func cachedSummary(f *file, cache Cache) ([]decl, error) {
 	if cache == nil {

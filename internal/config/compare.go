@@ -30,10 +30,10 @@ func (t *Tree) Since(before fs.FS, dir string) (Difference, error) {
 		older, err = l.meaning()
 	}
 	if err != nil {
-		return Difference{Unbounded: "the earlier configuration cannot be read: " + diag.From(err)[0].Error()}, nil
+		return t.unbounded("the earlier configuration cannot be read: " + diag.From(err)[0].Error()), nil
 	}
 	if older.stateSettings() != newer.stateSettings() && len(older.root.module.files) > 0 {
-		return Difference{Unbounded: "the backend has changed, so the state may be another one"}, nil
+		return t.unbounded("the backend has changed, so the state may be another one"), nil
 	}
 
 	older.top, newer.top = ".", t.source.resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
@@ -50,6 +50,14 @@ func (t *Tree) Since(before fs.FS, dir string) (Difference, error) {
 		}
 	}
 	return difference, nil
+}
+
+func (t *Tree) unbounded(reason string) Difference {
+	difference := Difference{Unbounded: reason}
+	for node := range t.Graph.Nodes() {
+		difference.Changed = append(difference.Changed, node.Block)
+	}
+	return difference
 }
 
 func (t *Tree) stateSettings() digest {
@@ -89,7 +97,9 @@ func (m *meaning) treeDigest(kind readKind, name string) (digest, bool) {
 	top := m.source.resolve(name)
 	if kind == readsUnknown {
 		top = m.top
-	} else if path.IsAbs(name) || strings.HasPrefix(name, "~") || !fs.ValidPath(top) {
+	} else if kind == namesPath && (!fs.ValidPath(top) || strings.HasPrefix(name, "~")) && !strings.HasPrefix(name, "../") {
+		return 0, true // a string that only looks like a path
+	} else if kind == readsClock || path.IsAbs(name) || strings.HasPrefix(name, "~") || !fs.ValidPath(top) {
 		return 0, false
 	}
 	d, files := emptyDigest, 0
@@ -100,12 +110,12 @@ func (m *meaning) treeDigest(kind readKind, name string) (digest, bool) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
-		case entry.IsDir(), at != top && kind != readsListing && isComparedByMeaning(entry.Name()):
+		case entry.IsDir(), at != top && kind != readsListing && m.isComparedByMeaning(at):
 		case files == maxFiles:
 			return fs.SkipAll
 		default:
 			files++
-			d = d.add(strings.TrimPrefix(at, top)).mix(m.fileDigest(at))
+			d = d.add(strings.TrimPrefix(at+"/", top+"/")).mix(m.fileDigest(at))
 		}
 		return nil
 	})
@@ -116,6 +126,6 @@ func isWorkingData(name string) bool {
 	return name == ".git" || name == ".terraform" || name == ".tfclosure" || strings.Contains(name, ".tfstate")
 }
 
-func isComparedByMeaning(name string) bool {
-	return IsSourceFile(name) || name == LockFile || strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars")
+func (m *meaning) isComparedByMeaning(name string) bool {
+	return IsSourceFile(name) || path.Base(name) == LockFile || m.varFiles[name]
 }

@@ -244,6 +244,16 @@ func (a *analyser) call(call *hclsyntax.FunctionCallExpr) {
 		provider := strings.Join(names[1:len(names)-1], ".")
 		a.part.refs = append(a.part.refs, ref{kind: target.Provider, name: provider, at: positionOf(call.NameRange)})
 	}
+	switch name {
+	case "timestamp", "plantimestamp", "uuid", "bcrypt":
+		a.part.reads = append(a.part.reads, read{kind: readsClock})
+	case "basename": // a directory's name says nothing of its files
+		for _, argument := range call.Args {
+			if a.pathAttribute(withoutAbspath(argument)) != "" {
+				a.claimed = withoutAbspath(argument)
+			}
+		}
+	}
 	if len(call.Args) == 0 || name != "fileset" && !slices.Contains(contentFunctions, name) {
 		return
 	}
@@ -271,27 +281,45 @@ func cannotBeSource(suffix string) bool {
 		suffix != ".json" && extension != ".hcl" && extension != ".tfstate"
 }
 
-// mention counts a path that is built outside a file function.
+// mention counts a path that is written outside a file function.
 func (a *analyser) mention(expr hclsyntax.Expression) {
 	claimed := a.claimed
-	if r, rooted := a.staticPath(expr); rooted && a.claimed != claimed {
-		if r.kind == readsContent {
-			r.kind = namesPath
-		}
-		a.part.reads = append(a.part.reads, r)
+	r, rooted := a.staticPath(expr)
+	switch {
+	case rooted && a.claimed == claimed, !rooted && (r.kind == readsUnknown || !mayBePath(r.path)):
+		return
+	case r.path == ".": // anything may be appended to it elsewhere
+		r = read{kind: readsUnknown}
+	case r.kind == readsContent:
+		r.kind = namesPath
 	}
+	a.part.reads = append(a.part.reads, r)
+}
+
+func mayBePath(text string) bool {
+	const longest = 255
+	return len(text) <= longest && strings.Trim(text, "./") != "" && text[0] != '/' && !strings.ContainsAny(text, ":*{\n\x00")
+}
+
+// withoutAbspath returns the path that abspath is given, or else expr.
+func withoutAbspath(expr hclsyntax.Expression) hclsyntax.Expression {
+	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && functionName(call) == "abspath" && len(call.Args) == 1 {
+		return call.Args[0]
+	}
+	return expr
 }
 
 // staticPath resolves literal text, which may follow path.module, path.root or path.cwd.
 func (a *analyser) staticPath(expr hclsyntax.Expression) (r read, rooted bool) {
+	expr = withoutAbspath(expr)
 	pieces := []hclsyntax.Expression{expr}
 	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && len(template.Parts) > 0 {
 		pieces = template.Parts
 	} else if wrap, ok := expr.(*hclsyntax.TemplateWrapExpr); ok {
 		pieces[0] = wrap.Wrapped
 	}
-	if base := a.pathAttribute(pieces[0]); base != "" {
-		a.claimed, rooted = pieces[0], true
+	if base := a.pathAttribute(withoutAbspath(pieces[0])); base != "" {
+		a.claimed, rooted = withoutAbspath(pieces[0]), true
 		r.inModule, r.path, pieces = base == "module", ".", pieces[1:]
 	}
 	for _, piece := range pieces {

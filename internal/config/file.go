@@ -78,8 +78,10 @@ const (
 	readsTemplate                 // templatefile, whose template may read more
 	readsListing                  // fileset in a known directory, of configuration files too
 	readsOthers                   // fileset, with a pattern that matches no configuration file
-	namesPath                     // a path that a provider may open
+	namesPath                     // a path, or a string that may be one, which a provider may open
+	handsOver                     // a known path that is the whole argument of a data source
 	readsUnknown                  // the path is computed
+	readsClock                    // timestamp, uuid and the like, which give a new value each time
 )
 
 func (d *decl) part(name string) *part {

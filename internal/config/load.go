@@ -277,7 +277,7 @@ func (l *loader) locate(parent *call, b *block) *call {
 	record, listed := l.manifest[key]
 	isLocal := func(source string) bool { return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") }
 	switch {
-	case isLocal(source) && (!listed || !parent.recorded || path.Clean(record.Source) != path.Clean(source)):
+	case isLocal(source) && (!listed || l.lenient && parent.local || !parent.recorded || path.Clean(record.Source) != path.Clean(source)):
 		c.record = manifestRecord{Key: key, Source: source, Dir: path.Join(parent.record.Dir, source)}
 	case listed: // init has resolved symbolic links, versions and computed sources
 		c.record, c.recorded = record, true
@@ -333,6 +333,21 @@ func (t *Tree) DeclaredIn(name string) []target.Block {
 	}
 	slices.SortFunc(blocks, target.Block.Compare)
 	return blocks
+}
+
+// Files returns the names of the source files, relative to the root module.
+func (t *Tree) Files() (names []string) {
+	seen := map[*module]bool{}
+	for _, c := range t.calls {
+		for _, f := range c.module.files {
+			if !seen[c.module] {
+				names = append(names, f.name)
+			}
+		}
+		seen[c.module] = true
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Backend returns the type of the root module's backend: empty if it declares none.

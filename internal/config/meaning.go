@@ -21,14 +21,15 @@ import (
 // meaning hashes what a tree's blocks say, with the values and files that feed them.
 type meaning struct {
 	*Tree
-	values map[string]digest // root variables, from variable files
-	locked map[string]string // provider versions
-	files  map[string]digest
-	top    string // the directory that a comparison covers
+	values   map[string]*part  // root variables, from variable files
+	locked   map[string]string // provider versions
+	files    map[string]digest
+	varFiles map[string]bool
+	top      string // the directory that a comparison covers
 }
 
 func (t *Tree) meaning() (*meaning, error) {
-	m := &meaning{Tree: t, values: map[string]digest{}, locked: map[string]string{}, files: map[string]digest{}}
+	m := &meaning{Tree: t, values: map[string]*part{}, varFiles: map[string]bool{}, locked: map[string]string{}, files: map[string]digest{}}
 	_, entries, err := t.source.lockEntries()
 	if err != nil {
 		return nil, err
@@ -66,6 +67,7 @@ func (d directory) exists(name string) bool {
 
 func (m *meaning) readValues(name string) (err error) {
 	f := &file{name: name}
+	m.varFiles[m.source.resolve(name)] = true
 	if f.src, err = m.source.read(name); err != nil {
 		return err
 	}
@@ -80,9 +82,9 @@ func (m *meaning) readValues(name string) (err error) {
 		return err
 	}
 	for variable, attribute := range body.Attributes {
-		a := new(decl).newPart(variable)
+		a := new(decl).newPart("value")
 		a.expression(attribute.Expr)
-		m.values[variable] = a.part.digest
+		m.values[variable] = a.part
 	}
 	return nil
 }
@@ -106,6 +108,8 @@ func (m *meaning) parts(b target.Block, visit func(*call, *part)) {
 	}
 	if passed != nil {
 		visit(in.parent, passed)
+	} else if value := m.values[b.Name()]; value != nil && b.Kind() == target.Variable && in.parent == nil {
+		visit(in, value)
 	}
 }
 
@@ -123,10 +127,6 @@ func (m *meaning) of(node graph.Node) digest {
 		dependencies += emptyDigest.add(e.To.String()).mix(0)
 	}
 	switch node.Block.Kind() {
-	case target.Variable:
-		if node.Block.Module().IsRoot() {
-			d = d.mix(m.values[node.Block.Name()])
-		}
 	case target.Provider:
 		d = d.add(m.locked[node.Provider])
 	case target.Module:
@@ -169,7 +169,7 @@ func (m *meaning) templateReadsFiles(name string) bool {
 	}
 	a := new(decl).newPart("")
 	a.expression(expr)
-	return len(a.part.reads) > 0
+	return slices.ContainsFunc(a.part.reads, func(r read) bool { return r.kind != namesPath })
 }
 
 func (m *meaning) fileDigest(name string) digest {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
@@ -51,6 +52,7 @@ type Slice struct {
 // gets a copy of its own, in which path.module still names the real directory.
 func (t *Tree) Slice(request SliceRequest) (*Slice, error) {
 	c := cutter{Tree: t, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
+	c.realRoot = `join("/", [path.cwd, ` + quoted(cmp.Or(request.RootFromStart, ".")) + "])"
 	blocks := map[*call][]*block{t.root: nil}
 	for _, source := range request.Providers {
 		c.providers[source] = true
@@ -86,8 +88,11 @@ func (t *Tree) Slice(request SliceRequest) (*Slice, error) {
 		if err != nil {
 			return nil, err
 		}
-		files["tfclosure_generated.tf"] = fmt.Appendf(nil, "locals {\n  %s = join(\"/\", [path.cwd, %s])\n}\n",
-			realRootLocal, quoted(cmp.Or(request.RootFromStart, ".")))
+		if c.usesLocal {
+			files["tfclosure_generated.tf"], c.usesLocal = fmt.Appendf(nil, "locals {\n  %s = %s\n}\n", realRootLocal, c.realRoot), false
+		} else if len(files) == 0 {
+			files["tfclosure_generated.tf"] = nil // a module needs a file
+		}
 		record := in.record
 		if content := fmt.Sprintf("%q %s", record.Dir, files); in != t.root {
 			if copies[content] == "" {
@@ -114,6 +119,8 @@ type cutter struct {
 	*Tree
 	kept      map[target.Block]bool
 	providers map[string]bool
+	realRoot  string // an expression for the real root module
+	usesLocal bool   // the module in hand needs realRoot as a local value
 }
 
 func (c *cutter) module(in *call, blocks []*block) (map[string][]byte, error) {
@@ -237,8 +244,24 @@ func (d directory) lockEntries() ([]byte, []lockEntry, error) {
 	return src, entries, nil
 }
 
+// NamedPaths returns the paths, from the root module, that blocks may hand to a provider.
+func (t *Tree) NamedPaths(blocks []target.Block) (paths []string) {
+	m := meaning{Tree: t}
+	for _, b := range blocks {
+		m.parts(b, func(in *call, p *part) {
+			for _, r := range p.reads {
+				if r.kind == namesPath {
+					paths = append(paths, r.from(in))
+				}
+			}
+		})
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // CheckSliceable refuses a data source that hands its provider the root
-// module's own source, of which a slice has only a part.
+// module's own source, of which a slice has only a part, and warns of one that runs a program.
 func (t *Tree) CheckSliceable(blocks []target.Block) diag.List {
 	var problems diag.List
 	for _, b := range blocks {
@@ -246,10 +269,14 @@ func (t *Tree) CheckSliceable(blocks []target.Block) diag.List {
 		if b.Kind() != target.Data || declared == nil {
 			continue
 		}
+		if strings.HasPrefix(b.Name(), "external.") {
+			problems = append(problems, diag.Warningf(diag.Unproven, "%s runs a program in a copy of the root module, which has links and only some .tf files", b).
+				At(declared.where()).About(b).WithFix("if the program looks around, as git does, set working_dir = abspath(path.root)"))
+		}
 		for _, p := range declared.parts {
 			if p.name != "working_dir" && slices.ContainsFunc(p.reads, func(r read) bool {
 				name := r.from(t.calls[b.Module()])
-				return r.kind == namesPath && (name == "." || IsSourceFile(name) && path.Dir(name) == ".")
+				return r.kind == handsOver && (name == "." || IsSourceFile(name) && path.Dir(name) == ".")
 			}) {
 				problems = append(problems, diag.Errorf(diag.Unproven, "%s may read the root module's own files through %s, and a slice has only some of them", b, p.name).
 					At(declared.where()).About(b).WithFix("point it at a subdirectory").WithFix("use the engine's own plan and apply").WithFix("accept the risk with --unsafe-target"))

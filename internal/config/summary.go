@@ -145,7 +145,7 @@ func (d *decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 		a.quotedReferences(expr)
 	case owner == "variable", name == "lifecycle.ignore_changes", d.kind == settingsKind:
 		a.expression(expr)
-		a.part.refs, a.part.reads = nil, nil
+		a.part.refs = nil
 	default:
 		a.expression(expr)
 	}
@@ -154,8 +154,13 @@ func (d *decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 	case !isLiteral || a.part.text != "":
 	case name == "source" && owner == "module", name == "alias", name == "sensitive", name == "ephemeral", strings.HasPrefix(name, "lifecycle."), d.kind == settingsKind:
 		a.part.text = text
-	case owner == "data" && (text == "." || text == "./" || IsSourceFile(text)):
-		a.part.reads = append(a.part.reads, read{kind: namesPath, path: text})
+		a.part.reads = nil
+	}
+	if owner == "data" && (!isLiteral || text != "") {
+		if r, _ := a.staticPath(expr); r.kind == readsContent && (r.path == "." || IsSourceFile(r.path)) {
+			r.kind = handsOver
+			a.part.reads = append(a.part.reads, r)
+		}
 	}
 }
 

@@ -19,6 +19,8 @@ type editor struct {
 	filter
 	src   []byte
 	edits []edit
+	// Old engines let a validation refer to nothing but its variable.
+	inVariable bool
 }
 
 type edit struct {
@@ -53,7 +55,7 @@ func (e *editor) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		e.replace(node.Range(), quoted(e.in.record.Dir)+e.newlines(node.Range()))
 	}
 	call, ok := node.(*hclsyntax.FunctionCallExpr)
-	if !ok || len(call.Args) == 0 || call.ExpandFinal && len(call.Args) == 1 {
+	if !ok || e.inVariable || len(call.Args) == 0 || call.ExpandFinal && len(call.Args) == 1 {
 		return nil
 	}
 	// Other files are read through the mirror, where a provider may just have written them.
@@ -66,9 +68,13 @@ func (e *editor) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	default:
 		return nil
 	}
+	root := e.realRoot // spelled out, because a destroy provisioner may refer to no local value
+	if slices.Contains(e.bound, "path") {
+		root, e.usesLocal = "local."+realRootLocal, true
+	}
 	if r := call.Args[0].Range(); !bytes.Contains(r.SliceBytes(e.src), []byte("<<")) { // nothing may follow a heredoc's marker
 		e.edits = append(e.edits, edit{r.Start.Byte, r.Start.Byte, "[for p in ["}, edit{r.End.Byte, r.End.Byte,
-			"] : can(regex(" + quoted(redirected) + `, p)) ? "${local.` + realRootLocal + `}/${p}" : p][0]`})
+			"] : can(regex(" + quoted(redirected) + `, p)) ? "${` + root + `}/${p}" : p][0]`})
 	}
 	return nil
 }
@@ -87,9 +93,10 @@ func literalSuffix(expr hclsyntax.Expression) string {
 	return text
 }
 
-// hasPaths reports whether expressions below p are rewritten. Settings are
-// constant, and old engines let a variable's validation refer to nothing else.
-func hasPaths(p []string) bool { return p[0] != "terraform" && p[0] != "variable" }
+// hasPaths reports whether expressions below p are evaluated, and so rewritten.
+func hasPaths(p []string) bool {
+	return p[0] != "terraform" && (p[0] != "variable" || len(p) > 2 && p[2] == "validation")
+}
 
 func below(p []string, name string) []string { return append(slices.Clip(p), name) }
 
@@ -105,6 +112,7 @@ func writeNative(f *file, tops []span, keep filter) ([]byte, error) {
 			return nil, err
 		}
 		for _, block := range body.Blocks {
+			e.inVariable = block.Type == "variable"
 			e.block(block, []string{block.Type, firstLabel(block.Labels)})
 		}
 		out = append(out, strings.Repeat("\n", max(int(top.line)-line, 0))...)
@@ -183,7 +191,7 @@ func writeJSON(f *file, tops []span, keep filter) ([]byte, error) {
 		w.out = append(w.out, ',')
 		for _, name := range append([]string{typ}, labels...) {
 			w.out = append(w.out, '{')
-			w.text(name, false)
+			w.text(name, nil)
 			w.out = append(w.out, ':')
 		}
 		w.value(body, []string{typ, firstLabel(labels)})
@@ -198,7 +206,7 @@ func (w *jsonWriter) value(v jsonValue, p []string) {
 	}
 	switch v.kind {
 	case '"':
-		w.text(v.text, hasPaths(p))
+		w.text(v.text, p)
 	case '{', '[':
 		w.out = append(w.out, v.kind)
 		separator := ""
@@ -212,7 +220,7 @@ func (w *jsonWriter) value(v jsonValue, p []string) {
 			}
 			w.out, separator = append(w.out, separator...), ","
 			if v.kind == '{' {
-				w.text(child.key, hasPaths(p))
+				w.text(child.key, p)
 				w.out = append(w.out, ':')
 			}
 			w.value(child, at)
@@ -223,9 +231,9 @@ func (w *jsonWriter) value(v jsonValue, p []string) {
 	}
 }
 
-func (w *jsonWriter) text(text string, rewrite bool) {
-	if rewrite && isTemplate(text) {
-		e := editor{filter: w.filter, src: []byte(text)}
+func (w *jsonWriter) text(text string, p []string) {
+	if p != nil && hasPaths(p) && isTemplate(text) {
+		e := editor{filter: w.filter, src: []byte(text), inVariable: p[0] == "variable"}
 		if expr, err := hclsafe.ParseTemplate(e.src, "", hcl.InitialPos); err == nil {
 			_ = hclsyntax.Walk(expr, &e) // Enter and Exit report nothing
 			text = string(e.result())

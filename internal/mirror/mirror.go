@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // Mirror is one stand-in.
@@ -18,12 +19,14 @@ type Mirror struct {
 
 	real map[string]string // each directory that was made, to the one it stands for
 	own  map[string]bool
+	// filled holds the files of directories that were copied, and when each was last modified.
+	filled map[string]time.Time
 }
 
 // Build makes the mirror of root, an absolute path without links, in the empty
 // directory top. Entries of root that hide accepts get no link.
 func Build(top, root string, files map[string][]byte, hide func(name string) bool) (*Mirror, error) {
-	m := &Mirror{Root: filepath.Join(top, root[len(filepath.VolumeName(root)):]), real: map[string]string{}, own: map[string]bool{}}
+	m := &Mirror{Root: filepath.Join(top, root[len(filepath.VolumeName(root)):]), real: map[string]string{}, own: map[string]bool{}, filled: map[string]time.Time{}}
 	for name, content := range files {
 		first, _, _ := strings.Cut(name, "/")
 		path := filepath.Join(m.Root, filepath.FromSlash(name))
@@ -52,6 +55,33 @@ func Build(top, root string, files map[string][]byte, hide func(name string) boo
 	}
 }
 
+// Fill turns the links to the named directories, which are relative to the
+// root, into real ones. Providers that walk a directory may not follow a link.
+func (m *Mirror) Fill(names []string) error {
+	for _, name := range names {
+		link := filepath.Join(m.Root, filepath.FromSlash(name))
+		parent, isOurs := m.real[filepath.Dir(link)]
+		actual := filepath.Join(parent, filepath.Base(link))
+		if info, err := os.Lstat(actual); !isOurs || m.own[link] || err != nil || !info.IsDir() {
+			continue
+		}
+		if err := os.Remove(link); err != nil {
+			return err
+		}
+		err := copyTree(actual, link, func(from, to string, info fs.FileInfo) {
+			if m.own[to] = true; info.IsDir() {
+				m.real[to] = from
+			} else {
+				m.filled[to] = info.ModTime()
+			}
+		})
+		if err != nil {
+			return fmt.Errorf("copying %s for the plan: %w", name, err)
+		}
+	}
+	return nil
+}
+
 // Harvest copies to the real tree the files that providers have written during
 // a plan, such as archives, which the apply expects to find there.
 func (m *Mirror) Harvest(ignore func(name string) bool) error {
@@ -62,10 +92,13 @@ func (m *Mirror) Harvest(ignore func(name string) bool) error {
 		}
 		for _, entry := range entries {
 			from := filepath.Join(made, entry.Name())
-			if m.own[from] || entry.Type()&fs.ModeSymlink != 0 || ignore(entry.Name()) {
+			info, err := entry.Info()
+			was, copied := m.filled[from]
+			rewritten := copied && err == nil && !info.ModTime().Equal(was)
+			if m.own[from] && !rewritten || entry.Type()&fs.ModeSymlink != 0 || ignore(entry.Name()) {
 				continue
 			}
-			if err := copyTree(from, filepath.Join(actual, entry.Name())); err != nil {
+			if err := copyTree(from, filepath.Join(actual, entry.Name()), func(string, string, fs.FileInfo) {}); err != nil {
 				return fmt.Errorf("keeping a file that a provider wrote: %w", err)
 			}
 		}
@@ -73,23 +106,31 @@ func (m *Mirror) Harvest(ignore func(name string) bool) error {
 	return nil
 }
 
-func copyTree(from, to string) error {
-	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
+func copyTree(from, to string, copied func(from, to string, info fs.FileInfo)) error {
+	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
 			return err
 		}
 		destination := to + path[len(from):]
-		if entry.IsDir() {
-			return os.MkdirAll(destination, info.Mode().Perm())
+		copied(path, destination, info)
+		switch {
+		case info.IsDir():
+			return os.MkdirAll(destination, info.Mode().Perm()|0o700)
+		case info.Mode()&fs.ModeSymlink != 0:
+			linked, err := os.Readlink(path)
+			if err != nil {
+				return err
+			}
+			return os.Symlink(linked, destination)
+		case !info.Mode().IsRegular():
+			return nil
 		}
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(destination, content, info.Mode().Perm())
+		// Archives record both the mode and the time.
+		return errors.Join(os.WriteFile(destination, content, info.Mode().Perm()), os.Chmod(destination, info.Mode().Perm()),
+			os.Chtimes(destination, time.Time{}, info.ModTime()))
 	})
 }

@@ -51,6 +51,7 @@ type item struct {
 	before, after *shape
 	// These say how the edit is made.
 	moved, forgotten, imported, tainted bool
+	movedLongAgo                        bool // both sides have a moved block that has nothing left to move
 }
 
 // Case is a root module, the modules that it calls, and edits to both.
@@ -83,7 +84,7 @@ func Generate(seed uint64) Case {
 			if it.kind == output {
 				it.before.name = fmt.Sprint("o", i-count)
 			}
-			it.after = new(*it.before)
+			it.after, it.movedLongAgo = new(*it.before), g.chance(15)
 			c.modules[m] = append(c.modules[m], it)
 		}
 	}

@@ -67,6 +67,9 @@ func (w *writer) item(it item) {
 	if s == nil {
 		return
 	}
+	if it.movedLongAgo && !it.moved && (it.kind == resource || it.kind == call) {
+		w.line("\nmoved {\n  from = %s_ancient\n  to = %[1]s\n}", it.address(s))
+	}
 	input, trigger := w.value(s.inputs, s.version), w.value(s.triggers, s.generation)
 	switch it.kind {
 	case local:
