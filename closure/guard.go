@@ -14,8 +14,10 @@ import (
 // GuardPlan is the surprise-write guard before an apply: everything that p
 // changes, moves or imports must be in the write set. The error matches diag.SurpriseWrite.
 func (s *Spec) GuardPlan(p *plan.Plan) error {
-	var surprises []string
-	var flags []string
+	if p == nil {
+		return diag.Errorf(diag.SurpriseWrite, "there is no plan to check")
+	}
+	var surprises, flags []string
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			if !s.Covers(address) {

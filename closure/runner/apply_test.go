@@ -204,7 +204,7 @@ func TestMoveCancelsThePlansThatItSpoils(t *testing.T) {
 	t.Parallel()
 	rig := applyRigAfter(t, "terraform", applyData("a"), applyData("a", "input = 1"))
 	spec := rig.save(applyTo("terraform_data.a"))
-	operation, err := rig.runner().Move(t.Context(), target.MustParse("terraform_data.a"), target.MustParse("terraform_data.b"), 0)
+	operation, err := rig.runner().Move(t.Context(), target.MustParse("terraform_data.a"), target.MustParse("terraform_data.b"), runner.MoveOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, []lifecycle.ID{lifecycle.ID(spec.Run)}, operation.Canceled)
 	_, err = rig.runner().ApplySpec(t.Context(), spec, applyConfirmed)

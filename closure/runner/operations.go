@@ -32,9 +32,15 @@ func (r *Runner) Inventory(ctx context.Context) ([]target.Address, error) {
 	return addresses, r.options.Ledger.Reconcile(ctx, w.Name, ledger.Inventory{Lineage: latest.Lineage(), Serial: latest.Serial(), Addresses: addresses})
 }
 
+// MoveOptions adjust [Runner.Move].
+type MoveOptions struct {
+	// Wait is how long to queue behind a conflicting reservation.
+	Wait time.Duration
+}
+
 // Move renames objects in the state, as state.State.Move does, under a
 // reservation of both ends. It is recorded, and cancels the plans that it spoils.
-func (r *Runner) Move(ctx context.Context, from, to target.Address, wait time.Duration) (ledger.Operation, error) {
+func (r *Runner) Move(ctx context.Context, from, to target.Address, options MoveOptions) (ledger.Operation, error) {
 	operation := ledger.Operation{Kind: ledger.Move, Actor: r.options.Holder, From: from, To: to}
 	reservation := target.Reservation{Write: target.NewSet(from, to)}
 	w, err := r.rules()
@@ -51,7 +57,7 @@ func (r *Runner) Move(ctx context.Context, from, to target.Address, wait time.Du
 	if err != nil {
 		return operation, err
 	}
-	lease, err := r.acquire(ctx, w.Name, reservation, wait)
+	lease, err := r.acquire(ctx, w.Name, reservation, options.Wait)
 	if err != nil {
 		return operation, err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Result is what a call has achieved. It is never nil: after an error it has
-// the parts that were reached.
+// Result is what a call has achieved. A [Runner] returns one with an error too,
+// which has the parts that were reached.
 type Result struct {
 	// Scope is the final closure. It is nil when a stored plan is applied; see Spec.
 	Scope *closure.Scope

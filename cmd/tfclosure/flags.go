@@ -213,7 +213,7 @@ func (a *app) request(s *selection) (runner.Request, error) {
 func (a *app) addresses(texts, files []string) (target.Set, error) {
 	set, err := target.ParseSet(texts...)
 	if err != nil {
-		return set, invalidAddress(err)
+		return set, err
 	}
 	for _, name := range files {
 		file, err := a.open(name)
@@ -227,16 +227,6 @@ func (a *app) addresses(texts, files []string) (target.Set, error) {
 		set = set.Union(listed)
 	}
 	return set, nil
-}
-
-func invalidAddress(err error) error { return diag.Errorf(diag.InvalidAddress, "%w", err) }
-
-func parseAddress(text string) (target.Address, error) {
-	address, err := target.Parse(text)
-	if err != nil {
-		return address, invalidAddress(err)
-	}
-	return address, nil
 }
 
 func (a *app) open(name string) (io.Reader, error) {

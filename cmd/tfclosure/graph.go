@@ -103,7 +103,7 @@ func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, er
 }
 
 func (a *app) blastRadius(g *graph.Graph, text string) error {
-	address, err := parseAddress(text)
+	address, err := target.Parse(text)
 	if err != nil {
 		return err
 	}

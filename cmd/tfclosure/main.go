@@ -35,12 +35,34 @@ func main() {
 	go func() {
 		for received := range signals {
 			if received != syscall.SIGPIPE {
-				fmt.Fprintln(os.Stderr, "Stopping. The engine finishes what it has begun, and that is committed.")
+				fmt.Fprintln(os.Stderr, "Stopping. An apply finishes what it has begun, and commits that.")
 				cancel(errors.New(received.String()))
 			}
 		}
 	}()
-	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(run(ctx, os.Args[1:], interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr))
+}
+
+// interruptible is a reader that gives up when ctx ends, which a read from a terminal would not.
+type interruptible struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	var n int
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		n, err = r.Reader.Read(p)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return n, err
+	case <-r.ctx.Done():
+		return 0, context.Cause(r.ctx)
+	}
 }
 
 // app is one invocation.

@@ -89,7 +89,7 @@ func (o *output) take(result *runner.Result, options report.Options) {
 		dependents, outputs := scope.Stale()
 		o.Scope = &report.Scope{
 			Write: texts(scope.Write().All()), Read: texts(scope.Read().All()), Validation: texts(scope.Validation()),
-			StaleDependents: texts(dependents.All()), StaleOutputs: outputs,
+			StaleDependents: texts(dependents.All()), StaleOutputs: outputs, Why: (&explainer{scope: scope}).brief,
 		}
 		for address, reason := range scope.Widenings() {
 			o.Scope.Widened = append(o.Scope.Widened, report.Widening{Address: address.String(), Reason: reason.String()})

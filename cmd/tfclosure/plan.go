@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/internal/report"
@@ -47,49 +48,58 @@ func (a *app) scopeCommand() *cobra.Command {
 }
 
 func (a *app) explain(scope *closure.Scope, asked []string) error {
-	// Paths are as long as the closure is deep, so a large one explains only what is asked.
-	limit, names := 20, asked
-	if a.json || a.verbose {
-		limit = 1000
-	}
-	if len(asked) == 0 && !scope.Covers(target.Address{}) {
-		if names = slices.Concat(a.out.Scope.Write, a.out.Scope.Read); a.json || a.verbose {
-			names = append(names, a.out.Scope.Validation...)
-		}
-		names = names[:min(len(names), limit)]
+	const maxExplained = 1000
+	names, why := asked, explainer{scope: scope}
+	if len(asked) == 0 && a.json && !scope.Covers(target.Address{}) {
+		names = slices.Concat(a.out.Scope.Write, a.out.Scope.Read, a.out.Scope.Validation)
+		names = names[:min(len(names), maxExplained)]
 	}
 	a.out.Why = map[string]closure.Reason{}
 	for _, name := range names {
-		address, addressErr := target.Parse(name)
-		block, err := target.ParseBlock(name)
-		if addressErr != nil && err != nil {
-			return invalidAddress(addressErr)
+		if len(asked) == 0 && why.spent() {
+			break
 		}
-		reason := scope.WhyBlock(block)
-		if addressErr == nil && scope.Why(address).Cause != "" {
-			reason = scope.Why(address)
+		reason, err := why.reason(name)
+		if a.out.Why[name] = reason; err != nil {
+			return err
 		}
-		switch a.out.Why[name] = reason; {
-		case len(asked) > 0 || a.verbose:
-			a.out.say("  %s: %s", name, reason)
-		case reason.Cause != closure.Targeted && reason.Cause != closure.NotExcluded:
-			a.out.say("  %s: %s", name, brief(reason))
-		}
-	}
-	if len(a.out.lines) > 0 {
-		a.out.lines = slices.Insert(a.out.lines, 0, "Why")
+		a.out.say("%s: %s", name, reason)
 	}
 	return nil
 }
 
-// brief names the nearest resource that reads a dependency, in place of the whole chain.
-func brief(reason closure.Reason) string {
-	for _, edge := range slices.Backward(reason.Path) {
-		if reason.Cause == closure.Dependency && edge.From.Kind().IsResource() {
-			return fmt.Sprintf("read by %s (%s)", edge.From, edge.Range)
-		}
+// explainer finds the reasons for members by name. A path is as long as the
+// closure is deep, so explaining all of a deep one would take quadratic time.
+type explainer struct {
+	scope *closure.Scope
+	edges int
+}
+
+func (e *explainer) spent() bool { return e.edges > 50_000 }
+
+func (e *explainer) reason(name string) (reason closure.Reason, _ error) {
+	address, addressErr := target.Parse(name)
+	block, err := target.ParseBlock(name)
+	if addressErr != nil && err != nil {
+		return reason, addressErr
 	}
-	return reason.String()
+	if addressErr == nil {
+		reason = e.scope.Why(address)
+	}
+	if reason.Cause == "" {
+		reason = e.scope.WhyBlock(block)
+	}
+	e.edges += len(reason.Path)
+	return reason, nil
+}
+
+// brief is what the report prints beside a member.
+func (e *explainer) brief(name string) (string, graph.Path) {
+	if e.spent() {
+		return "", nil
+	}
+	reason, _ := e.reason(name) // the name comes from the scope
+	return closure.Reason{Cause: reason.Cause}.String(), reason.Path
 }
 
 func (a *app) detailedExitFlag(cmd *cobra.Command, what string) func(found bool) {
@@ -190,27 +200,9 @@ func (a *app) driftCommand() *cobra.Command {
 		if a.out.take(result, report.Options{IgnoreDrift: ignore}); err != nil {
 			return err
 		}
-		if drifted(len(a.out.Drift) > 0); !a.json && !a.out.markdown {
-			a.sayDrift()
-		}
+		drifted(len(a.out.Drift) > 0)
+		a.out.DriftView = true
 		return nil
 	})
 	return cmd
-}
-
-// sayDrift takes the place of the report, which would speak of a plan and a writable scope.
-func (a *app) sayDrift() {
-	drift := a.out.Drift
-	if a.out.Document = report.New(); len(drift) == 0 {
-		a.out.say("No drift.")
-		return
-	}
-	a.out.say("Changed outside the engine (%d)", len(drift))
-	for _, drifted := range drift {
-		a.out.say("  %s: %s", drifted.Object, drifted.Action)
-		for _, d := range drifted.Attributes {
-			a.out.say("      %s", quote.Line(d.String()))
-		}
-	}
-	a.out.say("\nTo accept a change:  tfclosure apply --refresh-only --target ADDRESS\nTo undo it:          tfclosure apply --target ADDRESS")
 }

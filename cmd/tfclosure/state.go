@@ -62,12 +62,12 @@ func (a *app) moveCommand() *cobra.Command {
 		Use: "mv FROM TO", Short: "Rename a resource, an instance or a module in the state", Args: cobra.ExactArgs(2),
 		Example: "  tfclosure state mv aws_instance.web module.app.aws_instance.web", ValidArgsFunction: a.completeAddress,
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, _ *ledger.Ledger, args []string) error {
-			from, fromErr := parseAddress(args[0])
-			to, toErr := parseAddress(args[1])
+			from, fromErr := target.Parse(args[0])
+			to, toErr := target.Parse(args[1])
 			if err := cmp.Or(fromErr, toErr); err != nil {
 				return err
 			}
-			operation, err := r.Move(ctx, from, to, wait)
+			operation, err := r.Move(ctx, from, to, runner.MoveOptions{Wait: wait})
 			if err != nil {
 				return err
 			}

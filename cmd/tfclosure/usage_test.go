@@ -28,7 +28,7 @@ func TestFlagForms(t *testing.T) {
 		assert.Contains(t, d.Scope.Validation, "var.size", line)
 		assert.Equal(t, "dependency", d.Why["terraform_data.a"].Cause, line)
 	}
-	assert.Contains(t, u.text(exitDone, "scope", "--target", "terraform_data.b"), "terraform_data.a: read by terraform_data.b (main.tf:5)")
+	assert.Contains(t, u.text(exitDone, "scope", "--target", "terraform_data.b"), "terraform_data.a  read by terraform_data.b (main.tf:5)")
 	assert.Equal(t, []string{"terraform_data.c"}, u.json(exitDone, "scope", "--exclude", "terraform_data.a").Scope.Write)
 	assert.Contains(t, u.text(exitDone, "-version"), "tfclosure version")
 	assert.Contains(t, u.text(exitDone, "apply", "-help"), "--confirm-scope")

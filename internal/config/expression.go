@@ -298,7 +298,8 @@ func (a *analyser) mention(expr hclsyntax.Expression) {
 
 func mayBePath(text string) bool {
 	const longest = 255
-	return len(text) <= longest && strings.Trim(text, "./") != "" && text[0] != '/' && !strings.ContainsAny(text, ":*{\n\x00")
+	return len(text) <= longest && strings.Trim(text, "./") != "" && text[0] != '/' &&
+		!strings.ContainsAny(text, ":*{\n\x00") && !isWorkingData(path.Base(text))
 }
 
 // withoutAbspath returns the path that abspath is given, or else expr.

@@ -250,7 +250,7 @@ func (t *Tree) NamedPaths(blocks []target.Block) (paths []string) {
 	for _, b := range blocks {
 		m.parts(b, func(in *call, p *part) {
 			for _, r := range p.reads {
-				if r.kind == namesPath {
+				if r.kind == namesPath && !isWorkingData(path.Base(r.path)) {
 					paths = append(paths, r.from(in))
 				}
 			}
