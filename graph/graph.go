@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/target"
@@ -97,13 +96,14 @@ type link struct {
 
 // Graph is safe for concurrent use. A nil Graph is empty.
 type Graph struct {
-	nodes  []Node
-	ids    map[target.Block]id
-	byKind map[target.Kind][]id
-	words  []string
-	links  []link
-	out    adjacency
-	in     adjacency
+	nodes   []Node
+	table   table
+	byKind  [256][]id
+	words   []string
+	trigger id // the word for that kind of edge, if any
+	links   []link
+	out     adjacency
+	in      adjacency
 
 	cycles  func() []Cycle
 	spreads func() []id
@@ -114,106 +114,27 @@ type adjacency struct{ start, links []id }
 
 func (a adjacency) of(node id) []id { return a.links[a.start[node]:a.start[node+1]] }
 
-func newAdjacency(nodes int, links []link, end func(link) id) adjacency {
+func newAdjacency(nodes int, links []link, incoming bool) adjacency {
+	end := func(l *link) id {
+		if incoming {
+			return l.to
+		}
+		return l.from
+	}
 	a := adjacency{start: make([]id, nodes+1), links: make([]id, len(links))}
-	for _, l := range links {
-		a.start[end(l)+1]++
+	for i := range links {
+		a.start[end(&links[i])+1]++
 	}
 	for i := range nodes {
 		a.start[i+1] += a.start[i]
 	}
 	next := slices.Clone(a.start)
-	for i, l := range links {
-		a.links[next[end(l)]] = id(i)
-		next[end(l)]++
+	for i := range links {
+		at := &next[end(&links[i])]
+		a.links[*at] = id(i)
+		*at++
 	}
 	return a
-}
-
-// Builder makes a [Graph]. The zero Builder is ready to use.
-type Builder struct {
-	g       Graph
-	wordIDs map[string]id
-
-	recentNodes [6]id
-	recentWords [32]id
-}
-
-// Grow makes room for that many more nodes and edges.
-func (b *Builder) Grow(nodes, edges int) {
-	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
-	b.g.links = slices.Grow(b.g.links, max(edges, 0))
-	if b.g.ids == nil {
-		b.g.ids = make(map[target.Block]id, max(nodes, 0))
-		b.wordIDs = map[string]id{}
-	}
-}
-
-// Add adds a node, or replaces the one for the same block.
-func (b *Builder) Add(node Node) { b.g.nodes[b.ensure(node.Block)] = node }
-
-// Connect adds an edge, and a bare node for an end that has none.
-// An edge from a block to itself is ignored.
-func (b *Builder) Connect(e Edge) {
-	from, to := b.ensure(e.From), b.ensure(e.To)
-	if from != to {
-		b.g.links = append(b.g.links, link{
-			from, to, b.word(string(e.Kind)), b.word(e.Range.File), b.word(e.Argument),
-			int32(e.Range.Line), int32(e.Range.Column), int32(e.Range.EndLine),
-		})
-	}
-}
-
-func (b *Builder) ensure(block target.Block) id {
-	// Edges come in runs that share their ends, and comparing is far cheaper than hashing.
-	for i, node := range b.recentNodes {
-		if int(node) < len(b.g.nodes) && b.g.nodes[node].Block == block {
-			copy(b.recentNodes[1:], b.recentNodes[:i])
-			b.recentNodes[0] = node
-			return node
-		}
-	}
-	node, ok := b.g.ids[block]
-	if !ok {
-		b.Grow(0, 0)
-		node = id(len(b.g.nodes))
-		b.g.ids[block] = node
-		b.g.nodes = append(b.g.nodes, Node{Block: block})
-	}
-	copy(b.recentNodes[1:], b.recentNodes[:])
-	b.recentNodes[0] = node
-	return node
-}
-
-func (b *Builder) word(text string) id {
-	recent := &b.recentWords[len(text)%len(b.recentWords)]
-	if int(*recent) < len(b.g.words) && b.g.words[*recent] == text {
-		return *recent
-	}
-	word, ok := b.wordIDs[text]
-	if !ok {
-		word = id(len(b.g.words))
-		b.wordIDs[text] = word
-		b.g.words = append(b.g.words, text)
-	}
-	*recent = word
-	return word
-}
-
-// Graph returns the graph and leaves the builder empty.
-func (b *Builder) Graph() *Graph {
-	g := new(b.g)
-	*b = Builder{}
-	g.byKind = map[target.Kind][]id{}
-	for i := range g.nodes {
-		kind := g.nodes[i].Block.Kind()
-		g.byKind[kind] = append(g.byKind[kind], id(i))
-	}
-	g.out = newAdjacency(len(g.nodes), g.links, func(l link) id { return l.from })
-	g.in = newAdjacency(len(g.nodes), g.links, func(l link) id { return l.to })
-	g.cycles = sync.OnceValue(g.findCycles)
-	g.spreads = sync.OnceValue(g.spreadCreateBeforeDestroy)
-	return g
 }
 
 // Len returns the number of nodes.
@@ -228,8 +149,8 @@ func (g *Graph) idOf(block target.Block) (id, bool) {
 	if g.Len() == 0 {
 		return 0, false
 	}
-	node, ok := g.ids[block]
-	return node, ok
+	slot := g.table.slot(g.nodes, block)
+	return *slot - 1, *slot != 0
 }
 
 // Node returns the node for block.
@@ -303,4 +224,4 @@ func (g *Graph) edge(index id) Edge {
 }
 
 // orders reports whether the link makes one end wait for the other.
-func (g *Graph) orders(l link) bool { return g.words[l.kind] != string(Trigger) }
+func (g *Graph) orders(l link) bool { return l.kind != g.trigger }

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
@@ -74,8 +77,7 @@ func parse(data []byte, known []resource) (*State, error) {
 			} else if len(known) == 0 {
 				s.resources = readResources(in, data)
 			} else {
-				last := known[len(known)-1].text
-				end := cap(data) - cap(last) + len(last)
+				end := endOf(data, known)
 				in.Seek(end + bytes.IndexByte(data[end:], ']') + 1)
 			}
 		default:
@@ -127,12 +129,62 @@ func (s *State) checkUnique() error {
 	return nil
 }
 
-func readResources(in *jsonscan.Scanner, data []byte) []resource {
-	var resources []resource
-	for range in.Array() {
-		resources = append(resources, readResource(in, data))
+// readResources has other goroutines read ahead from guessed places. Their work
+// is used only if the list really has an element that starts there.
+func readResources(in *jsonscan.Scanner, data []byte) (resources []resource) {
+	starts := guessStarts(data)
+	ahead := make([]func() []resource, len(starts))
+	for i, start := range starts {
+		limit := append(starts[i+1:], len(data))[0]
+		ahead[i] = sync.OnceValue(func() []resource { return readRun(data, start, limit) })
+		go ahead[i]()
+		defer ahead[i]()
 	}
-	return slices.Clip(resources)
+	for range in.Array() {
+		if i := slices.Index(starts, in.Offset()); i >= 0 && len(ahead[i]()) > 0 {
+			resources = append(resources, ahead[i]()...)
+			in.Seek(endOf(data, resources))
+		} else {
+			resources = append(resources, readResource(in, data))
+		}
+	}
+	return resources
+}
+
+// endOf returns the offset after the last resource, whose text is a part of data.
+func endOf(data []byte, resources []resource) int {
+	last := resources[len(resources)-1].text
+	return cap(data) - cap(last) + len(last)
+}
+
+func guessStarts(data []byte) (starts []int) {
+	const leastShare, window = 1 << 20, 1 << 20
+	shares := min(runtime.GOMAXPROCS(0), len(data)/leastShare)
+	for i := 1; i < shares; i++ {
+		from := i * len(data) / shares
+		// As Terraform writes a resource, and as OpenTofu does.
+		for _, opening := range []string{"\n    {\n", `]},{"mod`} {
+			if at := bytes.Index(data[from:from+window], []byte(opening)); at >= 0 {
+				starts = append(starts, from+at+strings.IndexByte(opening, '{'))
+				break
+			}
+		}
+	}
+	return slices.Clip(starts)
+}
+
+// readRun reads the resources that start before limit. It returns none if anything is amiss.
+func readRun(data []byte, start, limit int) (resources []resource) {
+	in := jsonscan.New(data)
+	for in.Seek(start); in.Peek() == '{' && in.Offset() < limit; in.Seek(in.Offset() + 1) {
+		if resources = append(resources, readResource(in, data)); in.Peek() != ',' {
+			break
+		}
+	}
+	if in.Err() != nil {
+		return nil
+	}
+	return resources
 }
 
 // readResource checks the shape of all that is decoded later, which then cannot fail.

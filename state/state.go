@@ -8,7 +8,9 @@ package state
 import (
 	"iter"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
@@ -24,6 +26,7 @@ type State struct {
 	lineage, engineVersion string
 	serial                 uint64
 
+	lookups   atomic.Int64
 	indexOnce sync.Once
 	within    map[target.Address][]int32 // a block or an unkeyed module, to its resources
 	graphOnce sync.Once
@@ -84,8 +87,35 @@ func (s *State) overlapping(selector target.Address) iter.Seq2[int, resource] {
 		return slices.All(s.resources)
 	}
 	return func(yield func(int, resource) bool) {
-		for _, i := range s.index()[selector.Unkeyed()] {
-			if selector.Overlaps(s.resources[i].address) && !yield(int(i), s.resources[i]) {
+		for i := range s.candidates(selector) {
+			if selector.Overlaps(s.resources[i].address) && !yield(i, s.resources[i]) {
+				return
+			}
+		}
+	}
+}
+
+// candidates yields the positions of the resources that the selector may
+// overlap. The index costs as much as a hundred passes, so it waits for that many.
+func (s *State) candidates(selector target.Address) iter.Seq[int] {
+	const passesPerIndex = 100
+	return func(yield func(int) bool) {
+		if s != empty && s.lookups.Add(1) > passesPerIndex {
+			for _, i := range s.index()[selector.Unkeyed()] {
+				if !yield(int(i)) {
+					return
+				}
+			}
+			return
+		}
+		first := selector
+		for !first.Parent().IsRoot() {
+			first = first.Parent()
+		}
+		prefix := first.Unkeyed().String()
+		for i := range s.resources {
+			rest, ok := strings.CutPrefix(s.resources[i].address.String(), prefix)
+			if ok && (rest == "" || rest[0] == '.' || rest[0] == '[') && !yield(i) {
 				return
 			}
 		}

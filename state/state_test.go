@@ -15,6 +15,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/estate"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -84,6 +85,29 @@ func TestOtherDocumentsAreRefusedWithARemedy(t *testing.T) {
 		_, err := state.Read(strings.NewReader(input))
 		require.ErrorIs(t, err, want, input)
 		assert.NotEmpty(t, diag.From(err)[0].Fixes)
+	}
+}
+
+// A large state is read in several parts at once, in either engine's layout.
+func TestLargeStatesReadTheSameInParts(t *testing.T) {
+	dir := t.TempDir()
+	_, err := estate.Write(dir, estate.Modules, 6000)
+	require.NoError(t, err)
+	indented, err := os.ReadFile(filepath.Join(dir, "terraform.tfstate"))
+	require.NoError(t, err)
+	var compact bytes.Buffer
+	require.NoError(t, json.Compact(&compact, indented))
+	for _, data := range [][]byte{indented, compact.Bytes()} {
+		s, err := state.Parse(data)
+		require.NoError(t, err)
+		assert.Len(t, s.Inventory(), 6001)
+		indexed, fits, err := state.ParseIndexed(data, s.Index())
+		require.NoError(t, err)
+		assert.True(t, fits)
+		assert.Equal(t, text(t, s.Slice(target.NewSet(target.Address{}))), text(t, indexed.Slice(target.NewSet(target.Address{}))))
+
+		_, _, err = state.ParseIndexed(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1), s.Index())
+		assert.ErrorIs(t, err, diag.InvalidState, "a fault in the last part")
 	}
 }
 

@@ -76,9 +76,6 @@ func (r *Runner) load(ctx context.Context, vars []Var) (inputs, error) {
 	go func() {
 		var err error
 		in.state, err = r.readStateQuickly(ctx)
-		for range in.state.Resources(nothing) { // builds its index while the configuration loads
-			break
-		}
 		stateErr <- err
 	}()
 	tree, err := r.loadConfig(vars)

@@ -5,16 +5,31 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
+
+// prepareHeap leaves the heap's first pages free and marked for huge pages.
+// Faulting them in one by one is half the time of loading a large workspace.
+// Keep the result alive: it fences those pages off from a large state, which would have to be cleared there.
+func prepareHeap() (fence []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	debug.SetGCPercent(-1)
+	pages := hugepage.Make(40 << 20)
+	fence = make([]byte, 4<<20)
+	runtime.KeepAlive(pages)
+	runtime.GC()
+	paceCollector()
+	return fence
+}
 
 // paceCollector lets the heap grow by a fifth between collections, but by at
 // least 24 MiB. Go's default would collect all the time while small inputs are
 // parsed, and hold a large state's size again in garbage.
 func paceCollector() {
 	const headroom, smallestHeap, leastPercent = 24 << 20, 4 << 20, 20
-	if os.Getenv("GOGC") != "" {
-		return
-	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))

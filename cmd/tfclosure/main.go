@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -27,7 +28,7 @@ const (
 )
 
 func main() {
-	paceCollector()
+	defer runtime.KeepAlive(prepareHeap())
 	ctx, cancel := context.WithCancelCause(context.Background())
 	// A closed pipe must not end an apply either, so SIGPIPE is caught and dropped.
 	signals := make(chan os.Signal, 4)

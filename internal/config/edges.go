@@ -9,29 +9,42 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// wiring turns calls into nodes and edges.
+// wiring turns calls into nodes and edges. What a module's text decides is
+// worked out once, however often the module is called.
 type wiring struct {
 	*loader
-	graph      graph.Builder
-	providers  map[target.Block]target.Block // a name as used, to the configuration that it means
-	undeclared map[*ref]bool
+	graph graph.Builder
+}
+
+// wire is what a call has in the graph.
+type wire struct {
+	nodes     []graph.Handle // by the index of the block
+	call, all graph.Handle   // its module block, and its contents
+	providers []usedProvider
+}
+
+type usedProvider struct {
+	name string
+	node graph.Handle
 }
 
 func (l *loader) buildGraph() {
-	w := wiring{loader: l, providers: map[target.Block]target.Block{}, undeclared: map[*ref]bool{}}
+	w := wiring{loader: l}
 	edges := 0
 	for _, c := range l.order {
 		edges += c.module.edges + len(c.module.blocks)
 		if c.parent != nil {
-			edges += 2*len(c.module.blocks) + 1
+			edges += 2*len(c.module.blocks) + 2
 		}
 	}
 	w.graph.Grow(l.blocks+8, edges)
+	handles := make([]graph.Handle, l.blocks)
 	for _, c := range l.order {
-		for _, b := range c.module.blocks {
-			w.block(c, b)
-		}
-		w.passedProviders(c)
+		c.nodes, handles = handles[:len(c.module.blocks)], handles[len(c.module.blocks):]
+		w.addNodes(c)
+	}
+	for _, c := range l.order {
+		w.addEdges(c)
 	}
 	l.Graph = w.graph.Graph()
 }
@@ -59,24 +72,27 @@ func (c *call) argument(name string) *part {
 	return c.block.part(escapedArgument + name)
 }
 
-// add adds a node, and its place in its module.
-func (w *wiring) add(c *call, node graph.Node) {
-	w.graph.Add(node)
-	if c.parent == nil {
-		return
+func (w *wiring) addNodes(c *call) {
+	if c.parent != nil {
+		c.call = c.parent.nodes[c.block.index]
+		c.all = w.graph.Add(graph.Node{Block: c.contents(), Range: c.block.where()})
 	}
-	at := c.block.where()
-	w.graph.Connect(graph.Edge{From: node.Block, To: c.block.in(c.parent.address), Kind: graph.Module, Range: at})
-	switch kind := node.Block.Kind(); {
-	case kind == target.Check, kind == target.Moved, kind == target.Removed, kind == target.Import, kind == target.Provider, node.InCheck:
-	default:
-		w.graph.Connect(graph.Edge{From: c.contents(), To: node.Block, Kind: graph.Module, Range: node.Range})
+	described := c.module.described
+	for i, b := range c.module.blocks {
+		var node graph.Node
+		if described != nil {
+			node = described[i]
+		} else if node = w.describe(c.module, b); c.parent != nil {
+			c.module.described = append(c.module.described, node)
+		}
+		node.Block = b.in(c.address)
+		c.nodes[i] = w.graph.Add(node)
 	}
 }
 
-func (w *wiring) block(c *call, b *block) {
+func (w *wiring) describe(m *module, b *block) graph.Node {
 	node := graph.Node{
-		Block: b.in(c.address), Range: b.where(), InCheck: b.inCheck,
+		Range: b.where(), InCheck: b.inCheck,
 		MovesWithCount:      b.kind == target.Resource || b.kind == target.Module && w.options.OpenTofu,
 		CreateBeforeDestroy: b.isSet("lifecycle.create_before_destroy"), PreventDestroy: b.isSet("lifecycle.prevent_destroy"),
 	}
@@ -88,7 +104,7 @@ func (w *wiring) block(c *call, b *block) {
 	switch b.kind {
 	case target.Provider:
 		name, _, _ := strings.Cut(b.name, ".")
-		node.Provider = c.module.providerSource(name)
+		node.Provider = m.providerSource(name)
 	case target.Moved:
 		node.From, node.To = w.endpoint(b, "from"), w.endpoint(b, "to")
 	case target.Removed:
@@ -96,13 +112,34 @@ func (w *wiring) block(c *call, b *block) {
 	case target.Import:
 		node.To = w.endpoint(b, "to")
 	}
-	w.add(c, node)
-	for i := range b.parts {
-		if p := &b.parts[i]; b.kind != target.Module || !isCallArgument(p.name) && !strings.HasPrefix(p.name, passedProvider) {
-			w.references(node.Block, c, p)
+	return node
+}
+
+func (w *wiring) addEdges(c *call) {
+	var called diag.Range
+	if c.parent != nil {
+		called = c.block.where()
+		w.graph.Link(c.all, c.call, graph.Module, called, "")
+		if c.parent.parent != nil {
+			w.graph.Link(c.parent.all, c.all, graph.Module, called, "")
 		}
 	}
-	w.implied(c, b, node)
+	for i, b := range c.module.blocks {
+		for k := range b.parts {
+			if p := &b.parts[k]; len(p.refs) > 0 && (b.kind != target.Module || !isCallArgument(p.name) && !strings.HasPrefix(p.name, passedProvider)) {
+				w.references(c.nodes[i], c, p)
+			}
+		}
+		w.implied(c, b)
+		if c.parent == nil {
+			continue
+		}
+		w.graph.Link(c.nodes[i], c.call, graph.Module, called, "")
+		if b.kind < target.Provider && !b.inCheck { // not providers, checks and refactoring
+			w.graph.Link(c.all, c.nodes[i], graph.Module, b.where(), "")
+		}
+	}
+	w.passedProviders(c)
 }
 
 // isSet takes a computed setting as true, which is the safe reading.
@@ -125,34 +162,32 @@ func (w *wiring) endpoint(b *block, name string) target.Address {
 }
 
 // implied adds the edges that no reference in b spells out.
-func (w *wiring) implied(c *call, b *block, node graph.Node) {
-	toProvider := func(name string) {
-		w.graph.Connect(graph.Edge{From: node.Block, To: w.provider(c, name), Kind: graph.Provider, Range: node.Range, Argument: "provider"})
-	}
+func (w *wiring) implied(c *call, b *block) {
+	node := c.nodes[b.index]
 	switch b.kind {
 	case target.Resource, target.Data, target.Ephemeral, target.Action:
-		toProvider(cmp.Or(b.text("provider"), b.name[:strings.IndexAny(b.name, "_.")]))
+		if b.provider == "" {
+			b.provider = cmp.Or(b.text("provider"), b.name[:strings.IndexAny(b.name, "_.")])
+		}
+		w.graph.Link(node, w.provider(c, b.provider), graph.Provider, b.where(), "provider")
 	case target.Variable:
 		if argument := c.argument(b.name); argument != nil {
-			w.references(node.Block, c.parent, argument)
+			w.references(node, c.parent, argument)
 		}
-	case target.Module:
-		contents := c.children[b.name].contents()
-		w.add(c, graph.Node{Block: contents, Range: node.Range})
-		w.graph.Connect(graph.Edge{From: contents, To: node.Block, Kind: graph.Module, Range: node.Range})
 	case target.Provider:
 		if c.parent != nil && len(b.parts) == 0 && c.block.part(passedProvider+b.name) == nil { // an empty block inherits
-			w.graph.Connect(graph.Edge{From: node.Block, To: w.inherited(c.parent, node.Provider), Kind: graph.Provider, Range: node.Range})
+			w.graph.Link(node, w.inherited(c.parent, c.module.providerSource(b.name)), graph.Provider, b.where(), "")
 		}
 	case target.Import:
 		if name := b.text("provider"); name != "" {
-			toProvider(name)
+			w.graph.Link(node, w.provider(c, name), graph.Provider, b.where(), "provider")
 		}
-		if to := node.To.In(c.address).Block(); w.declared(to) != nil {
-			w.graph.Connect(graph.Edge{From: to, To: node.Block, Kind: graph.Reference, Range: node.Range, Argument: "import"})
+		address, _ := target.Parse(b.text("to")) // describe has reported a bad one
+		if to := address.In(c.address).Block(); w.declared(to) != nil {
+			w.graph.Link(w.calls[to.Module()].nodes[w.declared(to).index], node, graph.Reference, b.where(), "import")
 		} else {
 			w.Warnings = append(w.Warnings, diag.Warningf(diag.ImportWithoutTarget, "%s is imported but not declared, so a full plan fails", to).
-				At(node.Range).About(to).WithFix("declare the resource, or remove the import block"))
+				At(b.where()).About(to).WithFix("declare the resource, or remove the import block"))
 		}
 	}
 }
@@ -165,52 +200,53 @@ func (t *Tree) declared(b target.Block) *block {
 }
 
 // references connects from to what p, which is written in c, refers to.
-func (w *wiring) references(from target.Block, c *call, p *part) {
+func (w *wiring) references(from graph.Handle, c *call, p *part) {
 	for i := range p.refs {
-		r := &p.refs[i]
-		edge := graph.Edge{From: from, Kind: graph.Reference, Range: r.at.in(p.file), Argument: p.name}
+		r, kind := &p.refs[i], graph.Reference
 		switch {
 		case p.name == "depends_on":
-			edge.Kind = graph.DependsOn
+			kind = graph.DependsOn
 		case p.name == "lifecycle.replace_triggered_by":
-			edge.Kind = graph.ReplaceTriggeredBy
+			kind = graph.ReplaceTriggeredBy
 		case r.kind == target.Action:
-			edge.Kind = graph.Trigger
+			kind = graph.Trigger
 		}
+		var to graph.Handle
 		switch {
 		case r.kind == target.Provider && w.options.OpenTofu:
-			edge.To, edge.Kind = w.provider(c, r.name), graph.Provider
+			to, kind = w.provider(c, r.name), graph.Provider
 		case r.kind == target.Provider: // Terraform calls functions without configuring the provider
-			edge.To, edge.Kind = w.unconfigured(c.module.providerSource(r.name)), graph.Provider
-		case c.module.byName[blockName{r.kind, r.name}] == nil:
-			w.reportUndeclared(r, edge.Range)
+			to, kind = w.unconfigured(c.module.providerSource(r.name)), graph.Provider
+		case w.resolve(c.module, p, r) == nil:
 			continue
 		case r.kind == target.Module:
-			edge.To = c.children[r.name].referenced(r)
+			to = c.children[r.name].referenced(r)
 		default:
-			edge.To = target.NewBlock(c.address, r.kind, r.name)
+			to = c.nodes[r.to.index]
 		}
-		w.graph.Connect(edge)
+		w.graph.Link(from, to, kind, r.at.in(p.file), p.name)
 	}
+}
+
+// resolve returns the block that r names, and reports once if there is none.
+func (w *wiring) resolve(m *module, p *part, r *ref) *block {
+	if !r.resolved {
+		if r.to, r.resolved = m.byName[blockName{r.kind, r.name}], true; r.to == nil && !w.lenient {
+			name := target.NewBlock(target.Address{}, r.kind, r.name)
+			w.problems = append(w.problems, diag.Errorf(diag.UndeclaredReference, "%s is not declared in this module", name).
+				At(r.at.in(p.file)).About(name).WithFix("declare it, or correct the reference"))
+		}
+	}
+	return r.to
 }
 
 // referenced returns the one output that r reads, or else the whole module.
-func (c *call) referenced(r *ref) target.Block {
+func (c *call) referenced(r *ref) graph.Handle {
 	namesInstance := !r.keyed && c.block.part("for_each") != nil // module.m.key
-	if namesInstance || c.module.byName[blockName{target.Output, r.output}] == nil {
-		return c.contents()
+	if output := c.module.byName[blockName{target.Output, r.output}]; output != nil && !namesInstance {
+		return c.nodes[output.index]
 	}
-	return target.NewBlock(c.address, target.Output, r.output)
-}
-
-func (w *wiring) reportUndeclared(r *ref, at diag.Range) {
-	if w.lenient || w.undeclared[r] {
-		return
-	}
-	w.undeclared[r] = true
-	name := target.NewBlock(target.Address{}, r.kind, r.name)
-	w.problems = append(w.problems, diag.Errorf(diag.UndeclaredReference, "%s is not declared in this module", name).
-		At(at).About(name).WithFix("declare it, or correct the reference"))
+	return c.all
 }
 
 func (w *wiring) passedProviders(c *call) {
@@ -219,39 +255,39 @@ func (w *wiring) passedProviders(c *call) {
 	}
 	for i := range c.block.parts {
 		p := &c.block.parts[i]
-		name, ok := strings.CutPrefix(p.name, passedProvider)
-		if !ok {
-			continue
+		if name, ok := strings.CutPrefix(p.name, passedProvider); ok {
+			w.graph.Link(w.provider(c, name), w.provider(c.parent, p.text), graph.Provider, c.block.where(), "providers")
+			w.references(w.provider(c, name), c.parent, p)
 		}
-		localName, _, _ := strings.Cut(name, ".")
-		passed := target.NewBlock(c.address, target.Provider, name)
-		w.graph.Add(graph.Node{Block: passed, Range: c.block.where(), Provider: c.module.providerSource(localName)})
-		w.graph.Connect(graph.Edge{From: passed, To: w.provider(c.parent, p.text), Kind: graph.Provider, Range: c.block.where(), Argument: "providers"})
-		w.references(passed, c.parent, p)
 	}
 }
 
 // provider returns the configuration that a name, with any alias, means in c.
-func (w *wiring) provider(c *call, name string) target.Block {
-	own := target.NewBlock(c.address, target.Provider, name)
-	if found, ok := w.providers[own]; ok {
-		return found
+func (w *wiring) provider(c *call, name string) (node graph.Handle) {
+	for _, used := range c.providers {
+		if used.name == name {
+			return used.node
+		}
 	}
-	found := own
 	localName, alias, _ := strings.Cut(name, ".")
-	switch {
-	case w.declared(own) != nil, c.parent != nil && c.block.part(passedProvider+name) != nil:
+	own := graph.Node{Block: target.NewBlock(c.address, target.Provider, name), Provider: c.module.providerSource(localName)}
+	switch declared := c.module.byName[blockName{target.Provider, name}]; {
+	case declared != nil:
+		node = c.nodes[declared.index]
+	case c.parent != nil && c.block.part(passedProvider+name) != nil:
+		own.Range = c.block.where()
+		node = w.graph.Add(own)
 	case c.parent != nil && alias == "":
-		found = w.inherited(c.parent, c.module.providerSource(localName))
+		node = w.inherited(c.parent, own.Provider)
 	default:
-		w.graph.Add(graph.Node{Block: own, Provider: c.module.providerSource(localName)})
+		node = w.graph.Add(own)
 	}
-	w.providers[own] = found
-	return found
+	c.providers = append(c.providers, usedProvider{name, node})
+	return node
 }
 
 // inherited returns the default configuration of a provider, as c hands it down.
-func (w *wiring) inherited(c *call, source string) target.Block {
+func (w *wiring) inherited(c *call, source string) graph.Handle {
 	if name := c.module.providerName(source); name != "" {
 		return w.provider(c, name)
 	}
@@ -262,8 +298,6 @@ func (w *wiring) inherited(c *call, source string) target.Block {
 }
 
 // unconfigured returns a provider that has no configuration, named by its source.
-func (w *wiring) unconfigured(source string) target.Block {
-	implied := target.NewBlock(target.Address{}, target.Provider, source)
-	w.graph.Add(graph.Node{Block: implied, Provider: source})
-	return implied
+func (w *wiring) unconfigured(source string) graph.Handle {
+	return w.graph.Add(graph.Node{Block: target.NewBlock(target.Address{}, target.Provider, source), Provider: source})
 }

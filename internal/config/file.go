@@ -62,6 +62,9 @@ type ref struct {
 	output string // of a module call, where one output is read
 	keyed  bool   // an instance key comes before the output
 	at     position
+
+	resolved bool
+	to       *block
 }
 
 // read is a file or directory that an expression depends on.

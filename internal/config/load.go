@@ -4,7 +4,6 @@ package config
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -17,6 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/textin"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -70,6 +70,7 @@ type call struct {
 	recorded bool // init has installed it
 	local    bool // it is in the tree of the root module, not downloaded
 	children map[string]*call
+	wire
 }
 
 type manifestRecord struct {
@@ -128,7 +129,7 @@ func (l *loader) load() (*Tree, error) {
 	if err := l.readManifest(); err != nil {
 		return nil, err
 	}
-	l.modules, l.calls = map[string]*module{}, map[target.Address]*call{}
+	l.modules, l.calls = map[string]*module{}, make(map[target.Address]*call, len(l.manifest))
 	l.root = &call{record: manifestRecord{Dir: "."}, recorded: true, local: true}
 	for level := []*call{l.root}; len(level) > 0 && l.err() == nil; {
 		l.readModules(level)
@@ -151,20 +152,47 @@ func (l *loader) readManifest() error {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return nil
 	}
-	var parsed manifest
+	var records []manifestRecord
 	if err == nil {
-		err = json.Unmarshal(data, &parsed)
+		records, err = parseManifest(data)
 	}
 	if err != nil {
 		return diag.Errorf(diag.NotInitialized, "the module manifest cannot be read: %w", err).
 			At(diag.Range{File: name}).WithFix("delete it and run init")
 	}
-	l.manifest = make(map[string]manifestRecord, len(parsed.Modules))
-	for _, record := range parsed.Modules {
+	l.manifest = make(map[string]manifestRecord, len(records))
+	for _, record := range records {
 		record.Dir = path.Clean(strings.ReplaceAll(record.Dir, `\`, "/"))
 		l.manifest[record.Key] = record
 	}
 	return nil
+}
+
+func parseManifest(data []byte) (records []manifestRecord, err error) {
+	in := jsonscan.New(data)
+	for key := range in.Object() {
+		if string(key) != "Modules" {
+			continue
+		}
+		for range in.Array() {
+			var record manifestRecord
+			for key := range in.Object() {
+				switch string(key) {
+				case "Key":
+					record.Key = in.Text()
+				case "Source":
+					record.Source = in.Text()
+				case "Version":
+					record.Version = in.Text()
+				case "Dir":
+					record.Dir = in.Text()
+				}
+			}
+			records = append(records, record)
+		}
+	}
+	in.End()
+	return records, in.Err()
 }
 
 // readModules gives each call its module, and parses new ones in parallel.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -20,7 +21,8 @@ type module struct {
 	requirements []*block
 	settings     []*block
 	calls        []*block
-	edges        int // an estimate, to size the graph
+	described    []graph.Node // the blocks as nodes, if the module is called
+	edges        int          // an estimate, to size the graph
 }
 
 type blockName struct {
@@ -33,6 +35,8 @@ type block struct {
 	decl
 	origin
 	overrides []origin
+	index     int    // in module.blocks
+	provider  string // the name of its provider, once that is known
 }
 
 type origin struct {
@@ -108,7 +112,7 @@ func (m *module) declare(b *block, overriding bool) *diag.Diagnostic {
 	case target.Module:
 		m.calls = append(m.calls, b)
 	}
-	m.blocks = append(m.blocks, b)
+	b.index, m.blocks = len(m.blocks), append(m.blocks, b)
 	return nil
 }
 

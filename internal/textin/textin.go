@@ -9,6 +9,8 @@ import (
 	"io/fs"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
 
 // ErrTooLarge is wrapped by the error for input past its limit.
@@ -22,8 +24,7 @@ func Read(r io.Reader, limit int64) ([]byte, error) {
 		return nil, tooLarge(limit)
 	}
 	// Growing a buffer would hold a large input twice.
-	data := make([]byte, 0, size+bytes.MinRead)
-	preferHugePages(data[:cap(data)])
+	data := hugepage.Make(int(size) + bytes.MinRead)[:0]
 	for {
 		n, err := r.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]

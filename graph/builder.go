@@ -1,0 +1,125 @@
+package graph
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// table finds a block's node by open addressing. It is a twelfth the size of a
+// map, and so stays in the processor's cache.
+type table struct {
+	seed  maphash.Seed
+	slots []id // a node's id plus one; at most half are taken
+}
+
+func newTable(nodes []Node, capacity int) table {
+	t := table{maphash.MakeSeed(), make([]id, 2<<bits.Len(uint(capacity)))}
+	for i := range nodes {
+		*t.slot(nodes, nodes[i].Block) = id(i + 1)
+	}
+	return t
+}
+
+// slot returns where block is, or where it belongs.
+func (t table) slot(nodes []Node, block target.Block) *id {
+	mask := uint64(len(t.slots) - 1)
+	for i := maphash.Comparable(t.seed, block); ; i++ {
+		if slot := &t.slots[i&mask]; *slot == 0 || nodes[*slot-1].Block == block {
+			return slot
+		}
+	}
+}
+
+// Builder makes a [Graph]. The zero Builder is ready to use.
+type Builder struct {
+	g           Graph
+	wordIDs     map[string]id
+	recentWords [32]id
+}
+
+// Handle stands for a node within the [Builder] that returned it.
+type Handle struct{ plusOne id }
+
+// Grow makes room for that many more nodes and edges.
+func (b *Builder) Grow(nodes, edges int) {
+	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
+	b.g.links = slices.Grow(b.g.links, max(edges, 0))
+	if wanted := len(b.g.nodes) + max(nodes, 0); 2*wanted >= len(b.g.table.slots) {
+		b.g.table = newTable(b.g.nodes, wanted)
+	}
+}
+
+// Add adds a node, or replaces the one for the same block.
+func (b *Builder) Add(node Node) Handle {
+	handle := b.ensure(node.Block)
+	b.g.nodes[handle.plusOne-1] = node
+	return handle
+}
+
+// Connect adds an edge, and a bare node for an end that has none.
+// An edge from a block to itself is ignored.
+func (b *Builder) Connect(e Edge) {
+	b.Link(b.ensure(e.From), b.ensure(e.To), e.Kind, e.Range, e.Argument)
+}
+
+// Link is [Builder.Connect] without the look-ups. It ignores a handle that is not this builder's.
+func (b *Builder) Link(from, to Handle, kind EdgeKind, at diag.Range, argument string) {
+	if from != to && min(from.plusOne, to.plusOne) > 0 && int(max(from.plusOne, to.plusOne)) <= len(b.g.nodes) {
+		b.g.links = append(b.g.links, link{
+			from.plusOne - 1, to.plusOne - 1, b.word(string(kind)), b.word(at.File), b.word(argument),
+			int32(at.Line), int32(at.Column), int32(at.EndLine),
+		})
+	}
+}
+
+func (b *Builder) ensure(block target.Block) Handle {
+	if 2*len(b.g.nodes) >= len(b.g.table.slots) {
+		b.Grow(1, 0)
+	}
+	slot := b.g.table.slot(b.g.nodes, block)
+	if *slot == 0 {
+		b.g.nodes = append(b.g.nodes, Node{Block: block})
+		*slot = id(len(b.g.nodes))
+	}
+	return Handle{*slot}
+}
+
+func (b *Builder) word(text string) id {
+	// Edges come in runs that share their words, and comparing is cheaper than hashing.
+	recent := &b.recentWords[len(text)%len(b.recentWords)]
+	if int(*recent) < len(b.g.words) && b.g.words[*recent] == text {
+		return *recent
+	}
+	word, ok := b.wordIDs[text]
+	if !ok {
+		if b.wordIDs == nil {
+			b.wordIDs = map[string]id{}
+		}
+		word = id(len(b.g.words))
+		b.wordIDs[text] = word
+		b.g.words = append(b.g.words, text)
+	}
+	*recent = word
+	return word
+}
+
+// Graph returns the graph and leaves the builder empty.
+func (b *Builder) Graph() *Graph {
+	g := new(b.g)
+	*b = Builder{}
+	for i := range g.nodes {
+		kind := g.nodes[i].Block.Kind()
+		g.byKind[kind] = append(g.byKind[kind], id(i))
+	}
+	g.out = newAdjacency(len(g.nodes), g.links, false)
+	g.in = newAdjacency(len(g.nodes), g.links, true)
+	g.trigger = id(slices.Index(g.words, string(Trigger)))
+	g.cycles = sync.OnceValue(g.findCycles)
+	g.spreads = sync.OnceValue(g.spreadCreateBeforeDestroy)
+	return g
+}

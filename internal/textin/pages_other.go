@@ -1,5 +1,0 @@
-//go:build !linux
-
-package textin
-
-func preferHugePages([]byte) {}
