@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
@@ -91,7 +90,7 @@ func (r *Runner) makePlan(ctx context.Context, q Request, result *Result) (*save
 	if err := r.checkModes(ctx, q); err != nil {
 		return nil, err
 	}
-	if q.All && !q.Save && !q.selectsPart() {
+	if q.isNative() {
 		return nil, r.planNatively(ctx, q, result)
 	}
 	in, err := r.scope(ctx, q, result)
@@ -252,13 +251,7 @@ func (r *Runner) startWhole(ctx context.Context, q Request) (wait func() (attemp
 	r.progress(Verifying, "Planning everything too, to compare")
 	quiet := *r
 	quiet.options.Progress, quiet.runLog = nil, nil
-	ctx, cancel := context.WithCancel(ctx)
-	wait = sync.OnceValues(func() (attempt, error) { return quiet.planWhole(ctx, q) })
-	go func() { _, _ = wait() }()
-	return wait, func() {
-		cancel()
-		_, _ = wait()
-	}
+	return background(ctx, func(ctx context.Context) (attempt, error) { return quiet.planWhole(ctx, q) })
 }
 
 func verify(in inputs, wait func() (attempt, error), result *Result) error {

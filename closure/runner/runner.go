@@ -113,8 +113,9 @@ type Runner struct {
 	parallelism   []string
 	warnings      diag.List
 
-	home   string    // where unfinished applies are kept, if not in the root module
-	runLog io.Writer // the log of the run in hand
+	home   string                 // where unfinished applies are kept, if not in the root module
+	loaded func() (inputs, error) // the inputs of the run in hand, if they load ahead
+	runLog io.Writer              // the log of the run in hand
 }
 
 // New checks the directory and finds the engine.

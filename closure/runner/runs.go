@@ -63,6 +63,11 @@ func (r *Runner) planAsRun(ctx context.Context, q Request, trigger lifecycle.Tri
 	if err != nil {
 		return err
 	}
+	if !q.isNative() {
+		var abandon func()
+		r, abandon = r.loadingAhead(ctx, q.Vars)
+		defer abandon()
+	}
 	branch, commit := gitrepo.Head(ctx, r.root)
 	job, err := r.options.Ledger.Begin(ctx, w, lifecycle.Request{
 		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All,

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
@@ -46,6 +47,9 @@ func (q Request) selectsPart() bool {
 	return q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != ""
 }
 
+// isNative reports whether the engine's own full plan will do.
+func (q Request) isNative() bool { return q.All && !q.Save && !q.selectsPart() }
+
 // inputs is the configuration and the state at one moment.
 type inputs struct {
 	tree  *config.Tree
@@ -68,25 +72,38 @@ func (r *Runner) loadConfig(vars []Var) (*config.Tree, error) {
 	return config.Load(os.DirFS(top), filepath.ToSlash(cmp.Or(r.root[len(top):], ".")), options)
 }
 
-func (r *Runner) load(ctx context.Context, vars []Var) (inputs, error) {
-	var in inputs
+// background starts work. Its result is had from wait; abandon cancels it, and waits until it has ended.
+func background[T any](ctx context.Context, work func(context.Context) (T, error)) (wait func() (T, error), abandon func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stateErr := make(chan error, 1)
-	go func() {
-		var err error
-		in.state, err = r.readStateQuickly(ctx)
-		stateErr <- err
-	}()
-	tree, err := r.loadConfig(vars)
-	if err == nil {
-		err = r.checkBackend(tree)
-	}
-	if err != nil {
+	wait = sync.OnceValues(func() (T, error) { return work(ctx) })
+	go func() { _, _ = wait() }()
+	return wait, func() {
 		cancel()
+		_, _ = wait()
 	}
-	err = cmp.Or(err, <-stateErr)
-	in.tree = tree
+}
+
+// loadingAhead returns a runner for one plan, whose inputs load while its run is being recorded.
+func (r *Runner) loadingAhead(ctx context.Context, vars []Var) (_ *Runner, abandon func()) {
+	ahead := *r
+	ahead.loaded, abandon = background(ctx, func(ctx context.Context) (inputs, error) { return r.load(ctx, vars) })
+	return &ahead, abandon
+}
+
+func (r *Runner) load(ctx context.Context, vars []Var) (inputs, error) {
+	if r.loaded != nil {
+		return r.loaded()
+	}
+	latest, abandon := background(ctx, r.readStateQuickly)
+	defer abandon()
+	var in inputs
+	var err error
+	if in.tree, err = r.loadConfig(vars); err == nil {
+		err = r.checkBackend(in.tree)
+	}
+	if err == nil {
+		in.state, err = latest()
+	}
 	return in, err
 }
 

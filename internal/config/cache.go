@@ -22,10 +22,8 @@ func cachedSummary(f *file, cache Cache) ([]decl, error) {
 	if cache == nil {
 		return summarise(f)
 	}
-	hash := sha256.New()
-	hash.Write([]byte(summaryFormat + flag(f.isJSON())))
-	hash.Write(f.src)
-	key := hex.EncodeToString(hash.Sum(nil))
+	sum := sha256.Sum256(f.src)
+	key := summaryFormat + flag(f.isJSON()) + hex.EncodeToString(sum[:])
 	if entry, ok := cache.Get(key); ok {
 		if decls, ok := decodeSummary(key, entry); ok {
 			return decls, nil
