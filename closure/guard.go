@@ -2,10 +2,10 @@ package closure
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -62,9 +62,4 @@ func (s *Spec) newUsers(latest *state.State) []string {
 
 const maxListed = 10
 
-func listed(names []string) string {
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
-	}
-	return strings.Join(names, ", ")
-}
+func listed(names []string) string { return quote.List(names, maxListed) }

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -36,15 +36,7 @@ type Patch struct {
 type ConflictError struct{ Objects []target.Object }
 
 func (e *ConflictError) Error() string {
-	const maxNamed = 10
-	var names []string
-	for _, object := range e.Objects[:min(len(e.Objects), maxNamed)] {
-		names = append(names, object.String())
-	}
-	if more := len(e.Objects) - maxNamed; more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return "someone else has changed the same objects in the state: " + strings.Join(names, ", ")
+	return "someone else has changed the same objects in the state: " + quote.List(e.Objects, 10)
 }
 
 // Unwrap returns the diagnostic code.

@@ -4,7 +4,6 @@ package lint
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -93,17 +93,7 @@ func (l *linter) dependsOn(e graph.Edge) {
 
 func plain(b target.Block) string { return strings.TrimSuffix(b.String(), ".*") }
 
-func names(blocks []target.Block) string {
-	const maxNamed = 5
-	var texts []string
-	for _, b := range blocks[:min(len(blocks), maxNamed)] {
-		texts = append(texts, b.String())
-	}
-	if len(blocks) > maxNamed {
-		texts = append(texts, fmt.Sprintf("and %d more", len(blocks)-maxNamed))
-	}
-	return strings.Join(texts, ", ")
-}
+func names(blocks []target.Block) string { return quote.List(blocks, 5) }
 
 func contents(call target.Block) target.Block {
 	return target.NewBlock(call.Module(), target.ModuleContents, call.Name())

@@ -1,13 +1,12 @@
 package runner
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/plan/parity"
@@ -75,14 +74,4 @@ func (r *Result) conclude(destroy bool) {
 	}
 }
 
-func listed[T any](items []T) string {
-	const maxListed = 10
-	var names []string
-	for _, item := range items[:min(len(items), maxListed)] {
-		names = append(names, fmt.Sprint(item))
-	}
-	if len(items) > maxListed {
-		names = append(names, fmt.Sprintf("and %d more", len(items)-maxListed))
-	}
-	return strings.Join(names, ", ")
-}
+func listed[T any](items []T) string { return quote.List(items, 10) }

@@ -121,15 +121,7 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	return err
 }
 
-func summarise(names []string) string {
-	const maxNamed = 20
-	if slices.Equal(names, []string{everything}) {
-		return "everything"
-	} else if len(names) > maxNamed {
-		names = append(names[:maxNamed], "… (see --json)")
-	}
-	return cmp.Or(strings.Join(names, ", "), "nothing")
-}
+func summarise(names []string) string { return cmp.Or(quote.List(names, 20), "nothing") }
 
 func (a *app) readSpec(name string) (*closure.Spec, error) {
 	file, err := a.open(name)

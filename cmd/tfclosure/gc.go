@@ -9,6 +9,8 @@ import (
 	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
 
+const preparedBytes = 40 << 20
+
 // prepareHeap leaves the heap's first pages free and marked for huge pages.
 // Faulting them in one by one is half the time of loading a large workspace.
 // Keep the result alive: it fences those pages off from a large state, which would have to be cleared there.
@@ -17,21 +19,26 @@ func prepareHeap() (fence []byte) {
 		return nil
 	}
 	debug.SetGCPercent(-1)
-	pages := hugepage.Make(40 << 20)
+	pages := hugepage.Make(preparedBytes)
 	fence = make([]byte, 4<<20)
 	runtime.KeepAlive(pages)
 	runtime.GC()
-	paceCollector()
+	paceCollector(0)
 	return fence
 }
 
 // paceCollector lets the heap grow by a fifth between collections, but by at
 // least 22 MiB. Go's default would collect all the time while small inputs are
-// parsed, and hold a large state's size again in garbage.
-func paceCollector() {
-	const headroom, smallestHeap, leastPercent = 22 << 20, 4 << 20, 20
+// parsed, and hold a large state's size again in garbage. Reading a large state
+// causes the first collection; after it, a warm load fits in the prepared pages.
+func paceCollector(collections int) {
+	const smallestHeap, leastPercent = 4 << 20, 20
+	headroom := uint64(22 << 20)
+	if collections < 2 {
+		headroom = preparedBytes
+	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{}) // runs after the next collection
+	runtime.AddCleanup(new(*int), paceCollector, collections+1) // runs after the next collection
 }

@@ -131,7 +131,7 @@ conflicting reservation.`
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	a.globalFlags.register(root.PersistentFlags())
+	a.register(root.PersistentFlags())
 	return root
 }
 

@@ -61,3 +61,15 @@ func Mermaid(text string) string {
 	}
 	return b.String()
 }
+
+// List joins at most limit items with commas, and counts the rest.
+func List[T any](items []T, limit int) string {
+	var texts []string
+	for _, item := range items[:min(len(items), limit)] {
+		texts = append(texts, fmt.Sprint(item))
+	}
+	if len(items) > limit {
+		texts = append(texts, fmt.Sprintf("and %d more", len(items)-limit))
+	}
+	return strings.Join(texts, ", ")
+}

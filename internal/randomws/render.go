@@ -189,9 +189,10 @@ func (w *writer) term(r ref) string {
 		return it.address(s)
 	}
 	attribute := []string{".id", ".output", ".input"}[r.form%3]
-	if it.kind == data {
+	switch it.kind {
+	case data:
 		attribute = ".outputs.v"
-	} else if it.kind == call {
+	case call:
 		callee := w.modules[it.callee]
 		if attribute = ""; r.form%3 < 2 && callee[len(callee)-1-r.form%3].on(w.side) != nil {
 			attribute = fmt.Sprint(".o", 1-r.form%3)
