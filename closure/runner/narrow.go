@@ -1,9 +1,12 @@
 package runner
 
 import (
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
@@ -25,6 +28,29 @@ type narrowing struct {
 var nothing = target.MustParse("terraform_data.tfclosure_nothing")
 
 func (n *narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Read()) }
+
+// run plans the slice until it has a plan to keep.
+func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Address) (attempt, error)) (last attempt, err error) {
+	for targets, again := n.first(), true; again; targets, again = n.next(targets, last.plan) {
+		if last, err = planWith(targets); err == nil {
+			continue
+		}
+		if targets == nil || n.request.Destroy || ctx.Err() != nil || !errors.Is(err, diag.EngineError) {
+			return last, err
+		}
+		// Under -target, an expression can fail on the instances that are left out.
+		if n.whole != nil {
+			return last, errors.Join(diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others").
+				WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan"), err)
+		}
+		whole, wholeErr := planWith(nil)
+		if wholeErr != nil {
+			return last, err
+		}
+		targets, last = nil, whole
+	}
+	return last, nil
+}
 
 // first returns the targets for the first plan of a slice. None may mean that
 // the instances are not known until the whole slice has been planned.

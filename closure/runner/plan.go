@@ -189,21 +189,20 @@ func (r *Runner) planSlice(ctx context.Context, in inputs, q Request, result *Re
 	q.Replace = target.NewSet(slices.DeleteFunc(slices.Collect(q.Replace.All()), func(a target.Address) bool {
 		return !scope.Covers(a) && !scope.Read().Contains(a)
 	})...)
-	var last attempt
-	for targets, again := n.first(), true; again; targets, again = n.next(targets, last.plan) {
+	last, err := n.run(ctx, func(targets []target.Address) (attempt, error) {
 		r.progress(Planning, fmt.Sprintf("Planning a slice of %d of the %d blocks", len(blocks), in.tree.Graph.Len()))
 		args := append(r.planArguments(q, box.path(planFile)), "-state="+box.path(stateFile))
 		for _, address := range targets {
 			args = append(args, "-target="+address.String())
 		}
 		if err := box.writeLock(s.Files[config.LockFile]); err != nil {
-			return last, nil, err
+			return attempt{}, err
 		}
-		last, err = r.runPlan(ctx, box.engine, box.path(planFile), args, box.skipChecksums)
-		if last.Diagnostics = inUsersFiles(last.Diagnostics, s.Dirs); err != nil {
-			result.note(last.Diagnostics...)
-			return last, nil, withFirstStage(inUsersFiles(diag.From(err), s.Dirs), in.tree.Graph, last.Planned).Err()
-		}
+		return r.runPlan(ctx, box.engine, box.path(planFile), args, box.skipChecksums)
+	})
+	if last.Diagnostics = inUsersFiles(last.Diagnostics, s.Dirs); err != nil {
+		result.note(last.Diagnostics...)
+		return last, nil, withFirstStage(inUsersFiles(diag.From(err), s.Dirs), in.tree.Graph, last.Planned).Err()
 	}
 	if err := box.mirror.Harvest(isEngineLitter); err != nil || !q.Save {
 		return last, nil, err

@@ -12,9 +12,11 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/mirror"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -39,7 +41,12 @@ func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error)
 	for selector := range scope.Write().Union(scope.Read()).All() {
 		whole = append(whole, selector.Unkeyed())
 	}
-	sliced := in.state.Slice(target.NewSet(whole...), slices.Collect(scope.Outputs())...)
+	outputs := slices.Collect(scope.Outputs())
+	sliced := in.state.Slice(target.NewSet(whole...), outputs...)
+	if moving := in.movingData(sliced, scope); len(moving) > 0 {
+		kept := slices.DeleteFunc(slices.Collect(sliced.Resources(target.Address{})), func(a target.Address) bool { return moving[a] })
+		sliced = sliced.Slice(target.NewSet(kept...), outputs...)
+	}
 	for resource := range sliced.Resources(target.Address{}) {
 		for object := range sliced.Objects(resource) {
 			request.Providers = append(request.Providers, config.ProviderSource(object.Provider().Source))
@@ -67,6 +74,25 @@ func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error)
 	request.RootFromStart = filepath.ToSlash(request.RootFromStart)
 	s.Slice, err = in.tree.Slice(request)
 	return s, err
+}
+
+// movingData returns the data sources outside the write set that have gained or
+// lost count. The engines take that for a move, and refuse it under -target.
+// They are read afresh anyway, so the slice does without them.
+func (in inputs) movingData(sliced *state.State, scope *closure.Scope) map[target.Address]bool {
+	moving := map[target.Address]bool{}
+	for resource := range sliced.Resources(target.Address{}) {
+		node, declared := in.tree.Graph.Node(resource.Block())
+		if resource.Kind() != target.Data || !declared || scope.Covers(resource) {
+			continue
+		}
+		for object := range sliced.Objects(resource) {
+			if _, counted := object.ID().Address.Last().Key.AsInt(); counted != (node.Repetition == graph.Count) {
+				moving[resource] = true
+			}
+		}
+	}
+	return moving
 }
 
 // sandbox is a private directory in which the engine plans a slice.
