@@ -12,8 +12,16 @@ import (
 // Widen returns the scope with what a plan of its slice has shown: the
 // dependencies that have changes, and the create_before_destroy dependents of
 // what is replaced. If the slice has grown, the plan must be made again.
+//
+// An errored plan is an error, unless it lacks such dependents: the wrong order
+// of replacement can itself be what the engine has refused.
 func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgain bool, err error) {
-	if p == nil || p.Errored() {
+	if p != nil && p.Errored() && len(s.reversals(p)) > 0 {
+		known := s.learned
+		known.seeds = slices.Concat(known.seeds, s.reversals(p))
+		wider, err = compute(ctx, s.request, known)
+		return wider, err == nil, err
+	} else if p == nil || p.Errored() {
 		return nil, false, diag.Errorf(diag.Unproven, "a closure cannot be proven without a sound plan")
 	}
 	known := learned{planned: true, seeds: slices.Clone(s.learned.seeds)}
@@ -24,9 +32,7 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 	known.mutated = target.NewSet(mutated...)
 	known.notes = s.checkPlanned(p)
 	known.seeds = append(known.seeds, s.pendingChanges(known.mutated, &known.notes)...)
-	if !s.request.Unsafe && !s.request.Destroy {
-		known.seeds = append(known.seeds, s.reversals(p)...)
-	}
+	known.seeds = append(known.seeds, s.reversals(p)...)
 	if err := known.notes.Err(); err != nil {
 		return nil, false, err
 	}
@@ -79,6 +85,9 @@ func (s *Scope) pendingChanges(mutated target.Set, notes *diag.List) []seed {
 
 // reversals finds the dependents outside the slice that make the full plan replace in the other order.
 func (s *Scope) reversals(p *plan.Plan) []seed {
+	if s.request.Unsafe || s.request.Destroy {
+		return nil
+	}
 	var replaced []target.Address
 	for change := range p.Mutations() {
 		if action := change.Action(); action != plan.DeleteThenCreate && action != plan.ForgetThenCreate {

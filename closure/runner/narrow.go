@@ -35,7 +35,7 @@ func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Addr
 		if last, err = planWith(targets); err == nil {
 			continue
 		}
-		if targets == nil || n.request.Destroy || ctx.Err() != nil || !errors.Is(err, diag.EngineError) {
+		if targets == nil || n.request.Destroy || ctx.Err() != nil || isCycle(err) || !errors.Is(err, diag.EngineError) {
 			return last, err
 		}
 		// Under -target, an expression can fail on the instances that are left out.
@@ -176,8 +176,8 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 	if !again {
 		return nil, false
 	}
-	for selector := range held.All() {
-		if wanted(selector) && !named[selector] && n.isConcrete(selector) {
+	for selector := range held.All() { // one with a key could hide instances of a data source
+		if !isKeyed(selector) && wanted(selector) && !named[selector] && n.isConcrete(selector) {
 			named[selector], targets = true, append(targets, selector)
 		}
 	}

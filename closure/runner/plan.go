@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,15 +64,20 @@ type attempt struct {
 }
 
 func (r *Runner) runPlan(ctx context.Context, e engine.Engine, out string, args []string, planned func()) (a attempt, err error) {
-	if a.Outcome, err = e.Stream(ctx, r.log, args...); err != nil {
+	if a.Outcome, err = e.Stream(ctx, r.log, args...); err != nil && !isCycle(err) {
 		return a, err
 	}
 	planned()
-	if a.json, err = e.Output(ctx, nil, "show", "-json", out); err != nil {
-		return a, err
+	// After a cycle, the errored plan shows which replacements are in the wrong order.
+	var showErr error
+	if a.json, showErr = e.Output(ctx, nil, "show", "-json", out); showErr == nil {
+		a.plan, showErr = plan.Parse(a.json)
 	}
-	a.plan, err = plan.Parse(a.json)
-	return a, err
+	return a, cmp.Or(err, showErr)
+}
+
+func isCycle(err error) bool {
+	return slices.ContainsFunc(diag.From(err), func(d diag.Diagnostic) bool { return strings.HasPrefix(d.Summary, "Cycle:") })
 }
 
 // planWhole runs the engine's own full plan, in the real root module.
@@ -109,6 +115,12 @@ func (r *Runner) makePlan(ctx context.Context, q Request, result *Result) (*save
 	// Each round adds a block, so this ends.
 	for {
 		last, saved, err := r.planSlice(ctx, in, q, result)
+		if err != nil && last.plan != nil {
+			if wider, again, _ := result.Scope.Widen(ctx, last.plan); again {
+				result.Scope = wider
+				continue
+			}
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -149,7 +161,9 @@ func (r *Runner) planNatively(ctx context.Context, q Request, result *Result) er
 	}
 	r.progress(Planning, "Planning everything")
 	whole, err := r.planWhole(ctx, q)
-	result.Plan = whole.plan
+	if err == nil {
+		result.Plan = whole.plan
+	}
 	result.note(whole.Diagnostics...)
 	if ctx.Err() != nil {
 		return err
