@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
@@ -19,9 +21,9 @@ import (
 // them, because the engines skip some other changes when they apply.
 type narrowing struct {
 	inputs
-	scope   *closure.Scope
-	request Request
-	whole   *plan.Plan // of the slice without targets, if one was made
+	scope      *closure.Scope
+	request    Request
+	triedWhole bool // the slice has been planned without targets
 }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
@@ -39,7 +41,7 @@ func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Addr
 			return last, err
 		}
 		// Under -target, an expression can fail on the instances that are left out.
-		if n.whole != nil {
+		if n.triedWhole {
 			return last, errors.Join(diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others").
 				WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan"), err)
 		}
@@ -72,8 +74,9 @@ func (n *narrowing) first() []target.Address {
 			continue
 		}
 		// The engine plans a dependency of its targets unasked, in every module instance.
-		cause := n.scope.Why(selector).Cause
-		if cause != closure.Dependency && cause != closure.PendingChange || n.request.WithDependents || len(n.request.Files) > 0 || n.request.ChangedSince != "" {
+		why := n.scope.Why(selector)
+		isDependency := (why.Cause == closure.Dependency || why.Cause == closure.PendingChange) && len(why.Path) > 0
+		if !isDependency || n.request.WithDependents || len(n.request.Files) > 0 || n.request.ChangedSince != "" {
 			return nil
 		}
 	}
@@ -159,23 +162,11 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 		address := change.Address()
 		again = again || used == nil && !wanted(address) || used != nil && wanted(address) && !isNamed(address)
 	}
-	if used == nil {
-		n.whole = p
-	}
-	targets = append(slices.Clone(used), nothing)
-	// Naming one instance of a data source hides the others from what reads
-	// them, so those are named only once it is clear that nothing does.
-	if n.whole != nil && used != nil {
-		for change := range n.whole.Changes() {
-			_, planned := p.Change(change.Object())
-			if address := change.Address(); change.Action() == plan.ReadData && !planned && wanted(address) && !isNamed(address) {
-				again, targets = true, append(targets, address)
-			}
-		}
-	}
+	n.triedWhole = n.triedWhole || used == nil
 	if !again {
 		return nil, false
 	}
+	targets = append(slices.Clone(used), nothing)
 	for selector := range held.All() { // one with a key could hide instances of a data source
 		if !isKeyed(selector) && wanted(selector) && !named[selector] && n.isConcrete(selector) {
 			named[selector], targets = true, append(targets, selector)
@@ -185,7 +176,7 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 		if resource := instance.WithKey(target.Key{}); wanted(resource) {
 			instance = resource
 		}
-		if instance.Kind() == target.Resource && wanted(instance) && !isNamed(instance) {
+		if instance.Kind() != target.Ephemeral && wanted(instance) && !isNamed(instance) {
 			named[instance], targets = true, append(targets, instance)
 		}
 	}
@@ -195,8 +186,28 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 			name(previous)
 		}
 	}
+	// Naming one instance of a data source hides the others, so all that are wanted must be named.
+	for _, address := range readWhilePlanning(p) {
+		name(address)
+	}
 	for object := range n.state.Slice(held).Objects(target.Address{}) { // a refresh-only plan lists no changes
 		name(object.ID().Address)
 	}
 	return targets, true
+}
+
+// readWhilePlanning returns the data sources that a plan lists only in its prior state.
+func readWhilePlanning(p *plan.Plan) (addresses []target.Address) {
+	decoded, err := p.TerraformJSON()
+	if err != nil || decoded.PriorState == nil || decoded.PriorState.Values == nil {
+		return nil
+	}
+	for modules := []*tfjson.StateModule{decoded.PriorState.Values.RootModule}; len(modules) > 0 && modules[0] != nil; modules = append(modules[1:], modules[0].ChildModules...) {
+		for _, resource := range modules[0].Resources {
+			if address, err := target.Parse(resource.Address); err == nil && address.Kind() == target.Data {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
 }

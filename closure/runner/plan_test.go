@@ -196,7 +196,7 @@ provider "tls" {
 
 func TestInstancesThatTheEngineCannotPlanAloneAreRefused(t *testing.T) {
 	w := enginetest.New(t, "tofu", enginetest.Files{
-		"main.tf":   "module \"m\" {\n source = \"./m\"\n count = 2\n}\noutput \"all\" { value = module.m[*].text }",
+		"main.tf": "module \"m\" {\n source = \"./m\"\n count = 2\n}\noutput \"all\" { value = module.m[*].text }",
 		"m/main.tf": `
 data "local_file" "f" {
   for_each = toset(["k"])

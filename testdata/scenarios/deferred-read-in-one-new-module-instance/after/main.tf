@@ -1,0 +1,4 @@
+module "unit" {
+  source = "./unit"
+  count  = 2
+}

@@ -1,0 +1,3 @@
+resource "terraform_data" "one" {}
+
+resource "terraform_data" "two" {}
