@@ -76,7 +76,7 @@ func TestCascadesOfRealPlans(t *testing.T) {
 		want["tls_cert_request.dynamic"] = "reference requested"
 		got, steps = parents(p.WithGraph(cfg.Graph()))
 		assert.Equal(t, want, got)
-		assert.Equal(t, "through_local -> local.vpc (main.tf:19) -> vpc (main.tf:18)", short(steps["through_local"].Link.Edges))
+		assert.Equal(t, "through_local (main.tf:19) -> local.vpc (main.tf:18) -> vpc", short(steps["through_local"].Link.Edges))
 
 		// Here the blast radius is exactly the blocks that the engine changes.
 		radius, err := plan.BlastRadius(cfg.Graph(), target.MustParse("terraform_data.vpc"))
