@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -76,13 +77,20 @@ func unavailable(err error) error {
 		return d
 	case diag.StateLocked:
 		d.Summary, d.Detail = "the state is locked in its backend", strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))
-		return d.WithFix("wait for that run to end").WithFix("raise --lock-timeout").WithFix("if it has died: tfclosure state unlock ID")
+		id := "ID"
+		if match := lockID.FindStringSubmatch(d.Detail); match != nil {
+			id = match[1]
+		}
+		return d.WithFix("wait for that run to end").WithFix("raise --lock-timeout").
+			WithFix("if it has died: %s", quote.Command("tfclosure", "state", "unlock", id))
 	}
 	return err
 }
 
 // adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
 var adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
+
+var lockID = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
 
 // AwaitUnlocked returns once nobody holds the backend's lock. It writes nothing.
 func (b Backend) AwaitUnlocked(ctx context.Context) error {
