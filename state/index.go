@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -21,7 +22,8 @@ func (s *State) Index() []byte {
 	if s = s.orEmpty(); s.text == nil {
 		return nil
 	}
-	index := indexHeader(s.text)
+	const usualEntry = 48
+	index := slices.Grow(indexHeader(s.text), usualEntry*len(s.resources))
 	for _, r := range s.resources {
 		// A resource's text is a part of the state's, so their capacities give its offset.
 		index = binary.AppendUvarint(index, uint64(cap(s.text)-cap(r.text)))

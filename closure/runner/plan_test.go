@@ -392,3 +392,21 @@ func TestEveryEstateShapeAgreesWithTheFullPlan(t *testing.T) {
 		})
 	}
 }
+
+func TestTheEngineCollectsLessOnlyOnASmallSlice(t *testing.T) {
+	w := enginetest.New(t, "terraform", enginetest.Files{"main.tf": `
+resource "terraform_data" "small" {}
+resource "terraform_data" "large" { input = "` + strings.Repeat("x", 300<<10) + `" }`})
+	dir := t.TempDir()
+	wrapper, seen := filepath.Join(dir, "terraform"), filepath.Join(dir, "seen")
+	require.NoError(t, os.WriteFile(wrapper, []byte("#!/bin/sh\nprintf %s \"$GOGC\" >\"$SEEN\"\nexec terraform \"$@\"\n"), 0o700))
+	for _, c := range []struct{ name, own, want string }{{"small", "", "300"}, {"small", "50", "50"}, {"large", "", ""}} {
+		r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: wrapper, Env: []string{"SEEN=" + seen, "GOGC=" + c.own}})
+		require.NoError(t, err)
+		_, err = r.Plan(t.Context(), runner.Request{Targets: setOf(t, "terraform_data."+c.name)})
+		require.NoError(t, err)
+		got, err := os.ReadFile(seen)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, string(got), "%+v", c)
+	}
+}

@@ -125,7 +125,7 @@ func (r *Runner) newSandbox(s slice) (_ *sandbox, err error) {
 	if err != nil {
 		return nil, err
 	}
-	box.engine = r.engine.In(box.mirror.Root, r.privateEnv(box.dir)...)
+	box.engine = r.engine.In(box.mirror.Root, append(r.privateEnv(box.dir), r.collectorEnv(s)...)...)
 	return box, errors.Join(r.writeDataDir(box.dir, s.Manifest), os.WriteFile(box.path(stateFile), s.state, 0o600))
 }
 
@@ -150,6 +150,20 @@ func (s *sandbox) remove() { _ = os.RemoveAll(s.dir) }
 
 func (r *Runner) privateEnv(dir string) []string {
 	return []string{"TF_DATA_DIR=" + filepath.Join(dir, dataDir), "TF_WORKSPACE=" + r.workspace}
+}
+
+// collectorEnv spares the engine most garbage collections on a small slice, where
+// they are a sixth of its time. On a large one, the memory would matter more.
+func (r *Runner) collectorEnv(s slice) []string {
+	const smallSlice = 256 << 10
+	size := len(s.state)
+	for _, text := range s.Files {
+		size += len(text)
+	}
+	if size > smallSlice || r.getenv("GOGC") != "" {
+		return nil
+	}
+	return []string{"GOGC=300"}
 }
 
 // writeDataDir makes what init would, but without a backend.

@@ -9,7 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
 
-const preparedBytes = 40 << 20
+const preparedBytes = 34 << 20
 
 // prepareHeap leaves the heap's first pages free and marked for huge pages.
 // Faulting them in one by one is half the time of loading a large workspace.

@@ -107,6 +107,10 @@ func number[N ~uint8 | ~int32 | ~uint64](c *codec, n *N) {
 		c.out = binary.AppendUvarint(c.out, uint64(*n))
 		return
 	}
+	if c.in != "" && c.in[0] < 0x80 { // most numbers take one byte
+		*n, c.in = N(c.in[0]), c.in[1:]
+		return
+	}
 	value, size := binary.Uvarint([]byte(c.in[:min(len(c.in), binary.MaxVarintLen64)]))
 	c.failed = c.failed || size <= 0
 	*n, c.in = N(value), c.in[max(size, 0):]
