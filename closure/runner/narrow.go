@@ -21,9 +21,9 @@ import (
 // them, because the engines skip some other changes when they apply.
 type narrowing struct {
 	inputs
-	scope      *closure.Scope
-	request    Request
-	triedWhole bool // the slice has been planned without targets
+	scope   *closure.Scope
+	request Request
+	whole   *plan.Plan // of the slice without targets, once that is made
 }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
@@ -33,25 +33,77 @@ func (n *narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Rea
 
 // run plans the slice until it has a plan to keep.
 func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Address) (attempt, error)) (last attempt, err error) {
-	for targets, again := n.first(), true; again; targets, again = n.next(targets, last.plan) {
+	targets, again := n.first(), true
+	if targets != nil && n.mayWaitForOthers() {
+		if whole, err := planWith(nil); err == nil { // an error may lie in instances that are not selected
+			last = whole
+			targets, again = n.next(nil, whole.plan)
+		}
+	}
+	for ; again; targets, again = n.next(targets, last.plan) {
 		if last, err = planWith(targets); err == nil {
 			continue
 		}
-		if targets == nil || n.request.Destroy || ctx.Err() != nil || isCycle(err) || !errors.Is(err, diag.EngineError) {
+		if targets == nil || ctx.Err() != nil || isCycle(err) || !errors.Is(err, diag.EngineError) {
 			return last, err
 		}
 		// Under -target, an expression can fail on the instances that are left out.
-		if n.triedWhole {
-			return last, errors.Join(diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others").
-				WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan"), err)
+		if n.whole != nil {
+			return last, errors.Join(n.notAlone(), err)
 		}
 		whole, wholeErr := planWith(nil)
-		if wholeErr != nil {
+		switch {
+		case wholeErr != nil:
 			return last, err
+		case n.request.Destroy:
+			return last, errors.Join(n.notAlone(), err)
 		}
 		targets, last = nil, whole
 	}
-	return last, nil
+	return last, n.checkAgainstWhole(last.plan)
+}
+
+func (n *narrowing) notAlone() diag.Diagnostic {
+	d := diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others")
+	if n.request.Destroy && !n.request.NoRefresh { // the refresh before a destroy evaluates the configuration
+		d = d.WithFix("pass --refresh=false")
+	}
+	return d.WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan")
+}
+
+// mayWaitForOthers reports whether a change in a module instance that is not
+// selected could defer a data source in one that is.
+func (n *narrowing) mayWaitForOthers() bool {
+	if n.request.Destroy || n.request.RefreshOnly || n.request.Unsafe {
+		return false
+	}
+	inOneInstance := func(selector target.Address) bool {
+		return selector.Kind() == target.Module && isKeyed(selector) || isKeyed(selector.Parent())
+	}
+	return slices.ContainsFunc(slices.Collect(n.held().All()), inOneInstance) &&
+		slices.ContainsFunc(slices.Collect(n.scope.Blocks()), n.tree.WaitsAcrossModules)
+}
+
+// checkAgainstWhole refuses a plan that reads a data source only because instances are left out.
+// Taking those in would apply changes that nothing selected really needs.
+func (n *narrowing) checkAgainstWhole(p *plan.Plan) error {
+	if n.whole == nil || n.whole == p || n.request.Unsafe {
+		return nil
+	}
+	held := n.held()
+	for expected := range n.whole.Changes() {
+		address := expected.Address()
+		if expected.Action() != plan.ReadData || !held.Contains(address) || n.scope.Excluded().Overlaps(address) {
+			continue
+		}
+		if actual, _ := p.Change(expected.Object()); actual.Action() != plan.ReadData {
+			node, _ := n.tree.Graph.Node(address.Block())
+			return diag.Errorf(diag.Unproven, "the full plan defers %s, because of a change in a module instance that is not selected", address).
+				WithDetail("For depends_on and conditions, the engines wait for a resource in every instance of its module.").At(node.Range).About(address).
+				WithFix("select the module without its instance key").WithFix("read it now with --unsafe-target")
+		}
+	}
+	return nil
 }
 
 // first returns the targets for the first plan of a slice. None may mean that
@@ -162,7 +214,9 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 		address := change.Address()
 		again = again || used == nil && !wanted(address) || used != nil && wanted(address) && !isNamed(address)
 	}
-	n.triedWhole = n.triedWhole || used == nil
+	if used == nil {
+		n.whole = p
+	}
 	if !again {
 		return nil, false
 	}

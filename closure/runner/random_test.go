@@ -186,10 +186,26 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 		}
 	}
 	if err := leftOver(w, request, scope.Covers, full, after); err != nil {
+		if waitsForUnselected(tr.t, r, request) {
+			tr.outcome = "agreed, but the next full plan defers a read for another module instance"
+			return nil
+		}
 		return &divergence{"nothing is left for the write set", err}
 	}
 	tr.outcome = "agreed"
 	return nil
+}
+
+// waitsForUnselected reports whether all that the engine still plans for a request
+// comes from a read that a pending change in an unselected instance defers.
+func waitsForUnselected(t *testing.T, r *runner.Runner, request runner.Request) bool {
+	request.Replace = target.Set{}
+	if _, err := r.Plan(t.Context(), request); err == nil || !strings.Contains(err.Error(), "the full plan defers") {
+		return false
+	}
+	request.Unsafe = true
+	alone, err := r.Plan(t.Context(), request)
+	return err == nil && len(slices.Collect(alone.Plan.Mutations())) == 0
 }
 
 func (tr *trial) engineCannotApply(w *enginetest.Workspace, before *state.State, request runner.Request) bool {

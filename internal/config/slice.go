@@ -285,3 +285,20 @@ func (t *Tree) CheckSliceable(blocks []target.Block) diag.List {
 	}
 	return problems
 }
+
+// WaitsAcrossModules reports whether b is a data source in a module that may wait for a resource in
+// another one. The engines then defer it for a change in any instance of that module.
+func (t *Tree) WaitsAcrossModules(b target.Block) bool {
+	declared := t.declared(b)
+	if b.Kind() != target.Data || declared == nil || b.Module().IsRoot() {
+		return false
+	}
+	for c := t.calls[b.Module()]; c.parent != nil; c = c.parent {
+		if c.block.part("depends_on") != nil && c.parent != t.root { // from the root, it names whole modules
+			return true
+		}
+	}
+	return slices.ContainsFunc(declared.parts, func(p part) bool {
+		return p.name == "depends_on" || p.name == "lifecycle.precondition" || p.name == "lifecycle.postcondition"
+	})
+}

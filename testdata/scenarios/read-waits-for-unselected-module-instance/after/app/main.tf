@@ -1,0 +1,7 @@
+data "local_file" "note" {
+  filename = "${path.module}/note.txt"
+}
+
+resource "terraform_data" "app" {
+  input = data.local_file.note.content
+}

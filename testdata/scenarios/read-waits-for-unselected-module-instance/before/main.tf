@@ -1,0 +1,5 @@
+module "env" {
+  source   = "./env"
+  for_each = { dev = "v1", prod = "v1" }
+  release  = each.value
+}

@@ -1,0 +1,5 @@
+variable "release" {}
+
+resource "terraform_data" "net" {
+  input = var.release
+}
