@@ -16,6 +16,9 @@ func (b *builder) selectChanged() {
 		for _, block := range b.blocksIn(address) {
 			sources[block] = nil
 		}
+		if e, ok := b.containment(address.Block()); ok {
+			sources[e.From] = &trail{e, nil}
+		}
 	}
 	for _, block := range b.request.Changed.Blocks {
 		node, declared := b.graph.Node(block)

@@ -195,7 +195,7 @@ func (b *builder) widenNarrowed() {
 	}
 	written := target.NewSet(b.writes...)
 	for _, block := range slices.SortedFunc(maps.Keys(b.narrowed), target.Block.Compare) {
-		if address, _ := block.Address(); b.members[block].whole && !written.Contains(address) {
+		if address, _ := block.Address(); b.members[block] != nil && b.members[block].whole && !written.Contains(address) {
 			b.add(seed{address: address, cause: NarrowedDependency})
 		}
 	}

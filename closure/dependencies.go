@@ -81,7 +81,7 @@ func staysIn(module target.Address, e graph.Edge) bool {
 func (b *builder) visitWithin(instance target.Address, blocks []target.Block) {
 	module, seen := instance.Unkeyed(), map[target.Block]bool{}
 	for pending := slices.Clone(blocks); len(pending) > 0; pending = pending[1:] {
-		for e := range b.graph.Dependencies(pending[0]) {
+		for e := range b.dependencies(pending[0]) {
 			switch {
 			case !staysIn(module, e):
 				b.need(e)
@@ -140,30 +140,12 @@ func (b *builder) drain() {
 	for ; len(b.queue) > 0; b.queue = b.queue[1:] {
 		if m := b.members[b.queue[0]]; !m.visited {
 			m.visited = true
-			for e := range b.graph.Dependencies(b.queue[0]) {
+			for e := range b.dependencies(b.queue[0]) {
 				b.need(e)
 			}
-		}
-	}
-}
-
-// holdOrphans takes in what the engine needs to delete objects that have no
-// block: their provider, and the calls of the modules that still exist.
-func (b *builder) holdOrphans(selector target.Address) {
-	for resource := range b.request.State.Resources(selector) {
-		block := resource.Block()
-		if _, declared := b.graph.Node(block); declared {
-			continue
-		}
-		for module := block.Module(); !module.IsRoot(); module = module.Parent() {
-			if _, declared := b.graph.Node(module.Block()); declared {
-				b.need(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
-				break
-			}
-		}
-		for object := range b.request.State.Objects(resource) {
-			if provider, ok := b.providerBlock(object.Provider()); ok {
-				b.need(graph.Edge{From: block, To: provider, Kind: graph.State})
+			if b.isOrphan(b.queue[0]) {
+				address, _ := b.queue[0].Address()
+				b.holdOrphans(address)
 			}
 		}
 	}

@@ -43,11 +43,8 @@ func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
 		}
 		seen := map[place]bool{}
 		for ; len(queue) > 0; queue = queue[1:] {
-			at, edges := queue[0], s.graph
-			if !s.declares(at.block) {
-				edges = s.request.State.Graph()
-			}
-			for e := range edges.Dependents(at.block) {
+			at := queue[0]
+			for e := range s.dependents(at.block) {
 				next := place{e.From, at.module}
 				for !staysIn(next.module.Unkeyed(), e) {
 					next.module = moduleInstanceOf(next.module.Parent())

@@ -83,7 +83,7 @@ func (s *Scope) Reservation() target.Reservation {
 
 // Blocks yields every block of the configuration that the slice keeps.
 func (s *Scope) Blocks() iter.Seq[target.Block] {
-	return slices.Values(slices.SortedFunc(maps.Keys(s.members), target.Block.Compare))
+	return slices.Values(slices.DeleteFunc(slices.SortedFunc(maps.Keys(s.members), target.Block.Compare), s.isOrphan))
 }
 
 // Validation yields the blocks that the engine needs besides resources and

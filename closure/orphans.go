@@ -1,0 +1,75 @@
+package closure
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// isOrphan reports whether a resource or a data source has lost its block.
+func (s *Scope) isOrphan(block target.Block) bool { return isStored(block) && !s.declares(block) }
+
+// containment returns the edge from an orphan's module to it. To the engines, a module that
+// still exists contains its orphans, so what depends on all of it waits for their deletion.
+func (s *Scope) containment(block target.Block) (e graph.Edge, ok bool) {
+	if block.Kind() != target.Resource || block.Module().IsRoot() || s.declares(block) {
+		return e, false
+	}
+	e = graph.Edge{From: contentsOf(block.Module().Block()), To: block, Kind: graph.State}
+	return e, s.declares(e.From)
+}
+
+// dependencies yields a block's edges, and for a module's contents those to its orphans too.
+func (b *builder) dependencies(block target.Block) iter.Seq[graph.Edge] {
+	if block.Kind() != target.ModuleContents || b.request.Destroy {
+		return b.graph.Dependencies(block)
+	}
+	edges := slices.Collect(b.graph.Dependencies(block))
+	module, _ := target.NewBlock(block.Module(), target.Module, block.Name()).Address()
+	for resource := range b.request.State.Resources(module) {
+		movesAway := func(m *move) bool { return m.pending && m.from.Contains(resource) }
+		if e, ok := b.containment(resource.Block()); ok && e.From == block && !slices.ContainsFunc(b.moves, movesAway) {
+			edges = append(edges, e)
+		}
+	}
+	return slices.Values(edges)
+}
+
+// dependents yields the edges to a block. Only the state knows what uses an orphan.
+func (s *Scope) dependents(block target.Block) iter.Seq[graph.Edge] {
+	if s.declares(block) {
+		return s.graph.Dependents(block)
+	}
+	edges := slices.Collect(s.request.State.Graph().Dependents(block))
+	if e, ok := s.containment(block); ok {
+		edges = append(edges, e)
+	}
+	return slices.Values(edges)
+}
+
+// holdOrphans takes in what the engine needs to delete objects that have no
+// block: their provider, and the calls of the modules that still exist.
+func (b *builder) holdOrphans(selector target.Address) {
+	for resource := range b.request.State.Resources(selector) {
+		block := resource.Block()
+		if _, declared := b.graph.Node(block); declared {
+			continue
+		}
+		if selector != selector.Unkeyed() {
+			b.narrowed[block] = true
+		}
+		for module := block.Module(); !module.IsRoot(); module = module.Parent() {
+			if _, declared := b.graph.Node(module.Block()); declared {
+				b.need(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
+				break
+			}
+		}
+		for object := range b.request.State.Objects(resource) {
+			if provider, ok := b.providerBlock(object.Provider()); ok {
+				b.need(graph.Edge{From: block, To: provider, Kind: graph.State})
+			}
+		}
+	}
+}
