@@ -61,17 +61,35 @@ type Case struct {
 	template      [2]int
 }
 
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	tangled bool
+}
+
+// firstTangled is the seed from which cases have more edits, data sources and
+// lifecycle settings. Faults that take several of those at once are rare otherwise.
+const firstTangled = 1_000_000
+
+// seldom is chance for a feature of which tangled cases have more.
+func (g generator) seldom(percent int) bool {
+	if g.tangled {
+		percent *= 3
+	}
+	return g.chance(percent)
+}
 
 func (g generator) chance(percent int) bool { return g.IntN(100) < percent }
 
 // Generate returns the case of a seed.
 func Generate(seed uint64) Case {
-	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1))}
+	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1)), seed >= firstTangled}
 	c := Case{modules: make([][]item, 3), size: [2]int{2, 2}}
 	for m, count := range []int{5 + g.IntN(5), 3 + g.IntN(3), 2 + g.IntN(2)} {
 		for i := range count + 2 {
 			it := item{kind: []kind{resource, resource, resource, resource, resource, data, local, call, call}[g.IntN(9)]}
+			if g.tangled && g.chance(20) {
+				it.kind = []kind{data, data, call}[g.IntN(3)]
+			}
 			if it.kind == call && m == len(c.modules)-1 {
 				it.kind = resource
 			} else if it.kind == call {
@@ -88,7 +106,11 @@ func Generate(seed uint64) Case {
 			c.modules[m] = append(c.modules[m], it)
 		}
 	}
-	for range 1 + g.IntN(5) {
+	edits := 1 + g.IntN(5)
+	if g.tangled {
+		edits += 2
+	}
+	for range edits {
 		g.edit(&c)
 	}
 	return c
@@ -112,16 +134,16 @@ func (g generator) shape(earlier []item, k kind, name string) *shape {
 	if g.chance(45) {
 		s.repetition = repetition(1 + g.IntN(3))
 	}
-	if g.chance(20) {
+	if g.seldom(20) {
 		s.dependsOn = g.refs(earlier, 2)
 	}
 	if g.chance(50) {
 		s.triggers = g.refs(earlier, 2)
 	}
-	if g.chance(15) {
+	if g.seldom(15) {
 		s.replacedWith = g.refs(earlier, 2)
 	}
-	s.createFirst, s.ignoresInput, s.checks = g.chance(15), g.chance(8), g.chance(10)
+	s.createFirst, s.ignoresInput, s.checks = g.chance(15), g.chance(8), g.seldom(10)
 	return s
 }
 
