@@ -53,6 +53,8 @@ func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Addr
 		}
 		whole, wholeErr := planWith(nil)
 		switch {
+		case isCycle(wholeErr) && !n.request.Destroy: // a wider scope may mend it
+			return whole, wholeErr
 		case wholeErr != nil:
 			return last, err
 		case n.request.Destroy:
