@@ -27,7 +27,7 @@ func (b *builder) dependencies(block target.Block) iter.Seq[graph.Edge] {
 		return b.graph.Dependencies(block)
 	}
 	edges := slices.Collect(b.graph.Dependencies(block))
-	module, _ := target.NewBlock(block.Module(), target.Module, block.Name()).Address()
+	module, _ := block.Address()
 	for resource := range b.request.State.Resources(module) {
 		movesAway := func(m *move) bool { return m.pending && m.from.Contains(resource) }
 		if e, ok := b.containment(resource.Block()); ok && e.From == block && !slices.ContainsFunc(b.moves, movesAway) {
@@ -54,14 +54,14 @@ func (s *Scope) dependents(block target.Block) iter.Seq[graph.Edge] {
 func (b *builder) holdOrphans(selector target.Address) {
 	for resource := range b.request.State.Resources(selector) {
 		block := resource.Block()
-		if _, declared := b.graph.Node(block); declared {
+		if b.declares(block) {
 			continue
 		}
 		if selector != selector.Unkeyed() {
 			b.narrowed[block] = true
 		}
 		for module := block.Module(); !module.IsRoot(); module = module.Parent() {
-			if _, declared := b.graph.Node(module.Block()); declared {
+			if b.declares(module.Block()) {
 				b.need(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
 				break
 			}

@@ -23,13 +23,16 @@ type narrowing struct {
 	inputs
 	scope   *closure.Scope
 	request Request
+	held    target.Set // the write and read sets
 	whole   *plan.Plan // of the slice without targets, once that is made
 }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
 var nothing = target.MustParse("terraform_data.tfclosure_nothing")
 
-func (n *narrowing) held() target.Set { return n.scope.Write().Union(n.scope.Read()) }
+func (n *narrowing) wants(address target.Address) bool {
+	return n.held.Contains(address) && !n.scope.Excluded().Overlaps(address)
+}
 
 // run plans the slice until it has a plan to keep.
 func (n *narrowing) run(ctx context.Context, planWith func(targets []target.Address) (attempt, error)) (last attempt, err error) {
@@ -82,7 +85,7 @@ func (n *narrowing) mayWaitForOthers() bool {
 	inOneInstance := func(selector target.Address) bool {
 		return selector.Kind() == target.Module && isKeyed(selector) || isKeyed(selector.Parent())
 	}
-	return slices.ContainsFunc(slices.Collect(n.held().All()), inOneInstance) &&
+	return slices.ContainsFunc(slices.Collect(n.held.All()), inOneInstance) &&
 		slices.ContainsFunc(slices.Collect(n.scope.Blocks()), n.tree.WaitsAcrossModules)
 }
 
@@ -92,10 +95,9 @@ func (n *narrowing) checkAgainstWhole(p *plan.Plan) error {
 	if n.whole == nil || n.whole == p || n.request.Unsafe {
 		return nil
 	}
-	held := n.held()
 	for expected := range n.whole.Changes() {
 		address := expected.Address()
-		if expected.Action() != plan.ReadData || !held.Contains(address) || n.scope.Excluded().Overlaps(address) {
+		if expected.Action() != plan.ReadData || !n.wants(address) {
 			continue
 		}
 		if actual, _ := p.Change(expected.Object()); actual.Action() != plan.ReadData {
@@ -117,7 +119,7 @@ func (n *narrowing) first() []target.Address {
 	if n.request.Destroy {
 		return n.destroyed()
 	}
-	held := slices.Collect(n.held().All())
+	held := slices.Collect(n.held.All())
 	if !slices.ContainsFunc(held, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
 		return nil
 	}
@@ -196,10 +198,6 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 	if n.request.Destroy {
 		return nil, false
 	}
-	held := n.held()
-	wanted := func(address target.Address) bool {
-		return held.Contains(address) && !n.scope.Excluded().Overlaps(address)
-	}
 	named := map[target.Address]bool{}
 	for _, selector := range used {
 		named[selector] = true
@@ -214,7 +212,7 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 	}
 	for change := range p.Mutations() {
 		address := change.Address()
-		again = again || used == nil && !wanted(address) || used != nil && wanted(address) && !isNamed(address)
+		again = again || used == nil && !n.wants(address) || used != nil && n.wants(address) && !isNamed(address)
 	}
 	if used == nil {
 		n.whole = p
@@ -223,16 +221,16 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 		return nil, false
 	}
 	targets = append(slices.Clone(used), nothing)
-	for selector := range held.All() { // one with a key could hide instances of a data source
-		if !isKeyed(selector) && wanted(selector) && !named[selector] && n.isConcrete(selector) {
+	for selector := range n.held.All() { // one with a key could hide instances of a data source
+		if !isKeyed(selector) && n.wants(selector) && !named[selector] && n.isConcrete(selector) {
 			named[selector], targets = true, append(targets, selector)
 		}
 	}
 	name := func(instance target.Address) {
-		if resource := instance.WithKey(target.Key{}); wanted(resource) {
+		if resource := instance.WithKey(target.Key{}); n.wants(resource) {
 			instance = resource
 		}
-		if instance.Kind() != target.Ephemeral && wanted(instance) && !isNamed(instance) {
+		if instance.Kind() != target.Ephemeral && n.wants(instance) && !isNamed(instance) {
 			named[instance], targets = true, append(targets, instance)
 		}
 	}
@@ -246,7 +244,7 @@ func (n *narrowing) next(used []target.Address, p *plan.Plan) (targets []target.
 	for _, address := range readWhilePlanning(p) {
 		name(address)
 	}
-	for object := range n.state.Slice(held).Objects(target.Address{}) { // a refresh-only plan lists no changes
+	for object := range n.state.Slice(n.held).Objects(target.Address{}) { // a refresh-only plan lists no changes
 		name(object.ID().Address)
 	}
 	return targets, true

@@ -199,7 +199,7 @@ func (r *Runner) planSlice(ctx context.Context, in inputs, q Request, result *Re
 	}
 	defer box.remove()
 
-	n := &narrowing{inputs: in, scope: scope, request: q}
+	n := &narrowing{inputs: in, scope: scope, request: q, held: scope.Write().Union(scope.Read())}
 	q.Replace = target.NewSet(slices.DeleteFunc(slices.Collect(q.Replace.All()), func(a target.Address) bool {
 		return !scope.Covers(a) && !scope.Read().Contains(a)
 	})...)
