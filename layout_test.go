@@ -32,7 +32,7 @@ func list(t *testing.T, args ...string) []string {
 func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 	for _, path := range list(t, "./...") {
 		name, _ := strings.CutPrefix(path, module)
-		if first, _, _ := strings.Cut(name, "/"); name != path && !slices.Contains([]string{"internal", "cmd", "examples"}, first) {
+		if first, _, _ := strings.Cut(name, "/"); name != path && !slices.Contains([]string{"internal", "cmd", "examples", "test"}, first) {
 			assert.Contains(t, layers, name, "a public package needs a place in the layers")
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/terraform-json/sanitize"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/plantest"
 	"github.com/tfclosure/tfclosure/internal/report"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/plantest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/plan/policy"

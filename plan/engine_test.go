@@ -14,9 +14,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/plantest"
 	"github.com/tfclosure/tfclosure/internal/report"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tfclosure/tfclosure/diag"
-	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/internal/report"
+	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/diag"
-	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
+	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )

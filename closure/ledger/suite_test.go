@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	_ "modernc.org/sqlite"
 
-	"github.com/tfclosure/tfclosure/internal/pgtest"
+	"github.com/tfclosure/tfclosure/internal/testing/pgtest"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/pgtest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/pgtest"
 )
 
 // applyServer is the server side of the http backend.

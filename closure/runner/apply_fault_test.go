@@ -20,9 +20,9 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
 	"github.com/tfclosure/tfclosure/internal/ledgerdb"
-	"github.com/tfclosure/tfclosure/internal/pgtest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/pgtest"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

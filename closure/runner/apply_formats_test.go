@@ -12,7 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

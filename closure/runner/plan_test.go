@@ -17,9 +17,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/estate"
-	"github.com/tfclosure/tfclosure/internal/scenario"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/estate"
+	"github.com/tfclosure/tfclosure/internal/testing/scenario"
 )
 
 func planWith(t testing.TB, w *enginetest.Workspace, options runner.Options, request runner.Request) (*runner.Result, error) {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/randomws"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/state"

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
 	"github.com/tfclosure/tfclosure/internal/ledgerdb"
-	"github.com/tfclosure/tfclosure/internal/scenario"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/scenario"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"

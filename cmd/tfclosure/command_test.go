@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
 func TestFlagForms(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/plantest"
 	"github.com/tfclosure/tfclosure/internal/report"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
 func TestTwoAppliesSideBySide(t *testing.T) {

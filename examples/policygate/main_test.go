@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tfclosure/tfclosure/internal/plantest"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 )
 
 func TestGate(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/internal/estate"
+	"github.com/tfclosure/tfclosure/internal/testing/estate"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/estate"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/estate"
 )
 
 func TestTheThreePlansAgree(t *testing.T) {

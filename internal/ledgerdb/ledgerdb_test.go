@@ -16,7 +16,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/pgtest"
+	"github.com/tfclosure/tfclosure/internal/testing/pgtest"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )

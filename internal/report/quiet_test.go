@@ -10,8 +10,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
-	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/internal/report"
+	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
-	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/internal/report"
+	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/plan/policy"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
-	. "github.com/tfclosure/tfclosure/internal/plantest" //nolint:revive // a small vocabulary for fixtures
+	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/policy"
 )

@@ -19,8 +19,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
-	"github.com/tfclosure/tfclosure/internal/estate"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/estate"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 	"github.com/tfclosure/tfclosure/target"

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/plan"
 )
 
@@ -58,7 +58,7 @@ func Entry(address, actions string, properties ...string) string {
 
 func checkout() string {
 	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	return filepath.Join(filepath.Dir(file), "..", "..", "..")
 }
 
 // File returns a file in plan/testdata.

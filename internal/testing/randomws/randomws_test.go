@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/randomws"
+	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 )
 
 func TestShrinkKeepsOnlyWhatTheFailureNeeds(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
 // Scenario is scenario.json, and the files beside it.
