@@ -14,6 +14,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
+	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/mirror"
 	"github.com/tfclosure/tfclosure/state"
@@ -29,13 +31,13 @@ const (
 
 // slice is all that the engine is given.
 type slice struct {
-	*config.Slice
+	*configslice.Slice
 	state []byte
 	named []string // paths that a data source may open
 }
 
 func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error) {
-	request := config.SliceRequest{Blocks: slices.Collect(scope.Blocks()), WholeLock: saved}
+	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: saved}
 	// An output may read instances that are not selected, so resources go in whole.
 	var whole []target.Address
 	for selector := range scope.Write().Union(scope.Read()).All() {
@@ -72,7 +74,7 @@ func (r *Runner) cut(in inputs, scope *closure.Scope, saved bool) (slice, error)
 		}
 	}
 	request.RootFromStart = filepath.ToSlash(request.RootFromStart)
-	s.Slice, err = in.tree.Slice(request)
+	s.Slice, err = configslice.Cut(in.tree, request)
 	return s, err
 }
 
@@ -117,7 +119,7 @@ func (r *Runner) newSandbox(s slice) (_ *sandbox, err error) {
 		return nil, err
 	}
 	box.mirror, err = mirror.Build(filepath.Join(box.dir, "tree"), r.root, s.Files, func(name string) bool {
-		return config.IsSourceFile(name) || name == config.LockFile
+		return syntax.IsSourceFile(name) || name == config.LockFile
 	})
 	if err == nil {
 		err = box.mirror.Fill(s.named)

@@ -21,6 +21,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -79,7 +80,7 @@ func (s *savedPlan) keyed(data []byte) string {
 }
 
 func (s *savedPlan) fingerprint(tree *config.Tree) (configuration, providers string, err error) {
-	content, versions, err := tree.Fingerprints(slices.Concat(s.Spec.Resources, s.Spec.Validation))
+	content, versions, err := compare.Fingerprints(tree, slices.Concat(s.Spec.Resources, s.Spec.Validation))
 	return s.keyed(content), hex.EncodeToString(versions), err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -190,19 +191,19 @@ func (r *Runner) declaredIn(tree *config.Tree, name string) (blocks []target.Blo
 	return blocks
 }
 
-func (r *Runner) changesSince(ctx context.Context, tree *config.Tree, revision string) (config.Difference, error) {
+func (r *Runner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, error) {
 	scratch, err := os.MkdirTemp("", "tfclosure-")
 	if err != nil {
-		return config.Difference{}, err
+		return compare.Difference{}, err
 	}
 	defer os.RemoveAll(scratch)
 	top := filepath.Join(scratch, "tree")
 	prefix, err := gitrepo.Export(ctx, r.root, revision, top)
 	if err != nil {
-		return config.Difference{}, diag.Errorf(diag.RevisionNotUsable, "cannot compare with %q: %w", revision, err).
+		return compare.Difference{}, diag.Errorf(diag.RevisionNotUsable, "cannot compare with %q: %w", revision, err).
 			WithFix("run inside a git repository, and name a commit that it has; a shallow clone may need git fetch")
 	}
-	difference, err := tree.Since(os.DirFS(top), prefix)
+	difference, err := compare.Since(tree, os.DirFS(top), prefix)
 	if difference.Unbounded != "" {
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.FullPlanNeeded, "everything is selected, because %s", difference.Unbounded))
 	} else {

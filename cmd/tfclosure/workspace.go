@@ -12,7 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/internal/quote"
@@ -51,7 +51,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 
 func (a *app) isRootModule() bool {
 	entries, _ := os.ReadDir(cmp.Or(a.chdir, "."))
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return config.IsSourceFile(entry.Name()) })
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return syntax.IsSourceFile(entry.Name()) })
 }
 
 func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -87,6 +88,6 @@ func Compare(before, after fs.FS, dir string, options *Options) (Difference, err
 	if err != nil {
 		return Difference{}, err
 	}
-	found, err := newer.tree().Since(before, dir)
+	found, err := compare.Since(newer.tree(), before, dir)
 	return Difference{After: newer, Changed: found.Changed, Unbounded: found.Unbounded, Notes: found.Notes}, err
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -20,22 +21,22 @@ type Literal struct {
 // Literals returns the constant strings that resources, data sources and
 // module calls pass as values. It parses the files again.
 func (t *Tree) Literals() ([]Literal, error) {
-	parsed := map[*file]map[int]*hclsyntax.Block{}
+	parsed := map[*syntax.File]map[int]*hclsyntax.Block{}
 	var found []Literal
 	for node := range t.Graph.Nodes(target.Resource, target.Data, target.Module) {
-		b := t.declared(node.Block)
-		if parsed[b.file] == nil {
-			blocks, err := parseBlocks(b.file)
+		b := t.Declared(node.Block)
+		if parsed[b.File] == nil {
+			blocks, err := syntax.ParseBlocks(b.File)
 			if err != nil {
 				return nil, err
 			}
-			parsed[b.file] = map[int]*hclsyntax.Block{}
+			parsed[b.File] = map[int]*hclsyntax.Block{}
 			for _, block := range blocks {
-				parsed[b.file][block.Range().Start.Byte] = block
+				parsed[b.File][block.Range().Start.Byte] = block
 			}
 		}
-		if !b.inCheck {
-			found = appendLiterals(found, node.Block, parsed[b.file][int(b.top.start)].Body)
+		if !b.InCheck {
+			found = appendLiterals(found, node.Block, parsed[b.File][int(b.Top.Start)].Body)
 		}
 	}
 	return found, nil
@@ -46,7 +47,7 @@ func appendLiterals(found []Literal, b target.Block, body *hclsyntax.Body) []Lit
 	visit = func(argument string, expr hclsyntax.Expression) {
 		switch e := expr.(type) {
 		case *hclsyntax.TemplateExpr:
-			if text, ok := literal(e); ok {
+			if text, ok := syntax.Literal(e); ok {
 				found = append(found, Literal{b, argument, text, hclsafe.Range(e.Range())})
 			}
 		case *hclsyntax.TupleConsExpr:
@@ -57,7 +58,7 @@ func appendLiterals(found []Literal, b target.Block, body *hclsyntax.Body) []Lit
 			for _, item := range e.Items {
 				key := hcl.ExprAsKeyword(item.KeyExpr)
 				if key == "" {
-					key, _ = addressText(item.KeyExpr, false)
+					key, _ = syntax.AddressText(item.KeyExpr, false)
 				}
 				visit(argument+"."+key, item.ValueExpr)
 			}
@@ -70,7 +71,7 @@ func appendLiterals(found []Literal, b target.Block, body *hclsyntax.Body) []Lit
 			visit(argument, e.FalseResult)
 		}
 	}
-	for _, attribute := range attributesOf(body) {
+	for _, attribute := range syntax.AttributesOf(body) {
 		visit(attribute.Name, attribute.Expr)
 	}
 	for _, nested := range body.Blocks {

@@ -1,26 +1,27 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// module is one directory of source, however often it is called.
-type module struct {
+// Module is one directory of source, however often it is called.
+type Module struct {
 	dir    string
-	files  []*file
-	blocks []*block // in the order of their declarations
-	byName map[blockName]*block
+	Files  []*syntax.File
+	blocks []*Block // in the order of their declarations
+	byName map[blockName]*Block
 
-	requirements []*block
-	settings     []*block
-	calls        []*block
+	requirements []*Block
+	Settings     []*Block
+	calls        []*Block
 	described    []graph.Node // the blocks as nodes, if the module is called
 	edges        int          // an estimate, to size the graph
 }
@@ -30,70 +31,70 @@ type blockName struct {
 	name string
 }
 
-// block is a declaration with its overrides merged in.
-type block struct {
-	decl
-	origin
-	overrides []origin
+// Block is a declaration with its overrides merged in.
+type Block struct {
+	summary.Decl
+	Origin
+	Overrides []Origin
 	index     int    // in module.blocks
 	provider  string // the name of its provider, once that is known
 }
 
-type origin struct {
-	file *file
-	top  span
+// Origin is where a declaration is written.
+type Origin struct {
+	File *syntax.File
+	Top  summary.Span
 }
 
-func (b *block) where() diag.Range { return b.at.in(b.file) }
-
-func isOverride(name string) bool {
-	stem, _ := cutExtension(name[strings.LastIndexByte(name, '/')+1:])
-	return stem == "override" || strings.HasSuffix(stem, "_override")
+// Lookup returns the block of that kind and name, or nil.
+func (m *Module) Lookup(kind target.Kind, name string) *Block {
+	return m.byName[blockName{kind, name}]
 }
+
+func (b *Block) where() diag.Range { return b.At.In(b.File) }
 
 // merge indexes the files' declarations, override files last.
-func (m *module) merge() diag.List {
+func (m *Module) merge(summaries map[*syntax.File][]summary.Decl) diag.List {
 	var problems diag.List
 	count := 0
-	for _, f := range m.files {
-		count += len(f.decls)
+	for _, f := range m.Files {
+		count += len(summaries[f])
 	}
-	m.byName = make(map[blockName]*block, count)
-	storage := make([]block, 0, count)
+	m.byName = make(map[blockName]*Block, count)
+	storage := make([]Block, 0, count)
 	for _, overriding := range []bool{false, true} {
-		for _, f := range m.files {
-			if isOverride(f.name) != overriding {
+		for _, f := range m.Files {
+			if syntax.IsOverride(f.Name) != overriding {
 				continue
 			}
-			for _, d := range f.decls {
-				for i := range d.parts {
-					d.parts[i].file = f
-					m.edges += len(d.parts[i].refs)
+			for _, d := range summaries[f] {
+				for i := range d.Parts {
+					d.Parts[i].File = f
+					m.edges += len(d.Parts[i].Refs)
 				}
-				storage = append(storage, block{decl: d, origin: origin{f, d.span}})
+				storage = append(storage, Block{Decl: d, Origin: Origin{f, d.Span}})
 				if err := m.declare(&storage[len(storage)-1], overriding); err != nil {
 					problems = append(problems, *err)
 				}
 			}
-			f.decls = nil
 		}
 	}
 	return problems
 }
 
-func (m *module) declare(b *block, overriding bool) *diag.Diagnostic {
-	if b.kind == settingsKind {
-		m.settings = append(m.settings, b)
+func (m *Module) declare(b *Block, overriding bool) *diag.Diagnostic {
+	if b.Kind == syntax.SettingsKind {
+		m.Settings = append(m.Settings, b)
 		return nil
 	}
-	earlier := m.byName[blockName{b.kind, b.name}]
+	earlier := m.Lookup(b.Kind, b.Name)
 	// These have no name of their own, so several may share an address.
-	for n, name := 2, b.name; earlier != nil && b.kind >= target.Moved && b.kind <= target.Import; n++ {
-		b.name = fmt.Sprintf("%s#%d", name, n)
-		earlier = m.byName[blockName{b.kind, b.name}]
+	for n, name := 2, b.Name; earlier != nil && b.Kind >= target.Moved && b.Kind <= target.Import; n++ {
+		b.Name = fmt.Sprintf("%s#%d", name, n)
+		earlier = m.Lookup(b.Kind, b.Name)
 	}
 	switch {
-	case earlier != nil && b.kind == requirementKind:
+	case earlier != nil && b.Kind == syntax.RequirementKind:
 		*earlier = *b
 		return nil
 	case earlier != nil && overriding:
@@ -101,12 +102,12 @@ func (m *module) declare(b *block, overriding bool) *diag.Diagnostic {
 		return nil
 	case earlier != nil:
 		return new(diag.Errorf(diag.InvalidConfig, "%s is declared twice; the first is at %s", b.in(target.Address{}), earlier.where()).At(b.where()))
-	case overriding && b.kind != requirementKind && b.kind != target.Provider:
+	case overriding && b.Kind != syntax.RequirementKind && b.Kind != target.Provider:
 		return new(diag.Errorf(diag.InvalidConfig, "%s has no declaration to override", b.in(target.Address{})).At(b.where()))
 	}
-	m.byName[blockName{b.kind, b.name}] = b
-	switch b.kind {
-	case requirementKind:
+	m.byName[blockName{b.Kind, b.Name}] = b
+	switch b.Kind {
+	case syntax.RequirementKind:
 		m.requirements = append(m.requirements, b)
 		return nil
 	case target.Module:
@@ -116,52 +117,31 @@ func (m *module) declare(b *block, overriding bool) *diag.Diagnostic {
 	return nil
 }
 
-func (b *block) in(module target.Address) target.Block {
-	return target.NewBlock(module, b.kind, b.name)
+func (b *Block) in(module target.Address) target.Block {
+	return target.NewBlock(module, b.Kind, b.Name)
 }
 
-func (b *block) override(with *block) {
-	b.overrides = append(b.overrides, with.origin)
-	b.parts = slices.DeleteFunc(slices.Clone(b.parts), func(p part) bool {
+func (b *Block) override(with *Block) {
+	b.Overrides = append(b.Overrides, with.Origin)
+	b.Parts = slices.DeleteFunc(slices.Clone(b.Parts), func(p summary.Part) bool {
 		switch {
-		case strings.HasPrefix(p.name, passedProvider):
-			return with.part("providers") != nil
-		case len(p.refs) > 0 && (p.name == "validation" || strings.HasPrefix(p.name, "lifecycle.")):
+		case strings.HasPrefix(p.Name, summary.PassedProvider):
+			return with.Part("providers") != nil
+		case len(p.Refs) > 0 && (p.Name == "validation" || strings.HasPrefix(p.Name, "lifecycle.")):
 			return false // engine versions differ on which of the two wins, so both count
 		}
-		return with.part(p.name) != nil
+		return with.Part(p.Name) != nil
 	})
-	b.parts = append(b.parts, with.parts...)
+	b.Parts = append(b.Parts, with.Parts...)
 }
 
-// providerSource returns the source, without its host, of the provider with that local name.
-func (m *module) providerSource(localName string) string {
-	source := ""
-	if required := m.byName[blockName{requirementKind, localName}]; required != nil {
-		source = required.text("source")
-	}
-	if source == "" && localName == "terraform" {
-		return "builtin/terraform"
-	}
-	return ProviderSource(cmp.Or(source, localName))
-}
-
-// ProviderSource reduces a provider's source address to namespace/type.
-// The engines have different default hosts, so hosts are not compared.
-func ProviderSource(address string) string {
-	names := strings.Split("hashicorp/"+strings.ToLower(address), "/")
-	return strings.Join(names[len(names)-2:], "/")
-}
-
-// providerName is the inverse of providerSource. It is empty if another provider has taken the name.
-func (m *module) providerName(source string) string {
-	for _, required := range m.requirements {
-		if m.providerSource(required.name) == source {
-			return required.name
+// isSet takes a computed setting as true, which is the safe reading.
+func (b *Block) isSet(name string) bool {
+	set := false
+	for i := range b.Parts {
+		if b.Parts[i].Name == name {
+			set = b.Parts[i].Text != "false"
 		}
 	}
-	if _, name, _ := strings.Cut(source, "/"); m.byName[blockName{requirementKind, name}] == nil && m.providerSource(name) == source {
-		return name
-	}
-	return ""
+	return set
 }

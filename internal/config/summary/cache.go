@@ -1,10 +1,12 @@
-package config
+package summary
 
 import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"hash/crc32"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 )
 
 // Cache keeps file summaries between runs. It must be safe for concurrent
@@ -18,18 +20,19 @@ type Cache interface {
 // TestSummaryFormatFollowsTheSummaries holds that.
 const summaryFormat = "3"
 
-func cachedSummary(f *file, cache Cache) ([]decl, error) {
+// Cached is [Of], through a cache that may be nil.
+func Cached(f *syntax.File, cache Cache) ([]Decl, error) {
 	if cache == nil {
-		return summarise(f)
+		return Of(f)
 	}
-	sum := sha256.Sum256(f.src)
-	key := summaryFormat + flag(f.isJSON()) + hex.EncodeToString(sum[:])
+	sum := sha256.Sum256(f.Src)
+	key := summaryFormat + flag(f.IsJSON()) + hex.EncodeToString(sum[:])
 	if entry, ok := cache.Get(key); ok {
 		if decls, ok := decodeSummary(key, entry); ok {
 			return decls, nil
 		}
 	}
-	decls, err := summarise(f)
+	decls, err := Of(f)
 	if err == nil {
 		cache.Put(key, encodeSummary(key, decls))
 	}
@@ -40,18 +43,18 @@ func checksum(key string, body []byte) uint32 {
 	return crc32.Update(crc32.ChecksumIEEE([]byte(key)), crc32.IEEETable, body)
 }
 
-func encodeSummary(key string, decls []decl) []byte {
+func encodeSummary(key string, decls []Decl) []byte {
 	c := codec{writing: true}
 	c.decls(&decls)
 	return binary.LittleEndian.AppendUint32(c.out, checksum(key, c.out))
 }
 
-func decodeSummary(key string, entry []byte) ([]decl, bool) {
+func decodeSummary(key string, entry []byte) ([]Decl, bool) {
 	size := len(entry) - crc32.Size
 	if size < 0 || binary.LittleEndian.Uint32(entry[size:]) != checksum(key, entry[:size]) {
 		return nil, false
 	}
-	var decls []decl
+	var decls []Decl
 	c := codec{in: string(entry[:size])}
 	c.decls(&decls)
 	return decls, !c.failed && c.in == ""
@@ -65,38 +68,38 @@ type codec struct {
 	in              string
 }
 
-func (c *codec) decls(decls *[]decl) {
-	list(c, decls, func(d *decl) {
-		number(c, &d.kind)
-		c.text(&d.name)
-		c.position(&d.at)
-		number(c, &d.span.start)
-		number(c, &d.span.end)
-		number(c, &d.span.line)
-		c.flag(&d.inCheck)
-		list(c, &d.parts, c.part)
+func (c *codec) decls(decls *[]Decl) {
+	list(c, decls, func(d *Decl) {
+		number(c, &d.Kind)
+		c.text(&d.Name)
+		c.position(&d.At)
+		number(c, &d.Span.Start)
+		number(c, &d.Span.End)
+		number(c, &d.Span.Line)
+		c.flag(&d.InCheck)
+		list(c, &d.Parts, c.part)
 	})
 }
 
-func (c *codec) part(p *part) {
-	c.text(&p.name)
-	c.text(&p.text)
-	number(c, &p.digest)
-	list(c, &p.refs, func(r *ref) {
-		number(c, &r.kind)
-		c.text(&r.name)
-		c.text(&r.output)
-		c.flag(&r.keyed)
-		c.position(&r.at)
+func (c *codec) part(p *Part) {
+	c.text(&p.Name)
+	c.text(&p.Text)
+	number(c, &p.Digest)
+	list(c, &p.Refs, func(r *Ref) {
+		number(c, &r.Kind)
+		c.text(&r.Name)
+		c.text(&r.Output)
+		c.flag(&r.Keyed)
+		c.position(&r.At)
 	})
-	list(c, &p.reads, func(r *read) {
-		number(c, &r.kind)
-		c.flag(&r.inModule)
-		c.text(&r.path)
+	list(c, &p.Reads, func(r *Read) {
+		number(c, &r.Kind)
+		c.flag(&r.InModule)
+		c.text(&r.Path)
 	})
 }
 
-func (c *codec) position(p *position) {
+func (c *codec) position(p *Position) {
 	number(c, &p.line)
 	number(c, &p.column)
 	number(c, &p.endLine)

@@ -1,4 +1,4 @@
-package config
+package summary
 
 import (
 	"crypto/sha256"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 )
 
 // A user's cache outlives an upgrade, so what a summary holds must not change under one format.
@@ -19,12 +21,12 @@ func TestSummaryFormatFollowsTheSummaries(t *testing.T) {
 		"check-blocks", "directory-listing-and-optional-files", "files-read-by-path-and-parent-module-source", "import-blocks-inside-and-outside-target",
 		"iterator-names-shadow-resource-types", "json-configuration", "provider-alias-references-resource", "sensitive-values", "terraform-action-trigger",
 	} {
-		names, err := filepath.Glob("../../testdata/scenarios/" + scenario + "/after/*.tf*")
+		names, err := filepath.Glob("../../../testdata/scenarios/" + scenario + "/after/*.tf*")
 		require.NoError(t, err)
 		for _, name := range names {
 			src, err := os.ReadFile(name)
 			require.NoError(t, err)
-			decls, err := summarise(&file{name: name, src: src})
+			decls, err := Of(&syntax.File{Name: name, Src: src})
 			require.NoError(t, err)
 			encoded := encodeSummary("key", decls)
 			decoded, ok := decodeSummary("key", encoded)

@@ -1,0 +1,43 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/textin"
+)
+
+// Directory resolves names as the engine does in its working directory.
+type Directory struct {
+	FS  fs.FS
+	dir string
+}
+
+// Resolve returns the name within the file system.
+func (d Directory) Resolve(name string) string {
+	if path.IsAbs(name) {
+		return cmp.Or(path.Clean(name)[1:], ".")
+	}
+	return path.Join(d.dir, name)
+}
+
+// Read returns the text of a file, within the limit on its size.
+func (d Directory) Read(name string) ([]byte, error) {
+	data, err := textin.ReadFile(d.FS, d.Resolve(name), hclsafe.MaxBytes)
+	if errors.Is(err, textin.ErrTooLarge) {
+		return nil, diag.Errorf(diag.InputTooLarge, "%w", err).At(diag.Range{File: name}).WithFix("split it into several files")
+	} else if err != nil {
+		return nil, diag.Errorf(diag.InvalidConfig, "cannot read the file: %w", err).At(diag.Range{File: name})
+	}
+	return data, nil
+}
+
+// Exists reports whether there is a file or directory of that name.
+func (d Directory) Exists(name string) bool {
+	_, err := fs.Stat(d.FS, d.Resolve(name))
+	return err == nil
+}

@@ -1,0 +1,101 @@
+package config
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// ProviderSource returns the source, without its host, of the provider with that local name.
+func (m *Module) ProviderSource(localName string) string {
+	source := ""
+	if required := m.Lookup(syntax.RequirementKind, localName); required != nil {
+		source = required.Text("source")
+	}
+	if source == "" && localName == "terraform" {
+		return "builtin/terraform"
+	}
+	return ProviderSource(cmp.Or(source, localName))
+}
+
+// ProviderSource reduces a provider's source address to namespace/type.
+// The engines have different default hosts, so hosts are not compared.
+func ProviderSource(address string) string {
+	names := strings.Split("hashicorp/"+strings.ToLower(address), "/")
+	return strings.Join(names[len(names)-2:], "/")
+}
+
+// providerName is the inverse of providerSource. It is empty if another provider has taken the name.
+func (m *Module) providerName(source string) string {
+	for _, required := range m.requirements {
+		if m.ProviderSource(required.Name) == source {
+			return required.Name
+		}
+	}
+	if _, name, _ := strings.Cut(source, "/"); m.Lookup(syntax.RequirementKind, name) == nil && m.ProviderSource(name) == source {
+		return name
+	}
+	return ""
+}
+
+type usedProvider struct {
+	name string
+	node graph.Handle
+}
+
+func (w *wiring) passedProviders(c *Call) {
+	if c.Parent == nil {
+		return
+	}
+	for i := range c.Block.Parts {
+		p := &c.Block.Parts[i]
+		if name, ok := strings.CutPrefix(p.Name, summary.PassedProvider); ok {
+			w.graph.Link(w.provider(c, name), w.provider(c.Parent, p.Text), graph.Provider, c.Block.where(), "providers")
+			w.references(w.provider(c, name), c.Parent, p)
+		}
+	}
+}
+
+// provider returns the configuration that a name, with any alias, means in c.
+func (w *wiring) provider(c *Call, name string) (node graph.Handle) {
+	for _, used := range c.providers {
+		if used.name == name {
+			return used.node
+		}
+	}
+	localName, alias, _ := strings.Cut(name, ".")
+	own := graph.Node{Block: target.NewBlock(c.Address, target.Provider, name), Provider: c.Module.ProviderSource(localName)}
+	switch declared := c.Module.Lookup(target.Provider, name); {
+	case declared != nil:
+		node = c.nodes[declared.index]
+	case c.Parent != nil && c.Block.Part(summary.PassedProvider+name) != nil:
+		own.Range = c.Block.where()
+		node = w.graph.Add(own)
+	case c.Parent != nil && alias == "":
+		node = w.inherited(c.Parent, own.Provider)
+	default:
+		node = w.graph.Add(own)
+	}
+	c.providers = append(c.providers, usedProvider{name, node})
+	return node
+}
+
+// inherited returns the default configuration of a provider, as c hands it down.
+func (w *wiring) inherited(c *Call, source string) graph.Handle {
+	if name := c.Module.providerName(source); name != "" {
+		return w.provider(c, name)
+	}
+	if c.Parent != nil {
+		return w.inherited(c.Parent, source)
+	}
+	return w.unconfigured(source)
+}
+
+// unconfigured returns a provider that has no configuration, named by its source.
+func (w *wiring) unconfigured(source string) graph.Handle {
+	return w.graph.Add(graph.Node{Block: target.NewBlock(target.Address{}, target.Provider, source), Provider: source})
+}

@@ -1,0 +1,160 @@
+package summary
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// analyser collects what the expressions of one part mean, refer to and read.
+type analyser struct {
+	syntax.Scope
+	part    *Part
+	claimed hclsyntax.Node // a path.* expression that is already counted as a read
+}
+
+func (a *analyser) expression(expr hclsyntax.Expression) {
+	_ = hclsyntax.Walk(expr, a) // Enter and Exit report nothing
+}
+
+func (a *analyser) note(texts ...string) {
+	for _, text := range texts {
+		a.part.Digest = a.part.Digest.Add(text)
+	}
+}
+
+var operations = []*hclsyntax.Operation{
+	hclsyntax.OpLogicalOr, hclsyntax.OpLogicalAnd, hclsyntax.OpLogicalNot, hclsyntax.OpEqual, hclsyntax.OpNotEqual,
+	hclsyntax.OpGreaterThan, hclsyntax.OpGreaterThanOrEqual, hclsyntax.OpLessThan, hclsyntax.OpLessThanOrEqual,
+	hclsyntax.OpAdd, hclsyntax.OpSubtract, hclsyntax.OpMultiply, hclsyntax.OpDivide, hclsyntax.OpModulo, hclsyntax.OpNegate,
+}
+
+// Enter implements hclsyntax.Walker.
+func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
+	a.Bind(node)
+	switch e := node.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		a.value(e.Val)
+	case *hclsyntax.ScopeTraversalExpr:
+		a.note("variable")
+		a.traversal(e.Traversal)
+		a.reference(e.Traversal)
+		a.mention(e)
+	case *hclsyntax.RelativeTraversalExpr:
+		a.note("relative")
+		a.traversal(e.Traversal)
+	case *hclsyntax.FunctionCallExpr:
+		a.note("call", e.Name, flag(e.ExpandFinal))
+		a.call(e)
+	case *hclsyntax.ObjectConsKeyExpr:
+		if name := hcl.ExprAsKeyword(e); name != "" { // the same as the quoted name
+			a.note("template")
+			a.value(cty.StringVal(name))
+			a.note(")")
+		}
+	case *hclsyntax.ForExpr:
+		a.note("for", e.KeyVar, e.ValVar, flag(e.KeyExpr != nil), flag(e.CondExpr != nil), flag(e.Group))
+	case *hclsyntax.BinaryOpExpr:
+		a.note("operator", string(rune(slices.Index(operations, e.Op))))
+	case *hclsyntax.UnaryOpExpr:
+		a.note("operator", string(rune(slices.Index(operations, e.Op))))
+	case *hclsyntax.TemplateExpr:
+		a.note("template")
+		a.mention(e)
+	case *hclsyntax.TupleConsExpr:
+		a.note("tuple")
+	case *hclsyntax.ObjectConsExpr:
+		a.note("object")
+	case *hclsyntax.ConditionalExpr:
+		a.note("conditional")
+	case *hclsyntax.IndexExpr:
+		a.note("index")
+	case *hclsyntax.SplatExpr:
+		a.note("splat")
+	case *hclsyntax.TemplateJoinExpr:
+		a.note("join")
+	case *hclsyntax.AnonSymbolExpr:
+		a.note("element")
+	}
+	return nil
+}
+
+// Exit implements hclsyntax.Walker.
+func (a *analyser) Exit(node hclsyntax.Node) hcl.Diagnostics {
+	a.Unbind(node)
+	switch node.(type) {
+	case *hclsyntax.ParenthesesExpr, *hclsyntax.TemplateWrapExpr, *hclsyntax.ObjectConsKeyExpr, *hclsyntax.LiteralValueExpr:
+	default:
+		a.note(")")
+	}
+	return nil
+}
+
+func (a *analyser) value(v cty.Value) {
+	switch {
+	case v.IsNull() || !v.IsKnown():
+		a.note("null")
+	case v.Type() == cty.String:
+		a.note("string", v.AsString())
+	case v.Type() == cty.Bool:
+		a.note("bool", flag(v.True()))
+	case v.Type() == cty.Number:
+		a.note("number", v.AsBigFloat().Text('p', 0)) // decimal could be endless for 1e999999999
+	}
+}
+
+func (a *analyser) traversal(t hcl.Traversal) {
+	for _, step := range t {
+		switch step := step.(type) {
+		case hcl.TraverseRoot:
+			a.note(step.Name)
+		case hcl.TraverseAttr:
+			a.note(step.Name)
+		case hcl.TraverseIndex:
+			a.note("[")
+			a.value(step.Key)
+		}
+	}
+}
+
+var prefixedKinds = map[string]target.Kind{
+	"resource": target.Resource, "data": target.Data, "ephemeral": target.Ephemeral, "action": target.Action,
+}
+
+func (a *analyser) reference(t hcl.Traversal) {
+	root := t.RootName()
+	r := Ref{Name: syntax.AttributeAt(t, 1), At: positionOf(t.SourceRange())}
+	if r.Name == "" || slices.Contains(a.Bound, root) {
+		return
+	}
+	switch root {
+	case "self", "each", "count", "path", "terraform", "tofu", "caller":
+		return
+	case "var":
+		r.Kind = target.Variable
+	case "local":
+		r.Kind = target.Local
+	case "module":
+		r.Kind = target.Module
+		if rest := t[2:]; len(rest) > 0 {
+			if _, r.Keyed = rest[0].(hcl.TraverseIndex); r.Keyed {
+				rest = rest[1:]
+			}
+			if len(rest) > 0 {
+				if attribute, ok := rest[0].(hcl.TraverseAttr); ok {
+					r.Output = attribute.Name
+				}
+			}
+		}
+	case "resource", "data", "ephemeral", "action":
+		r.Kind, r.Name = prefixedKinds[root], r.Name+"."+syntax.AttributeAt(t, 2)
+	default:
+		r.Kind, r.Name = target.Resource, root+"."+r.Name
+	}
+	a.part.Refs = append(a.part.Refs, r)
+}

@@ -1,0 +1,111 @@
+package syntax
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/jsonscan"
+)
+
+// JSONValue keeps order, repeated keys and positions.
+type JSONValue struct {
+	Kind     byte   // the first character
+	Key      string // within an object
+	Text     string // a string's content, or another scalar's source
+	Children []JSONValue
+	At       hcl.Range
+}
+
+// ParseJSON parses a file in JSON syntax.
+func ParseJSON(f *File) (JSONValue, error) {
+	s := jsonscan.New(f.Src)
+	pos, lineStart := hcl.InitialPos, 0
+	here := func() hcl.Pos {
+		passed := f.Src[pos.Byte:max(s.Offset(), pos.Byte)]
+		if last := bytes.LastIndexByte(passed, '\n'); last >= 0 {
+			pos.Line, lineStart = pos.Line+bytes.Count(passed, []byte("\n")), pos.Byte+last+1
+		}
+		pos.Byte += len(passed)
+		pos.Column = pos.Byte - lineStart + 1
+		return pos
+	}
+	var read func(key string) JSONValue
+	read = func(key string) JSONValue {
+		v := JSONValue{Kind: s.Peek(), Key: key}
+		v.At = hcl.Range{Filename: f.Name, Start: here()}
+		switch v.Kind {
+		case '{':
+			for key := range s.Object() {
+				v.Children = append(v.Children, read(string(key)))
+			}
+		case '[':
+			for range s.Array() {
+				v.Children = append(v.Children, read(""))
+			}
+		case '"':
+			v.Text = s.Text()
+		default:
+			v.Text = string(s.Skip())
+		}
+		v.At.End = here()
+		return v
+	}
+	if c := s.Peek(); c != '{' && c != '[' {
+		s.Fail("an object")
+	}
+	root := read("")
+	s.End()
+	if bad, ok := errors.AsType[*jsonscan.SyntaxError](s.Err()); ok {
+		code := diag.InvalidConfig
+		if bad.TooDeep {
+			code = diag.InputTooLarge
+		}
+		return root, diag.Errorf(code, "the file is not valid JSON: %w", bad).At(diag.Range{File: f.Name, Line: bad.Line})
+	}
+	return root, nil
+}
+
+// members returns the properties of an object, or of an array of objects.
+func (v JSONValue) members() []JSONValue {
+	if v.Kind == '{' {
+		return v.Children
+	}
+	var all []JSONValue
+	for _, element := range v.Children {
+		all = append(all, element.members()...)
+	}
+	return all
+}
+
+// bodies calls visit for each block that v holds behind that many labels.
+func (v JSONValue) bodies(count int, labels []string, visit func(labels []string, body JSONValue)) {
+	switch {
+	case count > 0:
+		for _, member := range v.members() {
+			if member.Key != jsonComment {
+				member.bodies(count-1, append(slices.Clip(labels), member.Key), visit)
+			}
+		}
+	case v.Kind == '{':
+		visit(labels, v)
+	default:
+		for _, element := range v.Children {
+			element.bodies(0, labels, visit)
+		}
+	}
+}
+
+const jsonComment = "//"
+
+// TopLevel visits the top-level blocks of a file's root value.
+func (v JSONValue) TopLevel(visit func(typ string, labels []string, body JSONValue)) {
+	for _, member := range v.members() {
+		if member.Key != jsonComment {
+			member.bodies(blockTypes[member.Key].Labels, nil, func(labels []string, body JSONValue) { visit(member.Key, labels, body) })
+		}
+	}
+}
