@@ -167,6 +167,7 @@ func (r *reader) changes() []Change {
 
 func (r *reader) change() Change {
 	c := Change{delta: delta{plan: r.plan, action: Unknown}}
+	start := *r.Scanner
 	for key := range r.Object() {
 		switch string(key) {
 		case "address":
@@ -184,12 +185,56 @@ func (r *reader) change() Change {
 		}
 	}
 	if c.object.Address.IsRoot() {
-		r.Fail("an address in each change")
+		address, ok := addressFromParts(start)
+		if !ok {
+			r.Fail("an address in each change")
+		}
+		c.object.Address = address
 	}
 	if c.previous == c.object.Address {
 		c.previous = target.Address{}
 	}
 	return c
+}
+
+// addressFromParts puts together the address of the entry at the cursor of a
+// copied scanner. Terraform 1.0.0 writes only the parts in resource_drift.
+func addressFromParts(entry jsonscan.Scanner) (target.Address, bool) {
+	var module, mode, typ, name, index string
+	for key := range members(&entry) {
+		switch string(key) {
+		case "module_address":
+			module = entry.Text()
+		case "mode":
+			mode = entry.Text()
+		case "type":
+			typ = entry.Text()
+		case "name":
+			name = entry.Text()
+		case "index":
+			index = indexText(&entry)
+		}
+	}
+	text := typ + "." + name + index
+	if mode == "data" {
+		text = "data." + text
+	}
+	if module != "" {
+		text = module + "." + text
+	}
+	address, err := target.Parse(text)
+	isResource := mode == "managed" || mode == "data"
+	return address, err == nil && isResource && address.Kind() != target.Module
+}
+
+func indexText(s *jsonscan.Scanner) string {
+	switch s.Peek() {
+	case 'n':
+		return ""
+	case '"':
+		return target.StringKey(s.Text()).String()
+	}
+	return "[" + string(s.Skip()) + "]"
 }
 
 func (r *reader) delta() delta {

@@ -13,8 +13,8 @@ import (
 //
 // A secret is whatever the plan marks as sensitive, in any section, and any
 // unmarked copy of one, also inside a longer string, a map's key, JSON, a URL
-// or base64. Copies of secrets shorter than four bytes are not looked for.
-// Addresses are never changed.
+// or base64. So is each line of one, and a field of one that is a document.
+// Copies shorter than four bytes are not looked for. Addresses are never changed.
 func (p *Plan) Redact() (*Plan, error) {
 	r := redactor{
 		Scanner: jsonscan.New(p.document), secrets: p.secrets(),
@@ -160,9 +160,16 @@ func (r *redactor) named(m *marks) {
 func (r *redactor) entry() {
 	m := r.marksAhead("address")
 	if m == nil && len(r.marked) > 0 && r.ahead("address") == nil {
-		m = r.marksAhead("resource")
+		m = r.marksWithoutAddress()
 	}
 	r.fields(m)
+}
+
+func (r *redactor) marksWithoutAddress() *marks {
+	if address, ok := addressFromParts(*r.Scanner); ok {
+		return r.marked[address.String()]
+	}
+	return r.marksAhead("resource")
 }
 
 func (r *redactor) fields(m *marks) {
@@ -228,11 +235,11 @@ func (r *redactor) value(m *marks) {
 			r.value(m.index(i))
 		}
 	case first == '"':
-		if text := r.copies.scrub(r.Bytes()); text != nil {
+		if text := r.copies.Changed(r.Bytes()); text != nil {
 			r.replace(start, r.Offset(), appendString(nil, string(text)))
 		}
 	case first != 't' && first != 'f':
-		if r.copies.scrub(r.Skip()) != nil {
+		if r.copies.Changed(r.Skip()) != nil {
 			r.replace(start, r.Offset(), []byte(`"`+RedactedText+`"`))
 		}
 	}
@@ -293,7 +300,7 @@ func (r *redactor) standIn(key []byte) (string, bool) {
 	if r.copies == nil || attributeName(string(key)) {
 		return "", false
 	}
-	scrubbed := r.copies.scrub(key)
+	scrubbed := r.copies.Changed(key)
 	if scrubbed == nil {
 		return "", false
 	}

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -22,7 +24,7 @@ type secrets struct {
 	marked map[string]*marks
 	// constants are the offsets of secret values within the configuration.
 	constants map[int]bool
-	copies    *matcher
+	copies    *scrub.Scrubber
 }
 
 func (p *Plan) secrets() *secrets {
@@ -34,16 +36,14 @@ func (p *Plan) secrets() *secrets {
 }
 
 func (s *secrets) scrubString(text string) string {
-	if s == nil || s.copies == nil {
+	if s == nil {
 		return text
 	}
-	if scrubbed := s.copies.scrub([]byte(text)); scrubbed != nil {
-		return string(scrubbed)
-	}
-	return text
+	return s.copies.Text(text)
 }
 
 // RedactText replaces the plan's secrets in any text, such as an engine's log.
+// It finds the same copies as [Plan.Redact], so a log may be redacted line by line.
 func (p *Plan) RedactText(text string) string { return p.secrets().scrubString(text) }
 
 // attributeName reports whether key looks like a name from a schema. Those are
@@ -78,13 +78,14 @@ type gatherer struct {
 	secrets
 	plan   *Plan
 	values map[string]bool
-	// unmarked is set for plans from before Terraform 0.15, which have no masks.
+	// unmarked is set for plans in format 0.1. Before Terraform 0.15 they have no
+	// masks, and the first masks leave out what a provider's schema calls sensitive.
 	unmarked bool
 }
 
 func gatherSecrets(p *Plan) *secrets {
 	g := gatherer{plan: p, values: map[string]bool{}, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
-	g.unmarked = p.formatVersion == "0.1" && !slices.ContainsFunc(p.changes, func(c Change) bool { return c.afterSensitive != nil })
+	g.unmarked = p.formatVersion == "0.1"
 	for _, changes := range [][]Change{p.changes, p.drift} {
 		for i := range changes {
 			g.delta(changes[i].Address().String(), &changes[i].delta)
@@ -115,7 +116,7 @@ func gatherSecrets(p *Plan) *secrets {
 	for name := range members(variables) {
 		g.collect(variables, g.marked[variablePrefix+string(name)])
 	}
-	g.copies = newMatcher(g.values)
+	g.copies = scrub.New(slices.Collect(maps.Keys(g.values)))
 	return &secrets{g.marked, g.constants, g.copies}
 }
 
@@ -183,13 +184,8 @@ func (g *gatherer) collect(s *jsonscan.Scanner, m *marks) {
 }
 
 func (g *gatherer) note(secret []byte) {
-	if g.values[string(secret)] {
-		return
-	}
-	g.values[string(secret)] = true
-	// A secret that is a JSON document, as in a secret manager, is used field by field.
-	if s := jsonscan.New(secret); s.Peek() == '{' {
-		g.collect(s, guessMarks(jsonscan.New(secret)))
+	if !g.values[string(secret)] { // most are repeats, and a lookup allocates nothing
+		g.values[string(secret)] = true
 	}
 }
 

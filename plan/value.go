@@ -6,11 +6,13 @@ import (
 	"iter"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/scrub"
 )
 
 // Placeholders for what cannot be shown.
 const (
-	RedactedText = "(sensitive value)"
+	RedactedText = scrub.Placeholder
 	UnknownText  = "(known after apply)"
 )
 
