@@ -12,9 +12,12 @@ import (
 )
 
 // Need returns the path of a program. Where it is missing the test is
-// skipped, or under CI=true fails.
+// skipped, or under CI=true fails. With -short the test is always skipped.
 func Need(t testing.TB, program string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skipf("-short leaves out the tests that need %s", program)
+	}
 	path, err := exec.LookPath(program)
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("%s is not on PATH; run scripts/test", program)

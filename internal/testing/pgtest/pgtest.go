@@ -18,9 +18,12 @@ const variable = "TFCLOSURE_TEST_POSTGRES"
 
 // URL creates an empty database on the server that TFCLOSURE_TEST_POSTGRES names,
 // returns its URL, and drops it when the test ends. Without the variable the test
-// is skipped, or fails if CI is true.
+// is skipped, or fails if CI is true. With -short it is always skipped.
 func URL(t testing.TB) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need PostgreSQL")
+	}
 	server := os.Getenv(variable)
 	if server == "" {
 		const problem = variable + " is not set; run the tests through scripts/with-postgres"
