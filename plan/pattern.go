@@ -14,7 +14,9 @@ import (
 //	module.prod                  everything in every instance of the module
 //	aws_db_instance.*            every such resource in the root module
 //	*.aws_db_instance.*          the same in any module, the root included
+//	module.prod.*.aws_vpc.*      the same in that module and any below it
 //	aws_s3_bucket.b["prod-*"]    instances by key
+//	aws_s3_bucket.b.*            every instance, as without the .*
 //
 // Only a * between brackets looks inside a key. The zero Pattern matches nothing.
 type Pattern struct {
@@ -31,60 +33,64 @@ const (
 
 var patternKey = regexp.MustCompile(`\[\*\]|` + anyKey)
 
-var patternToken = regexp.MustCompile(`^(?:\[\*\]|` + anyKey + `|\*+|\.|[\pL\pM\pN_-]+)`)
-
-// ParsePattern reads a pattern. The error matches [diag.InvalidPattern].
+// ParsePattern reads a pattern. One that no address can match is refused.
+// The error matches [diag.InvalidPattern].
 func ParsePattern(text string) (Pattern, error) {
 	invalid := func(reason string) (Pattern, error) {
 		return Pattern{}, diag.Errorf(diag.InvalidPattern, "invalid address pattern %.200q: %s", text, reason).
 			WithFix(`write an address, with * for any part, as in module.prod, *.aws_db_instance.* or a.b["prod-*"]`)
 	}
-	rest := strings.TrimSpace(text)
-	if len(rest) > maxPattern {
+	canonical := strings.TrimSpace(text)
+	if len(canonical) > maxPattern {
 		return invalid("it is longer than 1 KiB")
 	}
 	// Without a wildcard in a name, the pattern can be held to the rules of an address.
-	if address, err := target.Parse(rest); err == nil {
-		rest = address.String()
-	} else if !strings.Contains(patternKey.ReplaceAllString(rest, ""), "*") {
+	address, err := target.Parse(canonical)
+	if err == nil {
+		canonical = address.String()
+	} else if !strings.Contains(patternKey.ReplaceAllString(canonical, ""), "*") {
 		return invalid("it is not an address")
 	}
-	canonical, expr := rest, "^"
-	if after, ok := strings.CutPrefix(rest, "*."); ok {
-		rest, expr = after, expr+`(?:(?:[^\[]|`+anyKey+`)*\.)?`
+	segments, err := splitPattern(canonical)
+	if err != nil {
+		return invalid(err.Error())
 	}
-	for previous := "."; ; {
-		token := patternToken.FindString(rest)
-		switch {
-		case rest == "" && previous != ".":
-			re, err := regexp.Compile(expr + optionalKey + `(?:\..*)?$`)
-			if err != nil {
-				return invalid("it is too complex")
-			}
-			return Pattern{canonical, re}, nil
-		case token == "" && strings.HasPrefix(rest, "["):
-			return invalid("brackets must hold a number, * or a quoted string")
-		case token == "", previous == "." && (token == "." || token[0] == '['), previous[0] == '[' && token != ".":
-			return invalid("expected names joined by dots")
-		}
-		expr, previous, rest = expr+translate(token), token, rest[len(token):]
+	segments = markOptional(segments)
+	if !canMatch(segments) {
+		return invalid("no address has this form; an address ends with a resource's type, name and key")
 	}
+	re, err := regexp.Compile(expressionOf(segments))
+	if err != nil {
+		return invalid("it is too complex")
+	}
+	return Pattern{canonical, re}, nil
 }
 
-func translate(token string) string {
-	switch {
-	case token == ".":
-		return optionalKey + `\.`
-	case token == "[*]":
-		return ""
-	case token[0] == '*':
-		return `(?:[^\[]|` + anyKey + `)*`
-	case token[0] == '[':
-		if address, err := target.Parse("a.b" + token); err == nil {
-			token = address.Last().Key.String()
+// expressionOf returns the regular expression for a pattern, whose last segment is not optional.
+func expressionOf(segments []segment) string {
+	expr := "^"
+	for i, s := range segments {
+		part := s.expression() + optionalKey
+		if i < len(segments)-1 {
+			part += `\.`
 		}
+		if s.optional {
+			part = "(?:" + part + ")?"
+		}
+		expr += part
 	}
-	return strings.ReplaceAll(regexp.QuoteMeta(token), `\*`, keyCharacters)
+	return expr + `(?:\..*)?$`
+}
+
+var stars = regexp.MustCompile(`\*+`)
+
+func (s segment) expression() string {
+	name := stars.ReplaceAllLiteralString(s.name, `(?:[^\[]|`+anyKey+`)*`) // a name holds nothing else that is special
+	key := s.key
+	if address, err := target.Parse("a.b" + key); err == nil {
+		key = address.Last().Key.String()
+	}
+	return name + strings.ReplaceAll(regexp.QuoteMeta(key), `\*`, keyCharacters)
 }
 
 // MustParsePattern is [ParsePattern] for text that is known to be valid. It panics otherwise.

@@ -273,7 +273,7 @@ func verify(in inputs, wait func() (attempt, error), result *Result) error {
 		return errors.Join(diag.Errorf(diag.Unproven, "the scoped plan cannot be verified, because the full plan fails"), err)
 	}
 	// An output that also reads instances outside the scope sees them as they are now.
-	options := parity.Options{Covers: result.Scope.Covers}
+	options := parity.Options{Covers: result.Scope.Covers, AllowEmpty: true} // the selectors have been checked
 	held := result.Scope.Write().Union(result.Scope.Read())
 	for name := range result.Scope.Outputs() {
 		for e := range in.tree.Graph.Upstream(target.NewBlock(target.Address{}, target.Output, name)) {

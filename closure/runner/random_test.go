@@ -172,7 +172,7 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 		return &divergence{"a scoped run succeeds where the full one does", err}
 	}
 	scope := result.Scope
-	comparison := parity.Options{Covers: scope.Covers}
+	comparison := parity.Options{Covers: scope.Covers, AllowEmpty: true}
 	if held := scope.Write().Union(scope.Read()); strings.Contains(held.String(), "[") {
 		comparison.IgnoreOutputs = slices.Collect(scope.Outputs()) // they may read other instances
 	}

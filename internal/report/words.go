@@ -286,6 +286,9 @@ func policyLists(r *policy.Result) []list {
 }
 
 func parityHeadline(r *parity.Result) string {
+	if slices.ContainsFunc(slices.Collect(r.Differences()), func(d parity.Difference) bool { return d.Kind == parity.NothingCompared }) {
+		return "Parity: no changed object was compared."
+	}
 	if r.Equal() {
 		return fmt.Sprintf("Parity: the plans agree (%d compared).", r.Compared())
 	}

@@ -4,6 +4,7 @@ package parity
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ type Options struct {
 	Covers func(target.Address) bool
 	// IgnoreOutputs names root outputs that are left out.
 	IgnoreOutputs []string
+	// AllowEmpty lets a comparison pass that covers nothing of plans that have changes.
+	// Set it only where Covers is known to be right, since a mistyped address covers nothing too.
+	AllowEmpty bool
 }
 
 // Compare is [Options.Compare] with only Covers set. Nil covers everything.
@@ -30,7 +34,8 @@ func Compare(full, scoped *plan.Plan, covers func(target.Address) bool) Result {
 
 // Compare finds where two plans would do different things: in actions, the
 // order of a replacement, values, unknowns, moves, imports, deferrals,
-// invocations and outputs. An errored plan agrees with nothing.
+// invocations and outputs. An errored plan agrees with nothing, and plans that
+// have changes do not agree if nothing of them was compared.
 //
 // The order of entries, drift, the engine's version and the time of planning do
 // not count, and an object that is left alone is the same as one not listed.
@@ -43,9 +48,51 @@ func (o Options) Compare(full, scoped *plan.Plan) Result {
 		c.changes()
 		c.deferrals()
 		c.invocations()
+		objects := c.compared
 		c.outputs()
+		c.refuseEmpty(objects)
 	}
 	return Result{done: true, compared: c.compared, differences: c.found}
+}
+
+// refuseEmpty fails a comparison that has proven nothing. Outputs are compared
+// whatever the scope is, so they do not make up for objects.
+func (c *comparison) refuseEmpty(objects int) {
+	if c.AllowEmpty || len(c.found) > 0 {
+		return
+	}
+	missedObjects := objects == 0 && (changesObjects(c.full) || changesObjects(c.scoped))
+	missedOutputs := c.compared == 0 && (c.changesOutputs(c.full) || c.changesOutputs(c.scoped))
+	if missedObjects || missedOutputs {
+		c.add(Difference{Kind: NothingCompared, Full: uncompared(c.full), Scoped: uncompared(c.scoped)})
+	}
+}
+
+func changesObjects(p *plan.Plan) bool {
+	return hasAny(p.Mutations()) || hasAny(p.Deferred()) || hasAny(p.Invocations())
+}
+
+func (c *comparison) changesOutputs(p *plan.Plan) bool {
+	for output := range p.Outputs() {
+		if output.Action().Mutates() && !slices.Contains(c.IgnoreOutputs, output.Name()) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasAny[T any](items iter.Seq[T]) bool {
+	for range items {
+		return true
+	}
+	return false
+}
+
+func uncompared(p *plan.Plan) string {
+	if p.IsNoOp() {
+		return "no changes"
+	}
+	return "changes outside what is compared"
 }
 
 func sound(p *plan.Plan) bool { return health(p) == "sound" }

@@ -113,3 +113,18 @@ func ExampleCompare() {
 	fmt.Println(parity.Compare(replace(`"create","delete"`), replace(`"delete","create"`), nil).Err())
 	// Output: the plans differ: a.b (order): full: create, delete; scoped: delete, create
 }
+
+func TestComparingNothingOfPlansWithChangesFails(t *testing.T) {
+	const output = `"output_changes":{"o":{"actions":["update"],"after":1}}`
+	typo := target.NewSet(target.MustParse("a.typo")).Contains
+	deletes, idle := Of(t, Changes(Entry("a.b", "delete"))), Of(t, Changes(Entry("a.b", "no-op")))
+	withOutput := Of(t, Changes(Entry("a.b", "delete")), output)
+	for _, pair := range [][2]*plan.Plan{{deletes, idle}, {idle, deletes}, {deletes, deletes}, {withOutput, withOutput}, {Of(t, output), idle}} {
+		result := parity.Compare(pair[0], pair[1], typo)
+		assert.Equal(t, "the plan=nothing_compared;", kinds(result))
+		assert.ErrorIs(t, result.Err(), diag.PlansDiffer)
+		assert.NoError(t, parity.Options{Covers: typo, AllowEmpty: true}.Compare(pair[0], pair[1]).Err())
+	}
+	assert.NoError(t, parity.Compare(idle, idle, typo).Err())
+	assert.NoError(t, parity.Compare(Of(t, output), Of(t, output), typo).Err())
+}

@@ -28,6 +28,8 @@ const (
 	Deferral   Kind = "deferral"
 	Invocation Kind = "invocation"
 	Errored    Kind = "errored" // a plan is errored or missing
+	// NothingCompared says that a plan has changes, and the scope covers no object of either plan.
+	NothingCompared Kind = "nothing_compared"
 )
 
 // Difference is one disagreement, about an object, an output or a whole plan.
@@ -68,7 +70,6 @@ type Result struct {
 func (r Result) Equal() bool { return r.done && len(r.differences) == 0 }
 
 // Compared returns how many objects, invocations and outputs were compared.
-// A test can check it, since a scope that covers nothing always agrees.
 func (r Result) Compared() int { return r.compared }
 
 // Differences yields every difference, objects by address and then outputs by name.
@@ -78,6 +79,10 @@ func (r Result) Differences() iter.Seq[Difference] { return slices.Values(r.diff
 func (r Result) Err() error {
 	if r.Equal() {
 		return nil
+	}
+	if len(r.differences) == 1 && r.differences[0].Kind == NothingCompared {
+		return diag.Errorf(diag.PlansDiffer, "a plan has changes, but nothing was compared").
+			WithFix("check the addresses that the comparison is limited to")
 	}
 	lines := []string{"no comparison was made"}
 	if r.done {

@@ -34,6 +34,9 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 			result.add(f)
 		}
 	}
+	for _, other := range p.others {
+		result.join(other.Evaluate(pl))
+	}
 	return result
 }
 
@@ -51,6 +54,9 @@ func (p *Policy) EvaluateSummary(s plan.Summary) Result {
 	result := p.judge(s)
 	if len(p.Checks) > 0 {
 		result.add(Finding{Rule: builtin + "needs-plan", Effect: Deny, Message: "custom checks need the plan, and only its summary is at hand"})
+	}
+	for _, other := range p.others {
+		result.join(other.EvaluateSummary(s))
 	}
 	return result
 }

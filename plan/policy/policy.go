@@ -8,6 +8,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,19 @@ type Policy struct {
 	Limits  []Limit
 	Checks  []Check
 
-	unreadable error // why Read failed
+	unreadable error     // why Read failed
+	others     []*Policy // those that All has joined to it
+}
+
+// All returns a policy under which a plan must pass each of the given ones.
+// Each judges alone, so a rule in one never lifts the default of another.
+func All(policies ...*Policy) *Policy {
+	if len(policies) == 0 {
+		return &Policy{}
+	}
+	joined := *cmp.Or(policies[0], &Policy{})
+	joined.others = slices.Concat(joined.others, policies[1:])
+	return &joined
 }
 
 // Effect is what a rule does to the changes that it matches.
@@ -150,6 +163,9 @@ func (p *Policy) Validate() error {
 		if f, isFunc := check.(CheckFunc); check == nil || isFunc && f == nil {
 			faults = append(faults, diag.Errorf(diag.InvalidPolicy, "a check is nil"))
 		}
+	}
+	for _, other := range p.others {
+		faults = append(faults, other.Validate())
 	}
 	return errors.Join(faults...)
 }

@@ -167,3 +167,26 @@ func TestCustomFindingsAreRedacted(t *testing.T) {
 	require.ErrorIs(t, err, diag.PolicyDenied)
 	assert.NotContains(t, err.Error(), "hush")
 }
+
+func TestAPlanMustPassEachOfAllPolicies(t *testing.T) {
+	strict := &policy.Policy{Default: policy.Deny}
+	lenient := &policy.Policy{Rules: []policy.Rule{{Name: "r", Effect: policy.Allow, Match: policy.Match{Actions: []policy.Action{policy.Delete, policy.Errored}}}}}
+	reviewed := &policy.Policy{Rules: []policy.Rule{{Name: "r", Effect: policy.RequireApproval, Approvals: 2}}}
+	deletes, errored := Of(t, Changes(Entry("a.b", "delete"))), Of(t, `"errored":true`)
+	for _, c := range []struct {
+		rules *policy.Policy
+		plan  *plan.Plan
+		want  string
+	}{
+		{policy.All(strict, lenient), deletes, "deny 0 builtin.default r"},
+		{policy.All(lenient, strict), deletes, "deny 0 r builtin.default"},
+		{policy.All(lenient, policy.All(nil, reviewed)), deletes, "require_approval 2 r r"},
+		{policy.All(lenient, lenient), errored, "allow 0 r"},
+		{policy.All(lenient, nil, strict), errored, "deny 0 r builtin.errored"},
+		{policy.All(lenient, &policy.Policy{Default: "maybe"}), deletes, "deny 0 builtin.invalid-policy"},
+		{policy.All(), deletes, "allow 0"},
+	} {
+		assert.Equal(t, c.want, verdict(c.rules.Evaluate(c.plan)))
+		assert.Equal(t, c.want, verdict(c.rules.EvaluateSummary(c.plan.Summary())))
+	}
+}

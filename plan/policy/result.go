@@ -43,6 +43,20 @@ func (r *Result) add(f Finding) {
 	r.findings = append(r.findings, f)
 }
 
+// join adds the findings of another policy, except those that both have, such as built-in ones.
+func (r *Result) join(other Result) {
+	known := make(map[Finding]bool, len(r.findings))
+	for _, f := range r.findings {
+		known[f] = true
+	}
+	for _, f := range other.findings {
+		if !known[f] {
+			r.findings = append(r.findings, f)
+		}
+	}
+	r.judged = r.judged && other.judged
+}
+
 // mergeFrom leaves one finding for each rule among those from first on.
 func (r *Result) mergeFrom(first int) {
 	kept := r.findings[:first]
