@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/plan/policy"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // readPlan reads plan JSON, or has the engine convert a binary plan.
@@ -113,12 +115,24 @@ func (a *app) redactCommand() *cobra.Command {
 	}
 }
 
-func (a *app) readPolicy(name string) (*policy.Policy, error) {
-	file, err := a.open(name)
-	if err != nil {
-		return nil, err
+// readPolicies returns a policy that holds a plan to every file, or nil if there is none.
+func (a *app) readPolicies(names []string) (*policy.Policy, error) {
+	if len(names) == 0 {
+		return nil, nil
 	}
-	return policy.Read(file, name)
+	var policies []*policy.Policy
+	for _, name := range names {
+		file, err := a.open(name)
+		if err != nil {
+			return nil, err
+		}
+		rules, err := policy.Read(file, name)
+		if err != nil {
+			return nil, err
+		}
+		policies = append(policies, rules)
+	}
+	return policy.All(policies...), nil
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -127,15 +141,13 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  tfclosure check plan.json --policy policy.hcl --approved 1",
 	}
 	read := a.explainedPlanFlag(cmd)
-	name := cmd.Flags().String("policy", "", "the policy `FILE`; without one, only errored, deferred and unknown changes are denied")
+	names := cmd.Flags().StringArray("policy", nil, "a policy `FILE` that the plan must pass (repeatable); without one, only errored, deferred and unknown changes are denied")
 	approved := cmd.Flags().Int("approved", 0, "the `number` of approvals that the plan has")
 	a.out.markdownFlags(cmd.Flags())
-	cmd.RunE = a.action(func(ctx context.Context, args []string) (err error) {
-		var rules *policy.Policy
-		if cmd.Flags().Changed("policy") {
-			if rules, err = a.readPolicy(*name); err != nil {
-				return err
-			}
+	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		rules, err := a.readPolicies(*names)
+		if err != nil {
+			return err
 		}
 		p, err := read(ctx, args[0])
 		if err != nil {
@@ -181,8 +193,31 @@ func (a *app) parityCommand() *cobra.Command {
 		if scope.Len() > 0 {
 			options.Covers = scope.Contains
 		}
+		a.warnOfUnplanned(scope, full, scoped)
 		a.out.Parity = new(options.Compare(full, scoped))
 		return a.out.Parity.Err()
 	})
 	return cmd
+}
+
+// warnOfUnplanned names each selector that matches no object of any plan.
+func (a *app) warnOfUnplanned(selectors target.Set, plans ...*plan.Plan) {
+	if selectors.Len() == 0 {
+		return
+	}
+	var addresses []target.Address
+	for _, p := range plans {
+		for _, change := range slices.AppendSeq(slices.Collect(p.Changes()), p.Mutations()) {
+			addresses = append(addresses, change.Address())
+			if previous, moved := change.PreviousAddress(); moved {
+				addresses = append(addresses, previous)
+			}
+		}
+	}
+	planned := target.NewSet(addresses...)
+	for selector := range selectors.All() {
+		if !planned.Overlaps(selector) {
+			a.out.note(diag.Warningf(diag.TargetNotFound, "%s matches no resource in either plan", selector).About(selector))
+		}
+	}
 }

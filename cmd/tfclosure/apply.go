@@ -26,7 +26,7 @@ type applyFlags struct {
 	*selection
 	options   runner.ApplyOptions
 	run       string
-	policy    string
+	policies  []string
 	approvals int
 }
 
@@ -43,7 +43,7 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.BoolVar(&f.options.Confirm, "confirm-scope", false, "allow the changes")
 	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies them")
 	flags.StringVar(&f.run, "run", "", "apply the plan that the run with this `ID` has stored")
-	flags.StringVar(&f.policy, "policy", "", "apply only what the policy in `FILE` allows")
+	flags.StringArrayVar(&f.policies, "policy", nil, "apply only what the policy in `FILE` allows (repeatable)")
 	flags.IntVar(&f.approvals, "approvals", 0, "apply only with this `number` of approvers; see tfclosure runs approve")
 	flags.BoolVar(&f.request.Verify, "verify", false, "make the full plan too, and apply nothing if the two differ")
 	waitFlag(flags, &f.options.Wait)
@@ -67,12 +67,11 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	} else if len(args) > 0 && f.run != "" {
 		return diag.Errorf(diag.Usage, "give a spec or --run, not both")
 	}
-	rules := lifecycle.Workspace{RequiredApprovals: f.approvals}
-	if f.policy != "" {
-		if rules.Policy, err = a.readPolicy(f.policy); err != nil {
-			return err
-		}
+	policies, err := a.readPolicies(f.policies)
+	if err != nil {
+		return err
 	}
+	rules := lifecycle.Workspace{RequiredApprovals: f.approvals, Policy: policies}
 	r, _, err := a.gatedRunner(ctx, needsLedger, rules)
 	if err != nil {
 		return err
@@ -99,8 +98,8 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	switch {
 	case errors.Is(err, diag.NeedsApproval):
 		words := append(a.commandStart(), "--run", string(result.Run.ID), "--approvals", strconv.Itoa(f.approvals))
-		if f.policy != "" {
-			words = append(words, "--policy", f.policy)
+		for _, name := range f.policies {
+			words = append(words, "--policy", name)
 		}
 		a.out.Command = quote.Command(append(words, "--confirm-scope")...)
 		a.out.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", result.Run.ID, a.out.Command)
@@ -109,14 +108,31 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	case result.Committed:
 		a.out.say("Run %s did not finish this plan. What it completed is committed.", result.Run.ID)
 	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || refreshOnly && len(a.out.Drift) > 0):
+		verdict := a.previewGate(rules, result)
+		if errors.Is(verdict, diag.PolicyDenied) {
+			a.out.say("Nothing was changed.")
+			return verdict
+		}
 		a.out.Command = a.confirmingCommand(f, args, request, result)
 		a.out.say("Nothing was changed. The apply reserves\n  to write: %s\n  to read:  %s\nTo apply:\n  %s",
 			summarise(texts(a.out.Reservation.Write.All())), summarise(texts(a.out.Reservation.Read.All())), a.out.Command)
-		if rules.Policy != nil {
-			a.out.Policy = new(rules.Policy.Evaluate(result.Plan))
-		}
+		return cmp.Or(err, verdict)
 	case err == nil:
 		a.out.say("There is nothing to apply.")
+	}
+	return err
+}
+
+// previewGate returns what the gate would say to an apply that stopped before it.
+func (a *app) previewGate(rules lifecycle.Workspace, result *runner.Result) error {
+	verdict := rules.Policy.Evaluate(result.Plan)
+	if rules.Policy != nil {
+		a.out.Policy = &verdict
+	}
+	approvals := len(result.Run.Approvers)
+	err := verdict.Err(approvals)
+	if approvals < rules.RequiredApprovals {
+		err = errors.Join(err, diag.Errorf(diag.NeedsApproval, "the plan has %d of the %d approvals that --approvals asks for", approvals, rules.RequiredApprovals))
 	}
 	return err
 }

@@ -20,60 +20,6 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// normalise rewrites flags as --name=value, from the forms that the engines' users type.
-func normalise(root *cobra.Command, args []string) []string {
-	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
-		return args
-	}
-	known := map[string]*pflag.Flag{"help": {NoOptDefVal: "true"}, "version": {NoOptDefVal: "true"}}
-	for pending := []*cobra.Command{root}; len(pending) > 0; pending = append(pending[1:], pending[0].Commands()...) {
-		pending[0].LocalFlags().VisitAll(func(flag *pflag.Flag) { known[flag.Name] = flag })
-	}
-	out := []string{}
-	for i := 0; i < len(args); i++ {
-		if args[i] == "--" {
-			return append(out, args[i:]...)
-		}
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		if !strings.HasPrefix(args[i], "-") || len(name) < 2 {
-			out = append(out, args[i])
-			continue
-		}
-		word := "--" + strings.TrimLeft(args[i], "-")
-		if flag := known[name]; flag != nil && !hasValue && i+1 < len(args) && takes(flag, args[i+1]) {
-			i++
-			word += "=" + args[i]
-		}
-		out = append(out, word)
-	}
-	return out
-}
-
-func takes(flag *pflag.Flag, next string) bool {
-	switch flag.NoOptDefVal {
-	case "":
-		return true
-	case "true":
-		return next == "true" || next == "false"
-	}
-	return new(duration).Set(next) == nil
-}
-
-// noArguments does not repeat a stray word, which may be the rest of a secret --var.
-func noArguments(cmd *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return nil
-	case cmd.Flags().Lookup("target") != nil:
-		return fmt.Errorf("%s takes only flags; select with --target, and quote values that hold spaces", cmd.Name())
-	}
-	return fmt.Errorf("%s takes only flags", cmd.Name())
-}
-
-func asksForJSON(args []string) bool {
-	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
-}
-
 // duration is a flag's value such as 90s or 5m. A bare number is in seconds.
 type duration time.Duration
 
@@ -202,10 +148,7 @@ func (a *app) request(s *selection) (runner.Request, error) {
 	q.Excludes, errs[1] = a.addresses(s.excludes, s.excludeFiles)
 	q.Replace, errs[2] = a.addresses(s.replace, nil)
 	if slices.ContainsFunc(q.Vars, func(v runner.Var) bool { return v.Name == "" && v.File == "" }) {
-		return q, diag.Errorf(diag.Usage, "--var takes NAME=VALUE, and --var-file a path")
-	}
-	if s.flags.Changed("changed") && q.ChangedSince == "" {
-		return q, diag.Errorf(diag.Usage, "--changed takes a git revision")
+		return q, diag.Errorf(diag.Usage, "--var takes NAME=VALUE")
 	}
 	return q, errors.Join(errs[:]...)
 }

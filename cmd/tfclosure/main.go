@@ -71,6 +71,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 
+	words []string // the command line, normalised
 	globalFlags
 	out     output
 	status  int
@@ -80,14 +81,14 @@ type app struct {
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := a.rootCommand()
-	args = normalise(root, args)
-	root.SetArgs(args)
+	a.words = normalise(root, args)
+	root.SetArgs(a.words)
 	ran, err := root.ExecuteContextC(ctx)
 	for _, closer := range a.closers {
 		_ = closer.Close()
 	}
 	if err != nil && !a.out.started { // the command line was not understood
-		a.json = asksForJSON(args)
+		a.json = asksForJSON(a.words)
 		err = diag.Errorf(diag.Usage, "%w", err).WithFix("see %s --help", ran.CommandPath())
 	}
 	if a.out.started || err != nil {
@@ -107,6 +108,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 // action adapts a command's work, which leaves its result in a.out.
 func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		if err := checkCommandLine(cmd.Flags(), a.words, args); err != nil {
+			return err
+		}
 		a.out.started = true
 		return work(cmd.Context(), args)
 	}
