@@ -101,6 +101,10 @@ func (o Object) GoString() string { return o.String() }
 // Tainted reports whether the next plan replaces the object.
 func (o Object) Tainted() bool { return o.tainted }
 
+// CreateBeforeDestroy reports whether the object is deleted only after what
+// depends on it has been updated. It may have inherited that from a dependent.
+func (o Object) CreateBeforeDestroy() bool { return o.createBeforeDestroy }
+
 // Dependencies returns the resource blocks that the object depended on when it was last applied.
 func (o Object) Dependencies() []target.Block {
 	var blocks []target.Block
