@@ -12,7 +12,7 @@ import (
 func (b *builder) selectChanged() {
 	sources := map[target.Block]*trail{}
 	certain := func(address target.Address, cause Cause) {
-		b.add(seed{address: address, cause: cause})
+		b.addWrite(seed{address: address, cause: cause})
 		for _, block := range b.blocksIn(address) {
 			sources[block] = nil
 		}
@@ -28,7 +28,7 @@ func (b *builder) selectChanged() {
 			certain(address, Changed)
 		default:
 			sources[block] = nil
-			b.consider(node, Changed, nil)
+			b.selectIfChanging(node, Changed, nil)
 		}
 	}
 	b.selectPending(certain)
@@ -36,7 +36,7 @@ func (b *builder) selectChanged() {
 		for e := range b.graph.Downstream(slices.SortedFunc(maps.Keys(sources), target.Block.Compare)...) {
 			sources[e.From] = &trail{e, sources[e.To]}
 			node, _ := b.graph.Node(e.From)
-			b.consider(node, Dependent, sources[e.From])
+			b.selectIfChanging(node, Dependent, sources[e.From])
 		}
 	}
 	spread()
@@ -50,18 +50,18 @@ func (b *builder) selectChanged() {
 	b.selectMissing()
 }
 
-// consider plans a block that may turn out not to change. Once a plan has
+// selectIfChanging plans a block that may turn out not to change. Once a plan has
 // shown that it does not, it is only read.
-func (b *builder) consider(node graph.Node, cause Cause, t *trail) {
+func (b *builder) selectIfChanging(node graph.Node, cause Cause, t *trail) {
 	switch address, _ := node.Block.Address(); {
 	case node.InCheck:
 	case isRootOutput(node.Block):
-		b.keep(node.Block, cause, t)
+		b.addBlock(node.Block, cause, t)
 	case !isStored(node.Block):
 	case b.learned.planned && !b.learned.mutated.Overlaps(address):
-		b.keep(node.Block, cause, t)
+		b.addBlock(node.Block, cause, t)
 	default:
-		b.add(seed{address: address, cause: cause, trail: t})
+		b.addWrite(seed{address: address, cause: cause, trail: t})
 	}
 }
 
@@ -100,28 +100,21 @@ func (b *builder) selectPending(certain func(target.Address, Cause)) {
 func (b *builder) selectMissing() {
 	for node := range b.graph.Nodes(target.Resource) {
 		if address, _ := node.Block.Address(); !b.inState(address) {
-			b.consider(node, Pending, nil)
+			b.selectIfChanging(node, Pending, nil)
 		}
 	}
 	for node := range b.graph.Nodes(target.Import) {
 		to := node.To.In(node.Block.Module())
 		if resource, declared := b.graph.Node(to.Block()); declared && (node.Repetition == graph.ForEach || !b.inState(to)) {
-			b.consider(resource, Pending, nil)
+			b.selectIfChanging(resource, Pending, nil)
 		}
 	}
 	stored := slices.Sorted(b.request.State.Outputs())
 	for node := range b.graph.Nodes(target.Output) {
 		if _, found := slices.BinarySearch(stored, node.Block.Name()); !found {
-			b.consider(node, Pending, nil)
+			b.selectIfChanging(node, Pending, nil)
 		}
 	}
-}
-
-func (s *Scope) inState(selector target.Address) bool {
-	for range s.request.State.Objects(selector) {
-		return true
-	}
-	return false
 }
 
 // fits reports whether a block that repeats in that way can have the key.

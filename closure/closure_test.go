@@ -107,7 +107,7 @@ func TestWriteAndReadSets(t *testing.T) {
 		"destroy, by instance":    {closure.Request{Targets: selectors(`module.svc["a"].t.db`), Options: closure.Options{Destroy: true}}, `module.svc["a"].t.app, module.svc["a"].t.db`, "t.vpc"},
 		"exclude":                 {closure.Request{Excludes: selectors("t.node", "module.svc", "t.old")}, "t.late, t.vpc", ""},
 		"destroy all but":         {closure.Request{Excludes: selectors("t.lb", "module.svc"), Options: closure.Options{Destroy: true}}, "t.dns, t.old, t.renamed", "t.lb, t.node, t.vpc"},
-		"an empty list, allowed":  {closure.Request{Targets: selectors("t.gone"), Options: closure.Options{AllowMissing: true}}, "t.gone", ""},
+		"an empty list, allowed":  {closure.Request{Targets: selectors("t.gone"), Options: closure.Options{AllowMissing: true}}, "", ""},
 		"a changed argument": {
 			closure.Request{Changed: &closure.Changes{Blocks: []target.Block{target.NewBlock(target.MustParse("module.svc"), target.Variable, "vpc")}}},
 			"t.late, t.old, t.renamed, module.svc.t.app, module.svc.t.db", "t.dns, t.lb, t.node, t.vpc", // the state lacks t.late and the outputs

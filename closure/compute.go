@@ -8,7 +8,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -22,28 +21,12 @@ func Compute(ctx context.Context, request Request) (*Scope, error) {
 	return compute(ctx, request, learned{})
 }
 
-// builder grows a scope until nothing more is needed.
-type builder struct {
-	*Scope
-	ctx       context.Context
-	writes    []target.Address
-	reads     []target.Address // state that is held without a block that needs it
-	queue     []target.Block   // members whose dependencies are still to be visited
-	wanted    []want
-	narrowed  map[target.Block]bool
-	barred    target.Set // all that an exclusion leaves out
-	moves     []*move
-	providers map[state.Provider]target.Block
-}
-
+// compute starts afresh each time, so a scope depends only on its request and on what plans have shown.
 func compute(ctx context.Context, request Request, known learned) (*Scope, error) {
 	if err := request.validate(); err != nil {
 		return nil, err
 	}
-	b := builder{ctx: ctx, narrowed: map[target.Block]bool{}, Scope: &Scope{
-		request: request, graph: request.Config, learned: known,
-		members: map[target.Block]*member{}, seeds: map[target.Address]seed{},
-	}}
+	b := newBuilder(ctx, request, known)
 	b.checkGraph()
 	b.findMoves()
 	b.checkSelectors()
@@ -68,8 +51,6 @@ func compute(ctx context.Context, request Request, known learned) (*Scope, error
 	return b.Scope, nil
 }
 
-func (b *builder) report(d diag.Diagnostic) { b.diagnostics = append(b.diagnostics, d) }
-
 func (b *builder) checkGraph() {
 	if b.request.Unsafe {
 		b.report(diag.Warningf(diag.UnsafeTarget, "the widening checks are off, so this plan may differ from the full plan"))
@@ -91,8 +72,11 @@ func (b *builder) checkGraph() {
 	}
 }
 
+// selectEverything follows no dependency, since nothing is left out.
 func (b *builder) selectEverything() {
-	b.record(seed{cause: Targeted})
+	everything := target.Address{}
+	b.seeds[everything] = seed{cause: Targeted}
+	b.writes = []target.Address{everything}
 	for node := range b.graph.Nodes() {
 		b.members[node.Block] = &member{cause: Targeted}
 	}
@@ -100,11 +84,9 @@ func (b *builder) selectEverything() {
 }
 
 func (b *builder) selectForPlan() {
-	for address := range b.request.Targets.All() {
-		b.add(seed{address: address, cause: Targeted})
-	}
+	b.selectTargets()
 	for _, block := range b.request.Blocks {
-		b.addBlock(block)
+		b.selectDeclaration(block)
 	}
 	if b.request.Excludes.Len() > 0 {
 		b.selectUnexcluded()
@@ -113,59 +95,44 @@ func (b *builder) selectForPlan() {
 		b.selectChanged()
 	}
 	if b.request.WithDependents {
-		b.addDependents(target.NewSet(b.writes...))
+		b.selectDependents()
 	}
-	b.drain()
+	// What was asked for is followed first, so that reasons lead back to it.
+	b.followDependencies()
 	for _, learned := range b.learned.seeds {
-		b.add(learned)
+		b.addWrite(learned)
 	}
-	for grew := true; grew && b.ctx.Err() == nil; {
-		b.drain()
-		before := len(b.seeds) + len(b.members)
-		b.widenNarrowed()
-		b.widenReplaced()
-		b.widenMoves()
-		if b.request.WithDependents {
-			b.addDependents(target.NewSet(b.writes...))
-		}
-		b.addMentions()
-		grew = len(b.seeds)+len(b.members) > before || len(b.queue)+len(b.wanted) > 0
-	}
+	b.widenUntilStable()
 	b.addOutputs()
 }
 
-// record puts a selector in the write set.
-func (b *builder) record(s seed) {
-	if _, known := b.seeds[s.address]; !known {
-		b.seeds[s.address] = s
-		b.writes = append(b.writes, s.address)
+func (b *builder) selectTargets() {
+	for address := range b.request.Targets.All() {
+		if !b.unmatched[address] {
+			b.addWrite(seed{address: address, cause: Targeted})
+		}
 	}
 }
 
-// add puts a selector in the write set, and what it selects in the slice.
-func (b *builder) add(s seed) {
-	if _, known := b.seeds[s.address]; known {
-		return
-	}
-	b.record(s)
-	b.hold(s)
-}
-
-// addBlock selects a declaration.
-func (b *builder) addBlock(block target.Block) {
+// selectDeclaration selects the objects that a block is about, and the block itself if the engine can load it alone.
+func (b *builder) selectDeclaration(block target.Block) {
 	node, _ := b.graph.Node(block)
 	for _, address := range selectorsOf(node) {
-		b.add(seed{address: address, cause: Targeted})
+		b.addWrite(seed{address: address, cause: Targeted})
 	}
-	if kind := block.Kind(); !isStored(block) && kind != target.Check && kind != target.Import && kind != target.Moved {
-		b.keep(block, Targeted, nil)
+	switch block.Kind() {
+	case target.Resource, target.Data, target.Check, target.Import, target.Moved:
+	default:
+		b.addBlock(block, Targeted, nil)
 	}
 }
 
 // selectorsOf returns the objects that a declaration is about.
 func selectorsOf(node graph.Node) []target.Address {
 	var selectors []target.Address
-	if address, ok := node.Block.Address(); ok && !node.InCheck && (isStored(node.Block) || address.Kind() == target.Module) {
+	address, hasAddress := node.Block.Address()
+	hasObjects := isStored(node.Block) || address.Kind() == target.Module
+	if hasAddress && hasObjects && !node.InCheck {
 		selectors = append(selectors, address)
 	}
 	for _, end := range []target.Address{node.From, node.To} {
@@ -176,27 +143,36 @@ func selectorsOf(node graph.Node) []target.Address {
 	return selectors
 }
 
-// held returns every selector that the slice has so far.
-func (b *builder) held() target.Set { return target.NewSet(slices.Concat(b.writes, b.wholeReads())...) }
-
-func (b *builder) wholeReads() []target.Address {
-	reads := slices.Clone(b.reads)
-	for block, m := range b.members {
-		if address, ok := block.Address(); ok && m.whole && isStored(block) && (!b.request.Unsafe || !b.narrowed[block]) {
-			reads = append(reads, address)
+// widenUntilStable applies the rules that need no plan. What one adds may give another more to do.
+func (b *builder) widenUntilStable() {
+	for b.ctx.Err() == nil {
+		b.followDependencies()
+		before := b.size()
+		b.widenNarrowed()
+		b.widenReplaced()
+		b.widenMoves()
+		if b.request.WithDependents {
+			b.selectDependents()
+		}
+		b.addMentions()
+		if b.size() == before && b.isClosed() {
+			return
 		}
 	}
-	return reads
 }
 
+// widenNarrowed selects all of a resource that is both selected in part and
+// needed whole. Under -target the engines would plan only the part.
 func (b *builder) widenNarrowed() {
 	if len(b.narrowed) == 0 || b.request.Unsafe {
 		return
 	}
-	written := target.NewSet(b.writes...)
+	written := b.writeSet()
 	for _, block := range slices.SortedFunc(maps.Keys(b.narrowed), target.Block.Compare) {
-		if address, _ := block.Address(); b.members[block] != nil && b.members[block].whole && !written.Contains(address) {
-			b.add(seed{address: address, cause: NarrowedDependency})
+		address, _ := block.Address()
+		neededWhole := b.members[block] != nil && b.members[block].whole
+		if neededWhole && !written.Contains(address) {
+			b.addWrite(seed{address: address, cause: NarrowedDependency})
 		}
 	}
 }
@@ -206,18 +182,20 @@ func (b *builder) widenReplaced() {
 	if b.request.Replace.Len() == 0 || b.request.Unsafe {
 		return
 	}
-	written, read := target.NewSet(b.writes...), target.NewSet(b.wholeReads()...)
+	written := b.writeSet()
+	read := target.NewSet(b.readSelectors()...)
 	for address := range b.request.Replace.All() {
 		if read.Contains(address) && !written.Contains(address) {
-			b.add(seed{address: address.Unkeyed(), cause: PendingChange})
+			b.addWrite(seed{address: address.Unkeyed(), cause: PendingChange})
 		}
 	}
 }
 
+// finish turns what the builder has gathered into the scope's sets and diagnostics.
 func (b *builder) finish() {
 	b.stale = sync.OnceValues(b.findStale)
-	b.write = target.NewSet(b.writes...)
-	b.read = target.NewSet(slices.DeleteFunc(b.wholeReads(), b.write.Contains)...)
+	b.write = b.writeSet()
+	b.read = target.NewSet(slices.DeleteFunc(b.readSelectors(), b.write.Contains)...)
 	for block := range b.members {
 		if isRootOutput(block) {
 			b.outputs = append(b.outputs, block.Name())
@@ -226,7 +204,7 @@ func (b *builder) finish() {
 	slices.Sort(b.outputs)
 	b.outputs = slices.Compact(b.outputs)
 	for address := range b.request.Replace.All() {
-		if !b.Covers(address) && !b.read.Contains(address) {
+		if !b.plans(address) {
 			b.report(diag.Warningf(diag.ReplaceIgnored, "%s is outside the scope, so it is not replaced", address).About(address).
 				WithFix("add %s", targetFlag(address)))
 		}

@@ -12,13 +12,11 @@ import (
 // selectForDestroy follows the state's edges, as the engines do: it destroys
 // what really uses a target, not what the configuration says will use it.
 func (b *builder) selectForDestroy() {
-	for address := range b.request.Targets.All() {
-		b.add(seed{address: address, cause: Targeted})
-	}
+	b.selectTargets()
 	for _, block := range b.request.Blocks {
 		if node, _ := b.graph.Node(block); node.To.IsRoot() {
 			for _, address := range selectorsOf(node) {
-				b.add(seed{address: address, cause: Targeted})
+				b.addWrite(seed{address: address, cause: Targeted})
 			}
 		}
 	}
@@ -26,16 +24,16 @@ func (b *builder) selectForDestroy() {
 		b.selectUnspared()
 	}
 	for _, learned := range b.learned.seeds {
-		b.add(learned)
+		b.addWrite(learned)
 	}
 	for before := -1; before != len(b.seeds) && b.ctx.Err() == nil; {
 		before = len(b.seeds)
 		b.followDestroyedMoves()
 		b.addStateDependents()
 	}
-	b.drain()
+	b.followDependencies()
 	b.addMentions()
-	b.drain()
+	b.followDependencies()
 	b.refuseOtherMoves()
 }
 
@@ -60,14 +58,14 @@ func (b *builder) addStateDependents() {
 }
 
 // namesOf returns a block and its former names, which dependency lists keep until their objects are next applied.
-func (b *builder) namesOf(block target.Block) []target.Block {
+func (s *Scope) namesOf(block target.Block) []target.Block {
 	names := []target.Block{block}
 	for i := 0; i < len(names); i++ {
 		address, _ := names[i].Address()
-		for _, m := range b.moves {
+		for _, m := range s.moves {
 			if to := m.to.Unkeyed(); !m.pending && to.Contains(address) {
 				former, err := target.Parse(m.from.Unkeyed().String() + address.String()[len(to.String()):])
-				if err == nil && !b.declares(former.Block()) && !slices.Contains(names, former.Block()) && len(names) <= len(b.moves) {
+				if err == nil && !s.declares(former.Block()) && !slices.Contains(names, former.Block()) && len(names) <= len(s.moves) {
 					names = append(names, former.Block())
 				}
 			}
@@ -76,14 +74,21 @@ func (b *builder) namesOf(block target.Block) []target.Block {
 	return names
 }
 
+// possibleUsers returns the resources at the start of a recorded edge that can depend on doomed.
+func (s *Scope) possibleUsers(doomed target.Address, e graph.Edge) []target.Address {
+	block, _ := e.From.Address()
+	if e.From.Module() != doomed.Block().Module() {
+		return slices.Collect(s.request.State.Resources(block))
+	}
+	// Instances of one module do not use each other.
+	resources := slices.Collect(s.request.State.Resources(instancesIn(doomed.Parent(), e.From)))
+	return slices.DeleteFunc(resources, func(resource target.Address) bool { return resource.Parent() != doomed.Parent() })
+}
+
 // addUsers adds the instances at the start of e that depend on doomed.
 func (b *builder) addUsers(doomed target.Address, e graph.Edge, rest *trail) {
-	block, _ := e.From.Address()
-	if e.From.Module() == doomed.Block().Module() { // instances of one module do not use each other
-		block, _ = block.Intersect(doomed.Parent())
-	}
-	for resource := range b.request.State.Resources(block) {
-		if _, known := b.seeds[resource]; known || e.From.Module() == doomed.Block().Module() && resource.Parent() != doomed.Parent() {
+	for _, resource := range b.possibleUsers(doomed, e) {
+		if _, known := b.seeds[resource]; known {
 			continue
 		}
 		var users []target.Address
@@ -99,7 +104,7 @@ func (b *builder) addUsers(doomed target.Address, e graph.Edge, rest *trail) {
 			users = []target.Address{resource}
 		}
 		for _, user := range users {
-			b.add(seed{address: user, cause: Dependent, trail: &trail{e, rest}})
+			b.addWrite(seed{address: user, cause: Dependent, trail: &trail{e, rest}})
 		}
 	}
 }
@@ -131,12 +136,12 @@ func (b *builder) selectUnspared() {
 			continue
 		}
 		if !b.request.Excludes.Overlaps(resource) {
-			b.add(seed{address: resource, cause: NotExcluded})
+			b.addWrite(seed{address: resource, cause: NotExcluded})
 			continue
 		}
 		for object := range b.request.State.Objects(resource) {
 			if address := object.ID().Address; !b.request.Excludes.Contains(address) {
-				b.add(seed{address: address, cause: NotExcluded})
+				b.addWrite(seed{address: address, cause: NotExcluded})
 			}
 		}
 	}
@@ -145,11 +150,11 @@ func (b *builder) selectUnspared() {
 
 // followDestroyedMoves adds the other name of what is destroyed under one of two.
 func (b *builder) followDestroyedMoves() {
-	written := target.NewSet(b.writes...)
+	written := b.writeSet()
 	for _, m := range b.moves {
 		if m.pending && written.Contains(m.from) != written.Contains(m.to) && !m.from.Overlaps(m.to) {
-			b.add(seed{address: m.from, cause: PendingMove, at: m.node.Range})
-			b.add(seed{address: m.to, cause: PendingMove, at: m.node.Range})
+			b.addWrite(seed{address: m.from, cause: PendingMove, at: m.node.Range})
+			b.addWrite(seed{address: m.to, cause: PendingMove, at: m.node.Range})
 		}
 	}
 }
@@ -157,7 +162,7 @@ func (b *builder) followDestroyedMoves() {
 // refuseOtherMoves refuses a pending move of something that must survive.
 // The engines would only plan it as a target, which here means destroying it.
 func (b *builder) refuseOtherMoves() {
-	held, written := b.held(), target.NewSet(b.writes...)
+	held, written := b.heldSet(), b.writeSet()
 	refuse := func(at diag.Range, address target.Address) {
 		b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", address).
 			At(at).About(address).WithFix("apply the move first: tfclosure apply %s --confirm-scope", targetFlag(address)))
@@ -166,12 +171,12 @@ func (b *builder) refuseOtherMoves() {
 		switch {
 		case !m.pending || !m.touches(held):
 		case written.Contains(m.from) && written.Contains(m.to):
-			b.keep(m.node.Block, Mentions, nil)
+			b.addBlock(m.node.Block, Mentions, nil)
 		default:
 			refuse(m.node.Range, m.to)
 		}
 	}
-	b.drain()
+	b.followDependencies()
 	for block := range b.Blocks() {
 		if address, _ := block.Address(); b.impliesMove(block) && !b.destroysAll(address, written) {
 			node, _ := b.graph.Node(block)

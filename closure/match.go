@@ -15,15 +15,14 @@ import (
 func targetFlag(address target.Address) string { return "--target " + quote.Shell(address.String()) }
 
 func (b *builder) checkSelectors() {
-	missing := 0
 	for _, address := range slices.Concat(slices.Collect(b.request.Targets.All()), slices.Collect(b.request.Excludes.All())) {
 		switch kind := address.Kind(); {
 		case kind == target.Ephemeral || kind == target.Action:
 			b.report(diag.Errorf(diag.Usage, "%s has no objects in the state, so it cannot be selected", address).
 				About(address).WithFix("select a resource that uses it"))
-		case !b.mayMatch(address):
-			b.report(b.notFound(address, nil, missing))
-			missing++
+		case !b.mayMatch(address) || b.learned.absent[address]:
+			b.report(b.notFound(address, nil, len(b.unmatched)))
+			b.unmatched[address] = true
 		}
 	}
 	for _, block := range b.request.Blocks {
@@ -49,7 +48,7 @@ func (b *builder) mayMatch(address target.Address) bool {
 		}
 	}
 	// A destroy makes no new instances, so a key that the state lacks is mistyped.
-	return address == address.Unkeyed() || !b.request.Destroy
+	return !isKeyed(address) || !b.request.Destroy
 }
 
 // notFound describes a selector that matches nothing. Searching for near
@@ -96,7 +95,8 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 			distance = levenshtein.Distance(strings.ToLower(text), strings.ToLower(other), nil)
 		}
 		if candidate.Block().Name() == wanted.Block().Name() { // the same name, in another module or with another key
-			if distance = min(distance, limit); wanted.Parent().Unkeyed().Contains(candidate) && !wanted.Parent().IsRoot() {
+			distance = min(distance, limit)
+			if wanted.Parent().Unkeyed().Contains(candidate) && !wanted.Parent().IsRoot() {
 				distance = min(distance, 1)
 			}
 		}

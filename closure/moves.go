@@ -19,7 +19,8 @@ func (b *builder) findMoves() {
 	for node := range b.graph.Nodes(target.Moved) {
 		m := &move{node: node, from: node.From.In(node.Block.Module()), to: node.To.In(node.Block.Module())}
 		for object := range b.request.State.Objects(m.from) {
-			if m.pending = m.takes(object.ID().Address); m.pending {
+			if m.takes(object.ID().Address) {
+				m.pending = true
 				arrivals = append(arrivals, m.to)
 				break
 			}
@@ -60,20 +61,19 @@ func (m *move) touches(held target.Set) bool {
 // All of a moved module comes along: once one object is at the new address,
 // the engines no longer move the rest, and would destroy it instead.
 func (b *builder) widenMoves() {
-	held, written := b.held(), target.NewSet(b.writes...)
+	held, written := b.heldSet(), b.writeSet()
 	widen := func(s seed) {
 		switch {
 		case written.Contains(s.address):
 		case !b.request.Unsafe:
-			b.add(s)
+			b.addWrite(s)
 		case !held.Contains(s.address):
-			b.reads = append(b.reads, s.address)
-			b.hold(s)
+			b.addRead(s)
 		}
 	}
 	for _, m := range b.moves {
 		if m.pending && m.touches(held) {
-			b.keep(m.node.Block, Mentions, nil)
+			b.addBlock(m.node.Block, Mentions, nil)
 			widen(seed{address: m.from, cause: PendingMove, at: m.node.Range})
 			widen(seed{address: m.to, cause: PendingMove, at: m.node.Range})
 		}
@@ -93,8 +93,8 @@ func (b *builder) widenMoves() {
 
 // impliesMove reports whether count was added to a block or taken from it,
 // which moves its first instance without a moved block.
-func (b *builder) impliesMove(block target.Block) bool {
-	node, _ := b.graph.Node(block)
+func (s *Scope) impliesMove(block target.Block) bool {
+	node, _ := s.graph.Node(block)
 	if !node.MovesWithCount || node.Repetition == graph.ForEach {
 		return false
 	}
@@ -106,9 +106,9 @@ func (b *builder) impliesMove(block target.Block) bool {
 	depth := len(slices.Collect(address.Steps())) - 1
 	leaves := func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving }
 	if block.Kind() == target.Module {
-		return slices.ContainsFunc(slices.Collect(b.request.State.Resources(address)), leaves)
+		return slices.ContainsFunc(slices.Collect(s.request.State.Resources(address)), leaves)
 	}
-	for object := range b.request.State.Objects(address) {
+	for object := range s.request.State.Objects(address) {
 		if leaves(object.ID().Address) {
 			return true
 		}
@@ -117,8 +117,8 @@ func (b *builder) impliesMove(block target.Block) bool {
 }
 
 // arrives reports whether pending moves bring an object of the state to a selector.
-func (b *builder) arrives(selector target.Address, hops int) bool {
-	return hops <= len(b.moves) && slices.ContainsFunc(b.moves, func(m *move) bool {
+func (s *Scope) arrives(selector target.Address, hops int) bool {
+	return hops <= len(s.moves) && slices.ContainsFunc(s.moves, func(m *move) bool {
 		both, overlaps := m.to.Intersect(selector)
 		if !m.pending || !overlaps {
 			return false
@@ -129,7 +129,7 @@ func (b *builder) arrives(selector target.Address, hops int) bool {
 			last.Key = steps[arrived-1].Key
 		}
 		origin, err := target.Join(append(from, steps[arrived:]...)...)
-		return err == nil && (b.inState(origin) || origin != selector && b.arrives(origin, hops+1))
+		return err == nil && (s.inState(origin) || origin != selector && s.arrives(origin, hops+1))
 	})
 }
 
@@ -139,15 +139,15 @@ func (b *builder) addMentions() {
 	var held target.Set
 	for node := range b.graph.Nodes(target.Removed) {
 		if held.Len() == 0 {
-			held = b.held()
+			held = b.heldSet()
 		}
 		if held.Overlaps(node.From.In(node.Block.Module())) {
-			b.keep(node.Block, Mentions, nil)
+			b.addBlock(node.Block, Mentions, nil)
 		}
 	}
 	for _, m := range b.moves {
 		if !m.pending && (b.members[m.from.Block()] != nil || b.members[m.to.Block()] != nil) {
-			b.keep(m.node.Block, Mentions, nil)
+			b.addBlock(m.node.Block, Mentions, nil)
 		}
 	}
 }

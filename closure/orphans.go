@@ -3,8 +3,11 @@ package closure
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -49,27 +52,51 @@ func (s *Scope) dependents(block target.Block) iter.Seq[graph.Edge] {
 	return slices.Values(edges)
 }
 
-// holdOrphans takes in what the engine needs to delete objects that have no
+// addOrphanDependencies adds what the engine needs to delete objects that have no
 // block: their provider, and the calls of the modules that still exist.
-func (b *builder) holdOrphans(selector target.Address) {
+func (b *builder) addOrphanDependencies(selector target.Address) {
 	for resource := range b.request.State.Resources(selector) {
 		block := resource.Block()
 		if b.declares(block) {
 			continue
 		}
-		if selector != selector.Unkeyed() {
+		if isKeyed(selector) {
 			b.narrowed[block] = true
 		}
 		for module := block.Module(); !module.IsRoot(); module = module.Parent() {
 			if b.declares(module.Block()) {
-				b.need(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
+				b.addDependency(graph.Edge{From: block, To: module.Block(), Kind: graph.State})
 				break
 			}
 		}
 		for object := range b.request.State.Objects(resource) {
 			if provider, ok := b.providerBlock(object.Provider()); ok {
-				b.need(graph.Edge{From: block, To: provider, Kind: graph.State})
+				b.addDependency(graph.Edge{From: block, To: provider, Kind: graph.State})
 			}
 		}
 	}
+}
+
+// providerBlock returns the configuration that the state names as an object's provider.
+func (b *builder) providerBlock(p state.Provider) (target.Block, bool) {
+	if b.providers == nil {
+		b.providers = providersByAddress(b.graph)
+	}
+	p.Source = config.ProviderSource(p.Source)
+	block, ok := b.providers[p]
+	return block, ok
+}
+
+func providersByAddress(g *graph.Graph) map[state.Provider]target.Block {
+	providers := map[state.Provider]target.Block{}
+	for node := range g.Nodes(target.Provider) {
+		_, alias, _ := strings.Cut(node.Block.Name(), ".")
+		address := state.Provider{Module: node.Block.Module(), Source: node.Provider, Alias: alias}
+		_, taken := providers[address]
+		isWritten := !node.Range.IsZero()
+		if isWritten || !taken {
+			providers[address] = node.Block
+		}
+	}
+	return providers
 }

@@ -7,14 +7,14 @@ func (b *builder) addOutputs() {
 	reach := map[target.Block]ancestry{}
 	for node := range b.graph.Nodes(target.Output) {
 		if isRootOutput(node.Block) && b.ancestryOf(node.Block, reach) == inside {
-			b.keep(node.Block, Dependent, nil)
+			b.addBlock(node.Block, Dependent, nil)
 		}
 	}
-	// Resources that an output reads stay as narrow as they are.
-	for ; len(b.queue) > 0; b.queue = b.queue[1:] {
-		for e := range b.graph.Dependencies(b.queue[0]) {
+	// Unlike followDependencies, this leaves the resources that an output reads as narrow as they are.
+	for len(b.unfollowed) > 0 {
+		for e := range b.graph.Dependencies(b.nextUnfollowed()) {
 			if !isStored(e.To) {
-				b.need(e)
+				b.addDependency(e)
 			}
 		}
 	}
@@ -37,11 +37,13 @@ func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry
 		for e := range b.graph.Dependencies(block) {
 			if e.To.Kind().IsResource() && known[e.To] == 0 {
 				address, _ := e.To.Address()
-				if known[e.To] = outside; b.members[e.To] != nil && !b.excluded.Overlaps(address) {
+				known[e.To] = outside
+				if b.members[e.To] != nil && !b.excluded.Overlaps(address) {
 					known[e.To] = inside
 				}
 			}
-			if result = max(result, known[e.To]); result == outside {
+			result = max(result, known[e.To])
+			if result == outside {
 				stack = stack[:height]
 				break
 			}
@@ -49,7 +51,8 @@ func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry
 				stack = append(stack, e.To)
 			}
 		}
-		if expanded[block] = true; len(stack) == height {
+		expanded[block] = true
+		if len(stack) == height {
 			known[block], stack = result, stack[:height-1]
 		}
 	}

@@ -101,6 +101,8 @@ const (
 	PendingMove         Cause = "pending-move"
 	CreateBeforeDestroy Cause = "create-before-destroy"
 	NarrowedDependency  Cause = "narrowed-dependency"
+	Triggered           Cause = "triggered"      // a change fires its replace_triggered_by
+	InheritsOrder       Cause = "inherits-order" // the state must record that it inherits create_before_destroy
 )
 
 var causeTexts = map[Cause]string{
@@ -113,12 +115,18 @@ var causeTexts = map[Cause]string{
 	Mentions:            "it names something in the scope",
 	PendingChange:       "it is a dependency with a pending change",
 	PendingMove:         "a pending move touches the closure",
-	CreateBeforeDestroy: "it has create_before_destroy, and depends on something that is replaced",
+	CreateBeforeDestroy: "it has create_before_destroy, and depends on something that is replaced or deleted",
 	NarrowedDependency:  "one target depends on all of it, and another selects only a part",
+	Triggered:           "a change in the scope fires its replace_triggered_by, which no later plan would see",
+	InheritsOrder:       "it inherits create_before_destroy, which the state must record",
 }
 
 func (c Cause) widens() bool {
-	return c == PendingChange || c == PendingMove || c == CreateBeforeDestroy || c == NarrowedDependency
+	switch c {
+	case PendingChange, PendingMove, CreateBeforeDestroy, NarrowedDependency, Triggered, InheritsOrder:
+		return true
+	}
+	return false
 }
 
 // Reason says why something is in a scope. The zero Reason says that it is not.

@@ -19,6 +19,7 @@ type Scope struct {
 	write, read, excluded target.Set
 	members               map[target.Block]*member
 	seeds                 map[target.Address]seed
+	moves                 []*move
 	outputs               []string
 	diagnostics           diag.List
 	stale                 func() (target.Set, []string)
@@ -29,6 +30,7 @@ type learned struct {
 	planned bool
 	mutated target.Set
 	seeds   []seed
+	absent  map[target.Address]bool // targets whose instance keys turned out not to exist
 	notes   diag.List
 }
 
@@ -58,9 +60,22 @@ type member struct {
 	cause Cause      // if it was brought in directly
 	trail *trail     // for a dependent
 	via   graph.Edge // from the first member that depends on it
-	// whole says that all its instances are needed; visited, that its dependencies are.
-	whole, visited bool
+
+	whole    bool // all its instances are needed, and not only those that are selected
+	followed bool // the dependencies of all its instances have been added
 }
+
+func (m *member) isDependency() bool { return m.via != graph.Edge{} }
+
+// reachedBy notes an edge to the member. The first one stands.
+func (m *member) reachedBy(e graph.Edge) {
+	if !m.isDependency() {
+		m.via = e
+	}
+}
+
+// hasOwnCause reports whether the request itself brought the member in, so that a path may start at it.
+func (m *member) hasOwnCause() bool { return m.cause != "" && !m.cause.widens() }
 
 // Write returns what the run may change, instance keys that do not exist yet included.
 func (s *Scope) Write() target.Set { return s.write }
@@ -74,6 +89,11 @@ func (s *Scope) Excluded() target.Set { return s.excluded }
 // Covers reports whether the run may change everything that address selects.
 func (s *Scope) Covers(address target.Address) bool {
 	return s.write.Contains(address) && !s.excluded.Overlaps(address)
+}
+
+// plans reports whether the run plans everything that address selects, to change it or to read it.
+func (s *Scope) plans(address target.Address) bool {
+	return s.Covers(address) || s.read.Contains(address)
 }
 
 // Reservation returns what an apply of the scope must hold.
@@ -134,7 +154,7 @@ func (s *Scope) Why(address target.Address) Reason {
 
 func (s *Scope) reasonOf(found seed) Reason {
 	reason := Reason{Cause: found.cause, Path: found.trail.path(), Range: found.at}
-	if found.cause == PendingChange || found.cause == NarrowedDependency {
+	if found.cause == PendingChange || found.cause == NarrowedDependency || found.cause == InheritsOrder {
 		reason.Path = s.pathTo(found.address.Block())
 	}
 	if reason.Range.IsZero() {
@@ -151,7 +171,7 @@ func (s *Scope) WhyBlock(block target.Block) Reason {
 		return Reason{}
 	}
 	node, _ := s.graph.Node(block)
-	if m.cause != "" && !m.cause.widens() || m.via == (graph.Edge{}) {
+	if m.hasOwnCause() || !m.isDependency() {
 		return Reason{Cause: m.cause, Path: m.trail.path(), Range: node.Range}
 	}
 	return Reason{Cause: Dependency, Path: s.pathTo(block), Range: node.Range}
@@ -161,9 +181,10 @@ func (s *Scope) WhyBlock(block target.Block) Reason {
 func (s *Scope) pathTo(block target.Block) graph.Path {
 	var path graph.Path
 	// Action triggers and recorded dependencies can form loops.
-	for m := s.members[block]; m != nil && m.via != (graph.Edge{}) && len(path) < len(s.members); {
+	for m := s.members[block]; m != nil && m.isDependency() && len(path) < len(s.members); {
 		path = append(path, m.via)
-		if m = s.members[m.via.From]; m != nil && m.cause != "" && !m.cause.widens() {
+		m = s.members[m.via.From]
+		if m != nil && m.hasOwnCause() {
 			break
 		}
 	}
@@ -194,7 +215,7 @@ func (s *Scope) findStale() (dependents target.Set, outputs []string) {
 		switch {
 		case isRootOutput(found.block) && s.members[found.block] == nil:
 			outputs = append(outputs, found.block.Name())
-		case found.block.Kind() == target.Resource && !s.Covers(found.address) && !s.read.Contains(found.address):
+		case found.block.Kind() == target.Resource && !s.plans(found.address):
 			stale = append(stale, found.address)
 		}
 	}

@@ -21,7 +21,8 @@ func FirstStage(config *graph.Graph, block target.Block) target.Set {
 		if seen[at] {
 			continue
 		}
-		if seen[at] = true; at.Kind() == target.Resource {
+		seen[at] = true
+		if at.Kind() == target.Resource {
 			address, _ := at.Address()
 			first = append(first, address)
 			continue

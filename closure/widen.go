@@ -2,6 +2,7 @@ package closure
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -10,49 +11,102 @@ import (
 )
 
 // Widen returns the scope with what a plan of its slice has shown: the
-// dependencies that have changes, and the create_before_destroy dependents of
-// what is replaced. If the slice has grown, the plan must be made again.
+// dependencies that have changes, what those changes replace through
+// replace_triggered_by, and what create_before_destroy needs. If the slice is
+// no longer the same, the plan must be made again.
 //
-// An errored plan is an error, unless it lacks such dependents: the wrong order
-// of replacement can itself be what the engine has refused.
+// A change outside the closure is an error. So is an errored plan, unless it lacks
+// create_before_destroy dependents: the wrong order can itself be what the engine has refused.
 func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgain bool, err error) {
-	if p != nil && p.Errored() && len(s.reversals(p)) > 0 {
-		known := s.learned
-		known.seeds = slices.Concat(known.seeds, s.reversals(p))
+	if p == nil || p.Errored() {
+		return s.widenAfterError(ctx, p)
+	}
+	known, err := s.learnFrom(p)
+	if err != nil {
+		return nil, false, err
+	}
+	wider, err = compute(ctx, s.request, known)
+	if err != nil {
+		return nil, false, err
+	}
+	targetsDropped := len(known.absent) > len(s.learned.absent)
+	if targetsDropped || wider.holdsMoreThan(s) {
+		return wider, true, nil
+	}
+	// These are in the slice already, so the plan stands.
+	if inheritors := wider.inheritors(p); len(inheritors) > 0 {
+		known.seeds = slices.Concat(known.seeds, inheritors)
 		wider, err = compute(ctx, s.request, known)
-		return wider, err == nil, err
-	} else if p == nil || p.Errored() {
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	for address := range known.mutated.All() {
+		if !s.request.Unsafe && !wider.Covers(address) {
+			return nil, false, cannotTakeIn(address)
+		}
+	}
+	return wider, wider.holdsMoreThan(s), nil
+}
+
+func (s *Scope) widenAfterError(ctx context.Context, p *plan.Plan) (wider *Scope, planAgain bool, err error) {
+	var missing []seed
+	if p != nil {
+		missing = s.mustLetGoFirst(p)
+	}
+	if len(missing) == 0 {
 		return nil, false, diag.Errorf(diag.Unproven, "a closure cannot be proven without a sound plan")
 	}
-	known := learned{planned: true, seeds: slices.Clone(s.learned.seeds)}
+	known := s.learned
+	known.seeds = slices.Concat(known.seeds, missing)
+	wider, err = compute(ctx, s.request, known)
+	if err != nil {
+		return nil, false, err
+	}
+	return wider, wider.holdsMoreThan(s), nil
+}
+
+func (s *Scope) holdsMoreThan(other *Scope) bool {
+	if len(s.members) > len(other.members) {
+		return true
+	}
+	held := other.write.Union(other.read)
+	for address := range s.write.Union(s.read).All() {
+		if !held.Contains(address) {
+			return true
+		}
+	}
+	return false
+}
+
+// learnFrom adds what a sound plan shows to what is known.
+func (s *Scope) learnFrom(p *plan.Plan) (learned, error) {
+	absent, problems := s.absentTargets(p)
+	if err := problems.Err(); err != nil {
+		return learned{}, err
+	}
+	if len(absent) > len(s.learned.absent) {
+		// The plan has changes that only those targets needed, so it teaches nothing else.
+		return learned{absent: absent}, nil
+	}
 	var mutated []target.Address
 	for change := range p.Mutations() {
 		mutated = append(mutated, addressesOf(change)...)
 	}
-	known.mutated = target.NewSet(mutated...)
-	known.notes = s.checkPlanned(p)
-	known.seeds = append(known.seeds, s.pendingChanges(known.mutated, &known.notes)...)
-	known.seeds = append(known.seeds, s.reversals(p)...)
-	if err := known.notes.Err(); err != nil {
-		return nil, false, err
-	}
-	if wider, err = compute(ctx, s.request, known); err != nil {
-		return nil, false, err
-	}
-	if len(wider.members) > len(s.members) {
-		return wider, true, nil
-	}
-	held := s.write.Union(s.read)
-	for address := range wider.write.Union(wider.read).All() {
-		planAgain = planAgain || !held.Contains(address)
-	}
-	for address := range known.mutated.All() {
-		if !planAgain && !s.request.Unsafe && !wider.Covers(address) {
-			return nil, false, diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
-				About(address).WithFix("add %s", targetFlag(address)).WithFix("run a full plan")
+	known := learned{planned: true, mutated: target.NewSet(mutated...), seeds: slices.Clone(s.learned.seeds), absent: absent}
+	s.learnPendingChanges(p, &known)
+	for _, found := range slices.Concat(s.triggered(p), s.mustLetGoFirst(p)) {
+		switch {
+		case s.request.Unsafe:
+			known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "the full plan replaces %s through replace_triggered_by, and after this apply no plan will", found.address).
+				About(found.address).WithFix("add %s", targetFlag(found.address)))
+		case s.excluded.Overlaps(found.address):
+			known.notes = append(known.notes, excludedButNeeded(found.address, s.reasonOf(found).String()))
+		default:
+			known.seeds = append(known.seeds, found)
 		}
 	}
-	return wider, planAgain, nil
+	return known, known.notes.Err()
 }
 
 func addressesOf(change plan.Change) []target.Address {
@@ -62,80 +116,95 @@ func addressesOf(change plan.Change) []target.Address {
 	return []target.Address{change.Address()}
 }
 
-func (s *Scope) pendingChanges(mutated target.Set, notes *diag.List) []seed {
-	var seeds []seed
-	for address := range mutated.All() {
-		switch m := s.members[address.Block()]; {
-		case s.Covers(address):
-		case s.request.Changed != nil && m != nil && (m.cause == Dependent || m.cause == Pending):
-			// It was planned because it might change, which is no widening.
-		case s.request.Unsafe:
-			*notes = append(*notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
-				About(address).WithFix("add %s", targetFlag(address)))
-		case s.request.Destroy:
-			seeds = append(seeds, seed{address: address, cause: Dependent})
-		case s.excluded.Contains(address):
-			*notes = append(*notes, excludedButNeeded(address, "the engine plans it all the same"))
-		default:
-			seeds = append(seeds, seed{address: address.Unkeyed(), cause: PendingChange})
-		}
-	}
-	return seeds
-}
-
-// reversals finds the dependents outside the slice that make the full plan replace in the other order.
-func (s *Scope) reversals(p *plan.Plan) []seed {
-	if s.request.Unsafe || s.request.Destroy {
-		return nil
-	}
-	var replaced []target.Address
+// learnPendingChanges judges each change outside the write set.
+func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 	for change := range p.Mutations() {
-		if action := change.Action(); action != plan.DeleteThenCreate && action != plan.ForgetThenCreate {
-			continue
-		}
-		if _, spreads := s.graph.CreateBeforeDestroy(change.Address().Block()); spreads {
-			replaced = append(replaced, change.Address().Unkeyed())
+		for _, address := range addressesOf(change) {
+			switch {
+			case s.Covers(address), s.mayChange(address.Block()):
+			case s.request.Unsafe:
+				known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
+					About(address).WithFix("add %s", targetFlag(address)))
+			case s.request.Destroy && s.usesDestroyed(address):
+				known.seeds = append(known.seeds, seed{address: address, cause: Dependent})
+			case s.excluded.Contains(address):
+				known.notes = append(known.notes, excludedButNeeded(address, "the engine plans it all the same"))
+			case !s.request.Destroy && s.explains(change):
+				known.seeds = append(known.seeds, seed{address: address.Unkeyed(), cause: PendingChange})
+			default:
+				known.notes = append(known.notes, cannotTakeIn(address))
+				return
+			}
 		}
 	}
-	var seeds []seed
-	for found := range s.dependentsOf(target.NewSet(replaced...)) {
-		if node, _ := s.graph.Node(found.block); node.CreateBeforeDestroy && s.members[found.block] == nil {
-			seeds = append(seeds, seed{address: found.address, cause: CreateBeforeDestroy, trail: found.trail})
-		}
-	}
-	return seeds
 }
 
-// checkPlanned reports the instance keys that turned out not to exist.
-func (s *Scope) checkPlanned(p *plan.Plan) diag.List {
+// mayChange reports whether --changed planned a block in case it changes. If it does, that is no widening.
+func (s *Scope) mayChange(block target.Block) bool {
+	m := s.members[block]
+	return s.request.Changed != nil && m != nil && (m.cause == Dependent || m.cause == Pending)
+}
+
+// explains reports whether a plan of the slice can have a change.
+func (s *Scope) explains(change plan.Change) bool {
+	if slices.ContainsFunc(addressesOf(change), s.plans) {
+		return true
+	}
+	// Terraform deletes the deposed objects of a target's dependents unasked.
+	isDeposed := change.Object().Deposed != ""
+	return isDeposed && s.members[change.Address().Block()] != nil
+}
+
+// usesDestroyed reports whether the state records that an instance depends on a resource of the write set.
+func (s *Scope) usesDestroyed(instance target.Address) bool {
+	for object := range s.request.State.Objects(instance) {
+		for _, dependency := range object.Dependencies() {
+			address, _ := dependency.Address()
+			if s.write.Overlaps(address) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func cannotTakeIn(address target.Address) diag.Diagnostic {
+	return diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
+		About(address).WithFix("add %s", targetFlag(address)).WithFix("run a full plan")
+}
+
+// absentTargets returns the targets whose instance keys do not exist, with those that are known already.
+func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List) {
 	var doubtful []target.Address
 	for address := range s.request.Targets.All() {
-		hasManaged := slices.ContainsFunc(s.blocksIn(address), func(b target.Block) bool { return b.Kind() == target.Resource })
-		reported := slices.ContainsFunc(s.diagnostics, func(d diag.Diagnostic) bool { return d.Subject == address.String() })
-		if address != address.Unkeyed() && hasManaged && !reported && !s.inState(address) {
+		_, selected := s.seeds[address]
+		if !selected || !isKeyed(address) || s.inState(address) {
+			continue
+		}
+		// A plan does not list the data sources that it has read.
+		isManaged := func(b target.Block) bool { return b.Kind() == target.Resource }
+		if slices.ContainsFunc(s.blocksIn(address), isManaged) {
 			doubtful = append(doubtful, address)
 		}
 	}
 	if len(doubtful) == 0 {
-		return nil
+		return s.learned.absent, nil
 	}
 	var addresses []target.Address
 	for change := range p.Changes() {
 		addresses = append(addresses, change.Address())
 	}
-	var problems diag.List
 	planned := target.NewSet(addresses...)
+	absent := map[target.Address]bool{}
+	maps.Copy(absent, s.learned.absent)
+	var problems diag.List
 	for _, address := range doubtful {
 		if !planned.Overlaps(address) {
+			absent[address] = true
 			problems = append(problems, s.notFound(address, addresses, len(problems)))
 		}
 	}
-	return problems
-}
-
-func excludedButNeeded(address target.Address, why string) diag.Diagnostic {
-	return diag.Errorf(diag.Unproven, "%s is excluded, but %s", address, why).About(address).
-		WithFix("drop the exclusion").WithFix("exclude what needs it too").WithFix("run a full plan")
+	return absent, problems
 }
 
 func (b *builder) reportWidenings() {

@@ -1,0 +1,76 @@
+package closure
+
+import (
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// selectUnexcluded selects every resource that does not wait for an excluded one.
+func (b *builder) selectUnexcluded() {
+	b.barred = b.request.Excludes
+	for {
+		wider := b.barred.Union(b.barredWith(b.barred))
+		if wider.Equal(b.barred) {
+			break
+		}
+		b.barred = wider
+	}
+	var partial []target.Address
+	for selector := range b.barred.All() {
+		if isKeyed(selector) {
+			partial = append(partial, selector)
+		}
+	}
+	b.excluded = target.NewSet(partial...)
+
+	selectUnlessBarred := func(address target.Address) {
+		if !b.barred.Contains(address) {
+			b.addWrite(seed{address: address, cause: NotExcluded})
+		}
+	}
+	for node := range b.graph.Nodes(target.Resource, target.Data) {
+		if address, ok := node.Block.Address(); ok && !node.InCheck {
+			selectUnlessBarred(address)
+		}
+	}
+	for resource := range b.request.State.Resources(target.Address{}) {
+		if !b.declares(resource.Block()) {
+			selectUnlessBarred(resource.Unkeyed())
+		}
+	}
+}
+
+// barredWith returns what cannot be applied without the barred objects.
+func (b *builder) barredWith(barred target.Set) target.Set {
+	var more []target.Address
+	for found := range b.dependentsOf(barred) {
+		if isStored(found.block) && found.trail.edge.Kind != graph.State {
+			more = append(more, found.address)
+		}
+	}
+	// A move happens at both ends or not at all.
+	for _, m := range b.moves {
+		if m.pending && m.touches(barred) {
+			more = append(more, m.from.Unkeyed(), m.to.Unkeyed())
+		}
+	}
+	for selector := range barred.All() {
+		blocks := b.blocksIn(selector)
+		for at := selector; !at.IsRoot(); at = at.Parent() {
+			blocks = append(blocks, at.Block())
+		}
+		for _, block := range blocks {
+			if b.impliesMove(block) {
+				address, _ := block.Address()
+				more = append(more, address)
+			}
+		}
+	}
+	return target.NewSet(more...)
+}
+
+func excludedButNeeded(address target.Address, why string) diag.Diagnostic {
+	return diag.Errorf(diag.Unproven, "%s is excluded, but %s", address, why).About(address).
+		WithFix("drop the exclusion").WithFix("exclude what needs it too").WithFix("run a full plan")
+}

@@ -1,0 +1,61 @@
+package closure
+
+import (
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// triggered finds the resources that the plan leaves out, and that its changes
+// would replace through replace_triggered_by. A trigger fires only in the plan
+// that changes it, so no later plan would make up for them.
+func (s *Scope) triggered(p *plan.Plan) []seed {
+	var seeds []seed
+	seen := map[target.Address]bool{}
+	for change := range p.Mutations() {
+		if !canTrigger(change.Action()) {
+			continue
+		}
+		trigger := change.Address()
+		for e := range s.graph.Dependents(trigger.Block()) {
+			if e.Kind != graph.ReplaceTriggeredBy {
+				continue
+			}
+			// A trigger is always in the same module instance.
+			follower := instancesIn(trigger.Parent(), e.From)
+			if seen[follower] {
+				continue
+			}
+			seen[follower] = true
+			if !s.plans(follower) && s.mayExist(follower) {
+				seeds = append(seeds, seed{address: follower, cause: Triggered, trail: &trail{edge: e}})
+			}
+		}
+	}
+	return seeds
+}
+
+// canTrigger leaves out creating and deleting, as the engines do.
+func canTrigger(action plan.Action) bool {
+	return action == plan.Update || action.Replaces() || !action.Known()
+}
+
+// mayExist reports whether a plan could find an object to replace at a selector.
+func (s *Scope) mayExist(selector target.Address) bool {
+	for e := range s.graph.Dependencies(selector.Block()) {
+		if e.To.Kind() == target.Import {
+			return true
+		}
+	}
+	return s.inState(selector) || s.arrives(selector, 0) || s.inState(selector.Unkeyed()) && s.hasImpliedModuleMove(selector)
+}
+
+// hasImpliedModuleMove reports whether a module above the selector has gained or lost count.
+func (s *Scope) hasImpliedModuleMove(selector target.Address) bool {
+	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
+		if s.impliesMove(module.Block()) {
+			return true
+		}
+	}
+	return false
+}
