@@ -2,6 +2,7 @@ package closure
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -110,4 +112,38 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 	}
 	slices.SortFunc(near, func(a, b target.Address) int { return cmp.Or(distances[a]-distances[b], a.Compare(b)) })
 	return near[:min(len(near), maxMatches)]
+}
+
+// absentTargets returns the targets whose instance keys do not exist, with those that are known already.
+func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List) {
+	var doubtful []target.Address
+	for address := range s.request.Targets.All() {
+		_, selected := s.seeds[address]
+		if !selected || !isKeyed(address) || s.inState(address) {
+			continue
+		}
+		// A plan does not list the data sources that it has read.
+		isManaged := func(b target.Block) bool { return b.Kind() == target.Resource }
+		if slices.ContainsFunc(s.blocksIn(address), isManaged) {
+			doubtful = append(doubtful, address)
+		}
+	}
+	if len(doubtful) == 0 {
+		return s.learned.absent, nil
+	}
+	var addresses []target.Address
+	for change := range p.Changes() {
+		addresses = append(addresses, change.Address())
+	}
+	planned := target.NewSet(addresses...)
+	absent := map[target.Address]bool{}
+	maps.Copy(absent, s.learned.absent)
+	var problems diag.List
+	for _, address := range doubtful {
+		if !planned.Overlaps(address) {
+			absent[address] = true
+			problems = append(problems, s.notFound(address, addresses, len(problems)))
+		}
+	}
+	return absent, problems
 }

@@ -2,10 +2,10 @@ package closure
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -43,7 +43,8 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 	}
 	for address := range known.mutated.All() {
 		if !s.request.Unsafe && !wider.Covers(address) {
-			return nil, false, cannotTakeIn(address)
+			return nil, false, diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
+				About(address).WithFix("add %s", targetFlag(address)).WithFix("run a full plan")
 		}
 	}
 	return wider, wider.holdsMoreThan(s), nil
@@ -116,7 +117,8 @@ func addressesOf(change plan.Change) []target.Address {
 	return []target.Address{change.Address()}
 }
 
-// learnPendingChanges judges each change outside the write set.
+// learnPendingChanges judges each change outside the write set. One that the
+// closure does not explain stays outside, and Widen refuses it unless the slice grows.
 func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
@@ -131,9 +133,6 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 				known.notes = append(known.notes, excludedButNeeded(address, "the engine plans it all the same"))
 			case !s.request.Destroy && s.explains(change):
 				known.seeds = append(known.seeds, seed{address: address.Unkeyed(), cause: PendingChange})
-			default:
-				known.notes = append(known.notes, cannotTakeIn(address))
-				return
 			}
 		}
 	}
@@ -150,9 +149,22 @@ func (s *Scope) explains(change plan.Change) bool {
 	if slices.ContainsFunc(addressesOf(change), s.plans) {
 		return true
 	}
-	// Terraform deletes the deposed objects of a target's dependents unasked.
-	isDeposed := change.Object().Deposed != ""
-	return isDeposed && s.members[change.Address().Block()] != nil
+	if s.members[change.Address().Block()] == nil {
+		return false
+	}
+	// Under -target, Terraform deletes some leftovers of a targeted block unasked.
+	return change.Object().Deposed != "" || s.inUnrepeatedModule(change.Address())
+}
+
+// inUnrepeatedModule reports whether an instance dates from before a module above it gained count or for_each.
+func (s *Scope) inUnrepeatedModule(instance target.Address) bool {
+	for module := instance.Parent(); !module.IsRoot(); module = module.Parent() {
+		node, _ := s.graph.Node(module.Block())
+		if module.Last().Key.IsZero() && node.Repetition != graph.Single {
+			return true
+		}
+	}
+	return false
 }
 
 // usesDestroyed reports whether the state records that an instance depends on a resource of the write set.
@@ -166,45 +178,6 @@ func (s *Scope) usesDestroyed(instance target.Address) bool {
 		}
 	}
 	return false
-}
-
-func cannotTakeIn(address target.Address) diag.Diagnostic {
-	return diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
-		About(address).WithFix("add %s", targetFlag(address)).WithFix("run a full plan")
-}
-
-// absentTargets returns the targets whose instance keys do not exist, with those that are known already.
-func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List) {
-	var doubtful []target.Address
-	for address := range s.request.Targets.All() {
-		_, selected := s.seeds[address]
-		if !selected || !isKeyed(address) || s.inState(address) {
-			continue
-		}
-		// A plan does not list the data sources that it has read.
-		isManaged := func(b target.Block) bool { return b.Kind() == target.Resource }
-		if slices.ContainsFunc(s.blocksIn(address), isManaged) {
-			doubtful = append(doubtful, address)
-		}
-	}
-	if len(doubtful) == 0 {
-		return s.learned.absent, nil
-	}
-	var addresses []target.Address
-	for change := range p.Changes() {
-		addresses = append(addresses, change.Address())
-	}
-	planned := target.NewSet(addresses...)
-	absent := map[target.Address]bool{}
-	maps.Copy(absent, s.learned.absent)
-	var problems diag.List
-	for _, address := range doubtful {
-		if !planned.Overlaps(address) {
-			absent[address] = true
-			problems = append(problems, s.notFound(address, addresses, len(problems)))
-		}
-	}
-	return absent, problems
 }
 
 func (b *builder) reportWidenings() {
