@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -32,45 +32,15 @@ type ApplyOptions struct {
 // it plans again. When ctx ends, the engine stops gracefully, and what it has
 // done is committed before Apply returns.
 func (r *Runner) Apply(ctx context.Context, request Request, options ApplyOptions) (*Result, error) {
-	const maxAttempts = 5
 	request.Save = options.Confirm && !options.DryRun
-	a := application{Runner: r, options: options}
-	defer a.release(ctx)
-	for attempt := 1; ; attempt++ {
-		a.result = &Result{}
-		if err := r.planAsRun(ctx, request, lifecycle.Manual, a.result); err != nil {
-			return a.result, err
-		}
+	return published(within(ctx, r, request.Vars, func(ctx context.Context, run *run) (Result, error) {
 		if !request.Save {
-			spec := closure.NewSpec(a.result.Scope, a.result.Plan, nil)
-			spec.RefreshOnly = request.RefreshOnly
-			_, err := a.admit(spec)
-			return a.result, err
+			return run.preview(ctx, request, options)
 		}
-		err := a.apply(ctx, a.result.Run.ID, nil)
-		if a.result.Run.Claimed {
-			return a.result, err
-		}
-		overtaken := errors.Is(err, diag.StaleSpec) || a.result.Run.CanceledBy != ""
-		if err == nil || overtaken {
-			a.discard(ctx, err)
-		}
-		if !overtaken || attempt == maxAttempts {
-			return a.result, err
-		}
-		r.progress(Planning, "Another run got in between; planning again")
-	}
-}
-
-// discard ends a run that Apply has made and has no use for.
-func (a *application) discard(ctx context.Context, cause error) {
-	reason := "there was nothing to apply"
-	if cause != nil {
-		reason = diag.From(cause)[0].Summary
-	}
-	if run, err := a.Runner.options.Ledger.Cancel(ctx, a.result.Run.ID, reason); err == nil {
-		a.result.Run = run
-	}
+		a := &application{run: run, order: order{ApplyOptions: options}}
+		defer a.release(ctx)
+		return a.planAndApply(ctx, request)
+	}))
 }
 
 // ApplySpec applies exactly the plan that a spec describes. The error matches
@@ -79,180 +49,177 @@ func (r *Runner) ApplySpec(ctx context.Context, spec *closure.Spec, options Appl
 	if spec == nil || spec.Run == "" {
 		return &Result{}, diag.Errorf(diag.InvalidSpec, "the spec names no stored plan")
 	}
-	a := application{Runner: r, options: options, result: &Result{}}
-	defer a.release(ctx)
-	return a.result, a.apply(ctx, lifecycle.ID(spec.Run), spec)
+	return published(r.applyStored(ctx, lifecycle.ID(spec.Run), spec, order{ApplyOptions: options}))
 }
 
 // ApplyRun is [Runner.ApplySpec] for the plan that a run has stored.
 func (r *Runner) ApplyRun(ctx context.Context, id lifecycle.ID, options ApplyOptions) (*Result, error) {
-	a := application{Runner: r, options: options, result: &Result{}}
-	defer a.release(ctx)
-	return a.result, a.apply(ctx, id, nil)
+	return published(r.applyStored(ctx, id, nil, order{ApplyOptions: options}))
 }
 
-// application is one apply in progress.
-type application struct {
-	*Runner
-	options ApplyOptions
-	result  *Result
+// order is what an apply has been told.
+type order struct {
+	ApplyOptions
 	preface []byte // the start of the log, from before the claim
+}
+
+// application is a run that applies. It holds the lease from one attempt to the next.
+type application struct {
+	*run
+	order order
 
 	lease    *ledger.Lease
 	reserved target.Reservation
 }
 
+// preview plans, and says what an apply would say before it changes anything.
+func (r *run) preview(ctx context.Context, q Request, options ApplyOptions) (Result, error) {
+	result, _, err := r.planRecorded(ctx, q, lifecycle.Manual)
+	if err != nil {
+		return result, err
+	}
+	spec := closure.NewSpec(result.Scope, result.Plan, nil)
+	spec.RefreshOnly = q.RefreshOnly
+	_, err = admit(spec, result.Plan, options)
+	return result, err
+}
+
+func (a *application) planAndApply(ctx context.Context, q Request) (Result, error) {
+	const maxAttempts = 5
+	for attempt := 1; ; attempt++ {
+		planned, saved, err := a.planRecorded(ctx, q, lifecycle.Manual)
+		if err != nil {
+			return planned, err
+		}
+		applied, err := a.apply(ctx, candidate{run: planned.Run, saved: saved, plan: planned.Plan, justPlanned: true})
+		result := planned.then(applied)
+		if result.Run.Claimed {
+			return result, err
+		}
+		overtaken := errors.Is(err, diag.StaleSpec) || result.Run.CanceledBy != ""
+		if err == nil || overtaken {
+			result.Run = discard(ctx, a.options.Ledger, result.Run, err)
+		}
+		if !overtaken || attempt == maxAttempts {
+			return result, err
+		}
+		a.report.step(Planning, "Another run got in between; planning again")
+	}
+}
+
+// discard ends a run whose plan is of no use, and returns it as it then is.
+func discard(ctx context.Context, l *ledger.Ledger, run lifecycle.Run, cause error) lifecycle.Run {
+	reason := "there was nothing to apply"
+	if cause != nil {
+		reason = diag.From(cause)[0].Summary
+	}
+	canceled, err := l.Cancel(ctx, run.ID, reason)
+	if err != nil {
+		return run
+	}
+	return canceled
+}
+
 // admit runs the guard, and reports whether there is anything to do and leave to do it.
-func (a *application) admit(spec *closure.Spec) (proceed bool, err error) {
-	p := a.result.Plan
-	drifted := slices.ContainsFunc(slices.Collect(p.Drift()), func(c plan.Change) bool { return spec.Covers(c.Address()) })
-	switch err := spec.GuardPlan(p); {
-	case err != nil:
+func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool, err error) {
+	if err := spec.GuardPlan(p); err != nil {
 		return false, err
-	case p.IsNoOp() && (!spec.RefreshOnly || !drifted), a.options.DryRun:
+	}
+	drifted := slices.ContainsFunc(slices.Collect(p.Drift()), func(c plan.Change) bool { return spec.Covers(c.Address()) })
+	hasChanges := !p.IsNoOp() || spec.RefreshOnly && drifted
+	switch {
+	case !hasChanges, options.DryRun:
 		return false, nil
-	case !a.options.Confirm:
+	case !options.Confirm:
 		return false, diag.Errorf(diag.NotConfirmed, "the plan has changes, and they are not confirmed").
 			WithFix("review them, and add --confirm-scope")
 	}
 	return true, nil
 }
 
-func (a *application) open(ctx context.Context, id lifecycle.ID, given *closure.Spec) (*savedPlan, error) {
-	l := a.Runner.options.Ledger
-	run, err := l.Run(ctx, id)
-	if errors.Is(err, diag.RunNotFound) && given != nil {
-		return nil, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
-			WithFix("apply where the plan was made, or share a PostgreSQL ledger").WithFix("plan again")
-	} else if err != nil {
-		return nil, err
-	}
-	if a.result.Run = run; run.Claimed {
-		return nil, diag.Errorf(diag.StaleSpec, "the plan is stale: its apply has already been started, and run %s is %s", run.ID, run.Status).WithFix("plan again")
-	}
-	stored, err := l.StoredPlan(ctx, id)
+// apply takes a saved plan through the checks, the reservation and the claim, and executes it.
+func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
+	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan}
+	rules, err := a.rules()
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	saved, err := decodeSavedPlan(stored)
+	tree, version, err := a.checkSetting(ctx, rules.Name, c)
+	if tree != nil {
+		result.tree, result.Plan = tree, c.plan.WithGraph(tree.Graph)
+	}
 	if err != nil {
-		return nil, err
+		return result, err
 	}
-	if given != nil && !sameSpec(given, saved.Spec) {
-		return nil, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
-	}
-	a.result.Spec = saved.Spec
-	if a.result.Plan == nil {
-		a.result.Plan, err = plan.Parse(saved.PlanJSON)
-	}
-	return saved, err
-}
-
-func sameSpec(a, b *closure.Spec) bool {
-	var x, y bytes.Buffer
-	_, errA := a.WriteTo(&x)
-	_, errB := b.WriteTo(&y)
-	return errA == nil && errB == nil && bytes.Equal(x.Bytes(), y.Bytes())
-}
-
-func (a *application) apply(ctx context.Context, id lifecycle.ID, given *closure.Spec) error {
-	w, err := a.rules()
-	if err != nil {
-		return err
-	}
-	saved, err := a.open(ctx, id, given)
-	if err != nil {
-		return err
-	}
-	if saved.Spec.Workspace != w.Name {
-		return diag.Errorf(diag.StaleSpec, "the plan is for the workspace %s, and this is %s", saved.Spec.Workspace, w.Name).
-			WithFix("select that workspace").WithFix("plan again")
-	}
-	tree, err := a.loadConfig(saved.Vars)
-	if err != nil {
-		return err
-	}
-	a.result.tree, a.result.Plan = tree, a.result.Plan.WithGraph(tree.Graph)
-	version, err := a.checkSetting(ctx, saved, tree)
-	if err = cmp.Or(a.checkBackend(tree), err); err != nil {
-		return err
-	}
-	if proceed, err := a.admit(saved.Spec); !proceed {
-		if a.result.Scope != nil { // it has only just been planned
-			return err
-		}
-		latest, readErr := a.readState(ctx)
-		if readErr != nil {
-			return readErr
-		}
-		return cmp.Or(saved.Spec.CheckFresh(latest, saved.Salt), err)
+	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
+	if !proceed {
+		return result, cmp.Or(a.checkFresh(ctx, c), err)
 	}
 	// A canceled run goes on to the checks that say better what has overtaken it.
-	if missing := w.Gate(a.result.Run); len(missing) > 0 && a.result.Run.Status != lifecycle.Canceled {
-		return missing.Err()
+	if missing := rules.Gate(c.run); len(missing) > 0 && c.run.Status != lifecycle.Canceled {
+		return result, missing.Err()
 	}
-	if err := a.reserve(ctx, w.Name, saved); err != nil {
-		return err
+
+	warnings, err := a.reserve(ctx, rules.Name, c.saved)
+	result = result.noting(warnings...)
+	if err != nil {
+		return result, err
 	}
-	job, err := a.Runner.options.Ledger.Claim(ctx, w, id)
+	job, err := a.options.Ledger.Claim(ctx, rules, c.run.ID)
 	if refusal, ok := errors.AsType[*lifecycle.TransitionError](err); ok {
-		a.result.Run = refusal.Run
+		result.Run = refusal.Run
 	}
 	if err != nil {
-		return err
+		return result, err
 	}
-	a.result.Run = job.Run()
-	_, _ = job.Write(a.preface) // the job has only just begun
-	return a.execute(ctx, job, saved, version)
+	result.Run = job.Run()
+	_, _ = job.Write(a.order.preface) // the job has only just begun
+	executed, err := a.execute(ctx, job, c.saved, version, newRedactor(a.setup, result))
+	return result.then(executed), err
 }
 
 // reserve takes the lease, and checks under it that the plan is still fresh.
-func (a *application) reserve(ctx context.Context, workspace string, saved *savedPlan) error {
+func (a *application) reserve(ctx context.Context, workspace string, saved *journal.Saved) (diag.List, error) {
 	wanted := saved.Spec.Reservation
 	// An earlier attempt's lease keeps its place in the queue.
-	if a.lease == nil || !a.reserved.Write.Equal(wanted.Write) || !a.reserved.Read.Equal(wanted.Read) {
+	alreadyHeld := a.lease != nil && a.reserved.Write.Equal(wanted.Write) && a.reserved.Read.Equal(wanted.Read)
+	if !alreadyHeld {
 		a.release(ctx)
-		if err := a.refuseUnrecovered(wanted, a.result); err != nil {
-			return err
+		if warnings, err := a.checkRecovered(wanted); err != nil {
+			return warnings, err
 		}
-		lease, err := a.acquire(ctx, workspace, wanted, a.options.Wait)
+		lease, err := a.acquire(ctx, workspace, wanted, a.order.Wait)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		a.lease, a.reserved = lease, wanted
 	}
-	a.progress(Reserved, "Reserved the scope")
+	a.report.step(Reserved, "Reserved the scope")
 	// The holder that we have waited for may have died.
-	if err := a.refuseUnrecovered(wanted, a.result); err != nil {
-		return err
+	warnings, err := a.checkRecovered(wanted)
+	if err != nil {
+		return warnings, err
 	}
 	s, err := a.store()
 	if err != nil {
-		return err
+		return warnings, err
 	}
 	// A plain apply that holds the lock may be changing what the plan read. A local update waits for it by itself.
 	if remote, ok := s.(store.Backend); ok {
 		if err := remote.AwaitUnlocked(ctx); err != nil {
-			return err
+			return warnings, err
 		}
 	}
 	_, err = s.Update(ctx, func(latest *state.State) (*state.State, error) {
 		return latest, saved.Spec.CheckFresh(latest, saved.Salt)
 	})
-	return err
-}
-
-func (r *Runner) acquire(ctx context.Context, workspace string, reservation target.Reservation, wait time.Duration) (*ledger.Lease, error) {
-	return r.options.Ledger.Acquire(ctx, ledger.LeaseRequest{
-		Workspace: workspace, Holder: r.options.Holder, Reservation: reservation, Wait: wait,
-		OnWait: func(conflict *ledger.ConflictError) { r.progress(Waiting, "Waiting: "+diag.From(conflict)[0].Summary) },
-	})
+	return warnings, err
 }
 
 func (a *application) release(ctx context.Context) {
 	if a.lease != nil {
 		_ = a.lease.Release(ctx) // otherwise it expires
 		a.lease = nil
-		a.progress(Released, "Released the scope")
+		a.report.step(Released, "Released the scope")
 	}
 }

@@ -1,14 +1,12 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/filelock"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -28,117 +26,108 @@ type RecoverOptions struct {
 // Recover commits the results of applies that were cut off in this directory
 // and workspace. It can be repeated. It returns a result for each one that it has committed.
 func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result, error) {
-	if _, err := r.rules(); err != nil {
-		return nil, err
-	}
-	journals, err := r.abandoned(true)
-	var results []*Result
-	for _, j := range journals {
-		result, failure := r.recoverOne(ctx, j, options)
-		if j.close(); failure != nil {
-			err = errors.Join(err, failure)
-		} else {
-			results = append(results, result)
+	return within(ctx, r, nil, func(ctx context.Context, run *run) ([]*Result, error) {
+		if _, err := run.rules(); err != nil {
+			return nil, err
 		}
-	}
-	return results, err
+		journals, failures := r.journals.Take()
+		var results []*Result
+		for _, j := range journals {
+			if run.owns(j) {
+				result, err := run.recover(ctx, j, options)
+				failures = errors.Join(failures, err)
+				if err == nil {
+					results = append(results, &result)
+				}
+			}
+			j.Close()
+		}
+		return results, failures
+	})
 }
 
-func (r *Runner) recoverOne(ctx context.Context, j *journal, options RecoverOptions) (*Result, error) {
+// owns reports whether a journal is of this workspace. Workers of several workspaces may share a directory.
+func (r *run) owns(j *journal.Journal) bool {
+	return j.Workspace == r.setup.Name && (r.journals.Home == "" || j.Spec.Workspace == r.options.Workspace.Name)
+}
+
+func (r *run) recover(ctx context.Context, j *journal.Journal, options RecoverOptions) (Result, error) {
 	// A configuration that has been broken since must not hold up the result.
-	if _, err := r.State(ctx); errors.Is(err, diag.EncryptedState) || errors.Is(err, diag.NotInitialized) {
-		return nil, err
+	if _, err := r.setup.Inputs(ctx); errors.Is(err, diag.EncryptedState) || errors.Is(err, diag.NotInitialized) {
+		return Result{}, err
 	}
-	unlock, err := r.awaitEngine(ctx, j, options.Wait)
+	patience, stop := context.WithTimeout(ctx, max(options.Wait, r.setup.LockTimeout()))
+	defer stop()
+	unlock, err := j.AwaitEngine(patience, func() {
+		r.report.step(Waiting, "Waiting for the engine of run "+j.Spec.Run+", which is still applying")
+	})
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	defer unlock()
-	j.engineEnded(nil, false)
-	w, err := j.work()
+	work, err := j.Work()
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 
 	l := r.options.Ledger
 	if _, err := l.ForceRelease(ctx, j.Spec.Workspace, j.Lease); err != nil && !errors.Is(err, diag.LeaseNotFound) {
-		return nil, err
+		return Result{}, err
 	}
-	latest, err := r.commitOnce(ctx, w, options)
+	latest, err := r.commitOnce(ctx, j, work, options)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 
-	result := &Result{Spec: j.Spec, Committed: true, Remaining: w.remaining(j.Spec.Changes)}
-	complete := len(result.Remaining) == 0 && !w.untouched()
-	// The ledger may be a new one, if the old was lost.
-	if result.Run, err = l.Recover(ctx, lifecycle.ID(j.Spec.Run), complete); err != nil && !errors.Is(err, diag.RunNotFound) {
-		return nil, err
+	result := Result{Spec: j.Spec, Committed: true, Remaining: work.Remaining()}
+	complete := len(result.Remaining) == 0 && !work.Untouched()
+	result.Run, err = l.Recover(ctx, lifecycle.ID(j.Spec.Run), complete)
+	if err != nil && !errors.Is(err, diag.RunNotFound) { // the ledger may be a new one, if the old was lost
+		return Result{}, err
 	}
 	if len(result.Remaining) > 0 {
-		result.note(diag.Warningf(diag.ApplyIncomplete, "run %s had not finished; still to do: %s", j.Spec.Run, listed(result.Remaining)).WithFix("plan and apply again"))
+		result = result.noting(diag.Warningf(diag.ApplyIncomplete, "run %s had not finished; still to do: %s", j.Spec.Run, listed(result.Remaining)).
+			WithFix("plan and apply again"))
 	}
-	r.reconcile(ctx, j.Spec.Workspace, latest, result)
+	result = result.noting(r.reconcile(ctx, j.Spec.Workspace, latest)...)
 	unlock()
-	j.remove()
+	j.Remove()
 	return result, nil
 }
 
 // commitOnce does not repeat a commit, which could undo what has been applied since.
-func (r *Runner) commitOnce(ctx context.Context, w work, options RecoverOptions) (*state.State, error) {
-	if w.isCommitted() {
-		return r.readState(ctx)
+func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.Work, options RecoverOptions) (*state.State, error) {
+	if j.IsCommitted() {
+		return r.setup.ReadState(ctx)
 	}
-	lease, err := r.acquire(ctx, w.Spec.Workspace, target.Reservation{Write: w.Spec.Write.Union(w.surprises())}, options.Wait)
+	lease, err := r.acquire(ctx, j.Spec.Workspace, target.Reservation{Write: j.Spec.Write.Union(work.Surprises())}, options.Wait)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
-	latest, err := r.commit(ctx, w, lease, options)
+	latest, err := r.commit(ctx, work, lease, options)
 	if err != nil {
-		return nil, errors.Join(err, w.advice())
+		return nil, errors.Join(err, j.Advice())
 	}
-	w.markCommitted()
+	j.MarkCommitted()
 	return latest, nil
 }
 
-// awaitEngine takes the lock that the engine holds on its result while it runs.
-// An engine that has not got that far yet can no longer start, since its plan is gone.
-func (r *Runner) awaitEngine(ctx context.Context, j *journal, wait time.Duration) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, max(wait, r.lockTimeout()))
-	defer cancel()
-	for announced := false; ; announced = true {
-		file, err := filelock.TryOpen(j.path(stateFile))
-		if err == nil {
-			_ = os.Remove(j.path(planFile))
-			return func() { _ = file.Close() }, nil
-		} else if !errors.Is(err, filelock.ErrHeld) {
-			return nil, err
-		}
-		if !announced {
-			r.progress(Waiting, "Waiting for the engine of run "+j.Spec.Run+", which is still applying")
-		}
-		select {
-		case <-ctx.Done():
-			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", j.Spec.Run).WithFix("let it finish, then run: tfclosure state recover")
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
-func (r *Runner) lockTimeout() time.Duration { return cmp.Or(r.options.LockTimeout, 5*time.Minute) }
-
-// refuseUnrecovered refuses work that an uncommitted result touches, and warns of any other.
-func (r *Runner) refuseUnrecovered(reservation target.Reservation, result *Result) error {
-	journals, err := r.abandoned(false)
+// checkRecovered refuses work that an uncommitted result touches, and warns of any other.
+func (r *run) checkRecovered(reservation target.Reservation) (diag.List, error) {
+	journals, failures := r.journals.Uncommitted()
+	var warnings diag.List
 	for _, j := range journals {
-		advice := j.advice()
-		if _, overlaps := (target.Reservation{Write: j.Spec.Write}).Conflict(reservation); overlaps {
-			err = errors.Join(err, advice)
-		} else {
-			advice.Severity = diag.Warning
-			result.note(advice)
+		if !r.owns(j) {
+			continue
 		}
+		advice := j.Advice()
+		if _, overlaps := (target.Reservation{Write: j.Spec.Write}).Conflict(reservation); overlaps {
+			failures = errors.Join(failures, advice)
+			continue
+		}
+		advice.Severity = diag.Warning
+		warnings = append(warnings, advice)
 	}
-	return err
+	return warnings, failures
 }

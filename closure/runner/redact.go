@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 )
@@ -17,13 +18,13 @@ type redactor struct {
 	values []string
 }
 
-func (r *Runner) newRedactor(vars []Var, result *Result) redactor {
+func newRedactor(setup *workspace.Setup, result Result) redactor {
 	const shortest = 4 // anything shorter would match all over the text
-	vars = slices.Concat(r.inheritedVars, vars)
-	for _, entry := range r.engine.Env {
+	vars := slices.Clone(setup.Vars)
+	for _, entry := range setup.Engine.Env {
 		if setting, ok := strings.CutPrefix(entry, "TF_VAR_"); ok {
 			name, value, _ := strings.Cut(setting, "=")
-			vars = append(vars, Var{Name: name, Value: value})
+			vars = append(vars, workspace.Var{Name: name, Value: value})
 		}
 	}
 	hide := redactor{plan: result.Plan}
@@ -61,12 +62,10 @@ func fromEngine(d diag.Diagnostic) bool {
 	return d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.Canceled
 }
 
-// redactPlanning redacts a plan's warnings, and returns its error redacted.
-func (r *Runner) redactPlanning(q Request, result *Result, err error) error {
-	hide := r.newRedactor(q.Vars, result)
-	result.Diagnostics = hide.list(result.Diagnostics)
+// err redacts the engine's diagnostics in err.
+func (h redactor) err(err error) error {
 	if failures := diag.From(err); slices.ContainsFunc(failures, fromEngine) {
-		return hide.list(failures).Err()
+		return h.list(failures).Err()
 	}
 	return err
 }

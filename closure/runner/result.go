@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/quote"
@@ -41,37 +43,46 @@ type Result struct {
 // sensitive or ephemeral. If the configuration could not be read, all are.
 func (r *Result) IsSecret(variable string) bool { return r.tree == nil || r.tree.IsSecret(variable) }
 
-func (r *Result) note(diagnostics ...diag.Diagnostic) {
+func resultOf(outcome planner.Outcome) Result {
+	return Result{Scope: outcome.Scope, Plan: outcome.Plan, Parity: outcome.Parity, Diagnostics: outcome.Diagnostics}
+}
+
+// then adds the parts that a later step has reached.
+func (r Result) then(later Result) Result {
+	r.Scope = cmp.Or(later.Scope, r.Scope)
+	r.Plan = cmp.Or(later.Plan, r.Plan)
+	r.Spec = cmp.Or(later.Spec, r.Spec)
+	r.Parity = cmp.Or(later.Parity, r.Parity)
+	r.tree = cmp.Or(later.tree, r.tree)
+	if later.Run.ID != "" {
+		r.Run = later.Run
+	}
+	if later.Committed {
+		r.Committed, r.Remaining = true, later.Remaining
+	}
+	return r.noting(later.Diagnostics...)
+}
+
+// noting adds the diagnostics that r does not have yet.
+func (r Result) noting(diagnostics ...diag.Diagnostic) Result {
+	if len(diagnostics) == 0 {
+		return r
+	}
+	said := map[string]bool{}
+	for _, d := range r.Diagnostics {
+		said[d.Error()] = true
+	}
+	r.Diagnostics = slices.Clip(r.Diagnostics)
 	for _, d := range diagnostics {
-		if !slices.ContainsFunc(r.Diagnostics[max(len(r.Diagnostics)-50, 0):], func(earlier diag.Diagnostic) bool { return earlier.Error() == d.Error() }) {
+		if text := d.Error(); !said[text] {
+			said[text] = true
 			r.Diagnostics = append(r.Diagnostics, d)
 		}
 	}
+	return r
 }
 
-// conclude adds what there is to say about the final scope.
-func (r *Result) conclude(destroy bool) {
-	r.Diagnostics = append(r.Diagnostics, r.Scope.Diagnostics()...)
-	dependents, outputs := r.Scope.Stale()
-	var names []string
-	for address := range dependents.All() {
-		name := address.String()
-		if node, _ := r.tree.Graph.Node(address.Block()); node.PreventDestroy {
-			names = slices.Insert(names, 0, name+" (which has prevent_destroy)")
-		} else {
-			names = append(names, name)
-		}
-	}
-	for _, name := range outputs {
-		names = append(names, "output."+name)
-	}
-	if len(names) > 0 {
-		fix := "include them with --with-dependents"
-		if destroy {
-			fix = "remove their references to what is destroyed, then run a full plan"
-		}
-		r.note(diag.Warningf(diag.StaleDependents, "these depend on the scope, and may be left stale: %s", listed(names)).WithFix("%s", fix))
-	}
-}
+// published adapts a step's result to the public API, whose results are never nil.
+func published(result Result, err error) (*Result, error) { return &result, err }
 
 func listed[T any](items []T) string { return quote.List(items, 10) }

@@ -1,172 +1,111 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/background"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-// storedRequest is kept with a run, so that a retry or a worker can repeat it.
-type storedRequest struct {
-	Version int     `json:"format_version"`
-	Request Request `json:"request"`
-}
-
-// rules returns the workspace's rules under its name in the ledger.
-func (r *Runner) rules() (lifecycle.Workspace, error) {
-	w := r.options.Workspace
-	if r.options.Ledger == nil {
-		return w, diag.Errorf(diag.Usage, "saving, applying and recovering need a ledger").WithFix("set Options.Ledger")
-	}
-	var err error
-	w.Name, err = r.WorkspaceName()
-	return w, err
-}
-
-// Plan plans a request, again and again until its scope is stable. With a
-// ledger, the plan is recorded as a manual run.
-func (r *Runner) Plan(ctx context.Context, request Request) (*Result, error) {
-	result := &Result{}
-	if r.options.Ledger == nil && !request.Save {
-		_, err := r.makePlan(ctx, request, result)
-		return result, r.redactPlanning(request, result, err)
-	}
-	return result, r.planAsRun(ctx, request, lifecycle.Manual, result)
-}
-
-// Drift makes a refresh-only plan of a request, and records it as a drift run.
-// See plan.Plan.ExplainDrift for what it has found.
-func (r *Runner) Drift(ctx context.Context, request Request) (*Result, error) {
-	request.RefreshOnly, request.Save = true, false
-	if r.options.Ledger == nil {
-		return r.Plan(ctx, request)
-	}
-	result := &Result{}
-	return result, r.planAsRun(ctx, request, lifecycle.Drift, result)
-}
-
-func (r *Runner) planAsRun(ctx context.Context, q Request, trigger lifecycle.Trigger, result *Result) error {
-	w, err := r.rules()
-	if err = cmp.Or(err, r.checkModes(ctx, q)); err != nil {
-		return err
-	}
-	private, err := json.Marshal(storedRequest{storedVersion, q})
+// planRecorded plans as a new run in the ledger. The inputs load while that is being recorded.
+func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Trigger) (Result, *journal.Saved, error) {
+	rules, err := r.rules()
 	if err != nil {
-		return err
+		return Result{}, nil, err
 	}
-	if !q.isNative() {
-		var abandon func()
-		r, abandon = r.loadingAhead(ctx, q.Vars)
-		defer abandon()
+	if err := r.planner(q, r.report).CheckModes(ctx); err != nil {
+		return Result{}, nil, err
 	}
-	branch, commit := gitrepo.Head(ctx, r.root)
-	job, err := r.options.Ledger.Begin(ctx, w, lifecycle.Request{
+	private, err := json.Marshal(storedRequest{journal.Version, q})
+	if err != nil {
+		return Result{}, nil, err
+	}
+	loading := r.load(ctx, q)
+	defer loading.Abandon()
+	branch, commit := gitrepo.Head(ctx, r.setup.Root)
+	job, err := r.options.Ledger.Begin(ctx, rules, lifecycle.Request{
 		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All,
 	}, private)
 	if err != nil {
-		return err
+		return Result{}, nil, err
 	}
-	return r.planJob(ctx, job, q, "", result)
+	return r.planJob(ctx, job, q, "", loading)
 }
 
 // Retry plans a failed run again as a new attempt, in this directory as it is.
 // The run's branch must be checked out.
 func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
-	result := &Result{}
-	w, err := r.rules()
+	rules, err := within(ctx, r, nil, func(_ context.Context, run *run) (lifecycle.Workspace, error) { return run.rules() })
 	if err != nil {
-		return result, err
+		return &Result{}, err
 	}
-	failed, err := r.options.Ledger.Run(ctx, id)
+	l := r.options.Ledger
+	failed, err := l.Run(ctx, id)
 	if err != nil {
-		return result, err
+		return &Result{}, err
 	}
-	branch, commit := gitrepo.Head(ctx, r.root)
-	if failed.Workspace != w.Name || branch != "" && branch != failed.Branch {
-		return result, diag.Errorf(diag.Usage, "run %s is for the branch %s of %s", id, failed.Branch, failed.Workspace).WithFix("retry it from there")
+	branch, commit := gitrepo.Head(ctx, r.workspace.Root)
+	if failed.Workspace != rules.Name || branch != "" && branch != failed.Branch {
+		return &Result{}, diag.Errorf(diag.Usage, "run %s is for the branch %s of %s", id, failed.Branch, failed.Workspace).WithFix("retry it from there")
 	}
-	next, err := r.options.Ledger.Retry(ctx, id)
+	next, err := l.Retry(ctx, id)
 	if err != nil {
-		return result, err
+		return &Result{}, err
 	}
-	job, err := r.options.Ledger.Start(ctx, w, next.ID)
+	job, err := l.Start(ctx, rules, next.ID)
 	if err != nil {
-		return result, err
+		return &Result{}, err
 	}
-	q, err := requestOf(ctx, r.options.Ledger, job.Run())
+	q, err := requestOf(ctx, l, job.Run())
 	if err != nil {
-		return result, fail(ctx, r.options.Ledger, job, result, err)
+		return published(fail(ctx, l, job, err))
 	}
-	return result, r.planJob(ctx, job, q, commit, result)
+	return published(r.planQueued(ctx, job, q, commit))
 }
 
-func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (Request, error) {
-	private, err := l.Private(ctx, run.ID)
-	if err != nil {
-		return Request{}, err
-	}
-	var stored storedRequest
-	if json.Unmarshal(private, &stored) != nil || stored.Version == 0 {
-		stored = storedRequest{storedVersion, Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
-	}
-	if run.Trigger == lifecycle.Drift {
-		stored.Request.RefreshOnly, stored.Request.Save = true, false
-	}
-	return stored.Request, checkStoredVersion("stored request", stored.Version)
-}
-
-// until returns a context that also ends, with cause, once lost is closed.
-func until(ctx context.Context, lost <-chan struct{}, cause error) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		select {
-		case <-lost:
-			cancel(cause)
-		case <-ctx.Done():
+// planQueued plans a run that the ledger already has.
+func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, q Request, commit string) (Result, error) {
+	return within(ctx, r, q.Vars, func(ctx context.Context, run *run) (Result, error) {
+		if err := run.planner(q, run.report).CheckModes(ctx); err != nil {
+			return fail(ctx, r.options.Ledger, job, err)
 		}
-	}()
-	return ctx, func() { cancel(nil) }
+		loading := run.load(ctx, q)
+		defer loading.Abandon()
+		result, _, err := run.planJob(ctx, job, q, commit, loading)
+		return result, err
+	})
 }
 
-func (r *Runner) planJob(ctx context.Context, job *ledger.Job, q Request, commit string, result *Result) error {
-	result.Run = job.Run()
+// planJob plans, and ends the job with the outcome.
+func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit string, loading background.Task[workspace.Inputs]) (Result, *journal.Saved, error) {
 	ctx, stop := until(ctx, job.Lost(), errors.New("the run was canceled"))
 	defer stop()
-	saved, err := r.loggingTo(job).makePlan(ctx, q, result)
-	err = r.redactPlanning(q, result, err)
-	var run lifecycle.Run
-	switch {
-	case err != nil:
-	case result.Run.Trigger == lifecycle.Drift:
-		var found []byte
-		if found, err = json.Marshal(driftReport{report.FormatVersion, slices.AppendSeq([]plan.Drifted{}, result.Plan.ExplainDrift())}); err == nil {
-			run, err = job.Reported(ctx, found)
-		}
-	default:
-		var stored []byte
-		if saved != nil {
-			saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
-			result.Spec = saved.Spec
-			stored, err = saved.encode()
-		}
-		if err == nil {
-			run, err = job.Planned(ctx, lifecycle.Outcome{Changes: result.Plan.Summary(), Reservation: result.Scope.Reservation(), Commit: commit}, stored)
-		}
+	result, saved, err := r.plan(ctx, r.planner(q, r.report.loggingTo(job)), loading)
+	result.Run = job.Run()
+	if saved != nil {
+		saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
+		result.Spec = saved.Spec
+	}
+	var ended lifecycle.Run
+	if err == nil {
+		ended, err = endPlanning(ctx, job, result, saved, commit)
 	}
 	if err != nil {
-		return fail(ctx, r.options.Ledger, job, result, err)
+		failed, err := fail(ctx, r.options.Ledger, job, err)
+		return result.then(failed), nil, err
 	}
-	result.Run = run
-	return nil
+	result.Run = ended
+	return result, saved, nil
 }
 
 type driftReport struct {
@@ -174,11 +113,21 @@ type driftReport struct {
 	Drift         []plan.Drifted `json:"drift"`
 }
 
-// fail ends a job with err, which it returns. If the ledger cannot be told, the run fails once its heartbeat is missed.
-func fail(ctx context.Context, l *ledger.Ledger, job *ledger.Job, result *Result, err error) error {
-	_, _ = job.Write([]byte(err.Error() + "\n"))
-	if job.Fail(ctx, diag.From(err)[0].Summary) == nil {
-		result.Run, _ = l.Run(context.WithoutCancel(ctx), job.Run().ID)
+func endPlanning(ctx context.Context, job *ledger.Job, result Result, saved *journal.Saved, commit string) (lifecycle.Run, error) {
+	if result.Run.Trigger == lifecycle.Drift {
+		found, err := json.Marshal(driftReport{report.FormatVersion, slices.AppendSeq([]plan.Drifted{}, result.Plan.ExplainDrift())})
+		if err != nil {
+			return lifecycle.Run{}, err
+		}
+		return job.Reported(ctx, found)
 	}
-	return err
+	outcome := lifecycle.Outcome{Changes: result.Plan.Summary(), Reservation: result.Scope.Reservation(), Commit: commit}
+	if saved == nil {
+		return job.Planned(ctx, outcome, nil)
+	}
+	stored, err := saved.Encode()
+	if err != nil {
+		return lifecycle.Run{}, err
+	}
+	return job.Planned(ctx, outcome, stored)
 }

@@ -5,16 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
@@ -53,11 +49,13 @@ func (w Worker) Next(ctx context.Context) (*Result, error) {
 	var blocked *Result
 	var conflict error
 	if found {
-		if blocked, conflict = w.Apply(ctx, run.ID); blocked.Run.Claimed || !errors.Is(conflict, diag.ReservationConflict) {
+		blocked, conflict = w.Apply(ctx, run.ID)
+		if blocked.Run.Claimed || !errors.Is(conflict, diag.ReservationConflict) {
 			return blocked, conflict
 		}
 	}
-	if run, found, err = w.Options.Ledger.NextPlan(ctx, w.Options.Workspace); err != nil || !found {
+	run, found, err = w.Options.Ledger.NextPlan(ctx, w.Options.Workspace)
+	if err != nil || !found {
 		return blocked, cmp.Or(err, conflict)
 	}
 	return w.Plan(ctx, run.ID)
@@ -75,69 +73,78 @@ func (w Worker) check() error {
 
 // Plan clones a queued run's branch, runs the hooks and init, plans, and stores the plan.
 func (w Worker) Plan(ctx context.Context, id lifecycle.ID) (*Result, error) {
-	result, l := &Result{}, w.Options.Ledger
 	if err := w.check(); err != nil {
-		return result, err
+		return &Result{}, err
 	}
+	l := w.Options.Ledger
 	job, err := l.Start(ctx, w.Options.Workspace, id)
 	if err != nil {
-		return result, err
+		return &Result{}, err
 	}
 	q, err := requestOf(ctx, l, job.Run())
 	if err != nil {
-		return result, fail(ctx, l, job, result, err)
+		return published(fail(ctx, l, job, err))
 	}
 	c, err := w.checkOut(ctx, job.Run(), job)
 	defer c.remove()
 	if err != nil {
-		return result, fail(ctx, l, job, result, err)
+		return published(fail(ctx, l, job, err))
 	}
 	q.Vars = slices.Concat(w.Vars, q.Vars)
-	return result, c.planJob(ctx, job, q, c.commit, result)
+	return published(c.planQueued(ctx, job, q, c.commit))
 }
 
 // Apply clones the commit that a run has planned, and applies exactly its stored
 // plan. A plan that is stale, or has nothing to do, is canceled with the reason.
 // It stays planned if the gate or a reservation is in its way. Any other fault fails the run.
 func (w Worker) Apply(ctx context.Context, id lifecycle.ID) (*Result, error) {
-	result, l := &Result{}, w.Options.Ledger
-	err := w.check()
-	if err == nil {
-		result.Run, err = l.Run(ctx, id)
-	}
-	if err == nil && result.Run.Workspace != w.Options.Workspace.Name {
-		err = diag.Errorf(diag.RunNotFound, "run %s belongs to the workspace %s", id, result.Run.Workspace)
-	}
-	if err == nil {
-		err = w.Options.Workspace.Gate(result.Run).Err()
-	}
+	queued, err := w.admitted(ctx, id)
+	result := Result{Run: queued}
 	if err != nil {
-		return result, err
+		return &result, err
 	}
 	// The run has no log to write to until it is claimed.
 	var preparation bytes.Buffer
-	c, err := w.checkOut(ctx, result.Run, &preparation)
+	c, err := w.checkOut(ctx, queued, &preparation)
 	defer c.remove()
-	a := application{Runner: c.Runner, options: ApplyOptions{Confirm: true, Wait: w.Wait}, result: result, preface: preparation.Bytes()}
-	defer a.release(ctx)
 	if err == nil {
-		err = a.apply(ctx, id, nil)
+		var applied Result
+		applied, err = c.applyStored(ctx, id, nil, order{ApplyOptions: ApplyOptions{Confirm: true, Wait: w.Wait}, preface: preparation.Bytes()})
+		result = result.then(applied)
 	}
+
+	l := w.Options.Ledger
 	is := func(codes ...diag.Code) bool {
 		return slices.ContainsFunc(codes, func(code diag.Code) bool { return errors.Is(err, code) })
 	}
 	switch {
 	case result.Run.Claimed, ctx.Err() != nil, is(diag.ReservationConflict, diag.LedgerUnavailable, diag.IllegalTransition):
 	case err == nil, is(diag.StaleSpec, diag.SurpriseWrite, diag.InvalidSpec):
-		a.discard(ctx, err)
+		result.Run = discard(ctx, l, result.Run, err)
 	default:
 		// Left planned, it would be taken again and again. Failed, it has its log, and can be retried.
 		if job, claimErr := l.Claim(ctx, w.Options.Workspace, id); claimErr == nil {
-			_, _ = job.Write(a.preface) // the job has only just begun
-			err = fail(ctx, l, job, result, err)
+			_, _ = job.Write(preparation.Bytes()) // the job has only just begun
+			failed, _ := fail(ctx, l, job, err)
+			result = result.then(failed)
 		}
 	}
-	return result, err
+	return &result, err
+}
+
+// admitted returns a run, with an error unless this worker may apply it.
+func (w Worker) admitted(ctx context.Context, id lifecycle.ID) (lifecycle.Run, error) {
+	if err := w.check(); err != nil {
+		return lifecycle.Run{}, err
+	}
+	run, err := w.Options.Ledger.Run(ctx, id)
+	if err != nil {
+		return run, err
+	}
+	if run.Workspace != w.Options.Workspace.Name {
+		return run, diag.Errorf(diag.RunNotFound, "run %s belongs to the workspace %s", id, run.Workspace)
+	}
+	return run, w.Options.Workspace.Gate(run).Err()
 }
 
 // Recover is [Runner.Recover] in a fresh clone of the default branch. Each job
@@ -152,74 +159,4 @@ func (w Worker) Recover(ctx context.Context, options RecoverOptions) ([]*Result,
 		return nil, err
 	}
 	return c.Recover(ctx, options)
-}
-
-// checkout is an initialised clone.
-type checkout struct {
-	*Runner
-	dir, commit string
-}
-
-func (c checkout) remove() { _ = os.RemoveAll(c.dir) }
-
-func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Writer) (c checkout, err error) {
-	home, err := filepath.Abs(w.Options.Dir)
-	if err == nil {
-		err = os.MkdirAll(home, 0o700)
-	}
-	if err == nil {
-		c.dir, err = os.MkdirTemp(home, "clone-")
-	}
-	// The name is always the same, because a configuration can read it.
-	clone := filepath.Join(c.dir, "repository")
-	if err == nil {
-		err = os.Mkdir(clone, 0o700)
-	}
-	if err == nil {
-		c.commit, err = gitrepo.Clone(ctx, w.Repository, branch, commit, clone)
-	}
-	if err != nil {
-		return c, err
-	}
-	fmt.Fprintf(log, "Cloned %s at %s\n", branch, c.commit)
-
-	options := w.Options
-	options.Dir, options.StartDir, options.NoCache = filepath.Join(clone, filepath.FromSlash(options.Workspace.Path)), "", true
-	for i, hook := range w.Hooks {
-		if err := hook(ctx, options.Dir, log); err != nil {
-			return c, fmt.Errorf("hook %d failed: %w", i+1, err)
-		}
-	}
-	if c.Runner, err = New(ctx, options); err != nil {
-		return c, err
-	} else if c.noEngine != nil {
-		return c, c.noEngine
-	}
-	c.home = home
-	out, err := c.engine.Output(ctx, nil, append([]string{"init", "-no-color"}, w.InitArgs...)...)
-	if err != nil {
-		return c, err
-	}
-	fmt.Fprintln(log, strings.TrimSpace(string(out)))
-	if b, _ := c.backend(); b.isLocal() && strings.Contains(c.localStatePath(b), filepath.Base(c.dir)) {
-		return c, diag.Errorf(diag.Usage, "the state is inside the clone, and would be deleted with it").
-			WithFix("configure a backend, or a local one with an absolute path")
-	}
-	return c, nil
-}
-
-func (w Worker) checkOut(ctx context.Context, run lifecycle.Run, log io.Writer) (checkout, error) {
-	c, err := w.prepare(ctx, run.Branch, run.Commit, log)
-	if err != nil {
-		return c, err
-	}
-	// What cannot be recovered unattended stops the runs that touch it, with the remedy.
-	recovered, err := c.Recover(ctx, RecoverOptions{})
-	if err != nil {
-		fmt.Fprintf(log, "Not recovered: %s\n", err)
-	}
-	for _, result := range recovered {
-		fmt.Fprintf(log, "Recovered run %s\n", result.Spec.Run)
-	}
-	return c, nil
 }

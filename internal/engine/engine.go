@@ -124,32 +124,3 @@ func (e Engine) Output(ctx context.Context, stdin io.Reader, args ...string) ([]
 	}
 	return stdout.Bytes(), nil
 }
-
-func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
-	if ctx.Err() != nil {
-		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), args[0], context.Cause(ctx))
-	}
-	const maxDetail = 4 << 10
-	output = plainText(output)
-	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), args[0], err).WithDetail(strings.ToValidUTF8(output[:min(len(output), maxDetail)], ""))
-	return classify(d, output)
-}
-
-// classify gives the engines' own messages the codes that ours have.
-func classify(d diag.Diagnostic, text string) diag.Diagnostic {
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-	}
-	switch {
-	case d.Severity != diag.Error:
-	case has("Inconsistent dependency lock file", "Required plugins are not installed", "Backend initialization required",
-		"Module not installed", "Module source has changed", "Module version requirements have changed"):
-		d.Code = diag.NotInitialized
-		d = d.WithFix("run init in the root module")
-	case has("Error acquiring the state lock", "Error locking state", "failed to lock"):
-		d.Code = diag.StateLocked
-	case has("Invalid for_each argument", "Invalid count argument") && has("until apply"):
-		d.Code = diag.UnknownInstances
-	}
-	return d
-}

@@ -148,19 +148,11 @@ func (l *listener) diagnostic(ev event) {
 	case in.Severity == "error":
 		d.Severity, d.Code = diag.Error, diag.EngineError
 		l.failures = append(l.failures, classify(d, in.Summary+"\n"+in.Detail))
-	case in.Summary == "Resource targeting is in effect", in.Summary == "Applied changes may be incomplete",
-		strings.Contains(in.Summary, "-state"): // these are about how we run it
+	case isAboutHowWeRunIt(in.Summary):
 	default:
 		l.Diagnostics = append(l.Diagnostics, d)
 	}
 }
 
-var (
-	// An id is a value, and some are secret.
-	withoutID   = regexp.MustCompile(`(?s) \[[a-z_]+=.*\]$`)
-	decorations = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
-)
-
-func plainText(output string) string {
-	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))
-}
+// An id is a value, and some are secret.
+var withoutID = regexp.MustCompile(`(?s) \[[a-z_]+=.*\]$`)

@@ -32,3 +32,13 @@ func IsAt(file *os.File, path string) bool {
 	named, statErr := os.Stat(path)
 	return err == nil && statErr == nil && os.SameFile(opened, named)
 }
+
+// IsHeldAt reports whether there is a file at path, and someone holds its lock.
+func IsHeldAt(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return IsHeld(file)
+}

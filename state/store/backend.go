@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -76,21 +74,13 @@ func unavailable(err error) error {
 		d.Code = diag.StateUnavailable
 		return d
 	case diag.StateLocked:
-		d.Summary, d.Detail = "the state is locked in its backend", strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))
-		id := "ID"
-		if match := lockID.FindStringSubmatch(d.Detail); match != nil {
-			id = match[1]
-		}
+		lock := engine.LockIn(d)
+		d.Summary, d.Detail = "the state is locked in its backend", lock.Description
 		return d.WithFix("wait for that run to end").WithFix("raise --lock-timeout").
-			WithFix("if it has died: %s", quote.Command("tfclosure", "state", "unlock", id))
+			WithFix("if it has died: %s", quote.Command("tfclosure", "state", "unlock", cmp.Or(lock.ID, "ID")))
 	}
 	return err
 }
-
-// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
-var adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
-
-var lockID = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
 
 // AwaitUnlocked returns once nobody holds the backend's lock. It writes nothing.
 func (b Backend) AwaitUnlocked(ctx context.Context) error {

@@ -1,4 +1,4 @@
-package runner
+package workspace
 
 import (
 	"cmp"
@@ -30,17 +30,17 @@ func (b backend) setting(name string) (value string) {
 
 func (b backend) isLocal() bool { return b.Type == "" || b.Type == "local" }
 
-func (r *Runner) backend() (backend, error) {
+func (s *Setup) backend() (backend, error) {
 	var recorded struct {
 		Backend    backend         `json:"backend"`
 		StateStore json.RawMessage `json:"state_store"`
 	}
-	data, err := os.ReadFile(r.path(r.dataDir, "terraform.tfstate"))
+	data, err := os.ReadFile(s.Path(s.DataDir, "terraform.tfstate"))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return backend{}, nil
 	}
 	if err != nil || json.Unmarshal(data, &recorded) != nil {
-		return backend{}, diag.Errorf(diag.NotInitialized, "the backend settings in %s cannot be read", r.dataDir).WithFix("run init -reconfigure")
+		return backend{}, diag.Errorf(diag.NotInitialized, "the backend settings in %s cannot be read", s.DataDir).WithFix("run init -reconfigure")
 	}
 	if len(recorded.StateStore) > len("null") {
 		recorded.Backend.Type = "state_store"
@@ -48,44 +48,54 @@ func (r *Runner) backend() (backend, error) {
 	return recorded.Backend, nil
 }
 
-func (r *Runner) localStatePath(b backend) string {
-	if r.workspace == "default" {
-		return r.path(cmp.Or(b.setting("path"), "terraform.tfstate"))
+func (s *Setup) localStatePath(b backend) string {
+	if s.Name == defaultWorkspace {
+		return s.Path(cmp.Or(b.setting("path"), "terraform.tfstate"))
 	}
-	return r.path(cmp.Or(b.setting("workspace_dir"), workspacesDir), r.workspace, "terraform.tfstate")
+	return s.Path(cmp.Or(b.setting("workspace_dir"), WorkspacesDir), s.Name, "terraform.tfstate")
 }
 
-const workspacesDir = "terraform.tfstate.d"
+// LocalStatePath returns where the state is, if it is a local file.
+func (s *Setup) LocalStatePath() (path string, isLocal bool) {
+	b, _ := s.backend() // reading the state reports a fault
+	return s.localStatePath(b), b.isLocal()
+}
 
-func (r *Runner) store() (store.Store, error) {
-	b, err := r.backend()
+// WorkspacesDir is where the local backend keeps the workspaces other than the default one.
+const WorkspacesDir = "terraform.tfstate.d"
+
+const defaultWorkspace = "default"
+
+// Store returns the state's store. An update calls onWait if it finds the state locked.
+func (s *Setup) Store(onWait func()) (store.Store, error) {
+	b, err := s.backend()
 	if err != nil {
 		return nil, err
 	}
-	onWait := func() { r.progress(Waiting, "Waiting for the state's lock") }
 	if b.isLocal() {
-		return store.Local{Path: r.localStatePath(b), LockTimeout: r.options.LockTimeout, OnWait: onWait}, nil
+		return store.Local{Path: s.localStatePath(b), LockTimeout: s.options.LockTimeout, OnWait: onWait}, nil
 	}
 	// Someone may select another workspace in this directory while an apply runs.
-	env := slices.Concat(r.options.Env, []string{"TF_WORKSPACE=" + r.workspace})
-	return store.Backend{Engine: r.engine.Path, Dir: r.engine.Dir, Env: env, LockTimeout: r.options.LockTimeout, OnWait: onWait}, r.noEngine
+	env := slices.Concat(s.options.Env, []string{"TF_WORKSPACE=" + s.Name})
+	return store.Backend{Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, LockTimeout: s.options.LockTimeout, OnWait: onWait}, s.NoEngine
 }
 
-func (r *Runner) readState(ctx context.Context) (*state.State, error) {
-	s, err := r.store()
+// ReadState returns the latest state, which is nil if there is none yet.
+func (s *Setup) ReadState(ctx context.Context) (*state.State, error) {
+	kept, err := s.Store(nil)
 	if err != nil {
 		return nil, err
 	}
-	return s.Read(ctx)
+	return kept.Read(ctx)
 }
 
-// checkBackend refuses what would make us read the wrong state, or write one in the clear.
-func (r *Runner) checkBackend(tree *config.Tree) error {
-	if r.engine.OpenTofu && (tree.Encrypted() || r.getenv("TF_ENCRYPTION") != "") {
+// CheckBackend refuses what would make us read the wrong state, or write one in the clear.
+func (s *Setup) CheckBackend(tree *config.Tree) error {
+	if s.Engine.OpenTofu && (tree.Encrypted() || s.Getenv("TF_ENCRYPTION") != "") {
 		return diag.Errorf(diag.EncryptedState, "state encryption is configured, and a slice would hold the state unencrypted").
 			WithFix("use tofu plan -target and tofu apply for this workspace")
 	}
-	b, err := r.backend()
+	b, err := s.backend()
 	if err == nil && b.Type != tree.Backend() {
 		return diag.Errorf(diag.NotInitialized, "the directory is not initialised for its %s backend", cmp.Or(tree.Backend(), "local")).
 			WithFix("run init in the root module")
@@ -99,16 +109,14 @@ var locators = []string{
 	"schema_name", "table_name", "organization", "namespace", "secret_suffix",
 }
 
-// WorkspaceName returns the name under which the ledger keeps this state's runs
-// and reservations. Unless the options give one, it says where the state lives,
-// so that every checkout of one workspace arrives at the same name.
-func (r *Runner) WorkspaceName() (string, error) {
-	b, err := r.backend()
-	switch {
-	case r.options.Workspace.Name != "" || err != nil:
-		return r.options.Workspace.Name, err
-	case b.isLocal():
-		return "local:" + r.localStatePath(b), nil
+// LedgerName says where the state lives, so that every checkout of one workspace arrives at the same name.
+func (s *Setup) LedgerName() (string, error) {
+	b, err := s.backend()
+	if err != nil {
+		return "", err
+	}
+	if b.isLocal() {
+		return "local:" + s.localStatePath(b), nil
 	}
 	var names []string
 	for _, setting := range locators {
@@ -122,5 +130,5 @@ func (r *Runner) WorkspaceName() (string, error) {
 			names = append(names, strings.Trim(parsed.Path, "/"))
 		}
 	}
-	return b.Type + ":" + strings.Join(append(names, r.workspace), "/"), nil
+	return b.Type + ":" + strings.Join(append(names, s.Name), "/"), nil
 }

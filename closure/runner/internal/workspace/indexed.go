@@ -1,4 +1,4 @@
-package runner
+package workspace
 
 import (
 	"context"
@@ -10,29 +10,29 @@ import (
 
 // readStateQuickly spares the scan of a large local state that it has seen
 // before. Anything out of the ordinary is left to the store.
-func (r *Runner) readStateQuickly(ctx context.Context) (*state.State, error) {
+func (s *Setup) readStateQuickly(ctx context.Context) (*state.State, error) {
 	const worthIndexing, tooLarge = 1 << 20, 4 << 30
-	b, err := r.backend()
-	if err != nil || !b.isLocal() || r.options.NoCache {
-		return r.readState(ctx)
+	b, err := s.backend()
+	if err != nil || !b.isLocal() || s.options.NoCache {
+		return s.ReadState(ctx)
 	}
-	file, err := os.Open(r.localStatePath(b))
+	file, err := os.Open(s.localStatePath(b))
 	if err != nil {
-		return r.readState(ctx)
+		return s.ReadState(ctx)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || info.Size() < worthIndexing {
-		return r.readState(ctx)
+		return s.ReadState(ctx)
 	}
 	data, err := textin.Read(file, tooLarge)
 	if err != nil {
-		return r.readState(ctx)
+		return s.ReadState(ctx)
 	}
-	cache, key := &diskCache{root: r.root}, "state-"+r.workspace
+	cache, key := &diskCache{root: s.Root}, "state-"+s.Name
 	index, _ := cache.Get(key)
 	latest, fits, err := state.ParseIndexed(data, index)
 	if err != nil {
-		return r.readState(ctx)
+		return s.ReadState(ctx)
 	}
 	if !fits {
 		cache.Put(key, latest.Index())

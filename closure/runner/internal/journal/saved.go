@@ -1,0 +1,114 @@
+package journal
+
+import (
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io/fs"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+)
+
+// Version is that of saved plans, stored requests and journals.
+const Version = 1
+
+// CheckVersion refuses a stored format that this release does not know.
+func CheckVersion(what string, version int) error {
+	if version != Version {
+		return diag.Errorf(diag.InvalidSpec, "the %s has format version %d, which is not known", what, version).WithFix("upgrade tfclosure")
+	}
+	return nil
+}
+
+// Saved is the private part of a spec, which the ledger stores as gzipped JSON.
+type Saved struct {
+	Version  int               `json:"format_version"`
+	Spec     *closure.Spec     `json:"spec"`
+	Salt     []byte            `json:"salt"`
+	Plan     []byte            `json:"plan"` // the engine's own file
+	PlanJSON []byte            `json:"plan_json"`
+	Base     []byte            `json:"base"` // the sliced state
+	Manifest []byte            `json:"manifest"`
+	Dirs     map[string]string `json:"dirs"`
+	Vars     []workspace.Var   `json:"vars"`
+	Lock     []byte            `json:"lock"` // see lockDigest
+	// Values holds the variable files and -var options as the plan saw them, the strongest last.
+	Values []workspace.Var `json:"values"`
+	// Env holds the TF_VAR_ settings that OpenTofu compares with its plan.
+	Env []string `json:"env,omitempty"`
+}
+
+// Save records a plan with all that its apply needs, and all that would make it stale.
+func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, refreshOnly bool) (*Saved, error) {
+	files := planned.Files
+	s := &Saved{
+		Version: Version, Salt: []byte(rand.Text()), Vars: setup.Vars, Lock: lockDigest(setup),
+		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs,
+	}
+	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
+	s.Spec.RefreshOnly = refreshOnly
+
+	configuration, providers, err := s.fingerprint(tree)
+	if err != nil {
+		return nil, err
+	}
+	s.Spec.Fingerprints.Config = configuration
+	s.Spec.Fingerprints.Providers = providers
+	s.Spec.Fingerprints.Engine = setup.Engine.Name() + " " + planned.Plan.EngineVersion()
+	s.Spec.Fingerprints.SavedPlan = s.keyed(s.Plan)
+
+	if setup.Engine.OpenTofu {
+		s.Env = exportedVariables(setup, s.PlanJSON)
+	}
+	s.Values, err = valuesOf(setup, tree)
+	return s, err
+}
+
+// Encode returns the stored form.
+func (s *Saved) Encode() ([]byte, error) {
+	var b bytes.Buffer
+	zipped, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed) // the level is valid
+	if err := json.NewEncoder(zipped).Encode(s); err != nil {
+		return nil, err
+	}
+	err := zipped.Close()
+	return b.Bytes(), err
+}
+
+// Decode is the inverse of Encode.
+func Decode(stored []byte) (*Saved, error) {
+	saved := new(Saved)
+	zipped, err := gzip.NewReader(bytes.NewReader(stored))
+	if err != nil || json.NewDecoder(zipped).Decode(saved) != nil || saved.Spec == nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "the stored plan is damaged").WithFix("plan again")
+	}
+	return saved, CheckVersion("stored plan", saved.Version)
+}
+
+func (s *Saved) keyed(data []byte) string {
+	mac := hmac.New(sha256.New, s.Salt)
+	mac.Write(data)
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// Refreshed returns the state as the plan saw it, which the engine keeps in its plan file.
+func (s *Saved) Refreshed() []byte {
+	archive, err := zip.NewReader(bytes.NewReader(s.Plan), int64(len(s.Plan)))
+	if err != nil {
+		return s.Base
+	}
+	text, err := fs.ReadFile(archive, "tfstate")
+	if err != nil {
+		return s.Base
+	}
+	return text
+}

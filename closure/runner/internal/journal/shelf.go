@@ -1,0 +1,159 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/filelock"
+	"github.com/tfclosure/tfclosure/internal/private"
+)
+
+// Shelf is where the journals of a root module are.
+type Shelf struct {
+	Root string
+	// Home takes the place of the root module's .tfclosure, for a root module that does not last.
+	Home string
+}
+
+func (s Shelf) dir() string {
+	if s.Home != "" {
+		return filepath.Join(s.Home, "applies")
+	}
+	return filepath.Join(private.HomePath(s.Root), "applies")
+}
+
+// Begin makes the journal for the apply of a plan. The caller closes it.
+func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID) (*Journal, error) {
+	j := &Journal{
+		Version: Version, Spec: saved.Spec, Lease: lease, Workspace: setup.Name, Errored: setup.Path(erroredFile),
+		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
+	}
+	if text, err := os.ReadFile(j.Errored); err == nil {
+		j.ErroredBefore = digest(text)
+	}
+	if _, err := private.Home(s.Root); err != nil && s.Home == "" {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.dir(), 0o700); err != nil {
+		return nil, err
+	}
+	owner, err := filelock.TryOpen(j.dir + ownerSuffix)
+	if err != nil {
+		return nil, err
+	}
+	j.owner = owner
+	if err := os.Mkdir(j.dir, 0o700); err != nil {
+		j.Close()
+		return nil, err
+	}
+	if err := j.fill(setup, saved); err != nil {
+		j.Remove()
+		j.Close()
+		return nil, err
+	}
+	private.Sync(s.dir())
+	private.Sync(filepath.Dir(s.dir()))
+	return j, nil
+}
+
+func (j *Journal) fill(setup *workspace.Setup, saved *Saved) error {
+	description, err := json.MarshalIndent(j, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := setup.WriteDataDir(j.dir, saved.Manifest); err != nil {
+		return err
+	}
+	if err := os.WriteFile(j.path(planFile), saved.Plan, 0o600); err != nil {
+		return err
+	}
+	for _, file := range []struct {
+		name    string
+		content []byte
+	}{
+		{baseFile, saved.Base},
+		{refreshedFile, saved.Refreshed()},
+		{stateFile, saved.Base},
+		{journalFile, description}, // last: without it, no engine has run
+	} {
+		if err := private.WriteFile(j.path(file.name), bytes.NewReader(file.content)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// abandoned returns the unread journals whose processes have ended.
+func (s Shelf) abandoned() ([]*Journal, error) {
+	entries, err := os.ReadDir(s.dir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var found []*Journal
+	for _, entry := range entries {
+		dir := filepath.Join(s.dir(), entry.Name())
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && !filelock.IsHeldAt(dir+ownerSuffix) {
+			found = append(found, &Journal{dir: dir})
+		}
+	}
+	return found, err
+}
+
+// Uncommitted returns the abandoned journals whose results are not in the state, for reading only.
+func (s Shelf) Uncommitted() ([]*Journal, error) {
+	journals, failures := s.abandoned()
+	var found []*Journal
+	for _, j := range journals {
+		if j.IsCommitted() {
+			continue
+		}
+		switch err := j.read(); {
+		case err == nil:
+			found = append(found, j)
+		case !errors.Is(err, fs.ErrNotExist):
+			failures = errors.Join(failures, j.unreadable(err))
+		}
+	}
+	return found, failures
+}
+
+// Take locks the abandoned journals for a recovery, and returns them for the caller to close.
+// It passes over those that another recovery has, and removes those in which no engine has run.
+func (s Shelf) Take() ([]*Journal, error) {
+	journals, failures := s.abandoned()
+	var taken []*Journal
+	for _, j := range journals {
+		owner, err := filelock.TryOpen(j.dir + recoverySuffix)
+		if errors.Is(err, filelock.ErrHeld) {
+			continue
+		}
+		if err != nil {
+			failures = errors.Join(failures, err, diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be locked", j.dir))
+			continue
+		}
+		j.owner = owner
+		switch err := j.read(); {
+		case err == nil:
+			taken = append(taken, j)
+			continue
+		case errors.Is(err, fs.ErrNotExist):
+			j.Remove()
+		default:
+			failures = errors.Join(failures, j.unreadable(err))
+		}
+		j.Close()
+	}
+	return taken, failures
+}
+
+func (j *Journal) unreadable(cause error) error {
+	return diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be read: %w", j.dir, cause)
+}

@@ -1,0 +1,106 @@
+package journal
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Work is what an engine has done to a slice.
+type Work struct {
+	Spec *closure.Spec
+	// Base is the slice before the plan, Refreshed as the plan saw it, and Result after the apply.
+	Base, Refreshed, Result *state.State
+}
+
+// Work reads the journal's states, once its engine has ended.
+func (j *Journal) Work() (Work, error) {
+	base, baseErr := j.readState(baseFile)
+	refreshed, refreshedErr := j.readState(refreshedFile)
+	result, resultErr := j.readResult()
+	_, missingErr := os.Stat(j.path(baseFile))
+	err := errors.Join(baseErr, refreshedErr, resultErr, missingErr)
+	if err == nil && result == nil && base != nil {
+		err = errors.New("the result is empty") // taken at its word, it would delete the whole slice
+	}
+	if err != nil {
+		return Work{}, diag.Errorf(diag.RecoveryNeeded, "the files in %s cannot be read: %s", j.dir, diag.From(err)[0].Summary).
+			WithFix("repair %s", j.path(stateFile)).WithFix("import what run %s has created, and delete that directory", j.Spec.Run)
+	}
+	return Work{Spec: j.Spec, Base: base, Refreshed: refreshed, Result: result}, nil
+}
+
+func (j *Journal) readResult() (*state.State, error) {
+	if j.dumped != nil {
+		return parseState(j.dumped)
+	}
+	return j.readState(stateFile)
+}
+
+// readState takes a file that is missing for no state.
+func (j *Journal) readState(name string) (*state.State, error) {
+	text, _ := os.ReadFile(j.path(name))
+	return parseState(text)
+}
+
+// parseState reads one of our own state files, where nothing means no state.
+func parseState(text []byte) (*state.State, error) {
+	if len(text) == 0 {
+		return nil, nil
+	}
+	return state.Parse(text)
+}
+
+// Untouched reports that the engine never wrote, so the result is not even refreshed.
+func (w Work) Untouched() bool {
+	return w.Base.Serial() == w.Result.Serial() && len(state.Diff(w.Base, w.Result)) == 0
+}
+
+// Surprises returns what the engine has changed outside the write set.
+func (w Work) Surprises() target.Set {
+	if w.Untouched() {
+		return target.Set{}
+	}
+	return w.Spec.Surprises(w.Refreshed, w.Result)
+}
+
+// Remaining returns the planned changes that the result does not show.
+func (w Work) Remaining() []target.Object {
+	kinds := map[target.Object]state.ChangeKind{}
+	for _, change := range state.Diff(w.Refreshed, w.Result) {
+		kinds[change.Object] = change.Kind
+	}
+	halfMade := map[target.Address]bool{}
+	for object := range w.Result.Objects(target.Address{}) {
+		id := object.ID()
+		newlyDeposed := id.Deposed != "" && kinds[id] == state.Added
+		if object.Tainted() || newlyDeposed {
+			halfMade[id.Address] = true
+		}
+	}
+	untouched := w.Untouched()
+	var left []target.Object
+	for _, entry := range slices.Concat(w.Spec.Changes.Changes, w.Spec.Changes.Other) {
+		if untouched || isUndone(entry, kinds[entry.Object()], halfMade[entry.Address]) {
+			left = append(left, entry.Object())
+		}
+	}
+	return left
+}
+
+// isUndone judges a planned change by what has become of its object.
+func isUndone(planned plan.Entry, became state.ChangeKind, halfMade bool) bool {
+	if !planned.Action.Mutates() {
+		return false
+	}
+	notStarted := became == "" || became == state.Rewritten
+	destroyedButNotCreated := planned.Action.Replaces() && became == state.Removed
+	createdButNotFinished := halfMade && planned.Deposed == ""
+	return notStarted || destroyedButNotCreated || createdButNotFinished
+}

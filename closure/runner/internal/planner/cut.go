@@ -1,0 +1,86 @@
+package planner
+
+import (
+	"bytes"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
+	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// slice is all that the engine is given.
+type slice struct {
+	*configslice.Slice
+	scope  *closure.Scope
+	blocks []target.Block
+	state  []byte
+	named  []string // paths that a data source may open
+}
+
+func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, saved bool) (slice, error) {
+	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: saved}
+	// An output may read instances that are not selected, so resources go in whole.
+	var whole []target.Address
+	for selector := range scope.Write().Union(scope.Read()).All() {
+		whole = append(whole, selector.Unkeyed())
+	}
+	outputs := slices.Collect(scope.Outputs())
+	sliced := in.State.Slice(target.NewSet(whole...), outputs...)
+	if moving := movingData(in.Tree.Graph, sliced, scope); len(moving) > 0 {
+		kept := slices.DeleteFunc(slices.Collect(sliced.Resources(target.Address{})), func(a target.Address) bool { return moving[a] })
+		sliced = sliced.Slice(target.NewSet(kept...), outputs...)
+	}
+	for resource := range sliced.Resources(target.Address{}) {
+		for object := range sliced.Objects(resource) {
+			request.Providers = append(request.Providers, config.ProviderSource(object.Provider().Source))
+			break
+		}
+	}
+	s := slice{scope: scope, blocks: request.Blocks}
+	if slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data }) {
+		s.named = in.Tree.NamedPaths(request.Blocks)
+	}
+	var text bytes.Buffer
+	_, err := sliced.WriteTo(&text)
+	if err != nil {
+		return s, err
+	}
+	s.state = text.Bytes()
+	if setup.Engine.StartDir != setup.Engine.Dir {
+		start, err := filepath.EvalSymlinks(setup.Engine.StartDir)
+		if err == nil {
+			request.RootFromStart, err = filepath.Rel(start, setup.Root)
+		}
+		if err != nil {
+			return s, err
+		}
+	}
+	request.RootFromStart = filepath.ToSlash(request.RootFromStart)
+	s.Slice, err = configslice.Cut(in.Tree, request)
+	return s, err
+}
+
+// movingData returns the data sources outside the write set that have gained or
+// lost count. The engines take that for a move, and refuse it under -target.
+// They are read afresh anyway, so the slice does without them.
+func movingData(g *graph.Graph, sliced *state.State, scope *closure.Scope) map[target.Address]bool {
+	moving := map[target.Address]bool{}
+	for resource := range sliced.Resources(target.Address{}) {
+		node, declared := g.Node(resource.Block())
+		if resource.Kind() != target.Data || !declared || scope.Covers(resource) {
+			continue
+		}
+		for object := range sliced.Objects(resource) {
+			if _, counted := object.ID().Address.Last().Key.AsInt(); counted != (node.Repetition == graph.Count) {
+				moving[resource] = true
+			}
+		}
+	}
+	return moving
+}

@@ -1,0 +1,141 @@
+package planner
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// narrowing chooses the engine's own -target options.
+//
+// A slice of whole blocks needs none. They are needed to pick instances, and
+// to destroy a part of the slice. Then every address that changes must be among
+// them, because the engines skip some other changes when they apply.
+type narrowing struct {
+	workspace.Inputs
+	scope   *closure.Scope
+	request Request
+	held    target.Set // the write and read sets
+}
+
+func newNarrowing(job problem, scope *closure.Scope) narrowing {
+	return narrowing{Inputs: job.inputs, scope: scope, request: job.request, held: scope.Write().Union(scope.Read())}
+}
+
+// nothing is a target that matches nothing, where no targets would mean everything.
+var nothing = target.MustParse("terraform_data.tfclosure_nothing")
+
+func (n narrowing) wants(address target.Address) bool {
+	return n.held.Contains(address) && !n.scope.Excluded().Overlaps(address)
+}
+
+// next decides from the attempts that were made for this scope.
+func (n narrowing) next(attempts []attempt) step {
+	if len(attempts) == 0 {
+		if n.mayWaitForOthers() {
+			return n.planWith(nil)
+		}
+		return n.planWith(n.first())
+	}
+	last := attempts[len(attempts)-1]
+	whole := find(attempts, func(a attempt) bool { return a.targets == nil })
+	failure := find(attempts, func(a attempt) bool { return a.targets != nil && a.err != nil })
+
+	switch {
+	case last.err == nil && (failure == nil || !n.request.Destroy):
+		return n.afterSuccess(last, whole)
+	case failure == nil:
+		// The error of a whole slice may lie in instances that are not selected.
+		if first := n.first(); first != nil {
+			return n.planWith(first)
+		}
+		return n.stop(last, last.err)
+	case !mayComeFromTargeting(failure.err):
+		return n.stop(*failure, failure.err)
+	case whole == nil:
+		return n.planWith(nil)
+	case whole.err == nil:
+		return n.stop(*failure, errors.Join(n.notAlone(), failure.err))
+	case errors.Is(whole.err, engine.ErrCycle) && !n.request.Destroy: // a wider scope may mend it
+		return n.stop(*whole, whole.err)
+	}
+	return n.stop(*failure, failure.err)
+}
+
+// find returns the last attempt that matches, or nil.
+func find(attempts []attempt, matches func(attempt) bool) *attempt {
+	for _, a := range slices.Backward(attempts) {
+		if matches(a) {
+			return &a
+		}
+	}
+	return nil
+}
+
+// mayComeFromTargeting reports whether err could be that of an expression that fails on the instances that -target leaves out.
+func mayComeFromTargeting(err error) bool {
+	return errors.Is(err, diag.EngineError) && !errors.Is(err, engine.ErrCycle)
+}
+
+func (n narrowing) planWith(targets []target.Address) step {
+	return step{scope: n.scope, targets: targets}
+}
+
+func (n narrowing) stop(final attempt, err error) step {
+	return step{scope: n.scope, final: &final, err: err}
+}
+
+func (n narrowing) afterSuccess(last attempt, whole *attempt) step {
+	if targets, again := n.retarget(last.targets, last.plan); again {
+		return n.planWith(targets)
+	}
+	if last.targets == nil || whole == nil || whole.err != nil || n.request.Unsafe {
+		return n.stop(last, nil)
+	}
+	return n.stop(last, n.checkAgainstWhole(last.plan, whole.plan))
+}
+
+func (n narrowing) notAlone() diag.Diagnostic {
+	d := diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others")
+	if n.request.Destroy && !n.request.NoRefresh { // the refresh before a destroy evaluates the configuration
+		d = d.WithFix("pass --refresh=false")
+	}
+	return d.WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan")
+}
+
+// mayWaitForOthers reports whether a change in a module instance that is not
+// selected could defer a data source in one that is.
+func (n narrowing) mayWaitForOthers() bool {
+	if n.request.Destroy || n.request.RefreshOnly || n.request.Unsafe {
+		return false
+	}
+	inOneInstance := func(selector target.Address) bool {
+		return selector.Kind() == target.Module && isKeyed(selector) || isKeyed(selector.Parent())
+	}
+	return slices.ContainsFunc(slices.Collect(n.held.All()), inOneInstance) &&
+		slices.ContainsFunc(slices.Collect(n.scope.Blocks()), n.Tree.WaitsAcrossModules)
+}
+
+// checkAgainstWhole refuses a plan that reads a data source only because instances are left out.
+// Taking those in would apply changes that nothing selected really needs.
+func (n narrowing) checkAgainstWhole(p, whole *plan.Plan) error {
+	for expected := range whole.Changes() {
+		address := expected.Address()
+		if expected.Action() != plan.ReadData || !n.wants(address) {
+			continue
+		}
+		if actual, _ := p.Change(expected.Object()); actual.Action() != plan.ReadData {
+			node, _ := n.Tree.Graph.Node(address.Block())
+			return diag.Errorf(diag.Unproven, "the full plan defers %s, because of a change in a module instance that is not selected", address).
+				WithDetail("For depends_on and conditions, the engines wait for a resource in every instance of its module.").At(node.Range).About(address).
+				WithFix("select the module without its instance key").WithFix("read it now with --unsafe-target")
+		}
+	}
+	return nil
+}

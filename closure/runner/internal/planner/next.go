@@ -1,0 +1,80 @@
+package planner
+
+import (
+	"context"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// problem is what the planning loop is given.
+type problem struct {
+	inputs  workspace.Inputs
+	request Request
+	start   *closure.Scope
+}
+
+// attempt is one run of the engine's plan.
+type attempt struct {
+	scope   *closure.Scope
+	targets []target.Address // the engine's -target options; nil plans the whole slice
+
+	engine.Outcome
+	plan *plan.Plan // after an error, only if that was a cycle
+	json []byte
+	err  error
+}
+
+// step is what to do next: plan the scope's slice with the targets or, if final is set, stop.
+type step struct {
+	scope   *closure.Scope
+	targets []target.Address
+
+	// final is the attempt to keep or, with err, the one that explains the failure.
+	final *attempt
+	err   error
+}
+
+// next decides from the attempts so far. It is pure; ctx only bounds the work of widening.
+//
+// First the engine's targets are settled for the scope in hand. Then that plan
+// may widen the scope, which starts over. Each widening adds a block or an
+// instance, so the loop ends.
+func next(ctx context.Context, job problem, attempts []attempt) step {
+	if len(attempts) == 0 {
+		return newNarrowing(job, job.start).next(nil)
+	}
+	scope := attempts[len(attempts)-1].scope
+	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
+	if narrowed.final == nil {
+		return narrowed
+	}
+
+	failed := narrowed.err != nil
+	nothingToLearn := narrowed.final.plan == nil || job.request.RefreshOnly && !failed
+	if nothingToLearn {
+		return narrowed
+	}
+	wider, planAgain, err := scope.Widen(ctx, narrowed.final.plan)
+	switch {
+	case planAgain: // a wider scope may mend a failure too
+		return newNarrowing(job, wider).next(nil)
+	case failed:
+		return narrowed
+	case err != nil:
+		return step{scope: scope, final: narrowed.final, err: err}
+	}
+	return step{scope: wider, final: narrowed.final}
+}
+
+// attemptsAt returns the attempts since the scope last widened.
+func attemptsAt(scope *closure.Scope, attempts []attempt) []attempt {
+	first := len(attempts)
+	for first > 0 && attempts[first-1].scope == scope {
+		first--
+	}
+	return attempts[first:]
+}

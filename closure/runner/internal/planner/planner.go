@@ -1,0 +1,175 @@
+// Package planner has the engine plan the slice of a closure.
+//
+// Planning is a loop. [next], a pure function of the attempts so far, says what
+// to plan; the engine plans that in a sandbox; and the attempt joins the others.
+// The loop ends when next keeps a plan or gives up.
+package planner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/background"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Progress hears what a planner is doing.
+type Progress interface {
+	Planning(message string)
+	Verifying(message string)
+	// Log takes a line from the engine.
+	Log(line string)
+}
+
+// Planner plans one request.
+type Planner struct {
+	Setup    *workspace.Setup
+	Request  Request
+	Progress Progress
+}
+
+// Outcome is what planning has reached. With an error, it has the parts up to there.
+type Outcome struct {
+	Scope       *closure.Scope
+	Plan        *plan.Plan
+	Parity      *parity.Result
+	Diagnostics diag.List // warnings and notes
+	// Files is set if the request saves its plan.
+	Files *Files
+}
+
+// Files is what it takes to apply a plan.
+type Files struct {
+	Plan     []byte // the engine's own file
+	PlanJSON []byte
+	State    []byte // the sliced state
+	Manifest []byte
+	// Dirs maps each directory of module copies to the one that it was cut from.
+	Dirs map[string]string
+}
+
+// Plan plans a scope, and widens it until it is stable.
+func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
+	if p.Request.IsNative() {
+		return p.planNatively(ctx, in.Tree, scope)
+	}
+	if !p.Request.Verify {
+		return p.planUntilStable(ctx, in, scope)
+	}
+	p.Progress.Verifying("Planning everything too, to compare")
+	whole := background.Start(ctx, func(ctx context.Context) (attempt, error) {
+		full := p.planWhole(ctx, func(string) {}) // a second log would only confuse
+		return full, full.err
+	})
+	defer whole.Abandon()
+
+	outcome, err := p.planUntilStable(ctx, in, scope)
+	if err != nil {
+		return outcome, err
+	}
+	full, err := whole.Wait()
+	if err != nil {
+		return outcome, unverifiable(err)
+	}
+	outcome.Parity = new(verify(in.Tree.Graph, full.plan, outcome))
+	return outcome, outcome.Parity.Err()
+}
+
+func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
+	job := problem{inputs: in, request: p.Request, start: scope}
+	var attempts []attempt
+	var warnings diag.List
+	var box *sandbox
+	defer func() { box.remove() }()
+
+	for {
+		step := next(ctx, job, attempts)
+		if step.final != nil {
+			outcome, err := p.conclude(in, box, step)
+			outcome.Diagnostics = slices.Concat(warnings, outcome.Diagnostics)
+			return outcome, err
+		}
+		if box == nil || box.scope != step.scope {
+			box.remove()
+			fresh, doubts, err := p.prepare(in, step.scope)
+			warnings = append(warnings, doubts...)
+			if err != nil {
+				return Outcome{Scope: step.scope, Diagnostics: warnings}, err
+			}
+			box = fresh
+		}
+		p.Progress.Planning(fmt.Sprintf("Planning a slice of %d of the %d blocks", len(box.blocks), in.Tree.Graph.Len()))
+		attempts = append(attempts, p.planSlice(ctx, box, step.targets))
+	}
+}
+
+// prepare makes the sandbox for a scope. It returns warnings about what a sandbox cannot hide.
+func (p Planner) prepare(in workspace.Inputs, scope *closure.Scope) (*sandbox, diag.List, error) {
+	doubts := in.Tree.CheckSliceable(slices.Collect(scope.Blocks()))
+	if err := doubts.Err(); err != nil && !p.Request.Unsafe {
+		return nil, nil, err
+	}
+	for i := range doubts {
+		doubts[i].Severity = diag.Warning
+	}
+	s, err := cut(p.Setup, in, scope, p.Request.Save)
+	if err != nil {
+		return nil, doubts, err
+	}
+	box, err := newSandbox(p.Setup, s)
+	return box, doubts, err
+}
+
+// planSlice has the engine plan once in a sandbox.
+func (p Planner) planSlice(ctx context.Context, box *sandbox, targets []target.Address) attempt {
+	request := p.Request
+	request.Replace = replacedWithin(request.Replace, box.scope)
+	args := append(planArguments(p.Setup, request, box.path(planFile)), "-state="+box.path(stateFile))
+	for _, address := range targets {
+		args = append(args, "-target="+address.String())
+	}
+
+	made := attempt{err: box.restoreLock()}
+	if made.err == nil {
+		call := planCall{engine: box.engine, args: args, out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
+		made = call.run(ctx)
+	}
+	made.scope, made.targets = box.scope, targets
+	return made
+}
+
+func replacedWithin(replace target.Set, scope *closure.Scope) target.Set {
+	var held []target.Address
+	for address := range replace.All() {
+		if scope.Covers(address) || scope.Read().Contains(address) {
+			held = append(held, address)
+		}
+	}
+	return target.NewSet(held...)
+}
+
+// conclude turns the loop's last step into an outcome. A plan that is kept is the last one made in box.
+func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome, error) {
+	outcome := Outcome{Scope: last.scope, Diagnostics: InUsersFiles(last.final.Diagnostics, box.Dirs)}
+	if last.err != nil {
+		failures := InUsersFiles(diag.From(last.err), box.Dirs)
+		return outcome, withFirstStage(failures, in.Tree.Graph, last.final.Planned).Err()
+	}
+	if err := box.harvest(); err != nil {
+		return outcome, err
+	}
+	outcome.Plan = last.final.plan.WithGraph(in.Tree.Graph)
+	outcome.Diagnostics = append(outcome.Diagnostics, Remarks(in.Tree.Graph, outcome.Scope, p.Request.Destroy)...)
+	if !p.Request.Save {
+		return outcome, nil
+	}
+	files, err := box.files(last.final.json)
+	outcome.Files = files
+	return outcome, err
+}

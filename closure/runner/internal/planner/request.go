@@ -1,0 +1,69 @@
+package planner
+
+import (
+	"context"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Request is runner.Request without its variables, which the setup has.
+type Request struct {
+	All          bool
+	Targets      target.Set
+	Excludes     target.Set
+	Files        []string
+	ChangedSince string
+
+	closure.Options
+
+	NoRefresh      bool
+	RefreshOnly    bool
+	MinimalRefresh bool
+
+	Save   bool
+	Verify bool
+}
+
+func (q Request) selectsPart() bool {
+	return q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != ""
+}
+
+// IsNative reports whether the engine's own full plan will do.
+func (q Request) IsNative() bool { return q.All && !q.Save && !q.selectsPart() }
+
+// CheckModes refuses a request that the engine cannot plan.
+func (p Planner) CheckModes(ctx context.Context) error {
+	q := p.Request
+	switch {
+	case countSet(q.NoRefresh, q.RefreshOnly, q.MinimalRefresh) > 1:
+		return diag.Errorf(diag.Usage, "only one of --refresh=false, --refresh-only and --minimal-refresh can be given")
+	case countSet(q.Destroy, q.Replace.Len() > 0, q.RefreshOnly) > 1:
+		return diag.Errorf(diag.Usage, "only one of --destroy, --replace and --refresh-only can be given")
+	case p.Setup.NoEngine != nil:
+		return p.Setup.NoEngine
+	case !q.MinimalRefresh:
+		return nil
+	}
+	e := p.Setup.Engine
+	version, err := e.Version(ctx)
+	if err != nil {
+		return err
+	}
+	if e.OpenTofu || !engine.AtLeast(version, "1.17") {
+		return diag.Errorf(diag.Usage, "--minimal-refresh needs Terraform 1.17 or later, and this is %s %s", e.Name(), version).WithFix("drop the flag")
+	}
+	return nil
+}
+
+func countSet(flags ...bool) int {
+	count := 0
+	for _, set := range flags {
+		if set {
+			count++
+		}
+	}
+	return count
+}

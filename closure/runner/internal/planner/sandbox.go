@@ -1,0 +1,114 @@
+package planner
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/mirror"
+)
+
+// Names within a sandbox.
+const (
+	stateFile = "terraform.tfstate"
+	planFile  = "saved.tfplan"
+)
+
+// sandbox is a private directory in which the engine plans a slice.
+type sandbox struct {
+	slice
+	dir    string
+	mirror *mirror.Mirror
+	engine engine.Engine
+}
+
+func newSandbox(setup *workspace.Setup, s slice) (*sandbox, error) {
+	temporary, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(temporary, "tfclosure-")
+	if err != nil {
+		return nil, err
+	}
+	box := &sandbox{slice: s, dir: dir}
+	if err := box.furnish(setup); err != nil {
+		box.remove()
+		return nil, err
+	}
+	return box, nil
+}
+
+func (s *sandbox) furnish(setup *workspace.Setup) error {
+	isReplaced := func(name string) bool { return syntax.IsSourceFile(name) || name == config.LockFile }
+	built, err := mirror.Build(s.path("tree"), setup.Root, s.Files, isReplaced)
+	if err != nil {
+		return err
+	}
+	s.mirror = built
+	if err := s.mirror.Fill(s.named); err != nil {
+		return err
+	}
+	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(setup.PrivateEnv(s.dir), collectorEnv(setup, s.slice))...)
+	if err := setup.WriteDataDir(s.dir, s.Manifest); err != nil {
+		return err
+	}
+	return os.WriteFile(s.path(stateFile), s.state, 0o600)
+}
+
+func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *sandbox) writeLock(text []byte) error {
+	if text == nil {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(s.mirror.Root, config.LockFile), text, 0o600)
+}
+
+// skipChecksums spares show from hashing the providers that plan has just
+// hashed, which takes a second for a large one.
+func (s *sandbox) skipChecksums() { _ = s.writeLock(s.BareLock) } // if it fails, show says so
+
+// restoreLock undoes skipChecksums.
+func (s *sandbox) restoreLock() error { return s.writeLock(s.Files[config.LockFile]) }
+
+// harvest keeps the files that providers have written during the plan.
+func (s *sandbox) harvest() error {
+	isEngineLitter := func(name string) bool { return strings.HasPrefix(name, "terraform.tfstate") || name == "crash.log" }
+	return s.mirror.Harvest(isEngineLitter)
+}
+
+// files returns what it takes to apply the last plan that was made.
+func (s *sandbox) files(planJSON []byte) (*Files, error) {
+	saved, err := os.ReadFile(s.path(planFile))
+	if err != nil {
+		return nil, err
+	}
+	return &Files{Plan: saved, PlanJSON: planJSON, State: s.state, Manifest: s.Manifest, Dirs: s.Dirs}, nil
+}
+
+// remove does nothing to a nil sandbox.
+func (s *sandbox) remove() {
+	if s != nil {
+		_ = os.RemoveAll(s.dir)
+	}
+}
+
+// collectorEnv spares the engine most garbage collections on a small slice, where
+// they are a sixth of its time. On a large one, the memory would matter more.
+func collectorEnv(setup *workspace.Setup, s slice) []string {
+	const smallSlice = 256 << 10
+	size := len(s.state)
+	for _, text := range s.Files {
+		size += len(text)
+	}
+	if size > smallSlice || setup.Getenv("GOGC") != "" {
+		return nil
+	}
+	return []string{"GOGC=300"}
+}

@@ -1,0 +1,107 @@
+package planner
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Select computes the closure of the request, and runs no plan.
+func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, error) {
+	q := p.Request
+	if q.All && q.selectsPart() {
+		return Outcome{}, diag.Errorf(diag.Usage, "a request for everything takes no other selection")
+	}
+	outcome := Outcome{Diagnostics: slices.Concat(p.Setup.Warnings, in.Tree.Warnings)}
+	selection := closure.Request{Config: in.Tree.Graph, State: in.State, Targets: q.Targets, Excludes: q.Excludes, Options: q.Options}
+
+	blocks, missing, err := p.blocksOfFiles(in.Tree)
+	outcome.Diagnostics = append(outcome.Diagnostics, missing...)
+	if err != nil {
+		return outcome, err
+	}
+	selection.Blocks = blocks
+
+	everything := q.All
+	if q.ChangedSince != "" {
+		difference, err := p.changesSince(ctx, in.Tree, q.ChangedSince)
+		if err != nil {
+			return outcome, err
+		}
+		outcome.Diagnostics = append(outcome.Diagnostics, difference.Notes...)
+		selection.Changed = &closure.Changes{Blocks: difference.Changed}
+		everything = difference.Unbounded != ""
+	}
+	if everything {
+		selection.Targets = target.NewSet(target.Address{})
+	}
+	outcome.Scope, err = closure.Compute(ctx, selection)
+	return outcome, err
+}
+
+// blocksOfFiles returns what the request's files declare, and warnings about those that declare nothing.
+func (p Planner) blocksOfFiles(tree *config.Tree) ([]target.Block, diag.List, error) {
+	var blocks []target.Block
+	var missing diag.List
+	for _, name := range p.Request.Files {
+		declared := p.declaredIn(tree, name)
+		if len(declared) > 0 {
+			blocks = append(blocks, declared...)
+			continue
+		}
+		d := diag.Errorf(diag.TargetNotFound, "%s declares nothing in this configuration", name).
+			WithFix("name a .tf file of the root module or of a module that it calls")
+		if !p.Request.AllowMissing {
+			return nil, missing, d.WithFix("for a generated list, pass --allow-missing")
+		}
+		d.Severity = diag.Warning
+		missing = append(missing, d)
+	}
+	return blocks, missing, nil
+}
+
+// declaredIn also finds a file that modules have a link to.
+func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
+	wanted, err := os.Stat(p.Setup.Path(name))
+	if err != nil {
+		return nil
+	}
+	var blocks []target.Block
+	for _, source := range tree.Files() {
+		if info, err := os.Stat(p.Setup.Path(source)); err == nil && os.SameFile(wanted, info) {
+			blocks = append(blocks, tree.DeclaredIn(source)...)
+		}
+	}
+	return blocks
+}
+
+func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, error) {
+	scratch, err := os.MkdirTemp("", "tfclosure-")
+	if err != nil {
+		return compare.Difference{}, err
+	}
+	defer os.RemoveAll(scratch)
+	top := filepath.Join(scratch, "tree")
+	prefix, err := gitrepo.Export(ctx, p.Setup.Root, revision, top)
+	if err != nil {
+		return compare.Difference{}, diag.Errorf(diag.RevisionNotUsable, "cannot compare with %q: %w", revision, err).
+			WithFix("run inside a git repository, and name a commit that it has; a shallow clone may need git fetch")
+	}
+	difference, err := compare.Since(tree, os.DirFS(top), prefix)
+	if difference.Unbounded != "" {
+		difference.Notes = append(difference.Notes, diag.Warningf(diag.FullPlanNeeded, "everything is selected, because %s", difference.Unbounded))
+	} else {
+		difference.Notes = append(difference.Notes, diag.Notef(diag.UnseenChanges,
+			"the scope assumes that %s was applied; it cannot see drift, new results of data sources, or values from --var and the environment", revision))
+	}
+	return difference, err
+}

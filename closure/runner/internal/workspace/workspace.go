@@ -1,0 +1,145 @@
+// Package workspace knows one initialised root module: its engine, its
+// variables, its backend, and which state that is.
+//
+// A [Workspace] holds what stays the same from run to run. A [Setup] holds
+// what one run has read of it, so that all its steps see the same.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/engine"
+)
+
+// Options are those of runner.Options that concern the workspace.
+type Options struct {
+	Dir         string
+	StartDir    string
+	Engine      string
+	Env         []string
+	LockTimeout time.Duration
+	NoCache     bool
+}
+
+// Workspace is a root module in one of the engine's workspaces. It is safe for concurrent use.
+type Workspace struct {
+	Root    string // absolute, and without symbolic links
+	DataDir string // relative to Root where it can be
+	Name    string // of the engine's workspace
+	Engine  engine.Engine
+	// NoEngine says why Engine cannot be run. Scopes and graphs of a local state need none.
+	NoEngine error
+
+	options   Options
+	inherited inherited
+}
+
+// Open checks the directory and finds the engine.
+func Open(ctx context.Context, options Options) (*Workspace, error) {
+	dir, err := filepath.Abs(options.Dir)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidConfig, "cannot use the directory: %w", err)
+	}
+	root, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidConfig, "cannot use the directory: %w", err)
+	}
+	start, err := filepath.Abs(cmp.Or(options.StartDir, dir))
+	if err != nil {
+		return nil, err
+	}
+
+	w := &Workspace{Root: root, options: options}
+	names := []string{options.Engine}
+	if options.Engine == "" {
+		names = w.likelyEngines()
+	}
+	w.Engine, w.NoEngine = engine.Find(ctx, names...)
+	if w.NoEngine != nil && options.Engine != "" {
+		return nil, w.NoEngine
+	}
+	if w.NoEngine != nil {
+		w.Engine.OpenTofu = names[0] == "tofu" // the files are still read as that engine would
+	}
+	w.Engine.StartDir = start
+	w.Engine.Dir = dir
+	w.Engine.Env = slices.Concat(os.Environ(), options.Env)
+
+	w.DataDir = w.relative(cmp.Or(w.Getenv("TF_DATA_DIR"), ".terraform"))
+	w.Name, err = w.selected()
+	if err != nil {
+		return nil, err
+	}
+	w.inherited, err = inherit(w.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Workspace) selected() (string, error) {
+	recorded, _ := os.ReadFile(w.Path(w.DataDir, "environment")) // absent in the default workspace
+	name := cmp.Or(w.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(recorded)), defaultWorkspace)
+	if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\`) {
+		return "", diag.Errorf(diag.Usage, "%q is not a valid workspace name", name)
+	}
+	return name, nil
+}
+
+// likelyEngines puts first the engine that wrote the lock file, or that can read the files.
+func (w *Workspace) likelyEngines() []string {
+	lock, _ := os.ReadFile(w.Path(config.LockFile)) // there need not be one
+	entries, _ := os.ReadDir(w.Root)                // loading reports a fault
+	hasTofuFiles := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tofu")
+	})
+	lockedByTofu := strings.Contains(string(lock), "opentofu")
+	lockedByTerraform := strings.Contains(string(lock), "terraform.io")
+	if lockedByTofu || hasTofuFiles && !lockedByTerraform {
+		return []string{"tofu", "terraform"}
+	}
+	return []string{"terraform", "tofu"}
+}
+
+// Getenv reads the engine's environment.
+func (w *Workspace) Getenv(name string) string {
+	for _, entry := range slices.Backward(w.Engine.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Path resolves a name as the engine does in the root module.
+func (w *Workspace) Path(name string, more ...string) string {
+	name = filepath.FromSlash(name)
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(w.Root, name)
+	}
+	return filepath.Join(append([]string{name}, more...)...)
+}
+
+// relative is the inverse of Path, with forward slashes.
+func (w *Workspace) relative(name string) string {
+	if filepath.IsAbs(name) {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
+			name = filepath.Join(dir, filepath.Base(name))
+		}
+		if relative, err := filepath.Rel(w.Root, name); err == nil {
+			name = relative
+		}
+	}
+	return filepath.ToSlash(name)
+}
+
+// LockTimeout is how long to wait for the state's own lock.
+func (w *Workspace) LockTimeout() time.Duration { return cmp.Or(w.options.LockTimeout, 5*time.Minute) }

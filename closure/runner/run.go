@@ -1,0 +1,88 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/state/store"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// run is one call of a [Runner]. All its steps see one setup of the workspace.
+type run struct {
+	options  Options
+	setup    *workspace.Setup
+	journals journal.Shelf
+	report   reporter
+}
+
+// within does work in a new run with the given variables.
+func within[T any](ctx context.Context, r *Runner, vars []Var, work func(context.Context, *run) (T, error)) (T, error) {
+	return work(ctx, r.newRun(r.workspace.Setup(forWorkspace(vars))))
+}
+
+func (r *Runner) newRun(setup *workspace.Setup) *run {
+	return &run{options: r.options, setup: setup, journals: r.journals, report: reporter{progress: r.options.Progress}}
+}
+
+func (r *run) workspaceName() (string, error) {
+	derived, err := r.setup.LedgerName()
+	return cmp.Or(r.options.Workspace.Name, derived), err
+}
+
+func errNoLedger() error {
+	return diag.Errorf(diag.Usage, "saving, applying and recovering need a ledger").WithFix("set Options.Ledger")
+}
+
+// rules returns the workspace's rules under its name in the ledger.
+func (r *run) rules() (lifecycle.Workspace, error) {
+	rules := r.options.Workspace
+	if r.options.Ledger == nil {
+		return rules, errNoLedger()
+	}
+	name, err := r.workspaceName()
+	rules.Name = name
+	return rules, err
+}
+
+func (r *run) store() (store.Store, error) {
+	return r.setup.Store(func() { r.report.step(Waiting, "Waiting for the state's lock") })
+}
+
+func (r *run) acquire(ctx context.Context, workspace string, reservation target.Reservation, wait time.Duration) (*ledger.Lease, error) {
+	return r.options.Ledger.Acquire(ctx, ledger.LeaseRequest{
+		Workspace: workspace, Holder: r.options.Holder, Reservation: reservation, Wait: wait,
+		OnWait: func(conflict *ledger.ConflictError) {
+			r.report.step(Waiting, "Waiting: "+diag.From(conflict)[0].Summary)
+		},
+	})
+}
+
+// until returns a context that also ends, with cause, once lost is closed.
+func until(ctx context.Context, lost <-chan struct{}, cause error) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		select {
+		case <-lost:
+			cancel(cause)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// fail ends a job with err, which it returns. If the ledger cannot be told, the run fails once its heartbeat is missed.
+func fail(ctx context.Context, l *ledger.Ledger, job *ledger.Job, err error) (Result, error) {
+	_, _ = job.Write([]byte(err.Error() + "\n"))
+	if job.Fail(ctx, diag.From(err)[0].Summary) != nil {
+		return Result{}, err
+	}
+	failed, _ := l.Run(context.WithoutCancel(ctx), job.Run().ID) // the caller knows the run as it was
+	return Result{Run: failed}, err
+}

@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+)
+
+// candidate is a saved plan that may be applied.
+type candidate struct {
+	run   lifecycle.Run
+	saved *journal.Saved
+	plan  *plan.Plan
+	// justPlanned says that this run has made the plan.
+	justPlanned bool
+}
+
+// applyStored applies a plan from the ledger. If a spec is given, it must be that plan's.
+func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closure.Spec, o order) (Result, error) {
+	if r.options.Ledger == nil {
+		return Result{}, errNoLedger()
+	}
+	c, err := openStored(ctx, r.options.Ledger, id, given)
+	if err != nil {
+		return Result{Run: c.run}, err
+	}
+	a := &application{run: r.newRun(r.workspace.Setup(c.saved.Vars)), order: o}
+	defer a.release(ctx)
+	return a.apply(ctx, c)
+}
+
+func openStored(ctx context.Context, l *ledger.Ledger, id lifecycle.ID, given *closure.Spec) (candidate, error) {
+	run, err := l.Run(ctx, id)
+	if errors.Is(err, diag.RunNotFound) && given != nil {
+		return candidate{}, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
+			WithFix("apply where the plan was made, or share a PostgreSQL ledger").WithFix("plan again")
+	}
+	if err != nil {
+		return candidate{}, err
+	}
+	c := candidate{run: run}
+	if run.Claimed {
+		return c, diag.Errorf(diag.StaleSpec, "the plan is stale: its apply has already been started, and run %s is %s", run.ID, run.Status).WithFix("plan again")
+	}
+	stored, err := l.StoredPlan(ctx, id)
+	if err != nil {
+		return c, err
+	}
+	c.saved, err = journal.Decode(stored)
+	if err != nil {
+		return c, err
+	}
+	if given != nil && !sameSpec(given, c.saved.Spec) {
+		return c, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
+	}
+	c.plan, err = plan.Parse(c.saved.PlanJSON)
+	return c, err
+}
+
+func sameSpec(a, b *closure.Spec) bool {
+	var x, y bytes.Buffer
+	_, errA := a.WriteTo(&x)
+	_, errB := b.WriteTo(&y)
+	return errA == nil && errB == nil && bytes.Equal(x.Bytes(), y.Bytes())
+}
+
+// checkSetting refuses a plan that was made for another workspace, engine or configuration.
+// It returns the configuration if it has read that, and the engine's version.
+func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (*config.Tree, string, error) {
+	if was := c.saved.Spec.Workspace; was != workspace {
+		return nil, "", diag.Errorf(diag.StaleSpec, "the plan is for the workspace %s, and this is %s", was, workspace).
+			WithFix("select that workspace").WithFix("plan again")
+	}
+	tree, err := r.setup.Config()
+	if err != nil {
+		return nil, "", err
+	}
+	if err := cmp.Or(r.setup.CheckBackend(tree), r.setup.NoEngine); err != nil {
+		return tree, "", err
+	}
+	version, err := r.setup.Engine.Version(ctx)
+	if err != nil {
+		return tree, "", err
+	}
+	return tree, version, c.saved.CheckSetting(r.setup, tree, version)
+}
+
+// checkFresh refuses a plan whose objects have changed, without reserving them.
+func (r *run) checkFresh(ctx context.Context, c candidate) error {
+	if c.justPlanned {
+		return nil
+	}
+	latest, err := r.setup.ReadState(ctx)
+	if err != nil {
+		return err
+	}
+	return c.saved.Spec.CheckFresh(latest, c.saved.Salt)
+}

@@ -1,0 +1,30 @@
+// Package background runs work whose result is needed later, or not at all.
+package background
+
+import (
+	"context"
+	"sync"
+)
+
+// Task is work that has been started.
+type Task[T any] struct {
+	result func() (T, error)
+	cancel context.CancelFunc
+}
+
+// Start begins work. The caller must call Abandon in the end.
+func Start[T any](ctx context.Context, work func(context.Context) (T, error)) Task[T] {
+	ctx, cancel := context.WithCancel(ctx)
+	task := Task[T]{cancel: cancel, result: sync.OnceValues(func() (T, error) { return work(ctx) })}
+	go func() { _, _ = task.result() }() // Wait has the result
+	return task
+}
+
+// Wait returns the result, as often as it is asked.
+func (t Task[T]) Wait() (T, error) { return t.result() }
+
+// Abandon cancels the work, and returns once it has ended.
+func (t Task[T]) Abandon() {
+	t.cancel()
+	_, _ = t.result()
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+)
+
+// The engines have no error codes. This file is the one place that reads their wording.
+
+// ErrCycle is the cause of an engine error about a cycle in its graph.
+var ErrCycle = errors.New("the engine has found a cycle")
+
+// failure describes a command that has failed without diagnostics of its own.
+func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
+	if ctx.Err() != nil {
+		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), args[0], context.Cause(ctx))
+	}
+	const maxDetail = 4 << 10
+	output = plainText(output)
+	detail := strings.ToValidUTF8(output[:min(len(output), maxDetail)], "")
+	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), args[0], err).WithDetail(detail)
+	return classify(d, output)
+}
+
+// classify gives an engine's error the code that ours would have.
+func classify(d diag.Diagnostic, text string) diag.Diagnostic {
+	has := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+	}
+	switch {
+	case has("Inconsistent dependency lock file", "Required plugins are not installed", "Backend initialization required",
+		"Module not installed", "Module source has changed", "Module version requirements have changed"):
+		d.Code = diag.NotInitialized
+		d = d.WithFix("run init in the root module")
+	case has("Error acquiring the state lock", "Error locking state", "failed to lock"):
+		d.Code = diag.StateLocked
+	case has("Invalid for_each argument", "Invalid count argument") && has("until apply"):
+		d.Code = diag.UnknownInstances
+	case strings.HasPrefix(d.Summary, "Cycle:"):
+		d.Cause = ErrCycle
+	}
+	return d
+}
+
+// isAboutHowWeRunIt reports whether a warning is about our own -target or -state options.
+func isAboutHowWeRunIt(summary string) bool {
+	return summary == "Resource targeting is in effect" ||
+		summary == "Applied changes may be incomplete" ||
+		strings.Contains(summary, "-state")
+}
+
+// Lock is what an engine has said about a backend's lock.
+type Lock struct {
+	ID          string // empty if it has not said
+	Description string
+}
+
+var (
+	// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
+	adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
+	lockID        = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
+	decorations   = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
+)
+
+// LockIn returns the lock that an error with the code diag.StateLocked is about.
+func LockIn(d diag.Diagnostic) Lock {
+	lock := Lock{Description: strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))}
+	if match := lockID.FindStringSubmatch(lock.Description); match != nil {
+		lock.ID = match[1]
+	}
+	return lock
+}
+
+// WithoutTargetAdvice drops the advice to use -target from an error with the code diag.UnknownInstances.
+func WithoutTargetAdvice(d diag.Diagnostic) diag.Diagnostic {
+	d.Detail, _, _ = strings.Cut(d.Detail, "\n\n")
+	return d
+}
+
+func plainText(output string) string {
+	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))
+}
