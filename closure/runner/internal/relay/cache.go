@@ -1,0 +1,98 @@
+package relay
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// cacheName ends in the version of the format.
+	cacheName  = "providers-1"
+	keepUnused = 14 * 24 * time.Hour
+	sealSize   = 8
+)
+
+// cache keeps checksums and schemas for all the root modules of a user. The zero value keeps nothing.
+// Every entry is sealed, so a damaged one is a miss, and no failure to write matters.
+type cache struct{ dir string }
+
+func openCache(s surroundings) cache {
+	base := s.env.get("XDG_CACHE_HOME")
+	if base == "" {
+		base = filepath.Join(s.env.get("HOME"), ".cache")
+	}
+	dir := filepath.Join(base, "tfclosure", cacheName)
+	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil {
+		return cache{}
+	}
+	// Whoever can write here can vouch for a provider.
+	if !isPrivate(dir) {
+		return cache{}
+	}
+	return cache{dir}
+}
+
+func cacheKey(kind string, parts ...string) string {
+	return fmt.Sprintf("%s-%x", kind, sha256.Sum256(fmt.Appendf(nil, "%q", parts)))
+}
+
+// seal covers the key too, so that one entry cannot pass for another.
+func seal(key string, content []byte) []byte {
+	return binary.BigEndian.AppendUint64(nil, xxh3.HashSeed(content, xxh3.HashString(key)))
+}
+
+func (c cache) get(key string) ([]byte, bool) {
+	if c.dir == "" {
+		return nil, false
+	}
+	path := filepath.Join(c.dir, key)
+	entry, err := os.ReadFile(path)
+	if err != nil || len(entry) < sealSize {
+		return nil, false
+	}
+	content := entry[sealSize:]
+	if !bytes.Equal(entry[:sealSize], seal(key, content)) {
+		return nil, false
+	}
+	_ = os.Chtimes(path, time.Time{}, time.Now()) // it is in use
+	return content, true
+}
+
+func (c cache) put(key string, content []byte) {
+	if c.dir == "" {
+		return
+	}
+	c.sweep()
+	file, err := os.CreateTemp(c.dir, "new-")
+	if err != nil {
+		return
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if _, err := file.Write(append(seal(key, content), content...)); err == nil {
+		_ = os.Rename(file.Name(), filepath.Join(c.dir, key))
+	}
+}
+
+func (c cache) remove(key string) {
+	if c.dir != "" {
+		_ = os.Remove(filepath.Join(c.dir, key))
+	}
+}
+
+func (c cache) sweep() {
+	entries, _ := os.ReadDir(c.dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && time.Since(info.ModTime()) > keepUnused {
+			c.remove(entry.Name())
+		}
+	}
+}

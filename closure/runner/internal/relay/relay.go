@@ -1,0 +1,225 @@
+// Package relay starts the real providers for one plan, and shows the engine only the part of each schema that a slice needs.
+//
+// Left alone, an engine hashes every provider and decodes its whole schema in each call, which takes seconds for a large
+// one. A [Relay] is a gRPC server for each provider, named in TF_REATTACH_PROVIDERS. It answers requests for the schema
+// itself, and passes every other call, undecoded, to a real process. The engine and the provider still do all the planning.
+//
+// An engine takes such a provider on trust. So the relay does what the engine leaves out: it checks the provider against the
+// lock file and the version constraints, gives it the engine's environment and directory, and gives each provider
+// configuration a process of its own. Whenever it cannot, it returns the reason, and the caller runs the engine without it.
+package relay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const reattachVariable = "TF_REATTACH_PROVIDERS"
+
+// Options describe the engine call that a relay serves.
+type Options struct {
+	// Installed is the providers directory that init has filled.
+	Installed string
+	// Lock is the lock file that the engine will read.
+	Lock []byte
+	// Uses reports whether the slice uses the provider with a full address. The others are neither checked nor started.
+	Uses func(address string) bool
+	// Files is the slice's configuration, by slash-separated path.
+	Files map[string][]byte
+	// StateTypes are the resource types in the slice's state.
+	StateTypes []string
+
+	OpenTofu bool
+	// StartDir is where the engine starts, and Dir is where it then works.
+	StartDir, Dir string
+	// Env is the engine's whole environment.
+	Env []string
+	// NoCache neither reads nor writes the user's cache of checksums and schemas.
+	NoCache bool
+}
+
+// ErrNoProviders is the reason for which no relay starts when the slice uses only what is built into the engine.
+var ErrNoProviders = errors.New("the slice needs no provider")
+
+// Relay serves one plan, and the show of that plan.
+type Relay struct {
+	options   Options
+	cache     cache
+	shown     typeNames
+	keeper    *keeper
+	providers []*provider
+	reattach  string
+
+	ctx     context.Context // ends at Close
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	fault   error // the first failure that is the relay's own
+	crashes []Crash
+}
+
+// Start checks the providers and starts them. An error is the reason why the engine must start them itself.
+// The context bounds only the start: an interrupted engine still needs its providers in order to stop them.
+func Start(ctx context.Context, options Options) (*Relay, error) {
+	used, unused, err := selectProviders(options)
+	if err != nil {
+		return nil, err
+	}
+	expected := newSurroundings(options.Env, options.Dir)
+	r := &Relay{options: options}
+	if !options.NoCache {
+		r.cache = openCache(expected)
+	}
+	if r.keeper, err = newKeeper(); err != nil {
+		return nil, fmt.Errorf("cannot watch over the providers: %w", err)
+	}
+	r.ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	r.shown = namesIn(options.Files, options.StateTypes)
+	if err := r.start(ctx, used, unused, expected); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// selectProviders splits the lock file, unless something rules the relay out.
+func selectProviders(options Options) (used, unused []locked, err error) {
+	all, err := parseLock(options.Lock)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, entry := range all {
+		if options.Uses(entry.address) {
+			used = append(used, entry)
+		} else {
+			unused = append(unused, entry)
+		}
+	}
+	switch {
+	case len(all) == 0:
+		return nil, nil, ErrNoProviders
+	case errUntestedSystem != nil:
+		return nil, nil, errUntestedSystem
+	case environment(options.Env).get(reattachVariable) != "":
+		return nil, nil, errors.New(reattachVariable + " is set")
+	}
+	if err := checkNoOverrides(options.Env, options.StartDir, options.OpenTofu); err != nil {
+		return nil, nil, err
+	}
+	return used, unused, checkConstraints(options.Files, all)
+}
+
+// reattachment is an entry of TF_REATTACH_PROVIDERS.
+type reattachment struct {
+	Protocol        string
+	ProtocolVersion int
+	Pid             int
+	// Test keeps the engine from killing the process Pid when it is done with a provider.
+	Test bool
+	Addr struct{ Network, String string }
+}
+
+func (r *Relay) start(ctx context.Context, used, unused []locked, expected surroundings) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, entry := range used {
+		p := &provider{relay: r, locked: entry}
+		r.providers = append(r.providers, p)
+		group.Go(func() error { return p.start(ctx, expected) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// A saved plan needs the whole lock file. Naming its other providers spares the engine their checksums.
+	for _, entry := range unused {
+		r.providers = append(r.providers, &provider{relay: r, locked: entry, protocol: protocol5})
+	}
+
+	entries := map[string]reattachment{}
+	for i, p := range r.providers {
+		entry := reattachment{Protocol: "grpc", ProtocolVersion: int(p.protocol), Pid: os.Getpid(), Test: true}
+		entry.Addr.Network = "unix"
+		entry.Addr.String = r.keeper.socket(i)
+		if err := p.listen(entry.Addr.String); err != nil {
+			return err
+		}
+		entries[p.address] = entry
+	}
+	text, err := json.Marshal(entries)
+	r.reattach = string(text)
+	return err
+}
+
+// Env returns the entry that the engine needs in its environment.
+func (r *Relay) Env() string { return reattachVariable + "=" + r.reattach }
+
+// These are the engines' words for a type that they were not shown, and for a relay that they cannot reach.
+var blamesRelay = regexp.MustCompile(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
+	`|no schema (found|available) for|Reattachment process not found`)
+
+// Check judges an engine call that has ended. Complaints is the text of the engine's errors, and empty after a success.
+// An error is the reason why the result must be dropped, and the call repeated without the relay.
+func (r *Relay) Check(ctx context.Context, complaints string) error {
+	r.mu.Lock()
+	fault := r.fault
+	r.mu.Unlock()
+	if fault != nil || complaints == "" {
+		return fault
+	}
+	if blamesRelay.MatchString(complaints) {
+		return errors.New("the engine has missed a type or a provider")
+	}
+	for _, p := range r.providers {
+		if err := p.confirmSchema(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Crash is the end of a provider's process that nobody asked for.
+type Crash struct {
+	Provider string
+	Trace    string // the start of its panic, if it printed one
+}
+
+// Crashes returns the crashes so far. The engine knows only that a provider has stopped answering.
+func (r *Relay) Crashes() []Crash {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.crashes)
+}
+
+// Close ends the providers and whatever they have started, and removes the sockets.
+func (r *Relay) Close() {
+	r.cancel()
+	for _, p := range r.providers {
+		p.stopListening()
+	}
+	r.running.Wait()
+	r.keeper.close()
+}
+
+// fail records a failure of the relay's own, and returns it.
+func (r *Relay) fail(err error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.fault == nil {
+		r.fault = err
+	}
+	return err
+}
+
+func (r *Relay) recordCrash(crash Crash) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.crashes = append(r.crashes, crash)
+}

@@ -1,0 +1,59 @@
+package relay
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// environment holds NAME=value entries. Of several with one name, the last counts.
+type environment []string
+
+func (e environment) get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// without returns the other variables, sorted, and each once.
+func (e environment) without(names ...string) environment {
+	entries := map[string]string{}
+	for _, entry := range e {
+		name, _, _ := strings.Cut(entry, "=")
+		if name != "" && !slices.Contains(names, name) {
+			entries[name] = entry
+		}
+	}
+	return slices.Sorted(maps.Values(entries))
+}
+
+// surroundings are what a provider inherits from the engine.
+type surroundings struct {
+	env environment
+	dir string
+}
+
+func newSurroundings(env environment, dir string) surroundings {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	// A program that a provider starts may be an engine too, and must not find this relay.
+	return surroundings{env: env.without(reattachVariable), dir: dir}
+}
+
+// significant leaves out what every shell changes on the way to the engine.
+func (s surroundings) significant() environment { return s.env.without("_", "SHLVL", "OLDPWD") }
+
+func (s surroundings) same(other surroundings) bool {
+	return s.dir == other.dir && slices.Equal(s.significant(), other.significant())
+}
+
+// schemaInputs are the variables on which a schema is taken to depend:
+// all but those that say where a run takes place, and how it collects garbage.
+func (s surroundings) schemaInputs() environment {
+	return s.significant().without("PWD", "TF_DATA_DIR", "GOGC")
+}

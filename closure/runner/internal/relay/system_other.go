@@ -1,0 +1,24 @@
+//go:build !linux
+
+package relay
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Start returns this before it calls anything below.
+var errUntestedSystem = errors.New("the relay is untested on " + runtime.GOOS)
+
+func ownSession() *syscall.SysProcAttr                       { return nil }
+func ownSessionUntilOurDeath() *syscall.SysProcAttr          { return nil }
+func killGroup(int)                                          {}
+func awaitExit(int)                                          {}
+func peerProcess(*net.UnixConn) (int, error)                 { return 0, errUntestedSystem }
+func surroundingsOf(int) (surroundings, error)               { return surroundings{}, errUntestedSystem }
+func isPrivate(string) bool                                  { return false }
+func markFile(string, fs.FileInfo, time.Time) (string, bool) { return "", false }
