@@ -18,7 +18,7 @@ func (s *Scope) triggered(p *plan.Plan) []seed {
 		}
 		trigger := change.Address()
 		for e := range s.graph.Dependents(trigger.Block()) {
-			if e.Kind != graph.ReplaceTriggeredBy {
+			if e.Kind != graph.ReplaceTriggeredBy || leavesAlone(change, e.Watches) {
 				continue
 			}
 			// A trigger is always in the same module instance.
@@ -38,6 +38,19 @@ func (s *Scope) triggered(p *plan.Plan) []seed {
 // canTrigger leaves out creating and deleting, as the engines do.
 func canTrigger(action plan.Action) bool {
 	return action == plan.Update || action.Replaces() || !action.Known()
+}
+
+// leavesAlone reports whether a change is known to keep an attribute as it is.
+func leavesAlone(change plan.Change, attribute string) bool {
+	if attribute == "" {
+		return false
+	}
+	before, after := change.Before().Attr(attribute), change.After().Attr(attribute)
+	if before.Presence() == plan.Absent || !after.WhollyKnown() {
+		return false
+	}
+	sameSecrecy := before.String() == after.String()
+	return sameSecrecy && len(plan.Diff(before, after)) == 0
 }
 
 // mayExist reports whether a plan could find an object to replace at a selector.

@@ -127,6 +127,20 @@ func TestAChangingTriggerWidens(t *testing.T) {
 	})
 }
 
+func TestATriggerOnAnAttributeFiresOnlyWithIt(t *testing.T) {
+	watching := func(trigger, write string) widening {
+		config := strings.Replace(triggered, "[t.server]", "["+trigger+"]", 1)
+		return widening{config, []string{"t.server", "t.boot[0]"}, targeting(plain, "t.server"), []string{"t.server update"}, write, ""}
+	}
+	checkAll(t, map[string]widening{
+		"unchanged":    watching("t.server.same", "t.server"),
+		"behind a key": watching("t.server[count.index].same", "t.server"),
+		"changed":      watching("t.server.size", "t.boot, t.server"),
+		"unknown":      watching("t.server.later", "t.boot, t.server"),
+		"one of two":   watching("t.server.same, t.server.size", "t.boot, t.server"),
+	})
+}
+
 func TestCreateBeforeDestroyWidens(t *testing.T) {
 	const server = "resource \"t\" \"server\" {\n group = t.group.id\n lifecycle { create_before_destroy = true }\n}\n"
 	const grouped, detached = server + `resource "t" "group" {}`, `resource "t" "server" {}`

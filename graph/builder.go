@@ -64,7 +64,15 @@ func (b *Builder) Add(node Node) Handle {
 // Connect adds an edge, and a bare node for an end that has none.
 // An edge from a block to itself is ignored.
 func (b *Builder) Connect(e Edge) {
+	next := len(b.g.links)
 	b.Link(b.ensure(e.From), b.ensure(e.To), e.Kind, e.Range, e.Argument)
+	if e.Watches == "" || len(b.g.links) == next {
+		return
+	}
+	if b.g.watches == nil {
+		b.g.watches = map[id]string{}
+	}
+	b.g.watches[id(next)] = e.Watches
 }
 
 // Link is [Builder.Connect] without the look-ups. It ignores a handle that is not this builder's.

@@ -75,6 +75,9 @@ type Edge struct {
 	// Argument is the top-level argument or nested block of From that holds the
 	// reference, such as "subnet_id" or "lifecycle.precondition".
 	Argument string `json:"argument,omitempty"`
+	// Watches is, on a [ReplaceTriggeredBy] edge, the top-level attribute of To
+	// that must change to fire the trigger. If it is empty, any change does.
+	Watches string `json:"watches,omitempty"`
 }
 
 // String returns the edge with its kind and place.
@@ -102,6 +105,7 @@ type Graph struct {
 	words   []string
 	trigger id // the word for that kind of edge, if any
 	links   []link
+	watches map[id]string // by link; few have one
 	out     adjacency
 	in      adjacency
 
@@ -219,7 +223,8 @@ func (g *Graph) edge(index id) Edge {
 	l := g.links[index]
 	return Edge{
 		From: g.nodes[l.from].Block, To: g.nodes[l.to].Block, Kind: EdgeKind(g.words[l.kind]), Argument: g.words[l.argument],
-		Range: diag.Range{File: g.words[l.file], Line: int(l.line), Column: int(l.column), EndLine: int(l.endLine)},
+		Watches: g.watches[index],
+		Range:   diag.Range{File: g.words[l.file], Line: int(l.line), Column: int(l.column), EndLine: int(l.endLine)},
 	}
 }
 

@@ -99,7 +99,13 @@ func (w *wiring) addEdges(c *Call) {
 	}
 	for i, b := range c.Module.blocks {
 		for k := range b.Parts {
-			if p := &b.Parts[k]; len(p.Refs) > 0 && (b.Kind != target.Module || !IsCallArgument(p.Name) && !strings.HasPrefix(p.Name, summary.PassedProvider)) {
+			p := &b.Parts[k]
+			isPassedOn := b.Kind == target.Module && (IsCallArgument(p.Name) || strings.HasPrefix(p.Name, summary.PassedProvider))
+			switch {
+			case len(p.Refs) == 0 || isPassedOn:
+			case p.Name == "lifecycle.replace_triggered_by":
+				w.triggers(c, b, p)
+			default:
 				w.references(c.nodes[i], c, p)
 			}
 		}
@@ -137,9 +143,7 @@ func (w *wiring) implied(c *Call, b *Block) {
 			w.references(node, c.Parent, argument)
 		}
 	case target.Provider:
-		if c.Parent != nil && len(b.Parts) == 0 && c.Block.Part(summary.PassedProvider+b.Name) == nil { // an empty block inherits
-			w.graph.Link(node, w.inherited(c.Parent, c.Module.ProviderSource(b.Name)), graph.Provider, b.where(), "")
-		}
+		w.proxied(c, b)
 	case target.Import:
 		if name := b.Text("provider"); name != "" {
 			w.graph.Link(node, w.provider(c, name), graph.Provider, b.where(), "provider")
@@ -161,8 +165,6 @@ func (w *wiring) references(from graph.Handle, c *Call, p *summary.Part) {
 		switch {
 		case p.Name == "depends_on":
 			kind = graph.DependsOn
-		case p.Name == "lifecycle.replace_triggered_by":
-			kind = graph.ReplaceTriggeredBy
 		case r.Kind == target.Action:
 			kind = graph.Trigger
 		}
@@ -180,6 +182,19 @@ func (w *wiring) references(from graph.Handle, c *Call, p *summary.Part) {
 			to = c.nodes[r.To]
 		}
 		w.graph.Link(from, to, kind, r.At.In(p.File), p.Name)
+	}
+}
+
+// triggers connects b to what its replace_triggered_by watches.
+func (w *wiring) triggers(c *Call, b *Block, p *summary.Part) {
+	for i := range p.Refs {
+		r := &p.Refs[i]
+		if w.resolve(c.Module, p, r) {
+			w.graph.Connect(graph.Edge{
+				From: b.in(c.Address), To: c.Module.blocks[r.To].in(c.Address),
+				Kind: graph.ReplaceTriggeredBy, Range: r.At.In(p.File), Argument: p.Name, Watches: r.Output,
+			})
+		}
 	}
 }
 

@@ -22,6 +22,7 @@ type Module struct {
 	requirements []*Block
 	Settings     []*Block
 	calls        []*Block
+	providers    []*Block
 	described    []graph.Node // the blocks as nodes, if the module is called
 	edges        int          // an estimate, to size the graph
 }
@@ -112,6 +113,8 @@ func (m *Module) declare(b *Block, overriding bool) *diag.Diagnostic {
 		return nil
 	case target.Module:
 		m.calls = append(m.calls, b)
+	case target.Provider:
+		m.providers = append(m.providers, b)
 	}
 	b.index, m.blocks = len(m.blocks), append(m.blocks, b)
 	return nil

@@ -69,12 +69,16 @@ func (w *wiring) provider(c *Call, name string) (node graph.Handle) {
 	}
 	localName, alias, _ := strings.Cut(name, ".")
 	own := graph.Node{Block: target.NewBlock(c.Address, target.Provider, name), Provider: c.Module.ProviderSource(localName)}
-	switch declared := c.Module.Lookup(target.Provider, name); {
+	declared := c.Module.Lookup(target.Provider, name)
+	synonym := cmp.Or(c.declaredAs(name), c.passedAs(name))
+	switch {
 	case declared != nil:
 		node = c.nodes[declared.index]
 	case c.Parent != nil && c.Block.Part(summary.PassedProvider+name) != nil:
 		own.Range = c.Block.where()
 		node = w.graph.Add(own)
+	case synonym != "":
+		node = w.provider(c, synonym)
 	case c.Parent != nil && alias == "":
 		node = w.inherited(c.Parent, own.Provider)
 	default:
@@ -82,6 +86,62 @@ func (w *wiring) provider(c *Call, name string) (node graph.Handle) {
 	}
 	c.providers = append(c.providers, usedProvider{name, node})
 	return node
+}
+
+// sameProvider reports whether two names, each with any alias, mean one
+// configuration. The engines go by source address, which several local names may share.
+func (m *Module) sameProvider(a, b string) bool {
+	nameA, aliasA, _ := strings.Cut(a, ".")
+	nameB, aliasB, _ := strings.Cut(b, ".")
+	return aliasA == aliasB && m.ProviderSource(nameA) == m.ProviderSource(nameB) && m.providerHost(nameA) == m.providerHost(nameB)
+}
+
+// providerHost returns the host in a provider's source. It is empty for those that an engine implies.
+func (m *Module) providerHost(localName string) string {
+	required := m.Lookup(syntax.RequirementKind, localName)
+	if required == nil || strings.Count(required.Text("source"), "/") < 2 {
+		return ""
+	}
+	host, _, _ := strings.Cut(strings.ToLower(required.Text("source")), "/")
+	if host == "registry.terraform.io" || host == "registry.opentofu.org" || host == "terraform.io" {
+		return ""
+	}
+	return host
+}
+
+// declaredAs returns the name of the provider block that configures what name means, if there is one.
+func (c *Call) declaredAs(name string) string {
+	for _, b := range c.Module.providers {
+		if c.Module.sameProvider(name, b.Name) {
+			return b.Name
+		}
+	}
+	return ""
+}
+
+// passedAs returns the name under which the caller passes what name means, if it does.
+func (c *Call) passedAs(name string) string {
+	if c.Parent == nil {
+		return ""
+	}
+	for i := range c.Block.Parts {
+		passed, ok := strings.CutPrefix(c.Block.Parts[i].Name, summary.PassedProvider)
+		if ok && c.Module.sameProvider(name, passed) {
+			return passed
+		}
+	}
+	return ""
+}
+
+// proxied connects a provider block in a module to the caller's configuration that it may stand for.
+func (w *wiring) proxied(c *Call, b *Block) {
+	passed := c.passedAs(b.Name)
+	switch {
+	case passed != "":
+		w.graph.Link(c.nodes[b.index], w.provider(c, passed), graph.Provider, b.where(), "")
+	case c.Parent != nil && len(b.Parts) == 0:
+		w.graph.Link(c.nodes[b.index], w.inherited(c.Parent, c.Module.ProviderSource(b.Name)), graph.Provider, b.where(), "")
+	}
 }
 
 // inherited returns the default configuration of a provider, as c hands it down.

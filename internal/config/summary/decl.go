@@ -47,7 +47,7 @@ type Part struct {
 type Ref struct {
 	Kind   target.Kind
 	Name   string
-	Output string // of a module call, where one output is read
+	Output string // the one output of a module call that is read, or the attribute that a trigger watches
 	Keyed  bool   // an instance key comes before the output
 	At     Position
 

@@ -115,6 +115,9 @@ func (d *Decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 				d.newPart(PassedProvider+child).address(item.ValueExpr, false)
 			}
 		}
+	case name == "lifecycle.replace_triggered_by":
+		a.expression(expr)
+		a.watchedAttributes(expr)
 	case name == "depends_on":
 		a.expression(expr)
 		a.quotedReferences(expr)
@@ -146,6 +149,21 @@ func (a *analyser) address(expr hclsyntax.Expression, withKeys bool) {
 	a.note(written)
 	for _, key := range keys {
 		a.expression(key)
+	}
+}
+
+// watchedAttributes notes the attribute that each reference of replace_triggered_by ends in, if any.
+func (a *analyser) watchedAttributes(expr hclsyntax.Expression) {
+	triggers, _ := hcl.ExprList(expr)
+	if len(triggers) != len(a.part.Refs) {
+		return // the engines refuse such a list
+	}
+	for i, trigger := range triggers {
+		ref := &a.part.Refs[i]
+		text, _ := syntax.AddressText(trigger.(hclsyntax.Expression), false)
+		if rest, ok := strings.CutPrefix(text, ref.Name+"."); ok {
+			ref.Output, _, _ = strings.Cut(rest, ".")
+		}
 	}
 }
 
