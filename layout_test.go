@@ -40,6 +40,9 @@ func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 		for _, dependency := range list(t, "-deps", "./"+name) {
 			assert.LessOrEqual(t, slices.Index(layers, strings.TrimPrefix(dependency, module)), i, "%s imports %s", name, dependency)
 			assert.NotRegexp(t, `sqlite|pgx|testify|^testing$`, dependency, name)
+			if name != "closure/runner" {
+				assert.NotRegexp(t, `go-plugin|grpc|protobuf`, dependency, name)
+			}
 		}
 	}
 }

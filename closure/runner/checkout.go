@@ -57,6 +57,7 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 		return c, c.workspace.NoEngine
 	}
 	c.journals.Home = home
+	c.workspace.NoProviderCache = w.Options.NoCache // unlike the other cache, this one is not in the clone
 	out, err := c.workspace.Engine.Output(ctx, nil, append([]string{"init", "-no-color"}, w.InitArgs...)...)
 	if err != nil {
 		return c, err

@@ -44,8 +44,11 @@ type Options struct {
 	// LockTimeout is how long a commit waits for the state's own lock. Zero is five minutes.
 	LockTimeout time.Duration
 
-	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache.
+	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache,
+	// and leaves alone the user's cache of providers' checksums and schemas.
 	NoCache bool
+	// NoRelay lets the engine start the providers of a scoped plan itself. The plan is the same, and slower with a large provider.
+	NoRelay bool
 	// Progress, if set, is called for each step and each line of the engine's log.
 	Progress func(Event)
 }
@@ -61,7 +64,7 @@ type Runner struct {
 func New(ctx context.Context, options Options) (*Runner, error) {
 	w, err := workspace.Open(ctx, workspace.Options{
 		Dir: options.Dir, StartDir: options.StartDir, Engine: options.Engine, Env: options.Env,
-		LockTimeout: options.LockTimeout, NoCache: options.NoCache,
+		LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
 	})
 	if err != nil {
 		return nil, err

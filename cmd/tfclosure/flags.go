@@ -51,6 +51,7 @@ func waitFlag(flags *pflag.FlagSet, wait *time.Duration) {
 
 type globalFlags struct {
 	chdir, engine, ledger, workspaceName string
+	noRelay                              bool
 	json, noColor, noCache, verbose      bool
 	lockTimeout                          time.Duration
 }
@@ -62,7 +63,8 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&g.workspaceName, "workspace-name", "", "this state's `NAME` in the ledger (or set TFCLOSURE_WORKSPACE_NAME)")
 	flags.BoolVar(&g.json, "json", false, "print one JSON document, on failure too")
 	flags.BoolVar(&g.noColor, "no-color", false, "print no colours")
-	flags.BoolVar(&g.noCache, "no-cache", false, "parse every file afresh")
+	flags.BoolVar(&g.noCache, "no-cache", false, "parse every file, and check every provider, afresh")
+	flags.BoolVar(&g.noRelay, "no-relay", false, "let the engine start the providers itself")
 	flags.BoolVar(&g.verbose, "verbose", false, "print long lists in full, and the engine's log of a plan")
 	flags.Var((*duration)(&g.lockTimeout), "lock-timeout", "wait this long for the state's own lock (default 5m)")
 }

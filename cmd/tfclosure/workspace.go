@@ -35,7 +35,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 	rules.Name, rules.CancelOnlyConflicting = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME")), true
 	options := runner.Options{
 		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
-		Workspace: rules, LockTimeout: a.lockTimeout, NoCache: a.noCache, Progress: a.progress(),
+		Workspace: rules, LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(),
 	}
 	if need != noLedger {
 		var err error

@@ -3,6 +3,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -92,23 +93,28 @@ func AtLeast(actual, minimum string) bool {
 	return err == nil && parsed.Core().GreaterThanOrEqual(version.Must(version.NewVersion(minimum)))
 }
 
+// Environ returns the whole environment in which the engine runs.
+func (e Engine) Environ() []string {
+	env := slices.Clone(e.Env)
+	if e.Env == nil {
+		env = os.Environ()
+	}
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TF_CLI_ARGS") })
+	env = append(env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1")
+	if start := cmp.Or(e.StartDir, e.Dir); start != "" {
+		env = append(env, "PWD="+start)
+	}
+	return env
+}
+
 func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
-	start := e.StartDir
-	if start == "" {
-		start = e.Dir
-	} else if e.Dir != start {
+	start := cmp.Or(e.StartDir, e.Dir)
+	if e.Dir != start {
 		args = append([]string{"-chdir=" + e.Dir}, args...)
 	}
 	cmd := exec.CommandContext(ctx, e.Path, args...)
 	cmd.Dir = start
-	if cmd.Env = slices.Clone(e.Env); e.Env == nil {
-		cmd.Env = os.Environ()
-	}
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(entry string) bool { return strings.HasPrefix(entry, "TF_CLI_ARGS") })
-	cmd.Env = append(cmd.Env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1")
-	if start != "" {
-		cmd.Env = append(cmd.Env, "PWD="+start)
-	}
+	cmd.Env = e.Environ()
 	// One interrupt stops an engine gracefully; a second, or a kill, loses state.
 	detach(cmd)
 	return cmd

@@ -15,6 +15,13 @@ import (
 // ErrCycle is the cause of an engine error about a cycle in its graph.
 var ErrCycle = errors.New("the engine has found a cycle")
 
+// ErrMissingType is the cause of an engine error about a type that it finds in
+// no schema, or about a reattached provider that it cannot reach.
+var ErrMissingType = errors.New("the engine has missed a type or a provider")
+
+var missingType = regexp.MustCompile(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
+	`|no schema (found|available) for|Reattachment process not found`)
+
 // failure describes a command that has failed without diagnostics of its own.
 func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
 	if ctx.Err() != nil {
@@ -43,6 +50,8 @@ func classify(d diag.Diagnostic, text string) diag.Diagnostic {
 		d.Code = diag.UnknownInstances
 	case strings.HasPrefix(d.Summary, "Cycle:"):
 		d.Cause = ErrCycle
+	case missingType.MatchString(text):
+		d.Cause = ErrMissingType
 	}
 	return d
 }

@@ -42,6 +42,8 @@ type Slice struct {
 	Files    map[string][]byte // relative to the root module
 	Manifest []byte
 	BareLock []byte // the lock file of the used providers, without checksums
+	// Providers are the full addresses of the used providers that the lock file has.
+	Providers []string
 	// Dirs maps each directory of module copies to the one that it was cut from.
 	Dirs map[string]string
 }
@@ -150,6 +152,7 @@ func (c *cutter) lock(slice *Slice, whole bool) error {
 	for _, entry := range entries {
 		if c.providers[entry.Source] {
 			used = append(append(used, entry.Text...), '\n')
+			slice.Providers = append(slice.Providers, entry.Address)
 			slice.BareLock = fmt.Appendf(slice.BareLock, "provider %s {\n  version = %s\n}\n", quoted(entry.Address), quoted(entry.Version))
 		}
 	}

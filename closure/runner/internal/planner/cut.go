@@ -21,6 +21,8 @@ type slice struct {
 	blocks []target.Block
 	state  []byte
 	named  []string // paths that a data source may open
+	// stateTypes are the resource types in state.
+	stateTypes []string
 }
 
 func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, saved bool) (slice, error) {
@@ -36,13 +38,15 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, save
 		kept := slices.DeleteFunc(slices.Collect(sliced.Resources(target.Address{})), func(a target.Address) bool { return moving[a] })
 		sliced = sliced.Slice(target.NewSet(kept...), outputs...)
 	}
+	var stateTypes []string
 	for resource := range sliced.Resources(target.Address{}) {
+		stateTypes = append(stateTypes, resource.Last().Type)
 		for object := range sliced.Objects(resource) {
 			request.Providers = append(request.Providers, config.ProviderSource(object.Provider().Source))
 			break
 		}
 	}
-	s := slice{scope: scope, blocks: request.Blocks}
+	s := slice{scope: scope, blocks: request.Blocks, stateTypes: stateTypes}
 	if slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data }) {
 		s.named = in.Tree.NamedPaths(request.Blocks)
 	}

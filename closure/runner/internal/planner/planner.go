@@ -85,6 +85,7 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 	job := problem{inputs: in, request: p.Request, start: scope}
 	var attempts []attempt
 	var warnings diag.List
+	providers := newProviders(p.Setup, p.Progress)
 	var box *sandbox
 	defer func() { box.remove() }()
 
@@ -105,7 +106,7 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 			box = fresh
 		}
 		p.Progress.Planning(fmt.Sprintf("Planning a slice of %d of the %d blocks", len(box.blocks), in.Tree.Graph.Len()))
-		attempts = append(attempts, p.planSlice(ctx, box, step.targets))
+		attempts = append(attempts, p.planSlice(ctx, providers, box, step.targets))
 	}
 }
 
@@ -127,7 +128,7 @@ func (p Planner) prepare(in workspace.Inputs, scope *closure.Scope) (*sandbox, d
 }
 
 // planSlice has the engine plan once in a sandbox.
-func (p Planner) planSlice(ctx context.Context, box *sandbox, targets []target.Address) attempt {
+func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, targets []target.Address) attempt {
 	request := p.Request
 	request.Replace = replacedWithin(request.Replace, box.scope)
 	args := append(planArguments(p.Setup, request, box.path(planFile)), "-state="+box.path(stateFile))
@@ -138,7 +139,7 @@ func (p Planner) planSlice(ctx context.Context, box *sandbox, targets []target.A
 	made := attempt{err: box.restoreLock()}
 	if made.err == nil {
 		call := planCall{engine: box.engine, args: args, out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
-		made = call.run(ctx)
+		made = providers.run(ctx, box, call)
 	}
 	made.scope, made.targets = box.scope, targets
 	return made

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/probe"
 )
@@ -37,7 +38,7 @@ func TestATamperedProviderNeverRuns(t *testing.T) {
 
 		require.NoError(t, exec.Command("sh", "-c", `echo >>"$0"`, g.probe.Program).Run())
 		assert.ErrorContains(t, g.reason(), "matches no checksum in the lock file")
-		assert.Contains(t, g.fail(nil), "does not match any of the checksums")
+		assert.ErrorIs(t, g.fail(nil), diag.NotInitialized)
 		assert.Equal(t, 1, g.probe.Count("start"))
 	})
 }

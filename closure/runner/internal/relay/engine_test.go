@@ -156,9 +156,9 @@ func TestACrashIsReportedWithItsTrace(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		g := newRig(t, engine, `data "probe_info" "i" { do = "crash" }`)
 		r := g.start()
-		complaints := g.fail(r)
-		assert.Contains(t, complaints, "Plugin did not respond")
-		require.NoError(t, r.Check(t.Context(), complaints), "the failure is the provider's")
+		failure := g.fail(r)
+		assert.ErrorContains(t, failure, "Plugin did not respond")
+		require.NoError(t, r.Check(t.Context(), failure), "the failure is the provider's")
 		require.Len(t, r.Crashes(), 1)
 		assert.Equal(t, probe.Address, r.Crashes()[0].Provider)
 		assert.Regexp(t, `(?s)^panic: the probe was told to crash.*ReadDataSource`, r.Crashes()[0].Trace)
@@ -177,8 +177,7 @@ func TestATypeThatWasNotShownIsTheRelaysFault(t *testing.T) {
 		g.Write(enginetest.Files{"unseen.tf": `resource "probe_thing" "a" {}`})
 		g.run(nil, "apply", "-auto-approve")
 		g.Write(enginetest.Files{"unseen.tf": ""})
-		complaints := g.fail(r)
-		assert.Error(t, r.Check(t.Context(), complaints), complaints)
+		assert.Error(t, r.Check(t.Context(), g.fail(r)))
 
 		g.stateTypes = []string{"probe_thing"}
 		assert.Contains(t, string(g.plan().Changes), `"actions":["delete"]`)
@@ -243,7 +242,7 @@ func TestMain(m *testing.M) {
 		return text
 	}
 	r, err := Start(context.Background(), Options{
-		Installed: filepath.Join(dir, ".terraform", "providers"), Lock: read(".terraform.lock.hcl"), Uses: func(string) bool { return true },
+		Installed: filepath.Join(dir, ".terraform", "providers"), Lock: read(".terraform.lock.hcl"), Used: []string{probe.Address},
 		Files: map[string][]byte{"main.tf": read("main.tf")}, OpenTofu: true, StartDir: dir, Dir: dir, Env: os.Environ(),
 	})
 	if err != nil {

@@ -15,11 +15,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tfclosure/tfclosure/internal/engine"
 )
 
 const reattachVariable = "TF_REATTACH_PROVIDERS"
@@ -30,8 +31,8 @@ type Options struct {
 	Installed string
 	// Lock is the lock file that the engine will read.
 	Lock []byte
-	// Uses reports whether the slice uses the provider with a full address. The others are neither checked nor started.
-	Uses func(address string) bool
+	// Used holds the full addresses of the slice's providers. The lock file's others are neither checked nor started.
+	Used []string
 	// Files is the slice's configuration, by slash-separated path.
 	Files map[string][]byte
 	// StateTypes are the resource types in the slice's state.
@@ -98,7 +99,7 @@ func selectProviders(options Options) (used, unused []locked, err error) {
 		return nil, nil, err
 	}
 	for _, entry := range all {
-		if options.Uses(entry.address) {
+		if slices.Contains(options.Used, entry.address) {
 			used = append(used, entry)
 		} else {
 			unused = append(unused, entry)
@@ -161,21 +162,17 @@ func (r *Relay) start(ctx context.Context, used, unused []locked, expected surro
 // Env returns the entry that the engine needs in its environment.
 func (r *Relay) Env() string { return reattachVariable + "=" + r.reattach }
 
-// These are the engines' words for a type that they were not shown, and for a relay that they cannot reach.
-var blamesRelay = regexp.MustCompile(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
-	`|no schema (found|available) for|Reattachment process not found`)
-
-// Check judges an engine call that has ended. Complaints is the text of the engine's errors, and empty after a success.
+// Check judges an engine call that has ended, with a failure or with nil.
 // An error is the reason why the result must be dropped, and the call repeated without the relay.
-func (r *Relay) Check(ctx context.Context, complaints string) error {
+func (r *Relay) Check(ctx context.Context, failure error) error {
 	r.mu.Lock()
 	fault := r.fault
 	r.mu.Unlock()
-	if fault != nil || complaints == "" {
+	if fault != nil || failure == nil || errors.Is(failure, engine.ErrCycle) {
 		return fault
 	}
-	if blamesRelay.MatchString(complaints) {
-		return errors.New("the engine has missed a type or a provider")
+	if errors.Is(failure, engine.ErrMissingType) {
+		return engine.ErrMissingType
 	}
 	for _, p := range r.providers {
 		if err := p.confirmSchema(ctx); err != nil {

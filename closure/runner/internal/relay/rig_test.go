@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/probe"
 )
@@ -25,17 +26,17 @@ type rig struct {
 	stateTypes []string
 }
 
-func newRig(t *testing.T, engine, config string, env ...string) *rig {
-	w := enginetest.New(t, engine, enginetest.Files{"main.tf": probe.Required + config})
+func newRig(t *testing.T, program, config string, env ...string) *rig {
+	w := enginetest.New(t, program, enginetest.Files{"main.tf": probe.Required + config})
 	g := &rig{Workspace: w, probe: probe.Install(w)}
-	g.env = slices.Concat(os.Environ(), g.probe.Env(), []string{"TF_INPUT=0", "CHECKPOINT_DISABLE=1"}, env)
+	g.env = slices.Concat(os.Environ(), g.probe.Env(), []string{"TF_INPUT=0", "TF_IN_AUTOMATION=1", "PWD=" + w.Dir, "CHECKPOINT_DISABLE=1"}, env)
 	return g
 }
 
 func (g *rig) options() Options {
 	return Options{
 		Installed: g.Path(".terraform/providers"), Lock: g.Read(".terraform.lock.hcl"),
-		Uses:  func(address string) bool { return address == probe.Address },
+		Used:  []string{probe.Address},
 		Files: map[string][]byte{"main.tf": g.Read("main.tf")}, StateTypes: g.stateTypes,
 		OpenTofu: g.Engine == "tofu", StartDir: g.Dir, Dir: g.Dir, Env: g.env,
 	}
@@ -69,12 +70,13 @@ func (g *rig) run(r *Relay, args ...string) []byte {
 	return out
 }
 
-// fail runs a plan that must fail, and returns the engine's words.
-func (g *rig) fail(r *Relay) string {
+// fail runs a plan that must fail.
+func (g *rig) fail(r *Relay) error {
 	g.T.Helper()
-	out, err := g.command(r, "plan", "-json").CombinedOutput()
-	require.Error(g.T, err, "%s", out)
-	return string(out)
+	cmd := g.command(r)
+	_, err := engine.Engine{Path: cmd.Path, Dir: cmd.Dir, Env: cmd.Env}.Stream(g.T.Context(), func(string) {}, "plan", "-json")
+	require.Error(g.T, err)
+	return err
 }
 
 type planned struct {
@@ -97,7 +99,7 @@ func (g *rig) plan() planned {
 	r := g.start()
 	defer r.Close()
 	p := g.planWith(r)
-	require.NoError(g.T, r.Check(g.T.Context(), ""))
+	require.NoError(g.T, r.Check(g.T.Context(), nil))
 	require.Empty(g.T, r.Crashes())
 	return p
 }

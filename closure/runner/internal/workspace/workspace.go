@@ -27,6 +27,7 @@ type Options struct {
 	Env         []string
 	LockTimeout time.Duration
 	NoCache     bool
+	NoRelay     bool
 }
 
 // Workspace is a root module in one of the engine's workspaces. It is safe for concurrent use.
@@ -37,6 +38,8 @@ type Workspace struct {
 	Engine  engine.Engine
 	// NoEngine says why Engine cannot be run. Scopes and graphs of a local state need none.
 	NoEngine error
+	// NoRelay leaves the providers to the engine. NoProviderCache keeps the relay from the user's cache.
+	NoRelay, NoProviderCache bool
 
 	options   Options
 	inherited inherited
@@ -57,7 +60,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 		return nil, err
 	}
 
-	w := &Workspace{Root: root, options: options}
+	w := &Workspace{Root: root, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
 	names := []string{options.Engine}
 	if options.Engine == "" {
 		names = w.likelyEngines()

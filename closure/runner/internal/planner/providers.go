@@ -1,0 +1,88 @@
+package planner
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/relay"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+)
+
+// providers decides who starts the providers in the rounds of one plan: the relay or, once that has declined, the engine.
+type providers struct {
+	setup    *workspace.Setup
+	progress Progress
+	declined bool
+}
+
+func newProviders(setup *workspace.Setup, progress Progress) *providers {
+	p := &providers{setup: setup, progress: progress}
+	if setup.NoRelay {
+		p.decline(errors.New("the relay is switched off"))
+	}
+	return p
+}
+
+func (p *providers) decline(reason error) {
+	p.declined = true
+	p.progress.Log("The engine starts the providers itself: " + reason.Error())
+}
+
+// run makes a call in a sandbox, through the relay if it can.
+func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attempt {
+	if p.declined {
+		return call.run(ctx)
+	}
+	made, reason := p.runRelayed(ctx, box, call)
+	if reason == nil {
+		return made
+	}
+	if ctx.Err() == nil && !errors.Is(reason, relay.ErrNoProviders) {
+		p.decline(reason)
+	}
+	if err := box.restoreLock(); err != nil {
+		return attempt{err: err}
+	}
+	return call.run(ctx)
+}
+
+// runRelayed returns an attempt, or the reason why the call must be made without the relay.
+func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall) (attempt, error) {
+	r, err := relay.Start(ctx, relay.Options{
+		Installed: p.setup.Path(p.setup.DataDir, "providers"), Lock: box.Files[config.LockFile],
+		Used: box.Providers, Files: box.Files, StateTypes: box.stateTypes,
+		OpenTofu: call.engine.OpenTofu, StartDir: call.engine.StartDir, Dir: call.engine.Dir, Env: call.engine.Environ(),
+		NoCache: p.setup.NoProviderCache,
+	})
+	if err != nil {
+		return attempt{}, err
+	}
+	defer r.Close()
+	if len(box.Providers) > 0 {
+		p.progress.Log("The relay has started " + strings.Join(box.Providers, ", "))
+	}
+
+	call.engine = call.engine.In(call.engine.Dir, r.Env())
+	made := call.run(ctx)
+	if ctx.Err() != nil && made.err != nil {
+		return made, nil
+	}
+	if err := r.Check(ctx, made.err); err != nil {
+		return attempt{}, err
+	}
+	if made.err != nil {
+		made.err = withCrashes(made.err, r.Crashes())
+	}
+	return made, nil
+}
+
+func withCrashes(failure error, crashes []relay.Crash) error {
+	for _, crash := range crashes {
+		crashed := diag.Errorf(diag.EngineError, "the provider %s has crashed", crash.Provider).WithDetail(crash.Trace)
+		failure = errors.Join(failure, crashed.WithFix("report it to the provider's maintainers"))
+	}
+	return failure
+}
