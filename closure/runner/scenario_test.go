@@ -87,6 +87,11 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 		assert.Equal(t, expected.InFull(), scenario.Observe(changed.Plan), "--changed")
 	}
 
+	// Without a provider there is no relay, and so nothing to compare.
+	if _, err := os.Stat(w.Path(".terraform.lock.hcl")); err == nil || os.Getenv("TFCLOSURE_TEST_RELAY") == "all" {
+		assertRelayChangesNothing(t, w, nil, request)
+	}
+
 	before := stateAt(t, w.Path(s.StatePath()))
 	result, err := r.Apply(t.Context(), request, runner.ApplyOptions{Confirm: true})
 	if s.MustRefuse(engine) {

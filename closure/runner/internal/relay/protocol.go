@@ -36,7 +36,7 @@ func stops(call string) bool { return call == "Stop" || call == "StopProvider" }
 // worksUnconfigured reports whether the engines make a call on a provider that they have not configured.
 func worksUnconfigured(call string) bool {
 	return strings.HasPrefix(call, "Validate") || stops(call) ||
-		slices.Contains([]string{"PrepareProviderConfig", "GetMetadata", "GetFunctions", "CallFunction"}, call)
+		slices.Contains([]string{"PrepareProviderConfig", "GetMetadata", "GetFunctions", "CallFunction", "MoveResourceState"}, call)
 }
 
 // message is any message. An empty message keeps every field as an unknown one, byte for

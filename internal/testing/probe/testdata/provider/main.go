@@ -3,6 +3,7 @@
 //	provider "probe"                    region
 //	data "probe_info"                   do = "crash", "hang" or "log"; gives region, pid, dir and env
 //	resource "probe_thing", "probe_old" value; gives region. One can be moved to the other
+//	resource "probe_data"               like terraform_data; gives region too
 //	ephemeral "probe_token"             gives value
 //	action "probe_count"                streams two messages
 //	provider::probe::twice(text)
@@ -30,6 +31,9 @@ import (
 
 func main() {
 	record(os.Getpid(), "start")
+	if os.Getenv("PLUGIN_UNIX_SOCKET_DIR") != "" { // the engines do not set it
+		record(os.Getpid(), "relayed")
+	}
 	p := &provider{stopped: make(chan struct{})}
 	p.stop = sync.OnceFunc(func() { close(p.stopped) })
 	if err := tf6server.Serve("example.com/test/probe", func() proto.ProviderServer { return p }); err != nil {
@@ -105,7 +109,7 @@ var (
 func (p *provider) GetProviderSchema(context.Context, *proto.GetProviderSchemaRequest) (*proto.GetProviderSchemaResponse, error) {
 	record(os.Getpid(), "schema")
 	p.asked.Store(true)
-	resources := map[string]*proto.Schema{"probe_thing": thingSchema, "probe_old": thingSchema}
+	resources := map[string]*proto.Schema{"probe_thing": thingSchema, "probe_old": thingSchema, dataType: dataSchema}
 	for n := 0; n < 30 && os.Getenv("PROBE_LARGE") != ""; n++ {
 		resources[fmt.Sprint("probe_filler", n)] = &proto.Schema{Block: &proto.SchemaBlock{Description: strings.Repeat("filler ", 2000)}}
 	}
@@ -175,16 +179,16 @@ func (p *provider) ValidateResourceConfig(context.Context, *proto.ValidateResour
 	return &proto.ValidateResourceConfigResponse{}, nil
 }
 
-func fromState(raw *proto.RawState) *proto.DynamicValue {
-	return new(must(proto.NewDynamicValue(thingSchema.ValueType(), must(raw.Unmarshal(thingSchema.ValueType())))))
+func fromState(schema *proto.Schema, raw *proto.RawState) *proto.DynamicValue {
+	return new(must(proto.NewDynamicValue(schema.ValueType(), must(raw.Unmarshal(schema.ValueType())))))
 }
 
 func (p *provider) UpgradeResourceState(_ context.Context, r *proto.UpgradeResourceStateRequest) (*proto.UpgradeResourceStateResponse, error) {
-	return &proto.UpgradeResourceStateResponse{UpgradedState: fromState(r.RawState)}, nil
+	return &proto.UpgradeResourceStateResponse{UpgradedState: fromState(resourceSchema(r.TypeName), r.RawState)}, nil
 }
 
 func (p *provider) MoveResourceState(_ context.Context, r *proto.MoveResourceStateRequest) (*proto.MoveResourceStateResponse, error) {
-	return &proto.MoveResourceStateResponse{TargetState: fromState(r.SourceState)}, nil
+	return &proto.MoveResourceStateResponse{TargetState: fromState(thingSchema, r.SourceState)}, nil
 }
 
 func (p *provider) ReadResource(_ context.Context, r *proto.ReadResourceRequest) (*proto.ReadResourceResponse, error) {
@@ -192,17 +196,23 @@ func (p *provider) ReadResource(_ context.Context, r *proto.ReadResourceRequest)
 }
 
 func (p *provider) PlanResourceChange(_ context.Context, r *proto.PlanResourceChangeRequest) (*proto.PlanResourceChangeResponse, error) {
-	v := decode(thingSchema, r.ProposedNewState)
+	schema := resourceSchema(r.TypeName)
+	v := decode(schema, r.ProposedNewState)
 	if len(v) == 0 {
 		return &proto.PlanResourceChangeResponse{PlannedState: r.ProposedNewState}, nil
 	}
 	v["region"] = text(p.region)
-	return &proto.PlanResourceChangeResponse{PlannedState: encode(thingSchema, v)}, nil
+	var replace []*tftypes.AttributePath
+	if r.TypeName == dataType {
+		replace = planData(decode(schema, r.PriorState), v)
+	}
+	return &proto.PlanResourceChangeResponse{PlannedState: encode(schema, v), RequiresReplace: replace}, nil
 }
 
 func (p *provider) ApplyResourceChange(_ context.Context, r *proto.ApplyResourceChangeRequest) (*proto.ApplyResourceChangeResponse, error) {
-	if os.Getenv("PLUGIN_UNIX_SOCKET_DIR") == "" { // the engines do not set it
-		record(os.Getpid(), "apply under the engine")
+	record(os.Getpid(), "apply")
+	if r.TypeName == dataType {
+		return &proto.ApplyResourceChangeResponse{NewState: applyData(r.PlannedState)}, nil
 	}
 	return &proto.ApplyResourceChangeResponse{NewState: r.PlannedState}, nil
 }
