@@ -62,6 +62,14 @@ func (b *builder) checkGraph() {
 			WithFix("give the configuration too"))
 		return
 	}
+	if b.graph.Partial() {
+		b.report(diag.Warningf(diag.Unproven, "the configuration was loaded without init, so the closure lacks what is inside its remote modules").
+			WithFix("run init, and load it again"))
+	}
+	if b.request.Changed != nil && b.request.State == nil {
+		b.report(diag.Notef(diag.UnseenChanges, "there is no state, so every resource counts as missing, and is selected").
+			WithFix("to learn what a change can affect without a state, use tfconfig.Difference.Affected"))
+	}
 	// A cycle anywhere fails the full plan, so there is nothing for a scoped plan to agree with.
 	for _, cycle := range b.graph.Cycles() {
 		d := cycle.Diagnostic()

@@ -127,6 +127,7 @@ func (b *Builder) Graph() *Graph {
 	g.out = newAdjacency(len(g.nodes), g.links, false)
 	g.in = newAdjacency(len(g.nodes), g.links, true)
 	g.trigger = id(slices.Index(g.words, string(Trigger)))
+	g.markLoops()
 	g.cycles = sync.OnceValue(g.findCycles)
 	g.spreads = sync.OnceValue(g.spreadCreateBeforeDestroy)
 	return g

@@ -41,6 +41,14 @@ type Node struct {
 	// without a moved block. That holds for resources, and in OpenTofu for module calls.
 	MovesWithCount bool `json:"moves_with_count,omitempty"`
 
+	// Opaque marks a block whose content is not known: a call of a module that is not
+	// installed, or what Terragrunt would generate. See [Graph.Partial].
+	Opaque bool `json:"opaque,omitempty"`
+
+	// Source and Version are those of a module call, as written but without
+	// credentials. They are empty where they are computed.
+	Source  string `json:"source,omitempty"`
+	Version string `json:"version,omitempty"`
 	// Provider is a provider node's source without its host, as in hashicorp/aws.
 	Provider string `json:"provider,omitempty"`
 	// From and To are the ends of a moved block. A removed block has only From,
@@ -109,6 +117,7 @@ type Graph struct {
 	out     adjacency
 	in      adjacency
 
+	loops   []id // in a partial graph, the component of each node
 	cycles  func() []Cycle
 	spreads func() []id
 }
@@ -229,4 +238,4 @@ func (g *Graph) edge(index id) Edge {
 }
 
 // orders reports whether the link makes one end wait for the other.
-func (g *Graph) orders(l link) bool { return l.kind != g.trigger }
+func (g *Graph) orders(l link) bool { return l.kind != g.trigger && !g.isAssumedLoop(l) }

@@ -7,7 +7,9 @@
 package tfconfig
 
 import (
+	"errors"
 	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -25,6 +27,11 @@ type Options struct {
 	DataDir string
 	// VarFiles are the -var-file arguments, relative to the root module. Only [Compare] reads them.
 	VarFiles []string
+	// WithoutInit loads a root module in which init has not run. A call of a module that is
+	// not installed is one opaque node, on which all that reads its outputs depends, and which
+	// depends on all its arguments. Beside a terragrunt.hcl, what the root module refers to and
+	// does not declare is an opaque node too. See graph.Graph.Partial.
+	WithoutInit bool
 }
 
 // Config is a loaded configuration. It is immutable.
@@ -42,13 +49,27 @@ func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 	if options == nil {
 		options = &Options{}
 	}
+	if !fs.ValidPath(path.Clean(dir)) {
+		return nil, diag.Errorf(diag.Usage, "the directory %q is absolute, or outside the file system", dir).
+			WithFix("name it relative to the top of the file system, with forward slashes")
+	}
 	tree, err := config.Load(fsys, dir, config.Options{
 		OpenTofu: options.OpenTofu, DataDir: options.DataDir, VarFiles: slices.Clone(options.VarFiles),
+		WithoutInit: options.WithoutInit,
 	})
+	if errors.Is(err, diag.NotInitialized) && isOutside(fsys, options.DataDir) {
+		return nil, diag.Errorf(diag.Usage, "Options.DataDir is absolute, and the file system has no %s", options.DataDir).
+			WithFix("name it relative to the root module")
+	}
 	if err != nil {
 		return nil, err
 	}
 	return (*Config)(tree.Handle()), nil
+}
+
+// isOutside reports whether a name is absolute, and leads nowhere from the top of fsys.
+func isOutside(fsys fs.FS, name string) bool {
+	return path.IsAbs(name) && !config.Directory{FS: fsys}.Exists(name)
 }
 
 // Graph returns the blocks and their dependencies.

@@ -18,6 +18,7 @@ type Call struct {
 	Record   ManifestRecord
 	Recorded bool // init has installed it
 	Local    bool // it is in the tree of the root module, not downloaded
+	Opaque   bool // it is not installed, so its Module is empty
 	Children map[string]*Call
 	wire
 }

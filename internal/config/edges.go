@@ -48,7 +48,10 @@ func (l *loader) buildGraph() {
 func (w *wiring) addNodes(c *Call) {
 	if c.Parent != nil {
 		c.call = c.Parent.nodes[c.Block.index]
-		c.all = w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
+		c.all = c.call
+		if !c.Opaque {
+			c.all = w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
+		}
 	}
 	described := c.Module.described
 	for i, b := range c.Module.blocks {
@@ -59,6 +62,7 @@ func (w *wiring) addNodes(c *Call) {
 			c.Module.described = append(c.Module.described, node)
 		}
 		node.Block = b.in(c.Address)
+		w.describeOrigin(c, b, &node)
 		c.nodes[i] = w.graph.Add(node)
 	}
 }
@@ -89,6 +93,10 @@ func (w *wiring) describe(m *Module, b *Block) graph.Node {
 }
 
 func (w *wiring) addEdges(c *Call) {
+	if c.Opaque {
+		w.opaqueEdges(c)
+		return
+	}
 	var called diag.Range
 	if c.Parent != nil {
 		called = c.Block.where()

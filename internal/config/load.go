@@ -26,6 +26,8 @@ type Options struct {
 	DataDir  string   // relative to the root module
 	VarFiles []string // relative to the root module
 	Cache    summary.Cache
+
+	WithoutInit bool
 }
 
 type loader struct {
@@ -74,7 +76,13 @@ func (l *loader) load() (*Tree, error) {
 	return l.Tree, nil
 }
 
-func (l *loader) err() error { return l.problems[:min(len(l.problems), maxProblems)].Err() }
+func (l *loader) err() error {
+	if len(l.problems) <= maxProblems {
+		return l.problems.Err()
+	}
+	more := diag.Errorf(l.problems[maxProblems].Code, "%d more problems are left out", len(l.problems)-maxProblems)
+	return append(l.problems[:maxProblems:maxProblems], more).Err()
+}
 
 // readModules gives each call its module, and parses new ones in parallel.
 func (l *loader) readModules(calls []*Call) {
@@ -119,6 +127,9 @@ func (l *loader) readModules(calls []*Call) {
 	}
 	for _, m := range fresh {
 		l.problems = append(l.problems, m.merge(summaries)...)
+		if m == l.Root.Module && l.mayBeGenerated() {
+			l.declareGenerated(m)
+		}
 	}
 }
 
@@ -148,7 +159,7 @@ func (l *loader) sourceFiles(c *Call, from Directory) []string {
 	case l.lenient:
 	case err != nil && c.Parent == nil:
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "cannot read the root module: %w", err))
-	case len(names) == 0 && c.Parent == nil:
+	case len(names) == 0 && c.Parent == nil && !l.mayBeGenerated():
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "the directory has no configuration files").
 			WithFix("run in a root module, or name one with --chdir"))
 	case err != nil:
@@ -193,6 +204,8 @@ func (l *loader) locate(parent *Call, b *Block) *Call {
 		c.Record = ManifestRecord{Key: key, Source: source, Dir: path.Join(parent.Record.Dir, source)}
 	case listed: // init has resolved symbolic links, versions and computed sources
 		c.Record, c.Recorded = record, true
+	case l.Options.WithoutInit && b.Part("source") != nil:
+		c.Opaque = true
 	case l.lenient:
 	case b.Part("source") == nil:
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "%s has no source", c.Address).At(b.where()))

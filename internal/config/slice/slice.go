@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
@@ -51,6 +52,9 @@ type Slice struct {
 // Cut cuts the tree. Calls of one module may keep different blocks, so each
 // gets a copy of its own, in which path.module still names the real directory.
 func Cut(t *config.Tree, request Request) (*Slice, error) {
+	if t.Graph.Partial() {
+		return nil, diag.Errorf(diag.NotInitialized, "the configuration was loaded without init, and a partial one cannot be planned")
+	}
 	c := cutter{Tree: t, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
 	c.realRoot = `join("/", [path.cwd, ` + quoted(cmp.Or(request.RootFromStart, ".")) + "])"
 	blocks := map[*config.Call][]*config.Block{t.Root: nil}

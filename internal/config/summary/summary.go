@@ -130,7 +130,7 @@ func (d *Decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 	text, isLiteral := syntax.Literal(expr)
 	switch {
 	case !isLiteral || a.part.Text != "":
-	case name == "source" && owner == "module", name == "alias", name == "sensitive", name == "ephemeral", strings.HasPrefix(name, "lifecycle."), d.Kind == syntax.SettingsKind:
+	case (name == "source" || name == "version") && owner == "module", name == "alias", name == "sensitive", name == "ephemeral", strings.HasPrefix(name, "lifecycle."), d.Kind == syntax.SettingsKind:
 		a.part.Text = text
 		a.part.Reads = nil
 	}
