@@ -19,7 +19,7 @@ const module = "github.com/tfclosure/tfclosure/"
 // A public package imports only those before it.
 var (
 	pure   = []string{"target", "diag", "graph", "graph/tfconfig", "state", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint"}
-	layers = append(slices.Clip(pure), "state/store", "closure/ledger", "closure/runner")
+	layers = append(slices.Clip(pure), "closure/stack/gitfs", "state/store", "closure/ledger", "closure/runner")
 )
 
 func list(t *testing.T, args ...string) []string {

@@ -1,0 +1,109 @@
+package gitfs
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+var (
+	errNotDirectory = errors.New("not a directory")
+	errIsDirectory  = errors.New("is a directory")
+)
+
+// entry is a file, link or directory of a revision.
+type entry struct {
+	name     string
+	mode     fs.FileMode
+	children []*entry
+
+	reader       *blobReader
+	object, path string // in the repository of reader
+	sizePlusOne  atomic.Int64
+}
+
+func (e *entry) isLink() bool { return e.mode&fs.ModeSymlink != 0 }
+
+func (e *entry) content() ([]byte, error) {
+	data, err := e.reader.read(e.object, e.path)
+	e.sizePlusOne.Store(int64(len(data)) + 1)
+	return data, err
+}
+
+func (e *entry) listing() []fs.DirEntry {
+	listing := make([]fs.DirEntry, len(e.children))
+	for i, child := range e.children {
+		listing[i] = fs.FileInfoToDirEntry(info{child, child.name})
+	}
+	// git sorts a directory as if its name ended in a slash.
+	slices.SortFunc(listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return listing
+}
+
+func (e *entry) open(name string) (fs.File, error) {
+	if e.mode.IsDir() {
+		return &directory{info{e, name}, e.listing()}, nil
+	}
+	data, err := e.content()
+	return &file{info{e, name}, bytes.NewReader(data)}, err
+}
+
+// info describes an entry under the name by which it was reached.
+type info struct {
+	entry *entry
+	name  string
+}
+
+func (i info) Name() string       { return i.name }
+func (i info) Mode() fs.FileMode  { return i.entry.mode }
+func (i info) IsDir() bool        { return i.entry.mode.IsDir() }
+func (i info) ModTime() time.Time { return time.Time{} }
+func (i info) Sys() any           { return nil }
+
+// Size reads the file, since filters can change its size.
+func (i info) Size() int64 {
+	if i.IsDir() {
+		return 0
+	}
+	if i.entry.sizePlusOne.Load() == 0 {
+		_, _ = i.entry.content() // Revision.Close reports a failure
+	}
+	return i.entry.sizePlusOne.Load() - 1
+}
+
+type file struct {
+	info info
+	*bytes.Reader
+}
+
+func (f *file) Stat() (fs.FileInfo, error) { return f.info, nil }
+func (f *file) Close() error               { return nil }
+
+type directory struct {
+	info   fs.FileInfo
+	unread []fs.DirEntry
+}
+
+func (d *directory) Stat() (fs.FileInfo, error) { return d.info, nil }
+func (d *directory) Close() error               { return nil }
+
+func (d *directory) Read([]byte) (int, error) {
+	return 0, &fs.PathError{Op: "read", Path: d.info.Name(), Err: errIsDirectory}
+}
+
+func (d *directory) ReadDir(n int) ([]fs.DirEntry, error) {
+	if n > 0 && len(d.unread) == 0 {
+		return nil, io.EOF
+	}
+	if n <= 0 || n > len(d.unread) {
+		n = len(d.unread)
+	}
+	next := d.unread[:n:n]
+	d.unread = d.unread[n:]
+	return next, nil
+}
