@@ -43,8 +43,8 @@ func (c *Config) tree() *config.Tree { return (*config.Handle)(c).Tree() }
 // that start with ../ must stay within fsys. File names in ranges are relative
 // to dir. The error holds diagnostics; see diag.From.
 //
-// A reference to something undeclared is an error. A cycle is not: see
-// graph.Graph.Cycles.
+// A reference to something undeclared is an error, or one of [Config.Warnings]
+// where the engines may never evaluate it. A cycle is no error: see graph.Graph.Cycles.
 func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 	if options == nil {
 		options = &Options{}

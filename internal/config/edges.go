@@ -14,7 +14,9 @@ import (
 // worked out once, however often the module is called.
 type wiring struct {
 	*loader
-	graph graph.Builder
+	graph         graph.Builder
+	hasUndeclared bool
+	templates     map[string][]string // the providers whose functions each template file calls
 }
 
 // wire is what a call has in the graph.
@@ -25,7 +27,7 @@ type wire struct {
 }
 
 func (l *loader) buildGraph() {
-	w := wiring{loader: l}
+	w := wiring{loader: l, templates: map[string][]string{}}
 	edges := 0
 	for _, c := range l.order {
 		edges += c.Module.edges + len(c.Module.blocks)
@@ -43,6 +45,9 @@ func (l *loader) buildGraph() {
 		w.addEdges(c)
 	}
 	l.Graph = w.graph.Graph()
+	if w.hasUndeclared && !l.lenient {
+		l.reportUndeclared()
+	}
 }
 
 func (w *wiring) addNodes(c *Call) {
@@ -110,7 +115,7 @@ func (w *wiring) addEdges(c *Call) {
 			p := &b.Parts[k]
 			isPassedOn := b.Kind == target.Module && (IsCallArgument(p.Name) || strings.HasPrefix(p.Name, summary.PassedProvider))
 			switch {
-			case len(p.Refs) == 0 || isPassedOn:
+			case len(p.Refs)+len(p.Reads) == 0 || isPassedOn:
 			case p.Name == "lifecycle.replace_triggered_by":
 				w.triggers(c, b, p)
 			default:
@@ -164,71 +169,4 @@ func (w *wiring) implied(c *Call, b *Block) {
 				At(b.where()).About(to).WithFix("declare the resource, or remove the import block"))
 		}
 	}
-}
-
-// references connects from to what p, which is written in c, refers to.
-func (w *wiring) references(from graph.Handle, c *Call, p *summary.Part) {
-	for i := range p.Refs {
-		r, kind := &p.Refs[i], graph.Reference
-		switch {
-		case p.Name == "depends_on":
-			kind = graph.DependsOn
-		case r.Kind == target.Action:
-			kind = graph.Trigger
-		}
-		var to graph.Handle
-		switch {
-		case r.Kind == target.Provider && w.Options.OpenTofu:
-			to, kind = w.provider(c, r.Name), graph.Provider
-		case r.Kind == target.Provider: // Terraform calls functions without configuring the provider
-			to, kind = w.unconfigured(c.Module.ProviderSource(r.Name)), graph.Provider
-		case !w.resolve(c.Module, p, r):
-			continue
-		case r.Kind == target.Module:
-			to = c.Children[r.Name].referenced(r)
-		default:
-			to = c.nodes[r.To]
-		}
-		w.graph.Link(from, to, kind, r.At.In(p.File), p.Name)
-	}
-}
-
-// triggers connects b to what its replace_triggered_by watches.
-func (w *wiring) triggers(c *Call, b *Block, p *summary.Part) {
-	for i := range p.Refs {
-		r := &p.Refs[i]
-		if w.resolve(c.Module, p, r) {
-			w.graph.Connect(graph.Edge{
-				From: b.in(c.Address), To: c.Module.blocks[r.To].in(c.Address),
-				Kind: graph.ReplaceTriggeredBy, Range: r.At.In(p.File), Argument: p.Name, Watches: r.Output,
-			})
-		}
-	}
-}
-
-// resolve finds the block that r names, and reports once if there is none.
-func (w *wiring) resolve(m *Module, p *summary.Part, r *summary.Ref) bool {
-	if r.Resolved {
-		return r.To >= 0
-	}
-	r.Resolved, r.To = true, -1
-	if b := m.Lookup(r.Kind, r.Name); b != nil {
-		r.To = int32(b.index)
-		return true
-	}
-	if !w.lenient {
-		name := target.NewBlock(target.Address{}, r.Kind, r.Name)
-		w.problems = append(w.problems, diag.Errorf(diag.UndeclaredReference, "%s is not declared in this module", name).
-			At(r.At.In(p.File)).About(name).WithFix("declare it, or correct the reference"))
-	}
-	return false
-}
-
-// referenced returns the one output that r reads, or else the whole module.
-func (c *Call) referenced(r *summary.Ref) graph.Handle {
-	namesInstance := !r.Keyed && c.Block.Part("for_each") != nil // module.m.key
-	if output := c.Module.Lookup(target.Output, r.Output); output != nil && !namesInstance {
-		return c.nodes[output.index]
-	}
-	return c.all
 }

@@ -14,11 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-const (
-	maxModuleDepth = 100
-	maxBlocks      = 5_000_000 // counting a module's blocks once for each call
-	maxProblems    = 20
-)
+const maxProblems = 20
 
 // Options are those of tfconfig.Options, and the cache.
 type Options struct {
@@ -65,6 +61,12 @@ func (l *loader) load() (*Tree, error) {
 	l.Root = &Call{Record: ManifestRecord{Dir: "."}, Recorded: true, Local: true}
 	for level := []*Call{l.Root}; len(level) > 0 && l.err() == nil; {
 		l.readModules(level)
+		if err := l.err(); err != nil {
+			return nil, err
+		}
+		if err := l.checkSize(level); err != nil {
+			return nil, err
+		}
 		level = l.childrenOf(level)
 	}
 	if l.err() == nil {
@@ -97,6 +99,10 @@ func (l *loader) readModules(calls []*Call) {
 	for _, c := range calls {
 		if c.Module = l.modules[c.Record.Dir]; c.Module != nil {
 			continue
+		}
+		if len(l.modules) == maxModuleDirs {
+			l.problems = append(l.problems, diag.Errorf(diag.InputTooLarge, "the configuration has more than %d module directories", maxModuleDirs))
+			return
 		}
 		c.Module = &Module{dir: c.Record.Dir}
 		l.modules[c.Record.Dir], fresh = c.Module, append(fresh, c.Module)
@@ -177,10 +183,7 @@ func (l *loader) childrenOf(level []*Call) []*Call {
 	var next []*Call
 	for _, parent := range level {
 		l.Calls[parent.Address], l.order = parent, append(l.order, parent)
-		if l.blocks += len(parent.Module.blocks) + 1; l.blocks+len(next) > maxBlocks {
-			l.problems = append(l.problems, diag.Errorf(diag.InputTooLarge, "the configuration has more than %d blocks", maxBlocks))
-			return nil
-		}
+		l.blocks += parent.Module.size()
 		for _, b := range parent.Module.calls {
 			child := l.locate(parent, b)
 			if parent.Children == nil {
@@ -196,9 +199,8 @@ func (l *loader) locate(parent *Call, b *Block) *Call {
 	c := &Call{Parent: parent, Block: b}
 	c.Address, _ = b.in(parent.Address).Address()
 	key := strings.TrimPrefix(parent.Record.Key+"."+b.Name, ".")
-	source := strings.ReplaceAll(b.Text("source"), `\`, "/")
+	source := b.source()
 	record, listed := l.manifest[key]
-	isLocal := func(source string) bool { return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") }
 	switch {
 	case isLocal(source) && (!listed || l.lenient && parent.Local || !parent.Recorded || path.Clean(record.Source) != path.Clean(source)):
 		c.Record = ManifestRecord{Key: key, Source: source, Dir: path.Join(parent.Record.Dir, source)}
@@ -222,6 +224,13 @@ func (l *loader) locate(parent *Call, b *Block) *Call {
 		}
 	}
 	return c
+}
+
+// source returns the source of a module block, with forward slashes.
+func (b *Block) source() string { return strings.ReplaceAll(b.Text("source"), `\`, "/") }
+
+func isLocal(source string) bool {
+	return strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../")
 }
 
 // NotInstalled is the error for a call that init has not installed.

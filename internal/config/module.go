@@ -126,16 +126,30 @@ func (b *Block) in(module target.Address) target.Block {
 
 func (b *Block) override(with *Block) {
 	b.Overrides = append(b.Overrides, with.Origin)
-	b.Parts = slices.DeleteFunc(slices.Clone(b.Parts), func(p summary.Part) bool {
+	passesProviders := slices.ContainsFunc(with.Parts, func(p summary.Part) bool { return strings.HasPrefix(p.Name, summary.PassedProvider) })
+	var kept []summary.Part
+	for _, p := range b.Parts {
+		replacement := with.Part(p.Name)
 		switch {
-		case strings.HasPrefix(p.Name, summary.PassedProvider):
-			return with.Part("providers") != nil
+		case strings.HasPrefix(p.Name, summary.PassedProvider) && passesProviders:
+		case replacement == nil:
+			kept = append(kept, p)
+		case p.Name == "depends_on" && len(replacement.Refs) == 0: // the engines ignore an empty list
+			kept = append(kept, p)
 		case len(p.Refs) > 0 && (p.Name == "validation" || strings.HasPrefix(p.Name, "lifecycle.")):
-			return false // engine versions differ on which of the two wins, so both count
+			// Engine versions differ on which of the two wins, so both count, and either may go unchecked.
+			markUnchecked(p.Refs)
+			markUnchecked(replacement.Refs)
+			kept = append(kept, p)
 		}
-		return with.Part(p.Name) != nil
-	})
-	b.Parts = append(b.Parts, with.Parts...)
+	}
+	b.Parts = append(kept, with.Parts...)
+}
+
+func markUnchecked(refs []summary.Ref) {
+	for i := range refs {
+		refs[i].Unchecked = true
+	}
 }
 
 // isSet takes a computed setting as true, which is the safe reading.

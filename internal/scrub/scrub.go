@@ -166,4 +166,3 @@ func (s *Scrubber) longest(text []byte) int {
 func wordByte(text []byte, i int) bool {
 	return i >= 0 && i < len(text) && (text[i]|0x20-'a' < 26 || text[i]-'0' < 10)
 }
-

@@ -86,7 +86,7 @@ func (m *meaning) fileDigest(name string) summary.Digest {
 		return d
 	}
 	var d summary.Digest
-	if f, err := m.Source.FS.Open(name); err == nil {
+	if f, err := openRegular(m.Source.FS, name); err == nil {
 		hash := sha256.New()
 		_, err = io.Copy(hash, f)
 		if errors.Join(err, f.Close()) == nil {
@@ -95,4 +95,16 @@ func (m *meaning) fileDigest(name string) summary.Digest {
 	}
 	m.files[name] = d
 	return d
+}
+
+// openRegular leaves devices and pipes alone, since reading one may never end.
+func openRegular(fsys fs.FS, name string) (fs.File, error) {
+	info, err := fs.Stat(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fs.ErrInvalid
+	}
+	return fsys.Open(name)
 }

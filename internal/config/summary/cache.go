@@ -18,7 +18,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "5"
+const summaryFormat = "6"
 
 // Cached is [Of], through a cache that may be nil.
 func Cached(f *syntax.File, cache Cache) ([]Decl, error) {
@@ -89,7 +89,9 @@ func (c *codec) part(p *Part) {
 		number(c, &r.Kind)
 		c.text(&r.Name)
 		c.text(&r.Output)
+		c.text(&r.Then)
 		c.flag(&r.Keyed)
+		c.flag(&r.Unchecked)
 		c.position(&r.At)
 	})
 	list(c, &p.Reads, func(r *Read) {

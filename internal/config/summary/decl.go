@@ -49,12 +49,19 @@ type Ref struct {
 	Name   string
 	Output string // the one output of a module call that is read, or the attribute that a trigger watches
 	Keyed  bool   // an instance key comes before the output
-	At     Position
+	// Then is the name after Output. If Output is really a key, as in module.m.key.out, this is the output.
+	Then string
+	// Unchecked says that the engines may never evaluate the reference, and so may never miss what it names.
+	Unchecked bool
+	At        Position
 
 	// The loader resolves a reference once, however often its module is called.
 	Resolved bool
 	To       int32 // the index of the block in its module, or -1 if there is none
 }
+
+// AnyProvider is the name in a [Ref] to all the providers that a module requires.
+const AnyProvider = "*"
 
 // Read is a file or directory that an expression depends on.
 type Read struct {

@@ -16,6 +16,27 @@ type analyser struct {
 	syntax.Scope
 	part    *Part
 	claimed hclsyntax.Node // a path.* expression that is already counted as a read
+	// comments holds the values of "//" keys. In JSON syntax only a schema could tell whether they are comments.
+	comments  []hclsyntax.Expression
+	unchecked int // the number of constructs around the cursor that the engines may never evaluate
+}
+
+func (a *analyser) refer(r Ref) {
+	r.Unchecked = a.unchecked > 0
+	a.part.Refs = append(a.part.Refs, r)
+}
+
+func (a *analyser) isComment(node hclsyntax.Node) bool {
+	return len(a.comments) > 0 && node == hclsyntax.Node(a.comments[len(a.comments)-1])
+}
+
+// noteComments stacks an object's comments so that the first to be visited is on top.
+func (a *analyser) noteComments(object *hclsyntax.ObjectConsExpr) {
+	for _, item := range slices.Backward(object.Items) {
+		if key, _ := syntax.Literal(item.KeyExpr); key == syntax.JSONComment {
+			a.comments = append(a.comments, item.ValueExpr)
+		}
+	}
 }
 
 func (a *analyser) expression(expr hclsyntax.Expression) {
@@ -37,6 +58,9 @@ var operations = []*hclsyntax.Operation{
 // Enter implements hclsyntax.Walker.
 func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	a.Bind(node)
+	if a.isComment(node) {
+		a.unchecked++
+	}
 	switch e := node.(type) {
 	case *hclsyntax.LiteralValueExpr:
 		a.value(e.Val)
@@ -70,6 +94,7 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		a.note("tuple")
 	case *hclsyntax.ObjectConsExpr:
 		a.note("object")
+		a.noteComments(e)
 	case *hclsyntax.ConditionalExpr:
 		a.note("conditional")
 	case *hclsyntax.IndexExpr:
@@ -87,6 +112,10 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 // Exit implements hclsyntax.Walker.
 func (a *analyser) Exit(node hclsyntax.Node) hcl.Diagnostics {
 	a.Unbind(node)
+	if a.isComment(node) {
+		a.unchecked--
+		a.comments = a.comments[:len(a.comments)-1]
+	}
 	switch node.(type) {
 	case *hclsyntax.ParenthesesExpr, *hclsyntax.TemplateWrapExpr, *hclsyntax.ObjectConsKeyExpr, *hclsyntax.LiteralValueExpr:
 	default:
@@ -147,7 +176,7 @@ func (a *analyser) reference(t hcl.Traversal) {
 			}
 			if len(rest) > 0 {
 				if attribute, ok := rest[0].(hcl.TraverseAttr); ok {
-					r.Output = attribute.Name
+					r.Output, r.Then = attribute.Name, syntax.AttributeAt(rest, 1)
 				}
 			}
 		}
@@ -156,5 +185,5 @@ func (a *analyser) reference(t hcl.Traversal) {
 	default:
 		r.Kind, r.Name = target.Resource, root+"."+r.Name
 	}
-	a.part.Refs = append(a.part.Refs, r)
+	a.refer(r)
 }

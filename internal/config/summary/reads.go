@@ -14,11 +14,13 @@ func (a *analyser) call(call *hclsyntax.FunctionCallExpr) {
 	name := syntax.FunctionName(call)
 	if names := strings.Split(name, "::"); names[0] == "provider" && len(names) > 2 {
 		provider := strings.Join(names[1:len(names)-1], ".")
-		a.part.Refs = append(a.part.Refs, Ref{Kind: target.Provider, Name: provider, At: positionOf(call.NameRange)})
+		a.refer(Ref{Kind: target.Provider, Name: provider, At: positionOf(call.NameRange)})
 	}
 	switch name {
 	case "timestamp", "plantimestamp", "uuid", "bcrypt":
 		a.part.Reads = append(a.part.Reads, Read{Kind: ReadsClock})
+	case "templatestring":
+		a.rendersUnknown(call)
 	case "basename": // a directory's name says nothing of its files
 		for _, argument := range call.Args {
 			if a.PathAttribute(withoutAbspath(argument)) != "" {
@@ -31,6 +33,8 @@ func (a *analyser) call(call *hclsyntax.FunctionCallExpr) {
 	}
 	r, _ := a.staticPath(call.Args[0])
 	switch {
+	case r.Kind == ReadsUnknown && name == "templatefile":
+		a.rendersUnknown(call)
 	case r.Kind == ReadsUnknown:
 	case name == "templatefile":
 		r.Kind = ReadsTemplate
@@ -43,6 +47,11 @@ func (a *analyser) call(call *hclsyntax.FunctionCallExpr) {
 		}
 	}
 	a.part.Reads = append(a.part.Reads, r)
+}
+
+// rendersUnknown notes a template that cannot be read here. It may call any provider's functions.
+func (a *analyser) rendersUnknown(call *hclsyntax.FunctionCallExpr) {
+	a.refer(Ref{Kind: target.Provider, Name: AnyProvider, At: positionOf(call.NameRange)})
 }
 
 // mention counts a path that is written outside a file function.

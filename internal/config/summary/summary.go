@@ -104,6 +104,10 @@ func (d *Decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 		return
 	}
 	a := d.newPart(name)
+	// These are evaluated for each instance or provisioner, and there may be none. JSON makes a connection an argument.
+	if owner == "import" || name == "lifecycle.replace_triggered_by" || owner == "resource" && name == "connection" {
+		a.unchecked++
+	}
 	isAddress := (owner == "moved" || owner == "removed" || owner == "import") && (name == "from" || name == "to")
 	switch {
 	case isAddress, name == "provider" && owner != "module" && owner != "provider":
@@ -211,6 +215,11 @@ func (d *Decl) addBlock(prefix string, block *hclsyntax.Block) {
 func (a *analyser) block(block *hclsyntax.Block) {
 	a.note(block.Type)
 	a.note(block.Labels...)
+	// A dynamic block may never expand, and a connection is evaluated only for a provisioner.
+	if block.Type == "content" || block.Type == "connection" {
+		a.unchecked++
+		defer func() { a.unchecked-- }()
+	}
 	a.WalkBlock(block, func(attribute *hclsyntax.Attribute) {
 		a.note(attribute.Name)
 		a.expression(attribute.Expr)

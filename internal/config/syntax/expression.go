@@ -56,6 +56,11 @@ func AddressText(expr hclsyntax.Expression, withKeys bool) (string, []hclsyntax.
 		computed = append(computed, e.Key)
 	case *hclsyntax.ObjectConsKeyExpr:
 		return AddressText(e.Wrapped, withKeys)
+	case *hclsyntax.LiteralValueExpr:
+		text = hcl.ExprAsKeyword(e) // the provider called null is parsed as a value
+		if text == "" {
+			text, _ = Literal(e)
+		}
 	default:
 		text, _ = Literal(expr)
 	}

@@ -86,7 +86,7 @@ func (v JSONValue) bodies(count int, labels []string, visit func(labels []string
 	switch {
 	case count > 0:
 		for _, member := range v.members() {
-			if member.Key != jsonComment {
+			if member.Key != JSONComment {
 				member.bodies(count-1, append(slices.Clip(labels), member.Key), visit)
 			}
 		}
@@ -99,12 +99,13 @@ func (v JSONValue) bodies(count int, labels []string, visit func(labels []string
 	}
 }
 
-const jsonComment = "//"
+// JSONComment is the key of a comment in a block. In an object value it is an ordinary key.
+const JSONComment = "//"
 
 // TopLevel visits the top-level blocks of a file's root value.
 func (v JSONValue) TopLevel(visit func(typ string, labels []string, body JSONValue)) {
 	for _, member := range v.members() {
-		if member.Key != jsonComment {
+		if member.Key != JSONComment {
 			member.bodies(blockTypes[member.Key].Labels, nil, func(labels []string, body JSONValue) { visit(member.Key, labels, body) })
 		}
 	}

@@ -60,7 +60,7 @@ func (c *converter) block(typ string, labels []string, v JSONValue) *hclsyntax.B
 			}
 		}
 		switch {
-		case member.Key == jsonComment:
+		case member.Key == JSONComment:
 		case isBlock:
 			member.bodies(labels, nil, func(labels []string, nested JSONValue) {
 				body.Blocks = append(body.Blocks, c.block(member.Key, labels, nested))
@@ -81,11 +81,9 @@ func (c *converter) expression(v JSONValue, syntax bool) hclsyntax.Expression {
 	case '{':
 		object := &hclsyntax.ObjectConsExpr{SrcRange: v.At}
 		for _, member := range v.Children {
-			if member.Key != jsonComment {
-				object.Items = append(object.Items, hclsyntax.ObjectConsItem{
-					KeyExpr: c.text(member.Key, member.At, false), ValueExpr: c.expression(member, syntax),
-				})
-			}
+			object.Items = append(object.Items, hclsyntax.ObjectConsItem{
+				KeyExpr: c.text(member.Key, member.At, false), ValueExpr: c.expression(member, syntax),
+			})
 		}
 		return object
 	case '[':
