@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -17,88 +16,147 @@ import (
 type Mirror struct {
 	Root string
 
-	real map[string]string // each directory that was made, to the one it stands for
-	own  map[string]bool
-	// filled holds the files of directories that were copied, and when each was last modified.
-	filled map[string]time.Time
+	top    string
+	volume string // of the real tree
+
+	dirs   map[string]bool      // the directories that were made
+	own    map[string]bool      // those, the files in them, and the names that are hidden
+	copies map[string]time.Time // the files that Fill has copied, and when each was last modified
 }
 
-// Build makes the mirror of root, an absolute path without links, in the empty
-// directory top. Entries of root that hide accepts get no link.
-func Build(top, root string, files map[string][]byte, hide func(name string) bool) (*Mirror, error) {
-	m := &Mirror{Root: filepath.Join(top, root[len(filepath.VolumeName(root)):]), real: map[string]string{}, own: map[string]bool{}, filled: map[string]time.Time{}}
-	for name, content := range files {
-		first, _, _ := strings.Cut(name, "/")
-		path := filepath.Join(m.Root, filepath.FromSlash(name))
-		m.own[filepath.Join(m.Root, first)] = true
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
+// Overlay is how a mirror differs from the real tree. Its paths have forward
+// slashes, and start from the root module.
+type Overlay struct {
+	Files map[string][]byte
+	// Links maps a name to where it points.
+	Links map[string]string
+	// Hides reports whether a real entry gets no link. It is asked only about the directories that the overlay has entries in, and those above.
+	Hides func(name string) bool
+}
+
+// Build makes the mirror of root, an absolute path without links, in the directory top.
+func Build(top, root string, overlay Overlay) (*Mirror, error) {
+	volume := filepath.VolumeName(root)
+	m := &Mirror{
+		Root: filepath.Join(top, root[len(volume):]), top: top, volume: volume,
+		dirs: map[string]bool{}, own: map[string]bool{}, copies: map[string]time.Time{},
+	}
+	if err := m.makeDir(m.Root); err != nil {
+		return nil, err
+	}
+	for name, content := range overlay.Files {
+		if err := m.add(name, func(path string) error { return os.WriteFile(path, content, 0o600) }); err != nil {
 			return nil, err
 		}
 	}
-	for made, actual := m.Root, root; ; made, actual = filepath.Dir(made), filepath.Dir(actual) {
-		m.real[made], m.own[made] = actual, true
-		entries, _ := os.ReadDir(actual) // above the root, a directory may be closed to us
-		for _, entry := range entries {
-			link := filepath.Join(made, entry.Name())
-			if m.own[link] {
-				continue
-			}
-			if made == m.Root && hide(entry.Name()) {
-				m.own[link] = true
-			} else if err := os.Symlink(filepath.Join(actual, entry.Name()), link); err != nil {
-				return nil, fmt.Errorf("linking the workspace's files: %w", err)
-			}
-		}
-		if actual == filepath.Dir(actual) {
-			return m, nil
+	for name, destination := range overlay.Links {
+		if err := m.add(name, func(path string) error { return os.Symlink(destination, path) }); err != nil {
+			return nil, err
 		}
 	}
+	for dir := range m.dirs {
+		if err := m.linkEntries(dir, overlay.Hides); err != nil {
+			return nil, fmt.Errorf("linking the workspace's files: %w", err)
+		}
+	}
+	return m, nil
+}
+
+func (m *Mirror) path(name string) string { return filepath.Join(m.Root, filepath.FromSlash(name)) }
+
+// actual returns the real path that a path in the mirror stands for.
+func (m *Mirror) actual(path string) string {
+	return filepath.Join(m.volume+string(filepath.Separator), path[len(m.top):])
+}
+
+func (m *Mirror) add(name string, create func(path string) error) error {
+	path := m.path(name)
+	if within, err := filepath.Rel(m.top, path); err != nil || !filepath.IsLocal(within) {
+		return fmt.Errorf("%s leads above the top of the file system", name)
+	}
+	if err := m.makeDir(filepath.Dir(path)); err != nil {
+		return err
+	}
+	m.own[path] = true
+	return create(path)
+}
+
+func (m *Mirror) makeDir(dir string) error {
+	for at := dir; len(at) >= len(m.top) && !m.dirs[at]; at = filepath.Dir(at) {
+		m.dirs[at], m.own[at] = true, true
+	}
+	return os.MkdirAll(dir, 0o700)
+}
+
+func (m *Mirror) linkEntries(dir string, hides func(name string) bool) error {
+	fromRoot, err := filepath.Rel(m.Root, dir)
+	if err != nil {
+		return err
+	}
+	entries, _ := os.ReadDir(m.actual(dir)) // it may not exist, or be closed to us
+	for _, entry := range entries {
+		link := filepath.Join(dir, entry.Name())
+		if m.own[link] {
+			continue
+		}
+		if hides(filepath.ToSlash(filepath.Join(fromRoot, entry.Name()))) {
+			m.own[link] = true
+			continue
+		}
+		if err := os.Symlink(m.actual(link), link); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Fill turns the links to the named directories, which are relative to the
 // root, into real ones. Providers that walk a directory may not follow a link.
 func (m *Mirror) Fill(names []string) error {
 	for _, name := range names {
-		link := filepath.Join(m.Root, filepath.FromSlash(name))
-		parent, isOurs := m.real[filepath.Dir(link)]
-		actual := filepath.Join(parent, filepath.Base(link))
-		if info, err := os.Lstat(actual); !isOurs || m.own[link] || err != nil || !info.IsDir() {
+		link := m.path(name)
+		if !m.dirs[filepath.Dir(link)] || m.own[link] {
+			continue
+		}
+		if info, err := os.Lstat(m.actual(link)); err != nil || !info.IsDir() {
 			continue
 		}
 		if err := os.Remove(link); err != nil {
 			return err
 		}
-		err := copyTree(actual, link, func(from, to string, info fs.FileInfo) {
-			if m.own[to] = true; info.IsDir() {
-				m.real[to] = from
-			} else {
-				m.filled[to] = info.ModTime()
-			}
-		})
-		if err != nil {
+		if err := copyTree(m.actual(link), link, m.noteCopy); err != nil {
 			return fmt.Errorf("copying %s for the plan: %w", name, err)
 		}
 	}
 	return nil
 }
 
+func (m *Mirror) noteCopy(path string, info fs.FileInfo) {
+	m.own[path] = true
+	if info.IsDir() {
+		m.dirs[path] = true
+	} else {
+		m.copies[path] = info.ModTime()
+	}
+}
+
 // Harvest copies to the real tree the files that providers have written during
 // a plan, such as archives, which the apply expects to find there.
 func (m *Mirror) Harvest(ignore func(name string) bool) error {
-	for made, actual := range m.real {
-		entries, err := os.ReadDir(made)
+	for dir := range m.dirs {
+		entries, err := os.ReadDir(dir)
+		if errors.Is(err, fs.ErrNotExist) { // a program has removed its copy
+			continue
+		}
 		if err != nil {
 			return err
 		}
 		for _, entry := range entries {
-			from := filepath.Join(made, entry.Name())
-			info, err := entry.Info()
-			was, copied := m.filled[from]
-			rewritten := copied && err == nil && !info.ModTime().Equal(was)
-			if m.own[from] && !rewritten || entry.Type()&fs.ModeSymlink != 0 || ignore(entry.Name()) {
+			path := filepath.Join(dir, entry.Name())
+			if ignore(entry.Name()) || !m.wasWritten(path, entry) {
 				continue
 			}
-			if err := copyTree(from, filepath.Join(actual, entry.Name()), func(string, string, fs.FileInfo) {}); err != nil {
+			if err := m.keep(path); err != nil {
 				return fmt.Errorf("keeping a file that a provider wrote: %w", err)
 			}
 		}
@@ -106,31 +164,21 @@ func (m *Mirror) Harvest(ignore func(name string) bool) error {
 	return nil
 }
 
-func copyTree(from, to string, copied func(from, to string, info fs.FileInfo)) error {
-	return filepath.Walk(from, func(path string, info fs.FileInfo, err error) error {
-		if err != nil {
-			return err
-		}
-		destination := to + path[len(from):]
-		copied(path, destination, info)
-		switch {
-		case info.IsDir():
-			return os.MkdirAll(destination, info.Mode().Perm()|0o700)
-		case info.Mode()&fs.ModeSymlink != 0:
-			linked, err := os.Readlink(path)
-			if err != nil {
-				return err
-			}
-			return os.Symlink(linked, destination)
-		case !info.Mode().IsRegular():
-			return nil
-		}
-		content, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		// Archives record both the mode and the time.
-		return errors.Join(os.WriteFile(destination, content, info.Mode().Perm()), os.Chmod(destination, info.Mode().Perm()),
-			os.Chtimes(destination, time.Time{}, info.ModTime()))
-	})
+func (m *Mirror) wasWritten(path string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink != 0 {
+		return false
+	}
+	copied, isCopy := m.copies[path]
+	if !isCopy {
+		return !m.own[path]
+	}
+	info, err := entry.Info()
+	return err == nil && !info.ModTime().Equal(copied)
+}
+
+func (m *Mirror) keep(path string) error {
+	if err := os.MkdirAll(filepath.Dir(m.actual(path)), 0o755); err != nil {
+		return err
+	}
+	return copyTree(path, m.actual(path), func(string, fs.FileInfo) {})
 }

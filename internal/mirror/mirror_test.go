@@ -20,7 +20,7 @@ func TestNamedDirectoriesAreRealAndWhatProvidersWriteIsKept(t *testing.T) {
 		"root/main.tf": {Data: []byte("whole")}, "root/src/a.py": {Data: []byte("a")}, "root/src/b.py": {Data: []byte("b")}, "lib/c.py": {Data: []byte("c")},
 	}))
 	never := func(string) bool { return false }
-	m, err := mirror.Build(t.TempDir(), filepath.Join(top, "root"), map[string][]byte{"main.tf": []byte("cut")}, never)
+	m, err := mirror.Build(t.TempDir(), filepath.Join(top, "root"), mirror.Overlay{Files: map[string][]byte{"main.tf": []byte("cut")}, Hides: never})
 	require.NoError(t, err)
 	require.NoError(t, m.Fill([]string{"src", "../lib", "main.tf", "absent", "..", "../root"}))
 	for _, name := range []string{"src", "../lib"} {

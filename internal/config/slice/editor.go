@@ -17,8 +17,6 @@ type editor struct {
 	filter
 	src   []byte
 	edits []edit
-	// Old engines let a validation refer to nothing but its variable.
-	inVariable bool
 }
 
 type edit struct {

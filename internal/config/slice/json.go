@@ -73,7 +73,7 @@ func (w *jsonWriter) value(v syntax.JSONValue, p []string) {
 
 func (w *jsonWriter) text(text string, p []string) {
 	if p != nil && hasPaths(p) && syntax.IsTemplate(text) {
-		e := editor{filter: w.filter, src: []byte(text), inVariable: p[0] == "variable"}
+		e := editor{filter: w.filter, src: []byte(text)}
 		if expr, err := hclsafe.ParseTemplate(e.src, "", hcl.InitialPos); err == nil {
 			_ = hclsyntax.Walk(expr, &e) // Enter and Exit report nothing
 			text = string(e.result())

@@ -23,7 +23,6 @@ func writeNative(f *syntax.File, tops []summary.Span, keep filter) ([]byte, erro
 			return nil, err
 		}
 		for _, block := range body.Blocks {
-			e.inVariable = block.Type == "variable"
 			e.block(block, []string{block.Type, firstLabel(block.Labels)})
 		}
 		out = append(out, strings.Repeat("\n", max(int(top.Line)-line, 0))...)

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
@@ -22,7 +23,8 @@ import (
 
 const (
 	sliceModulesDir = ".tfclosure-modules"
-	realRootLocal   = "tfclosure_real_root"
+	// generatedFile is an override file. Those are read in the order of their names, and the last wins.
+	generatedFile = "zzz_tfclosure_override.tf"
 )
 
 // Request says what a slice keeps.
@@ -30,8 +32,10 @@ type Request struct {
 	Blocks []target.Block // closed under dependencies
 	// Providers that only the sliced state needs, as namespace/type.
 	Providers []string
-	// RootFromStart leads from the directory in which the engine starts to the root module.
-	RootFromStart string
+	// CreateFirst lists the resources that inherit create_before_destroy. The slice
+	// declares it for them, since it may lack the dependents from which it spreads.
+	CreateFirst []target.Block
+	RealRoot    RealRoot
 	// WholeLock keeps unused providers in the lock file. That costs their
 	// checksums, but a saved plan only applies under the lock file it was made with.
 	WholeLock bool
@@ -56,7 +60,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		return nil, diag.Errorf(diag.NotInitialized, "the configuration was loaded without init, and a partial one cannot be planned")
 	}
 	c := cutter{Tree: t, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
-	c.realRoot = `join("/", [path.cwd, ` + quoted(cmp.Or(request.RootFromStart, ".")) + "])"
+	c.realRoot = request.RealRoot
 	blocks := map[*config.Call][]*config.Block{t.Root: nil}
 	for _, source := range request.Providers {
 		c.providers[source] = true
@@ -84,6 +88,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 	slice := &Slice{Files: map[string][]byte{}, Dirs: map[string]string{}}
 	var records config.Manifest
 	copies := map[string]string{}
+	overrides := createFirstOverrides(request.CreateFirst)
 	for _, in := range slices.SortedFunc(maps.Keys(blocks), func(a, b *config.Call) int { return a.Address.Compare(b.Address) }) {
 		if !in.Recorded {
 			return nil, config.NotInstalled(in)
@@ -92,10 +97,8 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.usesLocal {
-			files["tfclosure_generated.tf"], c.usesLocal = fmt.Appendf(nil, "locals {\n  %s = %s\n}\n", realRootLocal, c.realRoot), false
-		} else if len(files) == 0 {
-			files["tfclosure_generated.tf"] = nil // a module needs a file
+		if text := overrides[in.Address]; text != nil || len(files) == 0 { // a module needs a file
+			files[generatedFile] = text
 		}
 		record := in.Record
 		if content := fmt.Sprintf("%q %s", record.Dir, files); in != t.Root {
@@ -111,10 +114,22 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		records.Modules = append(records.Modules, record)
 	}
 	var err error
-	if slice.Manifest, err = json.Marshal(records); err != nil {
+	slice.Manifest, err = json.Marshal(records)
+	if err != nil {
 		return nil, err
 	}
 	return slice, c.lock(slice, request.WholeLock)
+}
+
+// createFirstOverrides returns the text of an override file for each module that needs one.
+func createFirstOverrides(resources []target.Block) map[target.Address][]byte {
+	const override = "resource %s %s {\n  lifecycle {\n    create_before_destroy = true\n  }\n}\n"
+	files := map[target.Address][]byte{}
+	for _, b := range resources {
+		typ, name, _ := strings.Cut(b.Name(), ".")
+		files[b.Module()] = fmt.Appendf(files[b.Module()], override, quoted(typ), quoted(name))
+	}
+	return files
 }
 
 func quoted(text string) string { return string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) }
@@ -123,8 +138,7 @@ type cutter struct {
 	*config.Tree
 	kept      map[target.Block]bool
 	providers map[string]bool
-	realRoot  string // an expression for the real root module
-	usesLocal bool   // the module in hand needs realRoot as a local value
+	realRoot  RealRoot
 }
 
 func (c *cutter) module(in *config.Call, blocks []*config.Block) (map[string][]byte, error) {

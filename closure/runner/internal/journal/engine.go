@@ -31,7 +31,7 @@ func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Save
 		}
 	}
 	args := slices.Concat([]string{"apply", "-json", "-state=" + j.path(stateFile), "-backup=-"}, setup.Parallelism, variables, []string{j.path(planFile)})
-	e := setup.Engine.In(setup.Engine.Dir, slices.Concat(saved.Env, setup.PrivateEnv(j.dir))...)
+	e := setup.Engine.In(setup.Engine.Dir, saved.Env...)
 	outcome, err := e.Stream(ctx, log, args...)
 	private.Sync(j.path(stateFile))
 	if err != nil {

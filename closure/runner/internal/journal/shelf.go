@@ -54,7 +54,7 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID)
 		j.Close()
 		return nil, err
 	}
-	if err := j.fill(setup, saved); err != nil {
+	if err := j.fill(saved); err != nil {
 		j.Remove()
 		j.Close()
 		return nil, err
@@ -64,12 +64,9 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID)
 	return j, nil
 }
 
-func (j *Journal) fill(setup *workspace.Setup, saved *Saved) error {
+func (j *Journal) fill(saved *Saved) error {
 	description, err := json.MarshalIndent(j, "", "  ")
 	if err != nil {
-		return err
-	}
-	if err := setup.WriteDataDir(j.dir, saved.Manifest); err != nil {
 		return err
 	}
 	if err := os.WriteFile(j.path(planFile), saved.Plan, 0o600); err != nil {

@@ -2,11 +2,11 @@ package planner
 
 import (
 	"bytes"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
@@ -17,16 +17,18 @@ import (
 // slice is all that the engine is given.
 type slice struct {
 	*configslice.Slice
-	scope  *closure.Scope
-	blocks []target.Block
-	state  []byte
-	named  []string // paths that a data source may open
+	scope   *closure.Scope
+	blocks  []target.Block
+	state   []byte
+	hasData bool      // some block is a data source
+	opened  []string  // paths that one may open
+	doubts  diag.List // how the blocks could tell the sandbox from the real tree
 	// stateTypes are the resource types in state.
 	stateTypes []string
 }
 
-func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, saved bool) (slice, error) {
-	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: saved}
+func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, q Request) (slice, error) {
+	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
 	// An output may read instances that are not selected, so resources go in whole.
 	var whole []target.Address
 	for selector := range scope.Write().Union(scope.Read()).All() {
@@ -46,28 +48,39 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, save
 			break
 		}
 	}
-	s := slice{scope: scope, blocks: request.Blocks, stateTypes: stateTypes}
-	if slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data }) {
-		s.named = in.Tree.NamedPaths(request.Blocks)
-	}
+	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
+	s := slice{scope: scope, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, request)}
+	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
+	s.opened = configslice.OpenedPaths(in.Tree, request.Blocks)
 	var text bytes.Buffer
 	_, err := sliced.WriteTo(&text)
 	if err != nil {
 		return s, err
 	}
 	s.state = text.Bytes()
-	if setup.Engine.StartDir != setup.Engine.Dir {
-		start, err := filepath.EvalSymlinks(setup.Engine.StartDir)
-		if err == nil {
-			request.RootFromStart, err = filepath.Rel(start, setup.Root)
-		}
-		if err != nil {
-			return s, err
-		}
-	}
-	request.RootFromStart = filepath.ToSlash(request.RootFromStart)
 	s.Slice, err = configslice.Cut(in.Tree, request)
 	return s, err
+}
+
+// inheritingOrder returns the resources that inherit create_before_destroy.
+// An unsafe plan only keeps what the state records, and takes on nothing new from outside.
+func inheritingOrder(g *graph.Graph, blocks []target.Block, sliced *state.State, unsafe bool) []target.Block {
+	var heirs []target.Block
+	for _, block := range blocks {
+		declaredBy, createsFirst := g.CreateBeforeDestroy(block)
+		if !createsFirst || declaredBy == block || block.Kind() != target.Resource {
+			continue
+		}
+		if !unsafe || isOnRecord(sliced, block) {
+			heirs = append(heirs, block)
+		}
+	}
+	return heirs
+}
+
+func isOnRecord(sliced *state.State, block target.Block) bool {
+	recorded, _ := sliced.Graph().Node(block)
+	return recorded.CreateBeforeDestroy
 }
 
 // movingData returns the data sources outside the write set that have gained or

@@ -112,19 +112,27 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 
 // prepare makes the sandbox for a scope. It returns warnings about what a sandbox cannot hide.
 func (p Planner) prepare(in workspace.Inputs, scope *closure.Scope) (*sandbox, diag.List, error) {
-	doubts := in.Tree.CheckSliceable(slices.Collect(scope.Blocks()))
-	if err := doubts.Err(); err != nil && !p.Request.Unsafe {
+	s, err := cut(p.Setup, in, scope, p.Request)
+	if err != nil {
 		return nil, nil, err
+	}
+	doubts, err := p.weigh(s.doubts)
+	if err != nil {
+		return nil, nil, err
+	}
+	box, err := newSandbox(p.Setup, s)
+	return box, doubts, err
+}
+
+// weigh returns the doubts about a sandbox as warnings, or as an error if the request does not accept them.
+func (p Planner) weigh(doubts diag.List) (diag.List, error) {
+	if err := doubts.Err(); err != nil && !p.Request.Unsafe {
+		return nil, err
 	}
 	for i := range doubts {
 		doubts[i].Severity = diag.Warning
 	}
-	s, err := cut(p.Setup, in, scope, p.Request.Save)
-	if err != nil {
-		return nil, doubts, err
-	}
-	box, err := newSandbox(p.Setup, s)
-	return box, doubts, err
+	return doubts, nil
 }
 
 // planSlice has the engine plan once in a sandbox.
@@ -162,6 +170,11 @@ func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome
 		failures := InUsersFiles(diag.From(last.err), box.Dirs)
 		return outcome, withFirstStage(failures, in.Tree.Graph, last.final.Planned).Err()
 	}
+	traces, err := p.weigh(box.traces(last.final.json))
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Diagnostics = append(outcome.Diagnostics, traces...)
 	if err := box.harvest(); err != nil {
 		return outcome, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/mirror"
 )
@@ -45,19 +45,16 @@ func newSandbox(setup *workspace.Setup, s slice) (*sandbox, error) {
 }
 
 func (s *sandbox) furnish(setup *workspace.Setup) error {
-	isReplaced := func(name string) bool { return syntax.IsSourceFile(name) || name == config.LockFile }
-	built, err := mirror.Build(s.path("tree"), setup.Root, s.Files, isReplaced)
+	overlay, env := overlayOf(setup, s.slice)
+	built, err := mirror.Build(s.path(configslice.MirrorDir), setup.Root, overlay)
 	if err != nil {
 		return err
 	}
 	s.mirror = built
-	if err := s.mirror.Fill(s.named); err != nil {
+	if err := s.mirror.Fill(s.opened); err != nil {
 		return err
 	}
-	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(setup.PrivateEnv(s.dir), collectorEnv(setup, s.slice))...)
-	if err := setup.WriteDataDir(s.dir, s.Manifest); err != nil {
-		return err
-	}
+	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(env, collectorEnv(setup, s.slice))...)
 	return os.WriteFile(s.path(stateFile), s.state, 0o600)
 }
 

@@ -1,0 +1,155 @@
+package slice
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Doubts returns the ways in which the requested blocks could tell the mirror from the real
+// tree. It is an error where they are sure to, and otherwise a warning.
+func Doubts(t *config.Tree, request Request) diag.List {
+	d := doubter{Tree: t, realRoot: request.RealRoot, templates: map[string]bool{}}
+	d.usesTemplateString = slices.ContainsFunc(request.Blocks, func(b target.Block) bool {
+		return bytes.Contains(sourceOf(t, b), []byte("templatestring"))
+	})
+	for _, b := range request.Blocks {
+		d.check(b)
+	}
+	return d.found
+}
+
+type doubter struct {
+	*config.Tree
+	realRoot           RealRoot
+	usesTemplateString bool            // so any string or file may be a template
+	templates          map[string]bool // the files that have been checked
+	found              diag.List
+}
+
+// sourceOf returns the text of the top-level block that declares b.
+func sourceOf(t *config.Tree, b target.Block) []byte {
+	declared := t.Declared(b)
+	if declared == nil {
+		return nil
+	}
+	return declared.File.Src[declared.Top.Start:declared.Top.End]
+}
+
+func (d *doubter) add(b target.Block, doubt diag.Diagnostic) {
+	node, _ := d.Graph.Node(b)
+	d.found = append(d.found, doubt.At(node.Range).About(b))
+}
+
+// escapedAbspath matches a string that holds a template which calls abspath.
+var escapedAbspath = regexp.MustCompile(`(\$\$|%%)\{[^}]*\babspath\s*\(`)
+
+func (d *doubter) check(b target.Block) {
+	if b.Kind() == target.Data && strings.HasPrefix(b.Name(), "external.") {
+		d.add(b, diag.Warningf(diag.Unproven, "%s runs a program in a copy of the root module, which has links and only some .tf files", b).
+			WithFix("if the program looks around, as git does, set working_dir = abspath(path.root)"))
+	}
+	d.VisitParts(b, func(in *config.Call, p *summary.Part) {
+		for _, r := range p.Reads {
+			d.checkRead(b, p.Name, r.Kind, in.PathOf(r))
+		}
+	})
+	if !d.usesTemplateString {
+		return
+	}
+	text := sourceOf(d.Tree, b)
+	// The values of one locals block share its text.
+	if !d.templates[string(text)] && escapedAbspath.Match(text) {
+		d.add(b, seesMirror("a template in the block of "+b.String()))
+	}
+	d.templates[string(text)] = true
+}
+
+func (d *doubter) checkRead(b target.Block, argument string, kind summary.ReadKind, name string) {
+	switch kind {
+	case summary.HandsOver:
+		if argument != "working_dir" && ShowsSlice(name) {
+			d.add(b, ReadsRoot(b.String(), argument))
+		}
+	case summary.ReadsListing, summary.ReadsOthers:
+		// Without an absolute path, a listing from above comes back down through the mirror.
+		if isAbove(name) && strings.HasPrefix(d.realRoot.Files, "..") {
+			d.add(b, refusal("%s lists a directory above the root module, whose own path reads as a pattern", b).
+				WithFix("rename the directory whose name has brackets, braces, * or ?"))
+		}
+	case summary.ReadsTemplate:
+		d.checkTemplate(b, name)
+	case summary.ReadsContent:
+		if d.usesTemplateString {
+			d.checkTemplate(b, name)
+		}
+	}
+}
+
+func (d *doubter) checkTemplate(b target.Block, name string) {
+	if d.templates[name] {
+		return
+	}
+	d.templates[name] = true
+	src, err := d.Source.Read(name)
+	if err != nil {
+		return // the engine reports it
+	}
+	template, err := hclsafe.ParseTemplate(src, name, hcl.InitialPos)
+	if err != nil {
+		return
+	}
+	if needsRedirection(template) {
+		d.add(b, seesMirror("the template "+name))
+	}
+}
+
+func needsRedirection(template hclsyntax.Expression) bool {
+	needed := false
+	_ = hclsyntax.VisitAll(template, func(node hclsyntax.Node) hcl.Diagnostics { // reports nothing
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			_, redirected := RealRoot{}.redirectionOf(call)
+			listsOthers := redirected && syntax.FunctionName(call) == "fileset" && syntax.CannotBeSource(literalSuffix(call.Args[len(call.Args)-1]))
+			needed = needed || redirected && !listsOthers
+		}
+		return nil
+	})
+	return needed
+}
+
+func seesMirror(subject string) diag.Diagnostic {
+	return diag.Warningf(diag.Unproven, "%s may use abspath or read a .tf file, and would then see a copy of the root module", subject).
+		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: --verify")
+}
+
+func isAbove(name string) bool { return path.Base(name) == ".." }
+
+// ShowsSlice reports whether a clean path from the root module names a file that a
+// slice replaces or leaves out, or a directory that holds one.
+func ShowsSlice(name string) bool {
+	isRootSource := syntax.IsSourceFile(name) && path.Dir(name) == "."
+	return isRootSource || name == "." || isAbove(name)
+}
+
+// ReadsRoot refuses a data source whose argument is such a path.
+func ReadsRoot(dataSource, argument string) diag.Diagnostic {
+	return refusal("%s may read the root module's own files through %s, and a slice has only some of them", dataSource, argument).
+		WithFix("point it at a subdirectory")
+}
+
+func refusal(format string, args ...any) diag.Diagnostic {
+	return diag.Errorf(diag.Unproven, format, args...).
+		WithFix("use the engine's own plan and apply").WithFix("accept the risk with --unsafe-target")
+}
