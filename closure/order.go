@@ -25,7 +25,7 @@ func (s *Scope) mustLetGoFirst(p *plan.Plan) []seed {
 func (s *Scope) dependentsOfReplaced(p *plan.Plan) []seed {
 	var replaced []target.Address
 	for change := range p.Mutations() {
-		if change.Action().Replaces() && s.createsFirst(change.Address().Block()) {
+		if change.Action().Replaces() && s.createsFirst(change.Address().Block()) && s.explains(change) {
 			replaced = append(replaced, change.Address())
 		}
 	}
@@ -67,7 +67,7 @@ func (s *Scope) deletedLast(p *plan.Plan) []target.Address {
 	var resources []target.Address
 	before := newPriorObjects(s.request.State)
 	for change := range p.Mutations() {
-		if change.Action() != plan.Delete {
+		if change.Action() != plan.Delete || !s.explains(change) {
 			continue
 		}
 		object := before.of(change)

@@ -13,7 +13,7 @@ func (s *Scope) triggered(p *plan.Plan) []seed {
 	var seeds []seed
 	seen := map[target.Address]bool{}
 	for change := range p.Mutations() {
-		if !canTrigger(change.Action()) {
+		if !canTrigger(change.Action()) || !s.explains(change) {
 			continue
 		}
 		trigger := change.Address()

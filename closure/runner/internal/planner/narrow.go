@@ -60,8 +60,8 @@ func (n narrowing) next(attempts []attempt) step {
 		return n.stop(*failure, failure.err)
 	case whole == nil:
 		return n.planWith(nil)
-	case whole.err == nil:
-		return n.stop(*failure, errors.Join(n.notAlone(), failure.err))
+	case whole.err == nil: // its plan may show that the scope must widen anyway
+		return n.stop(*whole, errors.Join(n.notAlone(), failure.err))
 	case errors.Is(whole.err, engine.ErrCycle) && !n.request.Destroy: // a wider scope may mend it
 		return n.stop(*whole, whole.err)
 	}
