@@ -18,6 +18,11 @@ func targetFlag(address target.Address) string { return "--target " + quote.Shel
 
 func (b *builder) checkSelectors() {
 	for _, address := range slices.Concat(slices.Collect(b.request.Targets.All()), slices.Collect(b.request.Excludes.All())) {
+		const maxErrors = 1000 // a generated list may have a million
+		if len(b.unmatched) == maxErrors && !b.request.AllowMissing {
+			b.report(diag.Errorf(diag.TargetNotFound, "the selectors from %s on were not checked", address))
+			break
+		}
 		switch kind := address.Kind(); {
 		case kind == target.Ephemeral || kind == target.Action:
 			b.report(diag.Errorf(diag.Usage, "%s has no objects in the state, so it cannot be selected", address).

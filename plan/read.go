@@ -20,10 +20,13 @@ func Read(r io.Reader) (*Plan, error) {
 	if r == nil {
 		return Parse(nil)
 	}
-	data, err := textin.Read(r, maxPlanBytes)
-	if errors.Is(err, textin.ErrTooLarge) {
+	data, err := textin.ReadChecked(r, maxPlanBytes, refuseStart)
+	switch {
+	case errors.Is(err, textin.ErrTooLarge):
 		return nil, diag.Errorf(diag.InputTooLarge, "cannot read the plan: %w", err)
-	} else if err != nil {
+	case errors.Is(err, diag.NotAPlan), errors.Is(err, diag.BinaryPlan), errors.Is(err, diag.InvalidPlan):
+		return nil, err
+	case err != nil:
 		return nil, diag.Errorf(diag.Failed, "cannot read the plan: %w", err)
 	}
 	return Parse(data)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/textin"
 )
 
 const (
@@ -84,6 +85,33 @@ func refuseNonJSON(data []byte) error {
 		}
 	}
 	return notAPlan("human-readable text or some other format")
+}
+
+// refuseStart judges the start of a long stream, which may never end.
+func refuseStart(start []byte) error {
+	start, err := textin.Decode(start)
+	if err != nil {
+		return nil // it may end inside a character
+	}
+	text := unwrap(start)
+	if len(text) == 0 {
+		return notAPlan("a long run of blank lines or of a wrapper's lines")
+	}
+	if err := refuseNonJSON(text); err != nil {
+		return err
+	}
+	in := jsonscan.New(text)
+	in.Skip()
+	// Where the text was cut, anything may look wrong.
+	const margin = 4096
+	bad, broken := errors.AsType[*jsonscan.SyntaxError](in.Err())
+	isMalformed := broken && bad.Offset < len(text)-margin
+	isFollowed := !broken && len(unwrap(text[in.Offset():])) > margin
+	if !isMalformed && !isFollowed {
+		return nil
+	}
+	_, err = Parse(text)
+	return err
 }
 
 // refusal says why the document just read, followed by rest, is not one plan.

@@ -23,13 +23,25 @@ const (
 
 // Read reads a state of up to 4 GiB, as [Parse] does.
 func Read(r io.Reader) (*State, error) {
-	data, err := textin.Read(r, maxBytes)
-	if errors.Is(err, textin.ErrTooLarge) {
+	data, err := textin.ReadChecked(r, maxBytes, refuseStart)
+	switch {
+	case errors.Is(err, textin.ErrTooLarge):
 		return nil, diag.Errorf(diag.InputTooLarge, "cannot read the state: %w", err)
-	} else if err != nil {
+	case errors.Is(err, diag.InvalidState):
+		return nil, err
+	case err != nil:
 		return nil, diag.Errorf(diag.InvalidState, "cannot read the state: %w", err)
 	}
 	return Parse(data)
+}
+
+// refuseStart judges the start of a long stream, which may never end.
+func refuseStart(start []byte) error {
+	text, err := textin.Decode(start)
+	if err == nil && jsonscan.New(text).Peek() != '{' {
+		return notJSON(text)
+	}
+	return nil
 }
 
 // Parse reads a state file, or what state pull prints, in UTF-8 or UTF-16.

@@ -23,14 +23,20 @@ func ReadList(r io.Reader) (Set, error) {
 	var addresses []Address
 	var problems []error
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
-	for i, line := range strings.Split(text, "\n") {
-		if line = strings.Trim(stripComment(line), " \t\u00a0\u200b\ufeff\x1a"); line == "" {
+	number := 0
+	for line := range strings.SplitSeq(text, "\n") {
+		number++
+		line = strings.Trim(stripComment(line), " \t\u00a0\u200b\ufeff\x1a")
+		if line == "" {
 			continue
 		}
 		address, err := Parse(line)
-		if bad, ok := errors.AsType[*ParseError](err); ok && len(problems) < maxErrors {
-			bad.Line = i + 1
+		if bad, ok := errors.AsType[*ParseError](err); ok {
+			bad.Line = number
 			problems = append(problems, bad)
+		}
+		if len(problems) == maxErrors {
+			break
 		}
 		addresses = append(addresses, address)
 	}

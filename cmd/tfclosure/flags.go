@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/infile"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -176,14 +177,17 @@ func (a *app) addresses(texts, files []string) (target.Set, error) {
 
 func (a *app) open(name string) (io.Reader, error) {
 	if name == "-" {
-		return a.stdin, nil
+		return infile.Stream{Reader: a.stdin}, nil
 	}
 	file, err := os.Open(a.path(name))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the file: %w", err)
 	}
 	a.closers = append(a.closers, file)
-	return file, nil
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return infile.Large{File: file}, nil
+	}
+	return infile.Stream{Reader: file}, nil
 }
 
 // completeAddress offers the ledger's inventory, which needs no call to a backend, or else the state's.

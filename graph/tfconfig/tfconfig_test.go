@@ -116,6 +116,9 @@ func TestBadInputIsRefusedByName(t *testing.T) {
 		"directives":    {local(`"` + strings.Repeat("%{ if true }", many) + `"`), diag.InputTooLarge},
 		"json depth":    {files{"a.tf.json": strings.Repeat("[", many)}, diag.InputTooLarge},
 		"json template": {files{"a.tf.json": `{"locals": {"a": "${` + strings.Repeat("(", many) + `}"}}`}, diag.InputTooLarge},
+		"long list":     {local("[" + strings.Repeat("a,", 15_000_000) + "]"), diag.InputTooLarge},
+		"long heredoc":  {local("<<E\n" + strings.Repeat("a\n", many) + "E"), diag.InputTooLarge},
+		"json list":     {files{"a.tf.json": `{"locals": {"a": [` + strings.Repeat("1,", 1_000_000) + `1]}}`}, diag.InputTooLarge},
 		"size":          {files{"main.tf": strings.Repeat(" ", 33<<20)}, diag.InputTooLarge},
 	} {
 		_, err := tfconfig.Load(c.fs(), ".", nil)

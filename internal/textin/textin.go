@@ -4,13 +4,10 @@ package textin
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
 
 // ErrTooLarge is wrapped by the error for input past its limit.
@@ -18,27 +15,16 @@ var ErrTooLarge = errors.New("the input is too large")
 
 // Read returns all of r as UTF-8 without a byte order mark. It refuses more
 // than limit bytes, without reading them where r knows its size.
-func Read(r io.Reader, limit int64) ([]byte, error) {
-	size := sizeOf(r)
-	if size > limit {
-		return nil, tooLarge(limit)
+func Read(r io.Reader, limit int64) ([]byte, error) { return ReadChecked(r, limit, nil) }
+
+// ReadChecked is [Read] for a format with a high limit. The start of a long
+// stream goes to checkStart, undecoded, and an error from that ends the reading.
+func ReadChecked(r io.Reader, limit int64, checkStart func(start []byte) error) ([]byte, error) {
+	data, err := readBytes(r, limit, checkStart)
+	if err != nil {
+		return nil, err
 	}
-	// Growing a buffer would hold a large input twice.
-	data := hugepage.Make(int(size) + bytes.MinRead)[:0]
-	for {
-		n, err := r.Read(data[len(data):cap(data)])
-		data = data[:len(data)+n]
-		switch {
-		case int64(len(data)) > limit:
-			return nil, tooLarge(limit)
-		case errors.Is(err, io.EOF):
-			return Decode(data)
-		case err != nil:
-			return nil, err
-		case len(data) == cap(data):
-			data = append(make([]byte, 0, min(2*int64(len(data)), limit+1)), data...)
-		}
-	}
+	return Decode(data)
 }
 
 // ReadFile is [Read] for a file in fsys.
@@ -49,22 +35,6 @@ func ReadFile(fsys fs.FS, name string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	return Read(file, limit)
-}
-
-func tooLarge(limit int64) error {
-	return fmt.Errorf("%w: the limit is %d MiB", ErrTooLarge, limit>>20)
-}
-
-func sizeOf(r io.Reader) int64 {
-	switch r := r.(type) {
-	case interface{ Len() int }:
-		return int64(r.Len())
-	case interface{ Stat() (fs.FileInfo, error) }:
-		if info, err := r.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
 }
 
 // Decode converts UTF-16 in either byte order to UTF-8, and drops a byte order

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/filelock"
+	"github.com/tfclosure/tfclosure/internal/infile"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -52,7 +53,7 @@ func (l Local) parse(file *os.File) (*state.State, error) {
 	if info, err := file.Stat(); err == nil && info.Size() == 0 && !l.hasBackup() {
 		return nil, nil
 	}
-	latest, err := state.Read(file)
+	latest, err := state.Read(infile.Large{File: file})
 	if d, ok := errors.AsType[diag.Diagnostic](err); ok {
 		return nil, d.At(diag.Range{File: l.Path})
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
@@ -76,7 +77,7 @@ func (m *meaning) templateReadsFiles(name string) bool {
 	}
 	expr, err := hclsafe.ParseTemplate(src, name, hcl.InitialPos)
 	if err != nil {
-		return false
+		return errors.Is(err, diag.InputTooLarge) // the engine may still render it
 	}
 	return slices.ContainsFunc(summary.OfExpression("", expr).Reads, func(r summary.Read) bool { return r.Kind != summary.NamesPath })
 }

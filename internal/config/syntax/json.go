@@ -22,6 +22,9 @@ type JSONValue struct {
 
 // ParseJSON parses a file in JSON syntax.
 func ParseJSON(f *File) (JSONValue, error) {
+	if err := checkJSONSize(f); err != nil {
+		return JSONValue{}, err
+	}
 	s := jsonscan.New(f.Src)
 	pos, lineStart := hcl.InitialPos, 0
 	here := func() hcl.Pos {
@@ -67,6 +70,44 @@ func ParseJSON(f *File) (JSONValue, error) {
 		return root, diag.Errorf(code, "the file is not valid JSON: %w", bad).At(diag.Range{File: f.Name, Line: bad.Line})
 	}
 	return root, nil
+}
+
+// Each value takes hundreds of bytes once it is a syntax tree.
+const (
+	maxListValues = 1_000_000 // in one array, at any depth
+	maxFileValues = 3_000_000
+)
+
+// checkJSONSize counts values without keeping them. It leaves syntax errors to the parser.
+func checkJSONSize(f *File) error {
+	if len(f.Src) < maxListValues {
+		return nil
+	}
+	in := jsonscan.New(f.Src)
+	longestList := 0
+	var count func() int
+	count = func() int {
+		values := 1
+		switch in.Peek() {
+		case '{':
+			for range in.Object() {
+				values += count()
+			}
+		case '[':
+			for range in.Array() {
+				values += count()
+			}
+			longestList = max(longestList, values-1)
+		default:
+			in.Skip()
+		}
+		return values
+	}
+	if values := count(); values > maxFileValues || longestList > maxListValues {
+		return diag.Errorf(diag.InputTooLarge, "the file has more than %d values, or more than %d in one list", maxFileValues, maxListValues).
+			At(diag.Range{File: f.Name}).WithFix("keep the data in a file of its own, and read that with a function")
+	}
+	return nil
 }
 
 // members returns the properties of an object, or of an array of objects.

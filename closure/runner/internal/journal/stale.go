@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"os"
 	"regexp"
 	"slices"
 
@@ -12,6 +11,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/infile"
 )
 
 // CheckSetting refuses a plan whose engine, providers or configuration have moved.
@@ -47,7 +48,7 @@ var lockedValue = regexp.MustCompile(`(?m)^\s*(?:provider\s+|version\s*=\s*)?("[
 
 // lockDigest hashes what the engines compare of a lock file: providers, versions and checksums.
 func lockDigest(setup *workspace.Setup) []byte {
-	text, _ := os.ReadFile(setup.Path(config.LockFile)) // there need not be one
+	text, _ := infile.Read(setup.Path(config.LockFile), hclsafe.MaxBytes) // there need not be one
 	var values []byte
 	for _, match := range lockedValue.FindAllSubmatch(text, -1) {
 		values = append(values, match[1]...)

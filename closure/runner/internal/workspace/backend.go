@@ -7,12 +7,13 @@ import (
 	"errors"
 	"io/fs"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/infile"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 )
@@ -35,7 +36,7 @@ func (s *Setup) backend() (backend, error) {
 		Backend    backend         `json:"backend"`
 		StateStore json.RawMessage `json:"state_store"`
 	}
-	data, err := os.ReadFile(s.Path(s.DataDir, "terraform.tfstate"))
+	data, err := infile.Read(s.Path(s.DataDir, "terraform.tfstate"), hclsafe.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return backend{}, nil
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/infile"
 )
 
 // Options are those of runner.Options that concern the workspace.
@@ -89,7 +91,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 }
 
 func (w *Workspace) selected() (string, error) {
-	recorded, _ := os.ReadFile(w.Path(w.DataDir, "environment")) // absent in the default workspace
+	recorded, _ := infile.Read(w.Path(w.DataDir, "environment"), hclsafe.MaxBytes) // absent in the default workspace
 	name := cmp.Or(w.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(recorded)), defaultWorkspace)
 	if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\`) {
 		return "", diag.Errorf(diag.Usage, "%q is not a valid workspace name", name)
@@ -99,8 +101,8 @@ func (w *Workspace) selected() (string, error) {
 
 // likelyEngines puts first the engine that wrote the lock file, or that can read the files.
 func (w *Workspace) likelyEngines() []string {
-	lock, _ := os.ReadFile(w.Path(config.LockFile)) // there need not be one
-	entries, _ := os.ReadDir(w.Root)                // loading reports a fault
+	lock, _ := infile.Read(w.Path(config.LockFile), hclsafe.MaxBytes) // there need not be one
+	entries, _ := os.ReadDir(w.Root)                                  // loading reports a fault
 	hasTofuFiles := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tofu")
 	})
