@@ -15,7 +15,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -85,30 +84,3 @@ func (c *Config) DeclaredIn(name string) []target.Block { return c.tree().Declar
 // LocalDirs returns the directories, within the file system, of the root module
 // and of the local modules that it uses. They suit a workspace's trigger paths.
 func (c *Config) LocalDirs() []string { return c.tree().LocalDirs() }
-
-// Difference is what [Compare] finds.
-type Difference struct {
-	// After is the newer configuration.
-	After *Config
-	// Changed lists the blocks of After that are new or mean something else:
-	// their text, arguments, variable values, provider version or files differ.
-	// What depends on them is not listed; closure.Request follows that.
-	Changed []target.Block
-	// Unbounded is the reason why only a full plan will do, or else empty.
-	// If it is set, Changed lists every block.
-	Unbounded string
-	// Notes say what could not be compared.
-	Notes diag.List
-}
-
-// Compare reads the root module in dir from two trees. Comments, layout, the
-// order of arguments, and which file holds a block are no change. Installed
-// modules are read from after for both, so before can be a plain checkout.
-func Compare(before, after fs.FS, dir string, options *Options) (Difference, error) {
-	newer, err := Load(after, dir, options)
-	if err != nil {
-		return Difference{}, err
-	}
-	found, err := compare.Since(newer.tree(), before, dir)
-	return Difference{After: newer, Changed: found.Changed, Unbounded: found.Unbounded, Notes: found.Notes}, err
-}

@@ -15,6 +15,8 @@ import (
 // Difference is what has changed between two configurations.
 type Difference struct {
 	Changed   []target.Block // of the newer tree
+	Reasons   map[target.Block]Reason
+	Removed   []target.Block // of the older tree
 	Unbounded string         // why the change cannot be bounded, if so
 	Notes     diag.List
 }
@@ -22,6 +24,15 @@ type Difference struct {
 // Since compares t with the same root module, which is in dir, in an older
 // tree. Downloaded modules are not part of that tree, so t's are used for both.
 func Since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
+	return SinceWith(t, before, dir, nil)
+}
+
+// ComputedPaths names a changed file that a block may read by a computed path, or returns "".
+// If inTemplate is set, the path is in a template file, and not in the block itself.
+type ComputedPaths func(b target.Block, inTemplate bool) string
+
+// SinceWith is [Since] for a caller that knows more of computed paths than that they may lead anywhere.
+func SinceWith(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths) (Difference, error) {
 	newer, err := meaningOf(t)
 	if err != nil {
 		return Difference{}, err
@@ -35,19 +46,22 @@ func Since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
 		return unbounded(t, "the earlier configuration cannot be read: "+diag.From(err)[0].Error()), nil
 	}
 	if older.stateSettings() != newer.stateSettings() && len(older.Root.Module.Files) > 0 {
-		return unbounded(t, "the backend has changed, so the state may be another one"), nil
+		difference := unbounded(t, "the backend has changed, so the state may be another one")
+		difference.Removed = removedBlocks(earlier, t)
+		return difference, nil
 	}
 
 	older.top, newer.top = ".", t.Source.Resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
-	var difference Difference
+	difference := Difference{Reasons: map[target.Block]Reason{}, Removed: removedBlocks(earlier, t), Notes: engineNotes(older, newer)}
+	c := comparison{older: older, newer: newer, providers: changedProviders(older, newer), reads: map[summary.Read]Reason{}, computedPaths: computedPaths}
 	if len(newer.locked) > 0 && !older.Source.Exists(config.LockFile) {
 		older.locked = newer.locked
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.UnseenChanges,
 			"the earlier tree has no %s, so provider upgrades cannot be seen", config.LockFile).WithFix("commit the lock file"))
 	}
-	c := comparison{older: older, newer: newer, differs: map[summary.Read]bool{}}
 	for node := range t.Graph.Nodes() {
-		if was, existed := older.Graph.Node(node.Block); !existed || older.of(was) != newer.of(node) || c.readsChangedFiles(node.Block) {
+		if reason := c.reasonFor(node); reason.Cause != "" {
+			difference.Reasons[node.Block] = reason
 			difference.Changed = append(difference.Changed, node.Block)
 		}
 	}
@@ -55,8 +69,9 @@ func Since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
 }
 
 func unbounded(t *config.Tree, reason string) Difference {
-	difference := Difference{Unbounded: reason}
+	difference := Difference{Unbounded: reason, Reasons: map[target.Block]Reason{}}
 	for node := range t.Graph.Nodes() {
+		difference.Reasons[node.Block] = Reason{Unbounded, reason}
 		difference.Changed = append(difference.Changed, node.Block)
 	}
 	return difference
@@ -66,7 +81,7 @@ func (m *meaning) stateSettings() summary.Digest {
 	d := summary.EmptyDigest
 	for _, settings := range m.Root.Module.Settings {
 		for _, p := range settings.Parts {
-			if config.IsBackendBlock(p.Name) {
+			if config.IsBackendBlock(p.Name) || p.Name == "encryption" {
 				d = d.Mix(p.Digest)
 			}
 		}
@@ -75,19 +90,8 @@ func (m *meaning) stateSettings() summary.Digest {
 }
 
 type comparison struct {
-	older, newer *meaning
-	differs      map[summary.Read]bool
-}
-
-func (c *comparison) readsChangedFiles(b target.Block) (changed bool) {
-	c.newer.reads(b, func(kind summary.ReadKind, name string) {
-		key := summary.Read{Kind: kind, Path: name}
-		if _, known := c.differs[key]; !known {
-			before, okBefore := c.older.treeDigest(kind, name)
-			after, okAfter := c.newer.treeDigest(kind, name)
-			c.differs[key] = before != after || !okBefore || !okAfter
-		}
-		changed = changed || c.differs[key]
-	})
-	return changed
+	older, newer  *meaning
+	providers     map[string]bool // those of which init may select another version
+	reads         map[summary.Read]Reason
+	computedPaths ComputedPaths
 }

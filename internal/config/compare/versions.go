@@ -1,0 +1,73 @@
+package compare
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+)
+
+// changedProviders returns the providers of which init may select another version. The lock
+// files decide that where both trees have the provider in one, and otherwise the constraints do.
+func changedProviders(older, newer *meaning) map[string]bool {
+	changed := map[string]bool{}
+	for _, source := range differingKeys(older.constraints(), newer.constraints()) {
+		if older.locked[source] == "" || newer.locked[source] == "" {
+			changed[source] = true
+		}
+	}
+	if !older.hasLockFile() { // Since notes that
+		return changed
+	}
+	for _, source := range differingKeys(older.locked, newer.locked) {
+		changed[source] = true
+	}
+	return changed
+}
+
+func (m *meaning) hasLockFile() bool { return len(m.locked) > 0 }
+
+// constraints returns, for each provider, the terms of all modules. init selects one version that meets them all.
+func (m *meaning) constraints() map[string]string {
+	terms := map[string]map[string]bool{}
+	for _, call := range m.Calls {
+		for _, required := range call.Module.Requirements() {
+			source := call.Module.ProviderSource(required.Name)
+			if terms[source] == nil {
+				terms[source] = map[string]bool{}
+			}
+			for term := range strings.SplitSeq(strings.ReplaceAll(required.Text("version"), " ", ""), ",") {
+				terms[source][strings.TrimPrefix(term, "=")] = true
+			}
+		}
+	}
+	joined := make(map[string]string, len(terms))
+	for source, set := range terms {
+		delete(set, "")
+		joined[source] = strings.Join(slices.Sorted(maps.Keys(set)), ",")
+	}
+	return joined
+}
+
+// engineNotes reports a new constraint on the engine. It changes no block, but may stop a run.
+func engineNotes(older, newer *meaning) diag.List {
+	isNew := len(older.Root.Module.Files) == 0
+	if isNew || maps.Equal(older.engineConstraints(), newer.engineConstraints()) {
+		return nil
+	}
+	return diag.List{diag.Notef(diag.UnseenChanges, "required_version has changed, and what another engine would plan cannot be seen")}
+}
+
+func (m *meaning) engineConstraints() map[summary.Digest]bool {
+	constraints := map[summary.Digest]bool{}
+	for _, call := range m.Calls {
+		for _, settings := range call.Module.Settings {
+			if part := settings.Part("required_version"); part != nil {
+				constraints[part.Digest] = true
+			}
+		}
+	}
+	return constraints
+}
