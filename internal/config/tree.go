@@ -54,9 +54,10 @@ func (t *Tree) Declared(b target.Block) *Block {
 func (t *Tree) VisitParts(b target.Block, visit func(*Call, *summary.Part)) {
 	in := t.Calls[b.Module()]
 	if declared := t.Declared(b); declared != nil {
+		passesOn := b.Kind() == target.Module && !in.Children[b.Name()].Opaque
 		for i := range declared.Parts {
 			p := &declared.Parts[i]
-			if b.Kind() != target.Module || !IsCallArgument(p.Name) && !strings.HasPrefix(p.Name, "providers") {
+			if !passesOn || !IsCallArgument(p.Name) && !strings.HasPrefix(p.Name, "providers") {
 				visit(in, p)
 			}
 		}

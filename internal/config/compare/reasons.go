@@ -57,7 +57,7 @@ func (c *comparison) reasonForEdit(node graph.Node) Reason {
 		return Reason{Edited, strings.Join(names, ", ")}
 	}
 	switch {
-	case c.providers[node.Provider]:
+	case c.older.locked[node.Provider] != c.newer.locked[node.Provider]:
 		return Reason{ProviderChanged, node.Provider}
 	case b.Kind() == target.Variable && b.Module().IsRoot():
 		return Reason{Cause: ValueChanged}

@@ -18,16 +18,15 @@ func changedProviders(older, newer *meaning) map[string]bool {
 			changed[source] = true
 		}
 	}
-	if !older.hasLockFile() { // Since notes that
-		return changed
-	}
-	for _, source := range differingKeys(older.locked, newer.locked) {
-		changed[source] = true
+	lockIsGone := len(newer.locked) == 0
+	for source, was := range older.locked {
+		now, stillUsed := newer.locked[source]
+		if lockIsGone || stillUsed && now != was {
+			changed[source] = true
+		}
 	}
 	return changed
 }
-
-func (m *meaning) hasLockFile() bool { return len(m.locked) > 0 }
 
 // constraints returns, for each provider, the terms of all modules. init selects one version that meets them all.
 func (m *meaning) constraints() map[string]string {
