@@ -52,6 +52,17 @@ func (m *Module) Lookup(kind target.Kind, name string) *Block {
 	return m.byName[blockName{kind, name}]
 }
 
+// Names returns the names of the module's blocks of one kind.
+func (m *Module) Names(kind target.Kind) []string {
+	var names []string
+	for _, b := range m.blocks {
+		if b.Kind == kind {
+			names = append(names, b.Name)
+		}
+	}
+	return names
+}
+
 func (b *Block) where() diag.Range { return b.At.In(b.File) }
 
 // merge indexes the files' declarations, override files last.

@@ -11,10 +11,15 @@ import (
 
 // Parse parses a file in native syntax. The error holds diagnostics.
 func Parse(src []byte, filename string) (*hclsyntax.Body, error) {
+	return ParseAt(src, filename, hcl.InitialPos)
+}
+
+// ParseAt parses a part of a file that starts at start.
+func ParseAt(src []byte, filename string, start hcl.Pos) (*hclsyntax.Body, error) {
 	if err := check(src, filename, configLexer); err != nil {
 		return nil, err
 	}
-	file, problems := hclsyntax.ParseConfig(src, filename, hcl.InitialPos)
+	file, problems := hclsyntax.ParseConfig(src, filename, start)
 	if problems.HasErrors() {
 		return nil, Diagnostics(problems).Err()
 	}

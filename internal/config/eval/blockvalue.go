@@ -1,0 +1,101 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// whole returns a value that reads every instance.
+func (b *Block) whole(at hcl.Range) *Value {
+	v := unknown(b.address.String())
+	v.reads = Reading(Read{Address: b.address, At: at})
+	return v
+}
+
+// value returns what a reference to the block gives.
+func (b *Block) value(at hcl.Range, namesOutput bool) *Value {
+	seen := view{at, namesOutput}
+	if v, found := b.values[seen]; found {
+		return v
+	}
+	v := b.newValue(seen)
+	if b.values == nil {
+		b.values = map[view]*Value{}
+	}
+	b.values[seen] = v
+	return v
+}
+
+func (b *Block) newValue(seen view) *Value {
+	keys, keysKnown := b.Keys()
+	whole := b.whole(seen.at)
+	if b.kind == target.Module && b.scope.module.Child(b.name) == nil {
+		return whole
+	}
+	summary := func() *Value {
+		if b.kind != target.Module || b.Child(target.Key{}) == nil {
+			return whole // an instance that comes, goes or differs is a change of its own
+		}
+		return unknown("instances", whole, b.Expansion().Value, b.instance(target.Key{}, seen).value)
+	}
+	if b.repetition == once && len(keys) == 1 {
+		return b.instance(target.Key{}, seen).value
+	}
+	// Without its length, a list's missing elements cannot be told from those that a slice has cut.
+	if !keysKnown && b.repetition != byForEach || b.repetition == once {
+		v := summary()
+		v.reads = v.reads.forUnknownKey(b.deciding().Range())
+		return v
+	}
+	items := &collection{sequence: b.repetition == byCount, keys: keys, open: !keysKnown, shape: whole.reads}
+	items.at = func(key target.Key) (entry, bool) {
+		if b.Lacks(key) {
+			return entry{}, false
+		}
+		return b.instance(key, seen), true
+	}
+	if b.repetition == byForEach {
+		items.absent = func(key target.Key) *Reads { return Reading(Read{Address: b.address.WithKey(key), At: seen.at}) }
+	}
+	if b.kind != target.Module && b.scope.inputs.Recorded == nil || !keysKnown {
+		items.summary = summary()
+	}
+	return &Value{constant: cty.DynamicVal, items: items}
+}
+
+// instance returns what a reference to one instance gives.
+func (b *Block) instance(key target.Key, seen view) entry {
+	address := b.address.WithKey(key)
+	read := Reading(Read{Address: address, At: seen.at})
+	if b.kind != target.Module {
+		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read}
+		if recorded := b.scope.inputs.Recorded; recorded != nil {
+			if attributes, found := recorded(address); found {
+				v = known(attributes)
+			}
+		}
+		return entry{key: key, value: v, anchor: read}
+	}
+	child := b.Child(key)
+	anchor := Reading(Read{Address: address, At: seen.at, Presence: true})
+	if seen.namesOutput {
+		read = nil
+	}
+	outputs := &collection{}
+	for _, name := range child.module.Outputs() {
+		outputs.keys = append(outputs.keys, target.StringKey(name))
+	}
+	slices.SortFunc(outputs.keys, compareNames)
+	outputs.at = func(key target.Key) (entry, bool) {
+		name, _ := key.AsString()
+		v := child.namedValue(target.Output, name)
+		return entry{key: key, value: v}, v != nil
+	}
+	// The anchor is among the reads, so that whatever uses the value keeps its module instance in the slice.
+	v := &Value{constant: cty.DynamicVal, items: outputs, reads: Union(read, anchor, child.reads)}
+	return entry{key: key, value: v, anchor: anchor}
+}

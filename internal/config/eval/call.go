@@ -1,0 +1,146 @@
+package eval
+
+import (
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+)
+
+func (f *frame) call(e *hclsyntax.FunctionCallExpr) *Value {
+	name := strings.TrimPrefix(e.Name, "core::")
+	if (name == "try" || name == "can") && !e.ExpandFinal && len(e.Args) > 0 {
+		return f.attempt(name, e.Args)
+	}
+	arguments := f.all(e.Args...)
+	if e.ExpandFinal {
+		last := arguments[len(arguments)-1]
+		items, listed := last.listing()
+		if !listed || !items.sequence {
+			return f.unknownCall(name, arguments, "...")
+		}
+		f.see(items.shape)
+		arguments = arguments[:len(arguments)-1]
+		for _, element := range items.entries() {
+			arguments = append(arguments, element.value)
+		}
+		return f.apply(name, arguments, e).alsoReading(last.reads, items.shape)
+	}
+	return f.apply(name, arguments, e)
+}
+
+func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCallExpr) *Value {
+	if anyFailed(arguments) {
+		return failure(name, arguments...)
+	}
+	if result := f.structural(name, arguments, e); result != nil {
+		return result
+	}
+	if result := f.fileFunction(name, arguments); result != nil {
+		return result
+	}
+	fn, exists := functions[name]
+	if !exists {
+		return f.unknownCall(name, arguments, "")
+	}
+	result := f.compute(name, cty.DynamicPseudoType, arguments, func(values []cty.Value) (cty.Value, bool) {
+		return f.remembering(name, values, func() (cty.Value, bool) { return invoke(fn, values) })
+	})
+	if name == "basename" { // a directory's name says nothing of its files
+		result.rooted = false
+	}
+	return result
+}
+
+func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value {
+	result := f.opaque(name+"()"+form, arguments...)
+	switch {
+	case name == "timestamp", name == "plantimestamp", name == "uuid", name == "bcrypt":
+		return result.with(volatile)
+	case name == "sensitive":
+		return result.with(secret)
+	case strings.HasPrefix(name, "provider::"):
+		return unknown(f.inputs.ProviderVersions, result)
+	case readsFile(name):
+		return result.with(readsAnyFile)
+	}
+	return result
+}
+
+// decoding is a call that is worth remembering: each instance of a module may decode the same large file.
+type decoding struct{ function, text string }
+
+func (f *frame) remembering(name string, values []cty.Value, call func() (cty.Value, bool)) (cty.Value, bool) {
+	decodes := strings.HasSuffix(name, "decode") && len(values) == 1 && values[0].Type() == cty.String && !values[0].IsNull()
+	if !decodes {
+		return call()
+	}
+	key := decoding{name, values[0].AsString()}
+	if decoded, ok := f.decoded[key]; ok {
+		return decoded, true
+	}
+	decoded, ok := call()
+	if ok {
+		f.decoded[key] = decoded
+	}
+	return decoded, ok
+}
+
+// invoke converts the arguments to the parameters' types, as HCL does, and calls fn.
+func invoke(fn function.Function, values []cty.Value) (cty.Value, bool) {
+	parameters := fn.Params()
+	converted := make([]cty.Value, len(values))
+	for i, v := range values {
+		parameter := fn.VarParam()
+		if i < len(parameters) {
+			parameter = &parameters[i]
+		}
+		if parameter == nil {
+			return cty.NilVal, false
+		}
+		argument, err := convert.Convert(v, parameter.Type)
+		if err != nil {
+			return cty.NilVal, false
+		}
+		converted[i] = argument
+	}
+	result, err := fn.Call(converted)
+	if err == nil && !result.IsWhollyKnown() {
+		return cty.DynamicVal, true
+	}
+	return result, err == nil
+}
+
+// attempt is try or can. Both read all of their arguments whole: the engines
+// give an unknown if any part of the argument is one.
+func (f *frame) attempt(name string, exprs []hclsyntax.Expression) *Value {
+	var candidates []*Value // the arguments that may be the first to succeed
+	var every []*Value
+	settled := false
+	outerDoubts := f.doubts
+	for _, expr := range exprs {
+		before := f.doubts
+		v := f.forgiving(expr)
+		every = append(every, v)
+		if !settled && !v.failed {
+			candidates = append(candidates, v)
+			settled = f.doubts == before
+		}
+	}
+	f.doubts = outerDoubts
+	f.seeAll(every)
+	var result *Value
+	switch isSure := settled && len(candidates) == 1; {
+	case name == "can" && (isSure || len(candidates) == 0):
+		result = known(cty.BoolVal(isSure))
+	case isSure:
+		result = candidates[0]
+	case len(candidates) == 0:
+		result = failure(name)
+	default:
+		result = f.opaque(name, candidates...)
+	}
+	return result.alsoReading(readsOf(every))
+}

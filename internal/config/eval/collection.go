@@ -1,0 +1,207 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// collection is a sequence or a mapping whose elements are told apart. It is never a set.
+type collection struct {
+	sequence bool
+	// keys are in the order of iteration. If the collection is open they are
+	// not known, and at answers for any key.
+	keys []target.Key
+	open bool
+	at   func(target.Key) (entry, bool)
+
+	// shape is what decides which keys there are, and absent what decides that one is not.
+	shape  *Reads
+	absent func(target.Key) *Reads
+	// summary stands for all the elements, where they are too many or cannot be listed.
+	summary *Value
+
+	reads     *Reads
+	readsDone bool
+	digest    Digest
+}
+
+// entry is one element.
+type entry struct {
+	key   target.Key
+	value *Value
+	// anchor is the instance without which the engine's value lacks this key.
+	anchor *Reads
+}
+
+func (c *collection) entries() []entry {
+	entries := make([]entry, len(c.keys))
+	for i, key := range c.keys {
+		entries[i], _ = c.at(key)
+	}
+	return entries
+}
+
+func (c *collection) allReads() *Reads {
+	if c.readsDone {
+		return c.reads
+	}
+	sets := []*Reads{c.shape}
+	if c.summary != nil {
+		sets = append(sets, c.summary.Reads())
+	} else {
+		for _, e := range c.entries() {
+			sets = append(sets, e.value.Reads())
+		}
+	}
+	c.reads, c.readsDone = Union(sets...), true
+	return c.reads
+}
+
+func (c *collection) whyAbsent(key target.Key) *Reads {
+	if c.absent != nil {
+		return c.absent(key)
+	}
+	return c.shape
+}
+
+func keyValue(key target.Key) cty.Value {
+	if index, ok := key.AsInt(); ok {
+		return cty.NumberIntVal(int64(index))
+	}
+	name, _ := key.AsString()
+	return cty.StringVal(name)
+}
+
+func isSequence(ty cty.Type) bool { return ty.IsTupleType() || ty.IsListType() }
+
+func isMapping(ty cty.Type) bool { return ty.IsObjectType() || ty.IsMapType() }
+
+// listing returns the elements of a sequence or a mapping, if its keys are known.
+func (v *Value) listing() (*collection, bool) {
+	if v.items != nil {
+		return v.items, !v.items.open
+	}
+	ty := v.constant.Type()
+	if !v.isKnown() || v.isNull() || !isSequence(ty) && !isMapping(ty) {
+		return nil, false
+	}
+	entries := make([]entry, 0, v.constant.LengthInt())
+	for key, element := range v.constant.Elements() {
+		e := entry{key: target.IntKey(len(entries)), value: &Value{constant: element, rooted: v.rooted}}
+		if isMapping(ty) {
+			e.key = target.StringKey(key.AsString())
+		}
+		entries = append(entries, e)
+	}
+	return collect(isSequence(ty), entries), true
+}
+
+// collect indexes entries that are in order.
+func collect(sequence bool, entries []entry) *collection {
+	c := &collection{sequence: sequence, keys: make([]target.Key, len(entries))}
+	for i, e := range entries {
+		c.keys[i] = e.key
+	}
+	c.at = func(key target.Key) (entry, bool) {
+		i, found := position(c.keys, key)
+		if !found {
+			return entry{}, false
+		}
+		return entries[i], true
+	}
+	return c
+}
+
+// position finds a key among indexes that count from zero, or among sorted names.
+func position(keys []target.Key, key target.Key) (int, bool) {
+	if index, ok := key.AsInt(); ok {
+		return index, index >= 0 && index < len(keys) && keys[index] == key
+	}
+	i, _ := slices.BinarySearchFunc(keys, key, compareNames)
+	return i, i < len(keys) && keys[i] == key
+}
+
+func compareNames(a, b target.Key) int {
+	x, _ := a.AsString()
+	y, _ := b.AsString()
+	return strings.Compare(x, y)
+}
+
+// tuple returns a sequence. The keys of the entries are ignored.
+func tuple(entries []entry, shape *Reads) *Value {
+	for i := range entries {
+		entries[i].key = target.IntKey(i)
+	}
+	return assemble(true, entries, shape)
+}
+
+func tupleOf(values []*Value) *Value {
+	entries := make([]entry, len(values))
+	for i, v := range values {
+		entries[i].value = v
+	}
+	return tuple(entries, nil)
+}
+
+func object(byKey map[target.Key]entry, shape *Reads) *Value {
+	entries := slices.SortedFunc(maps.Values(byKey), func(a, b entry) int { return compareNames(a.key, b.key) })
+	return assemble(false, entries, shape)
+}
+
+// assemble makes a tuple or an object, which is a constant if all its elements are.
+func assemble(sequence bool, entries []entry, shape *Reads) *Value {
+	values := make([]*Value, len(entries))
+	v := &Value{constant: cty.DynamicVal}
+	readsNothing := shape == nil
+	for i, e := range entries {
+		values[i] = e.value
+		v.rooted = v.rooted || e.value.rooted
+		readsNothing = readsNothing && e.value.reads == nil && e.value.items == nil
+	}
+	if anyFailed(values) {
+		return failure("collection", values...).alsoReading(shape)
+	}
+	elements, allKnown := constants(values)
+	if allKnown && sequence {
+		v.constant = cty.TupleVal(elements)
+	} else if allKnown {
+		attributes := make(map[string]cty.Value, len(entries))
+		for i, e := range entries {
+			name, _ := e.key.AsString()
+			attributes[name] = elements[i]
+		}
+		v.constant = cty.ObjectVal(attributes)
+	}
+	if !allKnown || !readsNothing {
+		v.items = collect(sequence, entries)
+		v.items.shape = shape
+	}
+	return v
+}
+
+// mapped returns the collection with a function applied to each element. Its own type is no longer known.
+func (c *collection) mapped(change func(entry) *Value) *Value {
+	entries := c.entries()
+	for i := range entries {
+		entries[i].value = change(entries[i])
+	}
+	result := collect(c.sequence, entries)
+	result.shape, result.absent = c.shape, c.absent
+	return &Value{constant: cty.DynamicVal, items: result}
+}
+
+// blurred returns the keys of v, with elements that each depend on all of whole. That is
+// what is left when the engines convert the elements to a type that they have in common.
+func blurred(v, whole *Value) *Value {
+	items, listed := v.listing()
+	if !listed {
+		return whole
+	}
+	element := func(e entry) *Value { return unknown("element", known(keyValue(e.key)), whole) }
+	return items.mapped(element).alsoReading(whole.Reads())
+}

@@ -1,0 +1,380 @@
+package eval
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Result is a value, and what the engine touches while it computes it. That is
+// more than the value reads: {a = r["a"], b = r["b"]}.a reads one instance and touches two.
+type Result struct {
+	Value *Value
+	// Needs holds the instances without which the engine fails, and Sees the others.
+	Needs, Sees *Reads
+	// Files lists the files that the expression itself reads, as it names them.
+	Files []string
+}
+
+// frame is one evaluation of an argument or a named value.
+type frame struct {
+	*Scope
+	each  *iteration
+	bound *binding
+
+	needs, sees []*Reads
+	files       []string
+	steps       int
+	// forgiven counts the enclosing places that swallow an error: try, can, and a branch that is not taken.
+	forgiven int
+	// doubts counts the operations so far that may fail for all we know.
+	doubts int
+	// templates counts the enclosing calls of templatefile. A template sees only its own variables.
+	templates int
+}
+
+// binding is an iterator, or the element of a splat.
+type binding struct {
+	name   string
+	symbol *hclsyntax.AnonSymbolExpr
+	value  *Value
+	outer  *binding
+}
+
+func (f *frame) bind(name string, value *Value) {
+	f.bound = &binding{name: name, value: value, outer: f.bound}
+}
+
+func (f *frame) need(reads *Reads) {
+	if f.forgiven > 0 {
+		f.see(reads)
+	} else if reads != nil {
+		f.needs = append(f.needs, reads)
+	}
+}
+
+func (f *frame) see(reads *Reads) {
+	if reads != nil {
+		f.sees = append(f.sees, reads)
+	}
+}
+
+func (f *frame) seeAll(values []*Value) {
+	for _, v := range values {
+		if v.items != nil {
+			f.see(v.items.allReads())
+		}
+	}
+}
+
+// opaque returns an operation whose result is not known, and which uses its operands whole.
+func (f *frame) opaque(operation string, operands ...*Value) *Value {
+	f.doubts++
+	f.seeAll(operands)
+	v := unknown(operation, operands...)
+	v.failed = anyFailed(operands)
+	return v
+}
+
+// compute applies a function of constants, if the operands are known.
+func (f *frame) compute(operation string, ty cty.Type, operands []*Value, apply func([]cty.Value) (cty.Value, bool)) *Value {
+	arguments, allKnown := constants(operands)
+	if !allKnown {
+		return f.opaque(operation, operands...).as(ty)
+	}
+	result, ok := apply(arguments)
+	if !ok {
+		return failure(operation, operands...).as(ty)
+	}
+	if !result.IsKnown() {
+		return f.opaque(operation, operands...).as(ty)
+	}
+	f.seeAll(operands)
+	return derived(result, operands)
+}
+
+func literal(v cty.Value) hclsyntax.Expression { return &hclsyntax.LiteralValueExpr{Val: v} }
+
+// byHCL evaluates an expression of literals, so that conversions and errors are the engines' own.
+func byHCL(expr hclsyntax.Expression) (cty.Value, bool) {
+	v, problems := expr.Value(nil)
+	return v, !problems.HasErrors()
+}
+
+func (f *frame) all(exprs ...hclsyntax.Expression) []*Value {
+	values := make([]*Value, len(exprs))
+	for i, expr := range exprs {
+		values[i] = f.evaluate(expr)
+	}
+	return values
+}
+
+func (f *frame) evaluate(expr hclsyntax.Expression) *Value {
+	f.steps++
+	if f.steps > maxSteps {
+		return givenUp(expr.Range())
+	}
+	switch e := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return known(e.Val)
+	case *hclsyntax.ParenthesesExpr:
+		return f.evaluate(e.Expression)
+	case *hclsyntax.TemplateWrapExpr:
+		return f.evaluate(e.Wrapped)
+	case *hclsyntax.TemplateExpr:
+		return f.template(e)
+	case *hclsyntax.TemplateJoinExpr:
+		return f.compute("join", cty.String, f.all(e.Tuple), func(v []cty.Value) (cty.Value, bool) {
+			return byHCL(&hclsyntax.TemplateJoinExpr{Tuple: literal(v[0])})
+		})
+	case *hclsyntax.ScopeTraversalExpr:
+		return f.traverse(f.reference(e.Traversal))
+	case *hclsyntax.RelativeTraversalExpr:
+		return f.traverse(f.evaluate(e.Source), e.Traversal)
+	case *hclsyntax.IndexExpr:
+		return f.index(f.evaluate(e.Collection), f.evaluate(e.Key), e.Key.Range())
+	case *hclsyntax.TupleConsExpr:
+		return tupleOf(f.all(e.Exprs...))
+	case *hclsyntax.ObjectConsExpr:
+		return f.objectLiteral(e)
+	case *hclsyntax.ObjectConsKeyExpr:
+		if name := hcl.ExprAsKeyword(e); name != "" && !e.ForceNonLiteral {
+			return text(name)
+		}
+		return f.evaluate(e.Wrapped)
+	case *hclsyntax.UnaryOpExpr:
+		return f.compute(operatorName(e.Op), e.Op.Type, f.all(e.Val), func(v []cty.Value) (cty.Value, bool) {
+			return byHCL(&hclsyntax.UnaryOpExpr{Op: e.Op, Val: literal(v[0])})
+		})
+	case *hclsyntax.BinaryOpExpr:
+		return f.binary(e)
+	case *hclsyntax.ConditionalExpr:
+		return f.conditional(e)
+	case *hclsyntax.ForExpr:
+		return f.loop(e)
+	case *hclsyntax.SplatExpr:
+		return f.splat(e)
+	case *hclsyntax.AnonSymbolExpr:
+		for b := f.bound; b != nil; b = b.outer {
+			if b.symbol == e {
+				return b.value
+			}
+		}
+	case *hclsyntax.FunctionCallExpr:
+		return f.call(e)
+	}
+	return givenUp(expr.Range())
+}
+
+// givenUp returns a value of which nothing is proven: it reads everything, and equals nothing.
+func givenUp(at hcl.Range) *Value {
+	v := unknown("an expression that is too large or too deep to evaluate").with(volatile)
+	v.reads = Reading(Read{At: at}).forUnknownKey(at)
+	return v
+}
+
+func (f *frame) template(e *hclsyntax.TemplateExpr) *Value {
+	if e.IsStringLiteral() {
+		return f.evaluate(e.Parts[0])
+	}
+	return f.compute("template", cty.String, f.all(e.Parts...), func(values []cty.Value) (cty.Value, bool) {
+		parts := make([]hclsyntax.Expression, len(values))
+		for i, v := range values {
+			parts[i] = literal(v)
+		}
+		return byHCL(&hclsyntax.TemplateExpr{Parts: parts})
+	})
+}
+
+func (f *frame) traverse(v *Value, steps hcl.Traversal) *Value {
+	for _, step := range steps {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			v = f.attribute(v, step.Name, step.SrcRange)
+		case hcl.TraverseIndex:
+			v = f.index(v, known(step.Key), step.SrcRange)
+		}
+	}
+	return v
+}
+
+func (f *frame) attribute(v *Value, name string, at hcl.Range) *Value {
+	if v.items != nil || !v.isKnown() {
+		return f.index(v, text(name), at)
+	}
+	constant, problems := hcl.GetAttr(v.constant, name, &at)
+	if problems.HasErrors() {
+		return failure("index", v, text(name))
+	}
+	return v.part(constant)
+}
+
+func (f *frame) index(v, key *Value, at hcl.Range) *Value {
+	if !key.isKnown() {
+		result := f.opaque("index", v, key)
+		result.reads = Union(v.Reads().forUnknownKey(at), key.Reads())
+		return result
+	}
+	if v.items == nil && !v.isKnown() {
+		return f.opaque("index", v, key)
+	}
+	if v.items == nil {
+		constant, problems := hcl.Index(v.constant, key.constant, &at)
+		if problems.HasErrors() {
+			return failure("index", v, key)
+		}
+		if !constant.IsKnown() {
+			return f.opaque("index", v, key)
+		}
+		return v.part(constant).alsoReading(key.reads)
+	}
+	chosen, valid := toKey(key, v.items.sequence)
+	if !valid {
+		return f.opaque("index", v, key)
+	}
+	return f.element(v, chosen).alsoReading(key.reads)
+}
+
+// element returns one of the items of v.
+func (f *frame) element(v *Value, key target.Key) *Value {
+	e, present := v.items.at(key)
+	if !present {
+		absence := v.items.whyAbsent(key)
+		f.see(absence)
+		return failure("no such key").alsoReading(v.reads, absence)
+	}
+	if v.items.open {
+		f.doubts++
+	}
+	f.need(e.anchor)
+	return e.value.alsoReading(v.reads)
+}
+
+// toKey converts a value to an index or a name, as the engines do.
+func toKey(v *Value, index bool) (target.Key, bool) {
+	if !v.isKnown() || v.isNull() {
+		return target.Key{}, false
+	}
+	if !index {
+		name, err := convert.Convert(v.constant, cty.String)
+		if err != nil {
+			return target.Key{}, false
+		}
+		return target.StringKey(name.AsString()), true
+	}
+	number, err := convert.Convert(v.constant, cty.Number)
+	if err != nil {
+		return target.Key{}, false
+	}
+	whole, accuracy := number.AsBigFloat().Int64()
+	return target.IntKey(int(whole)), accuracy == big.Exact && whole >= 0 && whole <= maxInstances
+}
+
+func toBool(v *Value) (truth, ok bool) {
+	if !v.isKnown() || v.isNull() {
+		return false, false
+	}
+	converted, err := convert.Convert(v.constant, cty.Bool)
+	return err == nil && converted.True(), err == nil
+}
+
+func (f *frame) objectLiteral(e *hclsyntax.ObjectConsExpr) *Value {
+	byKey := make(map[target.Key]entry, len(e.Items))
+	var keys, values []*Value
+	keysKnown := true
+	for _, item := range e.Items {
+		key, value := f.evaluate(item.KeyExpr), f.evaluate(item.ValueExpr)
+		keys, values = append(keys, key), append(values, value)
+		name, ok := toKey(key, false)
+		keysKnown = keysKnown && ok
+		byKey[name] = entry{key: name, value: value}
+	}
+	if !keysKnown || anyFailed(values) {
+		return f.opaque("object", slices.Concat(keys, values)...)
+	}
+	return object(byKey, nil).alsoReading(readsOf(keys))
+}
+
+var operators = []*hclsyntax.Operation{
+	hclsyntax.OpLogicalOr, hclsyntax.OpLogicalAnd, hclsyntax.OpLogicalNot, hclsyntax.OpEqual, hclsyntax.OpNotEqual,
+	hclsyntax.OpGreaterThan, hclsyntax.OpGreaterThanOrEqual, hclsyntax.OpLessThan, hclsyntax.OpLessThanOrEqual,
+	hclsyntax.OpAdd, hclsyntax.OpSubtract, hclsyntax.OpMultiply, hclsyntax.OpDivide, hclsyntax.OpModulo, hclsyntax.OpNegate,
+}
+
+func operatorName(op *hclsyntax.Operation) string {
+	return "operator " + string(rune('a'+slices.Index(operators, op)))
+}
+
+func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
+	operands := f.all(e.LHS, e.RHS)
+	if e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr {
+		decisive := e.Op == hclsyntax.OpLogicalOr
+		for _, operand := range operands {
+			if truth, ok := toBool(operand); ok && truth == decisive {
+				f.doubts++ // only newer engines overlook an error in the other operand
+				return derived(cty.BoolVal(decisive), operands)
+			}
+		}
+	}
+	comparesWithNull := slices.ContainsFunc(operands, (*Value).isNull) && (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual)
+	if comparesWithNull && (operands[0].items != nil || operands[1].items != nil) {
+		return known(cty.BoolVal(e.Op == hclsyntax.OpNotEqual)).alsoReading(operands[0].reads, operands[1].reads)
+	}
+	return f.compute(operatorName(e.Op), e.Op.Type, operands, func(v []cty.Value) (cty.Value, bool) {
+		return byHCL(&hclsyntax.BinaryOpExpr{Op: e.Op, LHS: literal(v[0]), RHS: literal(v[1])})
+	})
+}
+
+func (f *frame) forgiving(expr hclsyntax.Expression) *Value {
+	f.forgiven++
+	v := f.evaluate(expr)
+	f.forgiven--
+	return v
+}
+
+// conditional reads both branches, as the engines do: the one that is not taken has a say in the result's type.
+func (f *frame) conditional(e *hclsyntax.ConditionalExpr) *Value {
+	condition := f.evaluate(e.Condition)
+	truth, decided := toBool(condition)
+	if !decided {
+		result := f.opaque("conditional", condition, f.evaluate(e.TrueResult), f.evaluate(e.FalseResult))
+		result.failed = condition.failed
+		return result
+	}
+	takenExpr, otherExpr := e.TrueResult, e.FalseResult
+	if !truth {
+		takenExpr, otherExpr = otherExpr, takenExpr
+	}
+	taken, other := f.evaluate(takenExpr), f.forgiving(otherExpr)
+	f.seeAll([]*Value{other})
+	return f.unified(taken, other).alsoReading(condition.reads, other.Reads())
+}
+
+// unified returns taken, converted to a type that other has in common with it.
+func (f *frame) unified(taken, other *Value) *Value {
+	takenType, otherType := taken.constant.Type(), other.constant.Type()
+	otherIsUntyped := otherType == cty.DynamicPseudoType && (other.isNull() || other.failed)
+	switch {
+	case taken.failed, otherIsUntyped, takenType == cty.String, taken.isNull() && !other.isKnown():
+		return taken
+	case taken.isKnown() && (other.isKnown() || otherType.IsPrimitiveType()):
+		return f.compute("unify", cty.DynamicPseudoType, []*Value{taken}, func(v []cty.Value) (cty.Value, bool) {
+			return byHCL(&hclsyntax.ConditionalExpr{Condition: literal(cty.True), TrueResult: literal(v[0]), FalseResult: literal(other.constant)})
+		})
+	case otherType.IsPrimitiveType():
+		return f.opaque("unify", taken, text(otherType.FriendlyName()))
+	}
+	whole := f.opaque("unify", taken, other)
+	items, listed := taken.listing()
+	mayBecomeSet := listed && items.sequence && len(items.keys) > 0 && !isSequence(otherType)
+	if !listed || mayBecomeSet {
+		return whole
+	}
+	return blurred(taken, whole)
+}

@@ -1,0 +1,195 @@
+package eval
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zeebo/xxh3"
+
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+)
+
+func readsFile(function string) bool {
+	return strings.HasPrefix(function, "file") || function == "templatefile"
+}
+
+// Locate returns where in the file system a path leads that the configuration names.
+func (in *Inputs) Locate(name string) (string, bool) {
+	if in.FS == nil || strings.HasPrefix(name, "~") {
+		return "", false
+	}
+	if filepath.IsAbs(name) {
+		relative, err := filepath.Rel(in.AbsoluteDir, name)
+		if err != nil {
+			return "", false
+		}
+		name = filepath.ToSlash(relative)
+	}
+	name = path.Join(in.Dir, name)
+	return name, fs.ValidPath(name)
+}
+
+// fileFunction applies a function of a known path. It returns nil for any other call.
+func (f *frame) fileFunction(function string, arguments []*Value) *Value {
+	if len(arguments) == 0 || !readsFile(function) && function != "abspath" {
+		return nil
+	}
+	first := arguments[0]
+	if !first.isKnown() || first.isNull() || first.constant.Type() != cty.String {
+		return nil
+	}
+	name := first.constant.AsString()
+	if function == "abspath" {
+		return f.abspath(first, name)
+	}
+	located, reachable := f.inputs.Locate(name)
+	if !reachable {
+		return f.opaque("a file outside the tree", arguments...).with(volatile)
+	}
+	f.files = append(f.files, name)
+	var result *Value
+	switch {
+	case function == "fileexists":
+		result = f.fileExists(located)
+	case function == "fileset" && len(arguments) == 2:
+		result = f.fileSet(located, arguments[1])
+	case function == "templatefile" && len(arguments) == 2:
+		result = f.templateFile(f.content(located).text, name, arguments[1])
+	case function == "file":
+		result = f.content(located).text
+	default: // a hash or an encoding, of which it is enough to know what it is of
+		content := f.content(located).bytes
+		result = f.opaque(function, content).as(cty.String)
+	}
+	if result == nil {
+		return nil
+	}
+	return result.alsoReading(readsOf(arguments))
+}
+
+func (f *frame) abspath(argument *Value, name string) *Value {
+	if f.inputs.AbsoluteDir == "" {
+		return nil
+	}
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(f.inputs.AbsoluteDir, name)
+	}
+	result := argument.part(cty.StringVal(filepath.ToSlash(filepath.Clean(name))))
+	result.rooted = true
+	return result
+}
+
+// content is a file as text, and as an unknown that stands for its bytes.
+type content struct{ text, bytes *Value }
+
+func (f *frame) content(name string) content {
+	c, read := f.contents[name]
+	if !read {
+		c = readContent(f.inputs.FS, name)
+		f.contents[name] = c
+	}
+	if !c.text.isKnown() && !c.text.failed {
+		f.doubts++
+	}
+	return c
+}
+
+func readContent(fsys fs.FS, name string) content {
+	info, err := fs.Stat(fsys, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return content{failure("no such file"), failure("no such file")}
+	}
+	unreadable := unknown("a file that cannot be read, or is too large").with(volatile)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
+		return content{unreadable, unreadable}
+	}
+	data, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return content{unreadable, unreadable}
+	}
+	sum := xxh3.Hash128(data).Bytes()
+	bytes := unknown("bytes " + string(sum[:]))
+	if len(data) > hclsafe.MaxBytes || !utf8.Valid(data) {
+		return content{bytes, bytes}
+	}
+	return content{text(string(data)), bytes}
+}
+
+func (f *frame) fileExists(name string) *Value {
+	info, err := fs.Stat(f.inputs.FS, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return known(cty.False)
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return known(cty.True)
+}
+
+func (f *frame) fileSet(dir string, pattern *Value) *Value {
+	key, ok := toKey(pattern, false)
+	glob, _ := key.AsString()
+	// The engines use older versions of the matcher, which agree with this one on plain patterns.
+	glob = path.Clean(glob)
+	isPlain := ok && fs.ValidPath(glob) && !strings.ContainsAny(glob, `[\`) && !strings.HasSuffix(glob, "**")
+	within, err := fs.Sub(f.inputs.FS, dir)
+	if !isPlain || err != nil || strings.ContainsAny(dir, `*?[{\`) {
+		return nil
+	}
+	matches, err := doublestar.Glob(within, glob, doublestar.WithFilesOnly())
+	if err != nil {
+		return nil
+	}
+	if len(matches) == 0 {
+		return known(cty.SetValEmpty(cty.String))
+	}
+	names := make([]cty.Value, len(matches))
+	for i, match := range matches {
+		names[i] = cty.StringVal(match)
+	}
+	return known(cty.SetVal(names))
+}
+
+func (f *frame) templateFile(source *Value, name string, variables *Value) *Value {
+	items, listed := variables.listing()
+	if source.failed {
+		return source
+	}
+	if !source.isKnown() || f.templates == maxTemplates {
+		return f.opaque("template file", source, variables).with(readsAnyFile)
+	}
+	expr, parsed := f.parsed[source]
+	if !parsed {
+		template, err := hclsafe.ParseTemplate([]byte(source.constant.AsString()), name, hcl.InitialPos)
+		if err == nil {
+			expr = template
+		}
+		f.parsed[source] = expr
+	}
+	if expr == nil {
+		return f.opaque("template file", source, variables)
+	}
+	f.seeAll([]*Value{variables})
+	outer := f.bound
+	f.bound = nil
+	f.templates++
+	defer func() {
+		f.bound = outer
+		f.templates--
+	}()
+	if !listed {
+		return f.opaque("template file", f.evaluate(expr), variables)
+	}
+	for _, e := range items.entries() {
+		variable, _ := e.key.AsString()
+		f.bind(variable, e.value)
+	}
+	return f.evaluate(expr)
+}

@@ -1,0 +1,182 @@
+package eval
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"path"
+	"strings"
+
+	yaml "github.com/zclconf/go-cty-yaml"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+)
+
+// functions holds those that give a constant for constants. A test holds each against
+// both engines. Any other function gives an unknown, which is still compared by its arguments.
+var functions = map[string]function.Function{
+	"abs": stdlib.AbsoluteFunc, "ceil": stdlib.CeilFunc, "floor": stdlib.FloorFunc, "max": stdlib.MaxFunc, "min": stdlib.MinFunc,
+	"parseint": stdlib.ParseIntFunc, "pow": stdlib.PowFunc, "signum": stdlib.SignumFunc,
+
+	"chomp": stdlib.ChompFunc, "format": stdlib.FormatFunc, "formatlist": stdlib.FormatListFunc, "indent": stdlib.IndentFunc,
+	"join": stdlib.JoinFunc, "lower": stdlib.LowerFunc, "regex": stdlib.RegexFunc, "regexall": stdlib.RegexAllFunc,
+	"split": stdlib.SplitFunc, "strrev": stdlib.ReverseFunc, "substr": stdlib.SubstrFunc, "title": stdlib.TitleFunc,
+	"trim": stdlib.TrimFunc, "trimprefix": stdlib.TrimPrefixFunc, "trimspace": stdlib.TrimSpaceFunc,
+	"trimsuffix": stdlib.TrimSuffixFunc, "upper": stdlib.UpperFunc,
+	"startswith": predicate(strings.HasPrefix), "endswith": predicate(strings.HasSuffix), "strcontains": predicate(strings.Contains),
+	"replace": replaceFunc, "basename": transform(path.Base), "dirname": transform(path.Dir),
+
+	"chunklist": stdlib.ChunklistFunc, "coalescelist": stdlib.CoalesceListFunc, "compact": stdlib.CompactFunc,
+	"concat": stdlib.ConcatFunc, "contains": stdlib.ContainsFunc, "distinct": stdlib.DistinctFunc, "element": stdlib.ElementFunc,
+	"flatten": stdlib.FlattenFunc, "keys": stdlib.KeysFunc, "merge": stdlib.MergeFunc, "range": stdlib.RangeFunc,
+	"reverse": stdlib.ReverseListFunc, "setintersection": stdlib.SetIntersectionFunc, "setproduct": stdlib.SetProductFunc,
+	"setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
+	"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
+	"alltrue": quantifier(false), "anytrue": quantifier(true), "coalesce": coalesceFunc, "index": indexFunc, "one": oneFunc,
+
+	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
+	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
+	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
+
+	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": decoder(stdlib.JSONDecodeFunc), "jsonencode": stdlib.JSONEncodeFunc,
+	"yamldecode": decoder(yaml.YAMLDecodeFunc), "yamlencode": yaml.YAMLEncodeFunc,
+	"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
+	"md5":          hexDigest(md5.New), "sha1": hexDigest(sha1.New), "sha256": hexDigest(sha256.New),
+}
+
+var (
+	stringLength = stdlib.StrlenFunc
+	errRejected  = errors.New("the engines reject these arguments")
+)
+
+func define(apply func([]cty.Value) (cty.Value, error), parameters ...cty.Type) function.Function {
+	spec := &function.Spec{
+		Type: function.StaticReturnType(cty.DynamicPseudoType),
+		Impl: func(values []cty.Value, _ cty.Type) (cty.Value, error) { return apply(values) },
+	}
+	for _, ty := range parameters {
+		spec.Params = append(spec.Params, function.Parameter{Type: ty})
+	}
+	if len(parameters) == 0 {
+		spec.VarParam = &function.Parameter{Type: cty.DynamicPseudoType, AllowNull: true, AllowDynamicType: true}
+	}
+	return function.New(spec)
+}
+
+func transform(apply func(string) string) function.Function {
+	return define(func(v []cty.Value) (cty.Value, error) { return cty.StringVal(apply(v[0].AsString())), nil }, cty.String)
+}
+
+func predicate(test func(s, part string) bool) function.Function {
+	return define(func(v []cty.Value) (cty.Value, error) {
+		return cty.BoolVal(test(v[0].AsString(), v[1].AsString())), nil
+	}, cty.String, cty.String)
+}
+
+func hexDigest(newHash func() hash.Hash) function.Function {
+	return transform(func(s string) string {
+		h := newHash()
+		h.Write([]byte(s))
+		return hex.EncodeToString(h.Sum(nil))
+	})
+}
+
+// decoder leaves alone a document that could overflow the stack.
+func decoder(fn function.Function) function.Function {
+	return define(func(v []cty.Value) (cty.Value, error) {
+		if nestsTooDeeply(v[0].AsString()) {
+			return cty.DynamicVal, nil
+		}
+		return fn.Call(v)
+	}, cty.String)
+}
+
+func nestsTooDeeply(document string) bool {
+	depth := 0
+	for i := range len(document) {
+		switch document[i] {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth = max(depth-1, 0)
+		}
+		if depth > maxDepth {
+			return true
+		}
+	}
+	return false
+}
+
+var replaceFunc = define(func(v []cty.Value) (cty.Value, error) {
+	pattern := v[1].AsString()
+	if isRegexp := len(pattern) > 1 && pattern[0] == '/' && pattern[len(pattern)-1] == '/'; isRegexp {
+		return stdlib.RegexReplace(v[0], cty.StringVal(pattern[1:len(pattern)-1]), v[2])
+	}
+	return stdlib.Replace(v[0], v[1], v[2])
+}, cty.String, cty.String, cty.String)
+
+// quantifier returns a function that gives decisive as soon as an element is that. Null counts as false.
+func quantifier(decisive bool) function.Function {
+	return define(func(v []cty.Value) (cty.Value, error) {
+		for _, element := range v[0].Elements() {
+			if truth := !element.IsNull() && element.True(); truth == decisive {
+				return cty.BoolVal(decisive), nil
+			}
+		}
+		return cty.BoolVal(!decisive), nil
+	}, cty.List(cty.Bool))
+}
+
+// coalesceFunc differs from the library's in that it skips empty strings too.
+var coalesceFunc = define(func(values []cty.Value) (cty.Value, error) {
+	types := make([]cty.Type, len(values))
+	for i, v := range values {
+		types[i] = v.Type()
+	}
+	common, _ := convert.UnifyUnsafe(types)
+	if common == cty.NilType {
+		return cty.NilVal, errRejected
+	}
+	for _, v := range values {
+		converted, err := convert.Convert(v, common)
+		if err != nil {
+			return cty.DynamicVal, nil
+		}
+		isEmpty := common == cty.String && converted.RawEquals(cty.StringVal(""))
+		if !converted.IsNull() && !isEmpty {
+			return converted, nil
+		}
+	}
+	return cty.NilVal, errRejected
+})
+
+var indexFunc = define(func(v []cty.Value) (cty.Value, error) {
+	if !isSequence(v[0].Type()) {
+		return cty.NilVal, errRejected
+	}
+	for i, element := range v[0].Elements() {
+		if element.Equals(v[1]).True() {
+			return i, nil
+		}
+	}
+	return cty.NilVal, errRejected
+}, cty.DynamicPseudoType, cty.DynamicPseudoType)
+
+var oneFunc = define(func(v []cty.Value) (cty.Value, error) {
+	ty := v[0].Type()
+	switch {
+	case !isSequence(ty) && !ty.IsSetType() || v[0].LengthInt() > 1:
+		return cty.NilVal, errRejected
+	case v[0].LengthInt() == 1:
+		return v[0].AsValueSlice()[0], nil
+	case ty.IsTupleType():
+		return cty.NullVal(cty.DynamicPseudoType), nil
+	}
+	return cty.NullVal(ty.ElementType()), nil
+}, cty.DynamicPseudoType)

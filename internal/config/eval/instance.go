@@ -1,0 +1,163 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Instance is the configuration of one instance of a block.
+type Instance struct {
+	// Arguments holds the arguments by name, then the nested blocks, then what the enclosing calls set.
+	Arguments []Argument
+	// Reads is all that the instance depends on. Needs, Sees and Files are as in a [Result].
+	Reads, Needs, Sees *Reads
+	Files              []string
+}
+
+// Argument is an argument or a nested block.
+type Argument struct {
+	Name  string
+	At    hcl.Range
+	Value *Value
+}
+
+// Instance evaluates the block for one key. In a repeated block the zero key stands for any.
+// An instance that the block lacks has no arguments, and reads what decides that.
+func (b *Block) Instance(key target.Key) Instance {
+	each := b.iterate(key)
+	instance := Instance{Reads: Union(each.reads, b.scope.reads)}
+	standsForAny := key.IsZero() && b.repetition != once
+	if !standsForAny && b.Lacks(key) {
+		return instance
+	}
+	result := b.scope.run(each, b.body.Range(), func(f *frame) *Value {
+		instance.Arguments = f.topLevel(b)
+		values := make([]*Value, len(instance.Arguments))
+		for i, argument := range instance.Arguments {
+			values[i] = argument.Value
+		}
+		return unknown("instance", values...)
+	})
+	if result.Value.trait == volatile { // the evaluator gave up
+		instance.Arguments = []Argument{{Name: "body", At: b.body.Range(), Value: result.Value}}
+	}
+	if b.open {
+		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding().Range(), Value: b.expansion.Value})
+	}
+	for s := b.scope; s.call != nil; s = s.call.scope {
+		if s.call.open {
+			instance.Arguments = append(instance.Arguments, Argument{Name: "module instances", At: s.call.deciding().Range(), Value: s.call.expansion.Value})
+		}
+	}
+	if call := b.scope.call; call != nil {
+		instance.Arguments = append(instance.Arguments, Argument{Name: "module call", At: call.body.Range(), Value: b.scope.setting})
+	}
+	instance.Reads = Union(instance.Reads, result.Value.reads)
+	instance.Needs, instance.Sees, instance.Files = result.Needs, result.Sees, result.Files
+	return instance
+}
+
+func (e *evaluator) sortedArguments(body *hclsyntax.Body) []*hclsyntax.Attribute {
+	sorted, found := e.arguments[body]
+	if !found {
+		sorted = slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int { return strings.Compare(a.Name, b.Name) })
+		e.arguments[body] = sorted
+	}
+	return sorted
+}
+
+func (f *frame) topLevel(b *Block) []Argument {
+	body := b.body
+	arguments := make([]Argument, 0, len(body.Attributes)+len(body.Blocks)+1)
+	for _, attribute := range f.sortedArguments(body) {
+		argument := Argument{Name: attribute.Name, At: attribute.SrcRange}
+		switch {
+		case attribute.Name == "count", attribute.Name == "for_each":
+			continue
+		case attribute.Name == "to" && b.kind == target.Import: // an address, and no reference
+			address, keys := syntax.AddressText(attribute.Expr, true)
+			argument.Value = unknown(address, f.all(keys...)...)
+		default:
+			argument.Value = f.argument(attribute)
+		}
+		arguments = append(arguments, argument)
+	}
+	first := len(arguments)
+	for _, nested := range body.Blocks {
+		name := nested.Type
+		if isDynamic(nested) {
+			name = nested.Labels[0]
+		}
+		arguments = append(arguments, Argument{Name: name, At: nested.Range(), Value: f.nested(nested)})
+	}
+	// Only the order among blocks of one type means something.
+	slices.SortStableFunc(arguments[first:], func(a, b Argument) int { return strings.Compare(a.Name, b.Name) })
+	return arguments
+}
+
+func (f *frame) argument(attribute *hclsyntax.Attribute) *Value {
+	if attribute.Name == "depends_on" {
+		return f.dependsOn(attribute.Expr)
+	}
+	return f.evaluate(attribute.Expr)
+}
+
+func isDynamic(block *hclsyntax.Block) bool {
+	return block.Type == "dynamic" && len(block.Labels) == 1 && block.Body.Attributes["for_each"] != nil
+}
+
+// nested returns an unknown that stands for a nested block.
+func (f *frame) nested(block *hclsyntax.Block) *Value {
+	if isDynamic(block) {
+		return f.dynamic(block)
+	}
+	return f.nestedBody(block)
+}
+
+func (f *frame) nestedBody(block *hclsyntax.Block) *Value {
+	var values []*Value
+	for _, attribute := range f.sortedArguments(block.Body) {
+		namesNoValue := isDynamic(block) && (attribute.Name == "for_each" || attribute.Name == "iterator")
+		if !namesNoValue {
+			values = append(values, unknown(attribute.Name, f.evaluate(attribute.Expr)))
+		}
+	}
+	for _, inner := range block.Body.Blocks {
+		values = append(values, f.nested(inner))
+	}
+	v := unknown(block.Type+" "+strings.Join(block.Labels, " "), values...)
+	f.see(v.reads)
+	return v
+}
+
+func (f *frame) dynamic(block *hclsyntax.Block) *Value {
+	iterator := block.Labels[0]
+	if named := block.Body.Attributes["iterator"]; named != nil {
+		iterator = hcl.ExprAsKeyword(named.Expr)
+		if quoted, isText := toKey(f.evaluate(named.Expr), false); iterator == "" && isText { // JSON syntax
+			iterator, _ = quoted.AsString()
+		}
+	}
+	source := f.evaluate(block.Body.Attributes["for_each"].Expr)
+	all, _, listed := rounds(source)
+	var values []*Value
+	if !listed {
+		all, values = []round{anyRound(source, iterator)}, []*Value{source}
+	}
+	key, value := target.StringKey("key"), target.StringKey("value")
+	outer := f.bound
+	for _, r := range all {
+		f.bind(iterator, &Value{constant: cty.DynamicVal, items: collect(false, []entry{{key: key, value: r.iterator}, {key: value, value: r.value}})})
+		values = append(values, f.nestedBody(block))
+		f.bound = outer
+	}
+	return unknown("dynamic", values...).alsoReading(source.Reads())
+}

@@ -1,0 +1,97 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Read is a dependency on instances.
+type Read struct {
+	// Address selects them. The root address says that the evaluator gave up, and that anything may be read.
+	Address target.Address
+	// Presence says that a module instance has to exist, and that nothing in it is read.
+	Presence bool
+	// At is the reference.
+	At hcl.Range
+	// UnknownKey is the key that could not be worked out, if that is why all instances are read.
+	UnknownKey *hcl.Range
+}
+
+// Reads is an immutable set of reads; nil is the empty one. A union shares its
+// parts, so that n instances that each read the same n others cost n, not n².
+type Reads struct {
+	read       *Read
+	parts      []*Reads
+	unknownKey *hcl.Range
+}
+
+// Reading returns the set of one read.
+func Reading(read Read) *Reads { return &Reads{read: &read} }
+
+// Union returns what any of the sets reads.
+func Union(sets ...*Reads) *Reads {
+	var only *Reads
+	for _, set := range sets {
+		if set == nil || set == only {
+			continue
+		}
+		if only != nil {
+			parts := slices.DeleteFunc(slices.Clone(sets), func(part *Reads) bool { return part == nil })
+			return &Reads{parts: slices.Compact(parts)}
+		}
+		only = set
+	}
+	return only
+}
+
+func (r *Reads) forUnknownKey(at hcl.Range) *Reads {
+	if r == nil {
+		return nil
+	}
+	return &Reads{parts: []*Reads{r}, unknownKey: &at}
+}
+
+// Search looks for a read that matches. It remembers its answer for each part of a
+// set, so it asks about each read once, however many sets share it.
+type Search struct {
+	matches func(Read) bool
+	found   map[*Reads]*Read
+}
+
+// NewSearch returns a search. If matches is never true, it visits every read.
+func NewSearch(matches func(Read) bool) *Search {
+	return &Search{matches: matches, found: map[*Reads]*Read{}}
+}
+
+// In returns the first read of the set that matches, or nil.
+func (s *Search) In(set *Reads) *Read { return s.in(set, nil) }
+
+func (s *Search) in(set *Reads, unknownKey *hcl.Range) *Read {
+	if set == nil {
+		return nil
+	}
+	found, searched := s.found[set]
+	if searched {
+		return found
+	}
+	if set.unknownKey != nil {
+		unknownKey = set.unknownKey
+	}
+	if set.read != nil {
+		read := *set.read
+		read.UnknownKey = unknownKey
+		if s.matches(read) {
+			found = new(read)
+		}
+	}
+	for _, part := range set.parts {
+		if found == nil {
+			found = s.in(part, unknownKey)
+		}
+	}
+	s.found[set] = found
+	return found
+}

@@ -1,0 +1,188 @@
+package eval
+
+import (
+	"io/fs"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Past one of these limits a value is unknown.
+const (
+	maxSteps     = 20_000_000 // expressions in one argument or named value
+	maxDepth     = 2000       // named values in one chain, and brackets in a document
+	maxInstances = 10_000_000
+	maxTemplates = 16
+	maxFileBytes = 1 << 30
+)
+
+// Module is the source of a module at one place in the tree.
+type Module interface {
+	// Dir is what path.module gives.
+	Dir() string
+	// Body returns a declaration with its overrides merged in, or nil. That of a local value has one argument, "value".
+	Body(kind target.Kind, name string) *hclsyntax.Body
+	// Outputs returns the names of the outputs.
+	Outputs() []string
+	// Child returns the module that a call loads, or nil if it is not installed.
+	Child(call string) Module
+}
+
+// Inputs is all that a configuration's values depend on besides its source. What is left out is unknown.
+type Inputs struct {
+	// Variables holds the values of root variables. The others have their defaults.
+	Variables map[string]Assignment
+	Workspace string
+
+	// FS holds the files that functions read, and Dir is the root module in it.
+	FS  fs.FS
+	Dir string
+	// AbsoluteDir is where the engine finds the root module, and StartDir is path.cwd.
+	AbsoluteDir, StartDir string
+
+	// ProviderVersions is any text that differs when the providers' functions may.
+	ProviderVersions string
+	// Edits, if set, gives digests their doubts about files.
+	Edits Edits
+	// Recorded, if set, gives the attributes of resource instances, and makes sensitive
+	// values known. The results then tell what was applied, and must not be shown.
+	Recorded func(target.Address) (cty.Value, bool)
+}
+
+// evaluator is what the scopes of one tree share.
+type evaluator struct {
+	inputs    Inputs
+	depth     int
+	contents  map[string]content
+	parsed    map[*Value]hclsyntax.Expression
+	decoded   map[decoding]cty.Value
+	typed     map[*hclsyntax.Body]*constraint
+	arguments map[*hclsyntax.Body][]*hclsyntax.Attribute
+}
+
+// Scope is one instance of a module. It remembers what it has evaluated.
+type Scope struct {
+	*evaluator
+	module  Module
+	address target.Address
+	call    *Block // nil for the root
+	each    *iteration
+	// reads is what the instance's existence depends on, and what its calls wait for.
+	reads *Reads
+	// setting stands for the meta-arguments of its calls.
+	setting *Value
+
+	named  map[declaration]*Result
+	blocks map[declaration]*Block
+}
+
+type declaration struct {
+	kind target.Kind
+	name string
+}
+
+// New returns the scope of a root module.
+func New(root Module, inputs Inputs) *Scope {
+	e := &evaluator{
+		inputs: inputs, contents: map[string]content{}, parsed: map[*Value]hclsyntax.Expression{}, decoded: map[decoding]cty.Value{},
+		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{},
+	}
+	return &Scope{evaluator: e, module: root, setting: unknown("root")}
+}
+
+// Address returns the module instance. A step has no key where the scope stands for any instance of that call.
+func (s *Scope) Address() target.Address { return s.address }
+
+// Evaluate evaluates an expression as if it were a local value of the module.
+func (s *Scope) Evaluate(expr hclsyntax.Expression) *Result {
+	return s.run(nil, expr.Range(), func(f *frame) *Value { return f.evaluate(expr) })
+}
+
+func (s *Scope) run(each *iteration, at hcl.Range, evaluate func(*frame) *Value) (result *Result) {
+	if s.depth == maxDepth {
+		return lost(at)
+	}
+	s.depth++
+	defer func() {
+		s.depth--
+		if recover() != nil { // cty panics on some values that no sound configuration has
+			result = lost(at)
+		}
+	}()
+	f := &frame{Scope: s, each: each}
+	v := evaluate(f)
+	if f.steps > maxSteps {
+		return lost(at)
+	}
+	if v.failed { // the whole plan fails, and no try elsewhere can catch it
+		v = unknown("error", v)
+	}
+	return &Result{Value: v, Needs: Union(f.needs...), Sees: Union(f.sees...), Files: f.files}
+}
+
+func lost(at hcl.Range) *Result {
+	v := givenUp(at)
+	return &Result{Value: v, Sees: v.reads}
+}
+
+// Named evaluates a variable, a local value or an output. It returns nil if there is none of that name.
+func (s *Scope) Named(kind target.Kind, name string) *Result {
+	key := declaration{kind, name}
+	if result, evaluated := s.named[key]; evaluated {
+		return result
+	}
+	body := s.module.Body(kind, name)
+	if body == nil {
+		return nil
+	}
+	if s.named == nil {
+		s.named = map[declaration]*Result{}
+	}
+	s.named[key] = lost(body.Range()) // what a cycle finds
+	if kind == target.Variable {
+		s.named[key] = s.variable(name, body) // a validation reads its own variable
+		s.named[key] = s.validated(s.named[key], body)
+	} else {
+		s.named[key] = s.run(nil, body.Range(), func(f *frame) *Value { return f.declaredValue(body) })
+	}
+	return s.named[key]
+}
+
+// declaredValue evaluates a local value or an output.
+func (f *frame) declaredValue(body *hclsyntax.Body) *Value {
+	attribute := body.Attributes["value"]
+	if attribute == nil {
+		return failure("no value")
+	}
+	v := f.concealed(f.evaluate(attribute.Expr), body)
+	if waits := body.Attributes["depends_on"]; waits != nil {
+		v = v.alsoReading(f.dependsOn(waits.Expr).Reads())
+	}
+	return v.alsoReading(f.conditions(body))
+}
+
+// conditions returns what the validations or preconditions in a body read.
+func (f *frame) conditions(body *hclsyntax.Body) *Reads {
+	var reads *Reads
+	for _, nested := range body.Blocks {
+		reads = Union(reads, f.nested(nested).Reads())
+	}
+	return reads
+}
+
+// concealed makes the value of a sensitive or ephemeral declaration unknown, so that no key can come from it.
+func (f *frame) concealed(v *Value, body *hclsyntax.Body) *Value {
+	for _, name := range []string{"sensitive", "ephemeral"} {
+		attribute := body.Attributes[name]
+		if attribute == nil || f.inputs.Recorded != nil {
+			continue
+		}
+		if truth, decided := toBool(f.evaluate(attribute.Expr)); truth || !decided {
+			return f.opaque(name, v).with(secret)
+		}
+	}
+	return v
+}

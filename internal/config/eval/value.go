@@ -1,0 +1,130 @@
+package eval
+
+import (
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Value is what is known of an expression's result. See the package's overview.
+type Value struct {
+	// constant is wholly known, or else an unknown of the best known type.
+	constant cty.Value
+	// items tells the elements apart. A constant has them only if they read different instances.
+	items *collection
+
+	// An unknown is this operation on these operands.
+	operation string
+	operands  []*Value
+	trait     trait
+
+	reads  *Reads // by every use, even that of one element
+	failed bool   // the engines give an error, which try and can would catch
+	rooted bool   // it is made from path.module or the like, so its text may hold a path anywhere
+	digest Digest // once computed
+}
+
+// trait marks the unknowns that a digest treats in their own way.
+type trait uint8
+
+const (
+	ordinary     trait = iota
+	volatile           // it may differ in every run
+	readsAnyFile       // it reads a file whose path is unknown
+	secret
+)
+
+func known(constant cty.Value) *Value { return &Value{constant: constant} }
+
+func text(s string) *Value { return known(cty.StringVal(s)) }
+
+// unknown returns an operation that reads all of its operands.
+func unknown(operation string, operands ...*Value) *Value {
+	return &Value{constant: cty.DynamicVal, operation: operation, operands: operands, reads: readsOf(operands)}
+}
+
+func readsOf(values []*Value) *Reads {
+	var sets []*Reads
+	for _, v := range values {
+		if reads := v.Reads(); reads != nil {
+			sets = append(sets, reads)
+		}
+	}
+	return Union(sets...)
+}
+
+// Known returns the value, if all of it is known. It is never sensitive.
+func (v *Value) Known() (cty.Value, bool) { return v.constant, v.isKnown() }
+
+func (v *Value) isKnown() bool { return v.constant.IsKnown() }
+
+func (v *Value) isNull() bool { return v.isKnown() && v.constant.IsNull() }
+
+// Reads returns the instances that any part of the value depends on.
+func (v *Value) Reads() *Reads {
+	if v.items == nil {
+		return v.reads
+	}
+	return Union(v.reads, v.items.allReads())
+}
+
+// alsoReading returns the same value with more dependencies.
+func (v *Value) alsoReading(more ...*Reads) *Value {
+	added := Union(more...)
+	if added == nil || added == v.reads {
+		return v
+	}
+	copied := *v
+	copied.reads = Union(v.reads, added)
+	return &copied
+}
+
+func (v *Value) as(ty cty.Type) *Value {
+	v.constant = cty.UnknownVal(ty)
+	return v
+}
+
+func (v *Value) with(t trait) *Value {
+	v.trait = t
+	return v
+}
+
+// failure returns the result of an operation that the engines reject.
+func failure(operation string, operands ...*Value) *Value {
+	v := unknown(operation, operands...)
+	v.failed = true
+	return v
+}
+
+func anyFailed(values []*Value) bool {
+	for _, v := range values {
+		if v.failed {
+			return true
+		}
+	}
+	return false
+}
+
+// constants returns the values, if all are known.
+func constants(values []*Value) ([]cty.Value, bool) {
+	all := make([]cty.Value, len(values))
+	for i, v := range values {
+		if !v.isKnown() {
+			return nil, false
+		}
+		all[i] = v.constant
+	}
+	return all, true
+}
+
+// derived returns a constant that was computed from all of the operands.
+func derived(constant cty.Value, operands []*Value) *Value {
+	v := &Value{constant: constant, reads: readsOf(operands)}
+	for _, operand := range operands {
+		v.rooted = v.rooted || operand.rooted
+	}
+	return v
+}
+
+// part returns a constant that was taken out of v.
+func (v *Value) part(constant cty.Value) *Value {
+	return &Value{constant: constant, reads: v.reads, rooted: v.rooted}
+}

@@ -1,0 +1,157 @@
+package values
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// module implements eval.Module.
+type module struct {
+	call *config.Call
+	*parser
+}
+
+func (m module) Dir() string { return m.call.Record.Dir }
+
+func (m module) Child(name string) eval.Module {
+	child := m.call.Children[name]
+	if child == nil || child.Record.Dir == "" {
+		return nil
+	}
+	return module{call: child, parser: m.parser}
+}
+
+func (m module) Outputs() []string { return m.call.Module.Names(target.Output) }
+
+func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
+	declared := m.call.Module.Lookup(kind, name)
+	if declared == nil {
+		return nil
+	}
+	body, parsed := m.bodies[declared]
+	if !parsed {
+		body = m.bodyAt(declared, declared.Origin)
+		for _, origin := range declared.Overrides {
+			body = overridden(body, m.bodyAt(declared, origin))
+		}
+		m.bodies[declared] = body
+	}
+	return body
+}
+
+// parser parses blocks again, since a tree keeps only their summaries.
+type parser struct {
+	bodies map[*config.Block]*hclsyntax.Body
+	blocks map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
+}
+
+func newParser() *parser {
+	return &parser{bodies: map[*config.Block]*hclsyntax.Body{}, blocks: map[*syntax.File]map[int32]*hclsyntax.Block{}}
+}
+
+func (p *parser) blockAt(origin config.Origin) *hclsyntax.Block {
+	file, top := origin.File, origin.Top
+	if block := p.blocks[file][top.Start]; block != nil {
+		return block
+	}
+	// The loader has parsed all of this without an error.
+	var blocks hclsyntax.Blocks
+	if file.IsJSON() {
+		blocks, _ = syntax.ParseBlocks(file)
+	} else {
+		src := append(slices.Clip(file.Src[top.Start:top.End]), '\n')
+		if body, err := hclsafe.ParseAt(src, file.Name, hcl.Pos{Line: int(top.Line), Column: 1, Byte: int(top.Start)}); err == nil {
+			blocks = body.Blocks
+		}
+	}
+	if p.blocks[file] == nil {
+		p.blocks[file] = map[int32]*hclsyntax.Block{}
+	}
+	for _, block := range blocks {
+		p.blocks[file][int32(block.Range().Start.Byte)] = block
+	}
+	return p.blocks[file][top.Start]
+}
+
+func (p *parser) bodyAt(declared *config.Block, origin config.Origin) *hclsyntax.Body {
+	block := p.blockAt(origin)
+	switch {
+	case block == nil:
+		return valueBody(&hclsyntax.Attribute{Expr: unreadable()})
+	case declared.Kind == target.Local:
+		return valueBody(block.Body.Attributes[declared.Name])
+	case declared.Kind == target.Variable && origin.File.IsJSON():
+		return jsonVariable(block.Body, origin.File)
+	}
+	if declared.InCheck {
+		for _, nested := range block.Body.Blocks {
+			if nested.Type == "data" {
+				return nested.Body
+			}
+		}
+	}
+	return block.Body
+}
+
+func valueBody(attribute *hclsyntax.Attribute) *hclsyntax.Body {
+	value := *attribute
+	value.Name = "value"
+	return &hclsyntax.Body{Attributes: hclsyntax.Attributes{value.Name: &value}, SrcRange: value.SrcRange}
+}
+
+// unreadable is an expression that the evaluator gives up on.
+func unreadable() hclsyntax.Expression { return &hclsyntax.ExprSyntaxError{} }
+
+// jsonVariable reads a variable as JSON syntax means it: the type is an expression in a string, and the default holds no templates.
+func jsonVariable(body *hclsyntax.Body, file *syntax.File) *hclsyntax.Body {
+	read := &hclsyntax.Body{Attributes: maps.Clone(body.Attributes), Blocks: body.Blocks, SrcRange: body.SrcRange}
+	replace := func(attribute *hclsyntax.Attribute, expr hclsyntax.Expression) {
+		read.Attributes[attribute.Name] = &hclsyntax.Attribute{Name: attribute.Name, Expr: expr, SrcRange: attribute.SrcRange}
+	}
+	if declared := body.Attributes["type"]; declared != nil {
+		text, _ := syntax.Literal(declared.Expr)
+		if expr, err := hclsafe.ParseExpression([]byte(text), file.Name, declared.SrcRange.Start); err == nil {
+			replace(declared, expr)
+		}
+	}
+	if fallback := body.Attributes["default"]; fallback != nil {
+		replace(fallback, unreadable())
+		if v, ok := eval.DecodeJSON(fallback.SrcRange.SliceBytes(file.Src)); ok {
+			replace(fallback, &hclsyntax.LiteralValueExpr{Val: v, SrcRange: fallback.SrcRange})
+		}
+	}
+	return read
+}
+
+// overridden merges an override into a body. Conditions of both count, since engine versions differ on which wins.
+func overridden(base, override *hclsyntax.Body) *hclsyntax.Body {
+	merged := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}, SrcRange: base.SrcRange}
+	maps.Copy(merged.Attributes, base.Attributes)
+	maps.Copy(merged.Attributes, override.Attributes)
+	for _, nested := range base.Blocks {
+		name := generatedType(nested)
+		addsUp := name == "lifecycle" || name == "validation" || name == "_"
+		replaced := slices.ContainsFunc(override.Blocks, func(other *hclsyntax.Block) bool { return generatedType(other) == name })
+		if addsUp || !replaced {
+			merged.Blocks = append(merged.Blocks, nested)
+		}
+	}
+	merged.Blocks = append(merged.Blocks, override.Blocks...)
+	return merged
+}
+
+func generatedType(block *hclsyntax.Block) string {
+	if block.Type == "dynamic" && len(block.Labels) == 1 {
+		return block.Labels[0]
+	}
+	return block.Type
+}

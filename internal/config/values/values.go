@@ -1,0 +1,88 @@
+// Package values hands a loaded tree, with its variables and files, to the evaluator.
+package values
+
+import (
+	"maps"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Given is what a run gives a configuration from outside its tree.
+type Given struct {
+	// Environment holds the TF_VAR_ variables, without that prefix.
+	Environment map[string]string
+	// Vars are the -var and -var-file options. Of several, the last wins.
+	Vars      []Var
+	Workspace string
+	// AbsoluteDir is where the engine finds the root module, and StartDir where it starts.
+	AbsoluteDir, StartDir string
+}
+
+// Var is one -var or, if File is set, one -var-file, which is relative to the root module.
+type Var struct{ Name, Value, File string }
+
+// Source is a tree that is ready to be evaluated. Adjust Inputs before the first call of Root.
+type Source struct {
+	Inputs eval.Inputs
+	root   eval.Module
+}
+
+// Of prepares a tree. It parses a block only when the evaluator asks for it.
+func Of(tree *config.Tree, given Given) *Source {
+	inputs := eval.Inputs{
+		Variables: assignments(tree, given), Workspace: given.Workspace,
+		FS: tree.Source.FS, Dir: tree.Source.Resolve("."), AbsoluteDir: given.AbsoluteDir, StartDir: given.StartDir,
+	}
+	return &Source{Inputs: inputs, root: module{call: tree.Root, parser: newParser()}}
+}
+
+// Root returns a fresh evaluator.
+func (s *Source) Root() *eval.Scope { return eval.New(s.root, s.Inputs) }
+
+// assignments applies the engines' order of precedence.
+func assignments(tree *config.Tree, given Given) map[string]eval.Assignment {
+	assigned := map[string]eval.Assignment{}
+	for name, text := range given.Environment {
+		assigned[name] = eval.Assignment{Text: text}
+	}
+	var vars []Var
+	for _, name := range tree.AutoVarFiles() {
+		vars = append(vars, Var{File: name})
+	}
+	for _, v := range append(vars, given.Vars...) {
+		if v.File == "" {
+			assigned[v.Name] = eval.Assignment{Text: v.Value}
+			continue
+		}
+		if !tree.Source.Exists(v.File) { // an earlier tree may lack it
+			continue
+		}
+		fromFile, err := readAssignments(tree, v.File)
+		if err != nil {
+			fromFile = unknownAssignments(tree, v.File)
+		}
+		maps.Copy(assigned, fromFile)
+	}
+	return assigned
+}
+
+func readAssignments(tree *config.Tree, name string) (map[string]eval.Assignment, error) {
+	src, err := tree.Source.Read(name)
+	if err != nil {
+		return nil, err
+	}
+	return eval.ReadAssignments(name, src)
+}
+
+// unknownAssignments stands for a file that cannot be read, and so may set any variable.
+func unknownAssignments(tree *config.Tree, name string) map[string]eval.Assignment {
+	assigned := map[string]eval.Assignment{}
+	for node := range tree.Graph.Nodes(target.Variable) {
+		if node.Block.Module().IsRoot() {
+			assigned[node.Block.Name()] = eval.Assignment{Expr: unreadable(), File: name}
+		}
+	}
+	return assigned
+}
