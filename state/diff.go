@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/target"
@@ -90,4 +91,17 @@ func appendRemoved(found []edit, objects map[target.Object]Object) []edit {
 		found = append(found, edit{Change: Change{id, Removed}, before: object})
 	}
 	return found
+}
+
+// DiffOutputs returns the names of the root outputs that differ, in order.
+func DiffOutputs(before, after *State) []string {
+	older, newer := before.orEmpty().outputs.byName(), after.orEmpty().outputs.byName()
+	names := slices.Concat(slices.Collect(maps.Keys(older)), slices.Collect(maps.Keys(newer)))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return outputMeaning(older[name]) == outputMeaning(newer[name]) })
+}
+
+func outputMeaning(output []byte) string {
+	fields := parseMembers(output)
+	return canonical(fields.get("value")) + canonical(fields.get("type")) + fields.canonical("sensitive")
 }

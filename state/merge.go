@@ -46,8 +46,8 @@ func (e *ConflictError) Unwrap() error { return diag.StateConflict }
 // stays as it is, the lineage too, and the serial rises by one. If there is
 // nothing to change, as when the patch was merged before, s itself is returned.
 //
-// An output that someone else has changed keeps their value, since the next
-// plan recomputes it. A managed object gives a [*ConflictError].
+// An output that someone else has changed keeps their value, which only an
+// engine can recompute; [DiffOutputs] finds those. A managed object gives a [*ConflictError].
 func (s *State) Merge(patch Patch) (*State, error) {
 	if was := patch.Base.Lineage(); was != "" && was != s.Lineage() && patch.OnConflict != KeepResult {
 		return nil, diag.Errorf(diag.StateConflict, "the state has been replaced by one with another lineage")
@@ -79,12 +79,22 @@ func (s *State) advance(serial uint64) {
 
 // draft is a resource that is being rewritten.
 type draft struct {
-	fields  members
-	objects map[target.Object]Object
-	dirty   bool
+	fields   members
+	objects  map[target.Object]Object
+	provider string // the address of its provider configuration
+	dirty    bool
 }
 
-func newDraft(r resource) *draft { return &draft{fields: parseMembers(r.text), objects: r.byID()} }
+func newDraft(r resource) *draft {
+	d := &draft{fields: parseMembers(r.text), objects: map[target.Object]Object{}}
+	for _, object := range r.objects() {
+		d.objects[object.id] = object
+		if d.provider == "" {
+			d.provider = object.providerConfiguration()
+		}
+	}
+	return d
+}
 
 func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
 	wanted := slices.DeleteFunc(edits(patch.Base, patch.Result), func(e edit) bool { return !patch.Covers(e.Object.Address) })
@@ -121,6 +131,7 @@ func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
 		if !headers[address] {
 			headers[address] = true
 			d.adopt(parseMembers(results[address].text))
+			d.provider = e.after.providerConfiguration()
 		}
 	}
 	if len(conflicts) > 0 {
@@ -146,6 +157,7 @@ func (d *draft) adopt(fields members) {
 }
 
 func (d *draft) encode(address target.Address) resource {
+	d.settleProvider()
 	var texts [][]byte
 	for _, id := range slices.SortedFunc(maps.Keys(d.objects), target.Object.Compare) {
 		texts = append(texts, d.objects[id].text)
@@ -200,12 +212,8 @@ func (ms members) byName() map[string][]byte {
 
 func (s *State) mergeOutputs(patch Patch) (changed bool) {
 	base, result, latest := patch.Base.orEmpty().outputs.byName(), patch.Result.orEmpty().outputs.byName(), s.outputs.byName()
-	meaning := func(output []byte) string {
-		fields := parseMembers(output)
-		return canonical(fields.get("value")) + canonical(fields.get("type")) + fields.canonical("sensitive")
-	}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(base)), slices.Collect(maps.Keys(result))) {
-		if now := meaning(latest[name]); now == meaning(base[name]) && now != meaning(result[name]) {
+	for _, name := range DiffOutputs(patch.Base, patch.Result) {
+		if outputMeaning(latest[name]) == outputMeaning(base[name]) {
 			latest[name], changed = result[name], true
 		}
 	}

@@ -81,6 +81,12 @@ func (d *draft) receive(origin members, object Object, address target.Address) {
 		}
 	}
 	fields := parseMembers(object.text).with("index_key", nil)
+	if d.provider == "" {
+		d.provider = object.providerConfiguration()
+	}
+	if object.providerConfiguration() != d.provider { // its key means nothing to the destination's provider
+		fields = fields.with("provider", nil)
+	}
 	if index, ok := last.Key.AsInt(); ok {
 		fields = slices.Insert(fields, 0, member{"index_key", []byte(strconv.Itoa(index))})
 	} else if name, ok := last.Key.AsString(); ok {

@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -33,7 +34,11 @@ type ApplyOptions struct {
 // done is committed before Apply returns.
 func (r *Runner) Apply(ctx context.Context, request Request, options ApplyOptions) (*Result, error) {
 	request.Save = options.Confirm && !options.DryRun
-	return published(within(ctx, r, request.Vars, func(ctx context.Context, run *run) (Result, error) {
+	commands := []workspace.Command{workspace.Apply}
+	if request.Destroy {
+		commands = append(commands, workspace.Destroy)
+	}
+	return published(within(ctx, r, r.given(request.Vars, commands...), func(ctx context.Context, run *run) (Result, error) {
 		if !request.Save {
 			return run.preview(ctx, request, options)
 		}
@@ -152,11 +157,15 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		return result, err
 	}
 	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
+	missing := rules.Gate(c.run)
+	// Even with no changes, the engine's apply records what its plan has learnt.
+	mayRecord := err == nil && a.order.Confirm && !a.order.DryRun && len(missing) == 0
+	proceed = proceed || mayRecord && c.saved.HasNews()
 	if !proceed {
 		return result, cmp.Or(a.checkFresh(ctx, c), err)
 	}
 	// A canceled run goes on to the checks that say better what has overtaken it.
-	if missing := rules.Gate(c.run); len(missing) > 0 && c.run.Status != lifecycle.Canceled {
+	if len(missing) > 0 && c.run.Status != lifecycle.Canceled {
 		return result, missing.Err()
 	}
 
@@ -165,6 +174,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if err != nil {
 		return result, err
 	}
+	rules.Name = c.run.Workspace // the first release may have named this state otherwise
 	job, err := a.options.Ledger.Claim(ctx, rules, c.run.ID)
 	if refusal, ok := errors.AsType[*lifecycle.TransitionError](err); ok {
 		result.Run = refusal.Run
@@ -175,6 +185,9 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	result.Run = job.Run()
 	_, _ = job.Write(a.order.preface) // the job has only just begun
 	executed, err := a.execute(ctx, job, c.saved, version, newRedactor(a.setup, result))
+	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
+		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
+	}
 	return result.then(executed), err
 }
 
@@ -211,7 +224,7 @@ func (a *application) reserve(ctx context.Context, workspace string, saved *jour
 		}
 	}
 	_, err = s.Update(ctx, func(latest *state.State) (*state.State, error) {
-		return latest, saved.Spec.CheckFresh(latest, saved.Salt)
+		return latest, cmp.Or(a.setup.CheckUnmoved(), saved.Spec.CheckFresh(latest, saved.Salt))
 	})
 	return warnings, err
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -44,6 +45,7 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 
 	options := w.Options
 	options.Dir, options.StartDir, options.NoCache = filepath.Join(clone, filepath.FromSlash(options.Workspace.Path)), "", true
+	options.Vars = slices.Concat(options.Vars, w.Vars)
 	for i, hook := range w.Hooks {
 		if err := hook(ctx, options.Dir, log); err != nil {
 			return c, fmt.Errorf("hook %d failed: %w", i+1, err)
@@ -58,12 +60,14 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 	}
 	c.journals.Home = home
 	c.workspace.NoProviderCache = w.Options.NoCache // unlike the other cache, this one is not in the clone
-	out, err := c.workspace.Engine.Output(ctx, nil, append([]string{"init", "-no-color"}, w.InitArgs...)...)
+	out, err := within(ctx, c.Runner, c.given(nil), func(ctx context.Context, run *run) ([]byte, error) {
+		return run.setup.Engine.Output(ctx, slices.Concat([]string{"init", "-no-color"}, run.setup.VariableArguments(), w.InitArgs)...)
+	})
 	if err != nil {
 		return c, err
 	}
 	fmt.Fprintln(log, strings.TrimSpace(string(out)))
-	if path, isLocal := c.workspace.Setup(nil).LocalStatePath(); isLocal && strings.Contains(path, filepath.Base(c.dir)) {
+	if location, _ := c.workspace.Locate(); strings.Contains(location.LocalPath, filepath.Base(c.dir)) {
 		return c, diag.Errorf(diag.Usage, "the state is inside the clone, and would be deleted with it").
 			WithFix("configure a backend, or a local one with an absolute path")
 	}

@@ -14,18 +14,27 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
+// committed is what a commit has left.
+type committed struct {
+	state *state.State
+	// doubtfulOutputs may hold dead values, as another apply has overlapped with this one.
+	doubtfulOutputs []string
+}
+
 // commit merges the work into the latest state, behind the guard and under a lease that is still held.
-func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease, options RecoverOptions) (*state.State, error) {
+func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease, options RecoverOptions) (committed, error) {
 	surprises := work.Surprises()
 	if surprises.Len() > 0 && !options.AcceptSurprises {
-		return nil, diag.Errorf(diag.SurpriseWrite, "the engine has changed what is outside the write set: %s", listed(slices.Collect(surprises.All()))).
+		return committed{}, diag.Errorf(diag.SurpriseWrite, "the engine has changed what is outside the write set: %s", listed(slices.Collect(surprises.All()))).
 			WithFix("check those objects, then reserve and commit them too: tfclosure state recover --confirm-scope")
 	}
 	patch := state.Patch{Base: work.Base, Result: work.Result, OnConflict: options.OnConflict, Covers: func(address target.Address) bool {
 		return work.Spec.Covers(address) || surprises.Contains(address)
 	}}
-	return r.update(ctx, work.Spec.Workspace, func(latest *state.State) (*state.State, error) {
+	var doubtful []string
+	merged, err := r.update(ctx, r.nameNow(work.Spec.Workspace), func(latest *state.State) (*state.State, error) {
 		r.report.step(Merging, "Merging into the latest state")
+		doubtful = work.DoubtfulOutputs(latest)
 		merged, err := latest.Merge(patch)
 		if conflict, ok := errors.AsType[*state.ConflictError](err); ok {
 			return nil, diag.Errorf(diag.StateConflict, "%w", conflict).
@@ -36,6 +45,7 @@ func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease
 		}
 		return merged, lease.Check(ctx)
 	})
+	return committed{state: merged, doubtfulOutputs: doubtful}, err
 }
 
 // update writes to the state. Writers to a remote backend take turns, which
@@ -47,7 +57,7 @@ func (r *run) update(ctx context.Context, workspace string, change func(*state.S
 	}
 	if _, remote := s.(store.Backend); remote {
 		turn, err := r.options.Ledger.Acquire(ctx, ledger.LeaseRequest{
-			Workspace: workspace + " (commits)", Holder: r.options.Holder, Wait: r.setup.LockTimeout() + time.Minute,
+			Workspace: workspace + " (commits)", Holder: r.options.Holder, Wait: r.setup.LockTimeout + time.Minute,
 			Reservation: target.Reservation{Write: target.NewSet(target.Address{})},
 		})
 		if err != nil {
@@ -55,7 +65,16 @@ func (r *run) update(ctx context.Context, workspace string, change func(*state.S
 		}
 		defer func() { _ = turn.Release(ctx) }() // otherwise it expires
 	}
-	return s.Update(ctx, change)
+	return s.Update(ctx, func(latest *state.State) (*state.State, error) {
+		if err := r.setup.CheckUnmoved(); err != nil { // latest is then another state
+			return nil, err
+		}
+		next, err := change(latest)
+		if err != nil {
+			return nil, err
+		}
+		return next, r.setup.CheckUnmoved()
+	})
 }
 
 func inventoryOf(latest *state.State) ledger.Inventory {

@@ -8,7 +8,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -31,11 +30,12 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	report.step(Applied, "The engine has ended")
 
 	// From here on nothing stops for ctx: the result must reach the state.
+	interruptible := ctx
 	ctx = context.WithoutCancel(ctx)
 	work, err := j.Work()
-	var latest *state.State
+	var done committed
 	if err == nil {
-		latest, err = a.commit(ctx, work, a.lease, RecoverOptions{})
+		done, err = a.commit(ctx, work, a.lease, RecoverOptions{})
 	}
 	if err != nil {
 		failed, err := fail(ctx, l, job, errors.Join(err, engineErr, a.keep(j)))
@@ -44,6 +44,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	j.MarkCommitted()
 	result.Committed = true
 	report.step(Committed, "Committed the result")
+	result = result.noting(a.recompute(interruptible, a.nameNow(saved.Spec.Workspace), done.doubtfulOutputs)...)
 
 	var ended Result
 	if engineErr == nil {
@@ -55,7 +56,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 		result.Remaining = work.Remaining()
 		ended, err = fail(ctx, l, job, errors.Join(engineErr, incomplete(result.Remaining)))
 	}
-	result = result.then(ended).noting(a.reconcile(ctx, saved.Spec.Workspace, latest)...)
+	result = result.then(ended).noting(a.reconcile(ctx, a.nameNow(saved.Spec.Workspace), done.state)...)
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)
 	j.Remove()
 	if err == nil && !saved.Spec.Covers(target.Address{}) {
@@ -84,7 +85,7 @@ func (r *run) keep(j *journal.Journal) error {
 	if err != nil {
 		r.report.step(Waiting, "The result cannot be written to "+j.Dir()+". Make room there, and do not end this process")
 	}
-	giveUp := time.Now().Add(max(r.setup.LockTimeout(), time.Hour))
+	giveUp := time.Now().Add(max(r.setup.LockTimeout, time.Hour))
 	for err != nil {
 		if time.Now().After(giveUp) {
 			return diag.Errorf(diag.RecoveryNeeded, "the result of run %s could be written nowhere: %w", j.Spec.Run, err).

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
@@ -16,7 +17,7 @@ import (
 // Inventory returns the managed instances in the latest state, and reconciles
 // the ledger's copy if there is a ledger.
 func (r *Runner) Inventory(ctx context.Context) ([]target.Address, error) {
-	return within(ctx, r, nil, func(ctx context.Context, run *run) ([]target.Address, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) ([]target.Address, error) {
 		in, err := run.setup.Inputs(ctx)
 		if err != nil {
 			return nil, err
@@ -43,7 +44,7 @@ type MoveOptions struct {
 // reservation of both ends. It is recorded, and cancels the plans that it spoils.
 func (r *Runner) Move(ctx context.Context, from, to target.Address, options MoveOptions) (ledger.Operation, error) {
 	operation := ledger.Operation{Kind: ledger.Move, Actor: r.options.Holder, From: from, To: to}
-	return within(ctx, r, nil, func(ctx context.Context, run *run) (ledger.Operation, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (ledger.Operation, error) {
 		return run.move(ctx, operation, options)
 	})
 }
@@ -88,15 +89,15 @@ func (r *run) move(ctx context.Context, operation ledger.Operation, options Move
 // the backend's own lock. It is recorded. A holder that is still running can no longer commit.
 func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error) {
 	operation := ledger.Operation{Kind: ledger.Unlock, Actor: r.options.Holder, Lock: id}
-	return within(ctx, r, nil, func(ctx context.Context, run *run) (ledger.Operation, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (ledger.Operation, error) {
 		rules, err := run.rules()
 		if err != nil {
 			return operation, err
 		}
 		_, err = r.options.Ledger.ForceRelease(ctx, rules.Name, ledger.LeaseID(id))
-		_, isLocal := run.setup.LocalStatePath()
-		if errors.Is(err, diag.LeaseNotFound) && !isLocal && run.setup.NoEngine == nil {
-			_, err = run.setup.Engine.Output(ctx, nil, "force-unlock", "-no-color", "-force", "--", id)
+		location, _ := run.setup.Location() // rules has reported a fault
+		if errors.Is(err, diag.LeaseNotFound) && location.LocalPath == "" && run.setup.NoEngine == nil {
+			err = run.setup.ForceUnlock(ctx, id)
 		}
 		if err != nil {
 			return operation, err
@@ -107,7 +108,7 @@ func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error
 
 // ReadBinaryPlan converts a plan file that the engine has saved in this root module.
 func (r *Runner) ReadBinaryPlan(ctx context.Context, path string) (*plan.Plan, error) {
-	return within(ctx, r, nil, func(ctx context.Context, run *run) (*plan.Plan, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
 		if run.setup.NoEngine != nil {
 			return nil, run.setup.NoEngine
 		}
@@ -115,7 +116,7 @@ func (r *Runner) ReadBinaryPlan(ctx context.Context, path string) (*plan.Plan, e
 		if err != nil {
 			return nil, err
 		}
-		text, err := run.setup.Engine.Output(ctx, nil, "show", "-json", absolute)
+		text, err := run.setup.Engine.Output(ctx, slices.Concat([]string{"show", "-json"}, run.setup.LoadingVariables(), []string{absolute})...)
 		if err != nil {
 			return nil, err
 		}

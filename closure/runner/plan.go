@@ -14,7 +14,7 @@ import (
 // Scope computes the closure of a request, and runs no plan. A plan may widen it.
 // The result has no Plan. After an error it still has the warnings so far.
 func (r *Runner) Scope(ctx context.Context, request Request) (*Result, error) {
-	return published(within(ctx, r, request.Vars, func(ctx context.Context, run *run) (Result, error) {
+	return published(within(ctx, r, r.given(request.Vars), func(ctx context.Context, run *run) (Result, error) {
 		in, err := run.setup.Inputs(ctx)
 		if err != nil {
 			return Result{}, err
@@ -42,7 +42,7 @@ func (r *Runner) Drift(ctx context.Context, request Request) (*Result, error) {
 }
 
 func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger) (Result, error) {
-	return within(ctx, r, q.Vars, func(ctx context.Context, run *run) (Result, error) {
+	return within(ctx, r, r.given(q.Vars), func(ctx context.Context, run *run) (Result, error) {
 		if r.options.Ledger != nil || q.Save {
 			result, _, err := run.planRecorded(ctx, q, trigger)
 			return result, err

@@ -18,7 +18,8 @@ const (
 	Committed Step = "committed"
 	Recorded  Step = "recorded"
 	Released  Step = "released"
-	Log       Step = "log" // a line from the engine or a hook
+	Timed     Step = "timed" // where the time of a call went
+	Log       Step = "log"   // a line from the engine or a hook
 )
 
 // Event is a report of progress.

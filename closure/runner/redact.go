@@ -16,6 +16,7 @@ type redactor struct {
 	plan *plan.Plan
 	// values are those of secret variables. A plan may lack them, or there may be no plan.
 	values []string
+	setup  *workspace.Setup
 }
 
 func newRedactor(setup *workspace.Setup, result Result) redactor {
@@ -27,7 +28,7 @@ func newRedactor(setup *workspace.Setup, result Result) redactor {
 			vars = append(vars, workspace.Var{Name: name, Value: value})
 		}
 	}
-	hide := redactor{plan: result.Plan}
+	hide := redactor{plan: result.Plan, setup: setup}
 	for _, v := range vars {
 		if v.File == "" && len(v.Value) >= shortest && result.IsSecret(v.Name) {
 			hide.values = append(hide.values, v.Value)
@@ -52,7 +53,8 @@ func (h redactor) list(list diag.List) diag.List {
 	list = slices.Clone(list)
 	for i, d := range list {
 		if fromEngine(d) {
-			list[i].Summary, list[i].Detail = h.text(d.Summary), h.text(d.Detail)
+			list[i].Summary, list[i].Detail = h.text(d.Summary), h.text(h.setup.InUsersWords(d.Detail))
+			list[i].Range.File = h.setup.InUsersWords(d.Range.File)
 		}
 	}
 	return list

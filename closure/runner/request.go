@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
@@ -44,7 +45,8 @@ type Request struct {
 type Var struct {
 	Name  string `json:"name,omitempty"`
 	Value string `json:"value,omitempty"`
-	File  string `json:"file,omitempty"` // relative to the root module
+	// File is relative to the root module. It may be a pipe, or "-" for Options.Stdin. An empty pipe is an error.
+	File string `json:"file,omitempty"`
 }
 
 // String never shows the value.
@@ -63,7 +65,7 @@ func (q Request) forPlanner() planner.Request {
 func forWorkspace(vars []Var) []workspace.Var {
 	converted := make([]workspace.Var, len(vars))
 	for i, v := range vars {
-		converted[i] = workspace.Var(v)
+		converted[i] = workspace.Var{Name: v.Name, Value: v.Value, File: v.File}
 	}
 	return converted
 }
@@ -72,19 +74,32 @@ func forWorkspace(vars []Var) []workspace.Var {
 type storedRequest struct {
 	Version int     `json:"format_version"`
 	Request Request `json:"request"`
+	// Piped holds the variable files that cannot be read again.
+	Piped []workspace.Var `json:"piped,omitempty"`
+	// State says which state the run is for, if a runner has made it.
+	State *workspace.Identity `json:"state,omitempty"`
 }
 
-func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (Request, error) {
+func (r *run) encodeRequest(q Request) ([]byte, error) {
+	location, err := r.setup.Location()
+	if err != nil {
+		return nil, err
+	}
+	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
+	return json.Marshal(storedRequest{Version: journal.Version, Request: q, Piped: piped, State: &location.Identity})
+}
+
+func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {
 	private, err := l.Private(ctx, run.ID)
 	if err != nil {
-		return Request{}, err
+		return storedRequest{}, err
 	}
 	var stored storedRequest
 	if json.Unmarshal(private, &stored) != nil || stored.Version == 0 {
-		stored = storedRequest{journal.Version, Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
+		stored = storedRequest{Version: journal.Version, Request: Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
 	}
 	if run.Trigger == lifecycle.Drift {
 		stored.Request.RefreshOnly, stored.Request.Save = true, false
 	}
-	return stored.Request, journal.CheckVersion("stored request", stored.Version)
+	return stored, journal.CheckVersion("stored request", stored.Version)
 }

@@ -3,12 +3,15 @@ package runner
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/timing"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state/store"
 	"github.com/tfclosure/tfclosure/target"
@@ -22,18 +25,52 @@ type run struct {
 	report   reporter
 }
 
-// within does work in a new run with the given variables.
-func within[T any](ctx context.Context, r *Runner, vars []Var, work func(context.Context, *run) (T, error)) (T, error) {
-	return work(ctx, r.newRun(r.workspace.Setup(forWorkspace(vars))))
+// opener makes the setup of a run.
+type opener func(ctx context.Context) (*workspace.Setup, error)
+
+// given opens the workspace with the runner's variables, and then these.
+func (r *Runner) given(vars []Var, further ...workspace.Command) opener {
+	return func(ctx context.Context) (*workspace.Setup, error) {
+		return r.workspace.Setup(ctx, forWorkspace(slices.Concat(r.options.Vars, vars)), further...)
+	}
 }
 
-func (r *Runner) newRun(setup *workspace.Setup) *run {
-	return &run{options: r.options, setup: setup, journals: r.journals, report: reporter{progress: r.options.Progress}}
+// resuming opens the workspace with the engine and the variables that made the plan of a spec.
+func (r *Runner) resuming(spec *closure.Spec, vars []workspace.Var, env []string) opener {
+	return func(ctx context.Context) (*workspace.Setup, error) {
+		return r.workspace.Preferring(ctx, journal.EngineName(spec)).WithEnv(env).Resume(ctx, vars)
+	}
+}
+
+// within does work in a new run.
+func within[T any](ctx context.Context, r *Runner, open opener, work func(context.Context, *run) (T, error)) (T, error) {
+	ctx, times := timing.Start(ctx)
+	setup, err := open(ctx)
+	if err != nil {
+		var nothing T
+		return nothing, err
+	}
+	defer setup.Close()
+	report := reporter{progress: r.options.Progress}
+	result, err := work(ctx, &run{options: r.options, setup: setup, journals: r.journals, report: report})
+	if summary := times.Summary(); summary != "" {
+		report.step(Timed, summary)
+	}
+	return result, err
 }
 
 func (r *run) workspaceName() (string, error) {
-	derived, err := r.setup.LedgerName()
-	return cmp.Or(r.options.Workspace.Name, derived), err
+	location, err := r.setup.Location()
+	return cmp.Or(r.options.Workspace.Name, location.Name), err
+}
+
+// nameNow returns the name under which to reserve for a plan that was made under another,
+// which the first release may have given to several states.
+func (r *run) nameNow(recorded string) string {
+	if location, err := r.setup.Location(); err == nil && recorded == location.FirstName {
+		return location.Name
+	}
+	return recorded
 }
 
 func errNoLedger() error {

@@ -9,6 +9,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"os/user"
 	"strconv"
@@ -18,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -34,6 +36,11 @@ type Options struct {
 	Engine string
 	// Env is added to the process's environment. TF_VAR_*, TF_WORKSPACE and TF_DATA_DIR work as in the engine.
 	Env []string
+	// Vars are given to every call, before a request's own. OpenTofu needs
+	// them to reach a backend that reads variables, even to list or move.
+	Vars []Var
+	// Stdin is what the variable file "-" reads. Like any pipe, it is read once for all calls.
+	Stdin io.Reader
 
 	// Ledger records runs and holds reservations. Plans work without one; saving and applying do not.
 	Ledger *ledger.Ledger
@@ -64,11 +71,12 @@ type Runner struct {
 func New(ctx context.Context, options Options) (*Runner, error) {
 	w, err := workspace.Open(ctx, workspace.Options{
 		Dir: options.Dir, StartDir: options.StartDir, Engine: options.Engine, Env: options.Env,
-		LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
+		Stdin: options.Stdin, LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
 	})
 	if err != nil {
 		return nil, err
 	}
+	scratch.Sweep()
 	if options.Holder == "" {
 		options.Holder = defaultHolder()
 	}
@@ -88,7 +96,7 @@ func defaultHolder() string {
 
 // Config returns the configuration as the engine reads it. It reads no state.
 func (r *Runner) Config(ctx context.Context) (*tfconfig.Config, error) {
-	return within(ctx, r, nil, func(ctx context.Context, run *run) (*tfconfig.Config, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*tfconfig.Config, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -102,7 +110,7 @@ func (r *Runner) Config(ctx context.Context) (*tfconfig.Config, error) {
 
 // State returns the latest state, which is nil if there is none yet.
 func (r *Runner) State(ctx context.Context) (*state.State, error) {
-	return within(ctx, r, nil, func(ctx context.Context, run *run) (*state.State, error) {
+	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*state.State, error) {
 		in, err := run.setup.Inputs(ctx)
 		return in.State, err
 	})
@@ -112,5 +120,9 @@ func (r *Runner) State(ctx context.Context) (*state.State, error) {
 // and reservations. Unless the options give one, it says where the state lives,
 // so that every checkout of one workspace arrives at the same name.
 func (r *Runner) WorkspaceName() (string, error) {
-	return within(context.Background(), r, nil, func(_ context.Context, run *run) (string, error) { return run.workspaceName() })
+	location, err := r.workspace.Locate()
+	if err != nil {
+		return r.options.Workspace.Name, err
+	}
+	return cmp.Or(r.options.Workspace.Name, location.Name), nil
 }

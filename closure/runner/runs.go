@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
@@ -26,13 +27,16 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 	if err := r.planner(q, r.report).CheckModes(ctx); err != nil {
 		return Result{}, nil, err
 	}
-	private, err := json.Marshal(storedRequest{journal.Version, q})
+	private, err := r.encodeRequest(q)
 	if err != nil {
 		return Result{}, nil, err
 	}
 	loading := r.load(ctx, q)
 	defer loading.Abandon()
 	branch, commit := gitrepo.Head(ctx, r.setup.Root)
+	if branch == "" && commit != "" {
+		branch = detachedAt + commit
+	}
 	job, err := r.options.Ledger.Begin(ctx, rules, lifecycle.Request{
 		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All,
 	}, private)
@@ -42,20 +46,28 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 	return r.planJob(ctx, job, q, "", loading)
 }
 
+// detachedAt, with a commit, stands for the branch of a checkout that has none.
+// An empty one would mean the default branch, and no real one has a space in its name.
+const detachedAt = "detached at "
+
 // Retry plans a failed run again as a new attempt, in this directory as it is.
 // The run's branch must be checked out.
 func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
-	rules, err := within(ctx, r, nil, func(_ context.Context, run *run) (lifecycle.Workspace, error) { return run.rules() })
-	if err != nil {
-		return &Result{}, err
-	}
 	l := r.options.Ledger
+	if l == nil {
+		return &Result{}, errNoLedger()
+	}
 	failed, err := l.Run(ctx, id)
 	if err != nil {
 		return &Result{}, err
 	}
+	rules := r.options.Workspace
+	rules.Name, err = r.WorkspaceName()
+	if err != nil {
+		return &Result{}, err
+	}
 	branch, commit := gitrepo.Head(ctx, r.workspace.Root)
-	if failed.Workspace != rules.Name || branch != "" && branch != failed.Branch {
+	if failed.Workspace != rules.Name || !isCheckedOut(failed, branch, commit) {
 		return &Result{}, diag.Errorf(diag.Usage, "run %s is for the branch %s of %s", id, failed.Branch, failed.Workspace).WithFix("retry it from there")
 	}
 	next, err := l.Retry(ctx, id)
@@ -66,24 +78,46 @@ func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	q, err := requestOf(ctx, l, job.Run())
+	stored, err := requestOf(ctx, l, job.Run())
 	if err != nil {
 		return published(fail(ctx, l, job, err))
 	}
-	return published(r.planQueued(ctx, job, q, commit))
+	return published(r.planQueued(ctx, job, stored, commit))
 }
 
-// planQueued plans a run that the ledger already has.
-func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, q Request, commit string) (Result, error) {
-	return within(ctx, r, q.Vars, func(ctx context.Context, run *run) (Result, error) {
-		if err := run.planner(q, run.report).CheckModes(ctx); err != nil {
-			return fail(ctx, r.options.Ledger, job, err)
+// isCheckedOut reports whether a checkout can stand for a run's. One outside a repository can stand for any.
+func isCheckedOut(run lifecycle.Run, branch, commit string) bool {
+	if branch != "" {
+		return branch == run.Branch
+	}
+	wasDetached := strings.HasPrefix(run.Branch, detachedAt) || run.Branch == "HEAD" // as the first release put it
+	return commit == "" || commit == run.Commit || wasDetached
+}
+
+// planQueued plans a run that the ledger already has, and ends its job.
+func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, stored storedRequest, commit string) (Result, error) {
+	q := stored.Request
+	open := func(ctx context.Context) (*workspace.Setup, error) {
+		return r.workspace.Repeating(stored.Piped).Setup(ctx, forWorkspace(slices.Concat(r.options.Vars, q.Vars)))
+	}
+	began := false
+	result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) {
+		if here, err := run.setup.Location(); err == nil && stored.State != nil && !stored.State.Is(here.Identity, true) {
+			return Result{}, diag.Errorf(diag.WrongState, "the run is for the state %s, and this is %s", stored.State, here.Identity).WithFix("retry it from there")
 		}
+		if err := run.planner(q, run.report).CheckModes(ctx); err != nil {
+			return Result{}, err
+		}
+		began = true
 		loading := run.load(ctx, q)
 		defer loading.Abandon()
 		result, _, err := run.planJob(ctx, job, q, commit, loading)
 		return result, err
 	})
+	if !began {
+		return fail(ctx, r.options.Ledger, job, err)
+	}
+	return result, err
 }
 
 // planJob plans, and ends the job with the outcome.

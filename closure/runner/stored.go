@@ -33,9 +33,13 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 	if err != nil {
 		return Result{Run: c.run}, err
 	}
-	a := &application{run: r.newRun(r.workspace.Setup(c.saved.Vars)), order: o}
-	defer a.release(ctx)
-	return a.apply(ctx, c)
+	result, err := within(ctx, r, r.resuming(c.saved.Spec, c.saved.Vars, c.saved.Env), func(ctx context.Context, run *run) (Result, error) {
+		a := &application{run: run, order: o}
+		defer a.release(ctx)
+		applied, err := a.apply(ctx, c)
+		return Result{Diagnostics: run.setup.Warnings}.then(applied), err
+	})
+	return Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan}.then(result), err
 }
 
 func openStored(ctx context.Context, l *ledger.Ledger, id lifecycle.ID, given *closure.Spec) (candidate, error) {
@@ -73,18 +77,25 @@ func sameSpec(a, b *closure.Spec) bool {
 	return errA == nil && errB == nil && bytes.Equal(x.Bytes(), y.Bytes())
 }
 
-// checkSetting refuses a plan that was made for another workspace, engine or configuration.
+// checkSetting refuses a plan that was made for another state, engine or configuration.
 // It returns the configuration if it has read that, and the engine's version.
 func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (*config.Tree, string, error) {
-	if was := c.saved.Spec.Workspace; was != workspace {
-		return nil, "", diag.Errorf(diag.StaleSpec, "the plan is for the workspace %s, and this is %s", was, workspace).
-			WithFix("select that workspace").WithFix("plan again")
+	if c.justPlanned {
+		tree, err := r.setup.Config()
+		return tree, c.plan.EngineVersion(), err
+	}
+	here, err := r.setup.Location()
+	if err != nil {
+		return nil, "", err
+	}
+	if err := c.saved.CheckState(here, workspace); err != nil {
+		return nil, "", err
 	}
 	tree, err := r.setup.Config()
 	if err != nil {
 		return nil, "", err
 	}
-	if err := cmp.Or(r.setup.CheckBackend(tree), r.setup.NoEngine); err != nil {
+	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.NoEngine); err != nil {
 		return tree, "", err
 	}
 	version, err := r.setup.Engine.Version(ctx)

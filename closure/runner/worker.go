@@ -81,7 +81,7 @@ func (w Worker) Plan(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	if err != nil {
 		return &Result{}, err
 	}
-	q, err := requestOf(ctx, l, job.Run())
+	stored, err := requestOf(ctx, l, job.Run())
 	if err != nil {
 		return published(fail(ctx, l, job, err))
 	}
@@ -90,8 +90,7 @@ func (w Worker) Plan(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	if err != nil {
 		return published(fail(ctx, l, job, err))
 	}
-	q.Vars = slices.Concat(w.Vars, q.Vars)
-	return published(c.planQueued(ctx, job, q, c.commit))
+	return published(c.planQueued(ctx, job, stored, c.commit))
 }
 
 // Apply clones the commit that a run has planned, and applies exactly its stored

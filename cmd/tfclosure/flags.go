@@ -101,6 +101,18 @@ func (v variable) Set(text string) error {
 func (v variable) String() string { return "" }
 func (v variable) Type() string   { return "string" }
 
+func variableFlags(flags *pflag.FlagSet, list *[]runner.Var) {
+	flags.Var(variable{list, false}, "var", "set a variable as `NAME=VALUE` (repeatable)")
+	flags.Var(variable{list, true}, "var-file", "read variables from `FILE`; - is standard input (repeatable)")
+}
+
+func checkVariables(vars []runner.Var) error {
+	if slices.ContainsFunc(vars, func(v runner.Var) bool { return v.Name == "" && v.File == "" }) {
+		return diag.Errorf(diag.Usage, "--var takes NAME=VALUE")
+	}
+	return nil
+}
+
 // selection holds the flags that make a request.
 type selection struct {
 	request                                               runner.Request
@@ -127,8 +139,7 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.BoolVar(&q.NoWiden, "no-widen", false, "refuse where the scope would widen")
 	flags.BoolVar(&q.Unsafe, "unsafe-target", false, "drop the widening checks; the plan may differ from the full plan")
 	flags.BoolVar(&q.AllowMissing, "allow-missing", false, "only warn of selectors that match nothing, and accept an empty list")
-	flags.Var(variable{&q.Vars, false}, "var", "set a variable as `NAME=VALUE` (repeatable)")
-	flags.Var(variable{&q.Vars, true}, "var-file", "read variables from `FILE` (repeatable)")
+	variableFlags(flags, &q.Vars)
 	for _, name := range []string{"target", "exclude", "replace"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, a.completeAddress) // the flag exists
 	}
@@ -150,8 +161,8 @@ func (a *app) request(s *selection) (runner.Request, error) {
 	q.Targets, errs[0] = a.addresses(s.targets, s.targetFiles)
 	q.Excludes, errs[1] = a.addresses(s.excludes, s.excludeFiles)
 	q.Replace, errs[2] = a.addresses(s.replace, nil)
-	if slices.ContainsFunc(q.Vars, func(v runner.Var) bool { return v.Name == "" && v.File == "" }) {
-		return q, diag.Errorf(diag.Usage, "--var takes NAME=VALUE")
+	if err := checkVariables(q.Vars); err != nil {
+		return q, err
 	}
 	return q, errors.Join(errs[:]...)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 )
 
@@ -73,6 +74,7 @@ type app struct {
 
 	words []string // the command line, normalised
 	globalFlags
+	vars    []runner.Var // of a command that makes no request
 	out     output
 	status  int
 	closers []io.Closer

@@ -28,7 +28,11 @@ func (a *app) withLedger(work func(ctx context.Context, r *runner.Runner, l *led
 }
 
 func (a *app) stateCommand() *cobra.Command {
-	return group("state", "List, move, unlock and recover", a.listCommand(), a.moveCommand(), a.unlockCommand(), a.recoverCommand())
+	cmd := group("state", "List, move, unlock and recover", a.listCommand(), a.moveCommand(), a.unlockCommand(), a.recoverCommand())
+	for _, sub := range cmd.Commands() {
+		variableFlags(sub.Flags(), &a.vars)
+	}
+	return cmd
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -133,7 +137,9 @@ func (a *app) recoverCommand() *cobra.Command {
 			for _, result := range results {
 				a.out.Runs, a.out.Remaining = append(a.out.Runs, result.Run), append(a.out.Remaining, result.Remaining...)
 				a.out.note(result.Diagnostics...)
-				a.out.say("Committed the result of run %s.", result.Spec.Run)
+				if result.Committed {
+					a.out.say("Committed the result of run %s.", result.Spec.Run)
+				}
 			}
 			if len(results) == 0 && err == nil {
 				a.out.say("There is nothing to recover.")
@@ -143,6 +149,7 @@ func (a *app) recoverCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar((*string)(&options.OnConflict), "keep", "", "where someone else has changed an object too, keep this `SIDE`: result or latest")
 	cmd.Flags().BoolVar(&options.AcceptSurprises, "confirm-scope", false, "also reserve and commit what the engine changed outside the write set")
+	cmd.Flags().StringVar((*string)(&options.Discard), "discard", "", "give up the result of this `RUN` instead, and keep its files in .tfclosure/discarded")
 	waitFlag(cmd.Flags(), &options.Wait)
 	return cmd
 }

@@ -32,10 +32,14 @@ func (a *app) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, *led
 }
 
 func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.Workspace) (*runner.Runner, *ledger.Ledger, error) {
+	if err := checkVariables(a.vars); err != nil {
+		return nil, nil, err
+	}
 	rules.Name, rules.CancelOnlyConflicting = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME")), true
 	options := runner.Options{
 		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
-		Workspace: rules, LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(),
+		Vars: a.vars, Stdin: a.stdin, Workspace: rules,
+		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(),
 	}
 	if need != noLedger {
 		var err error

@@ -17,6 +17,9 @@ type Directory struct {
 	dir string
 }
 
+// NewDirectory returns the directory dir of fsys.
+func NewDirectory(fsys fs.FS, dir string) Directory { return Directory{fsys, path.Clean(dir)} }
+
 // Resolve returns the name within the file system.
 func (d Directory) Resolve(name string) string {
 	if path.IsAbs(name) {

@@ -5,7 +5,6 @@
 package config
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -117,29 +116,6 @@ func (t *Tree) Files() (names []string) {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// Backend returns the type of the root module's backend: empty if it declares none.
-func (t *Tree) Backend() string {
-	backend := ""
-	for _, settings := range t.Root.Module.Settings {
-		for _, p := range settings.Parts {
-			if IsBackendBlock(p.Name) {
-				backend = cmp.Or(p.Text, p.Name)
-			}
-		}
-	}
-	return backend
-}
-
-// IsBackendBlock reports whether a block inside a terraform block says where the state is.
-func IsBackendBlock(name string) bool {
-	return name == "backend" || name == "cloud" || name == "state_store"
-}
-
-// Encrypted reports whether the root module configures OpenTofu's encryption.
-func (t *Tree) Encrypted() bool {
-	return slices.ContainsFunc(t.Root.Module.Settings, func(b *Block) bool { return b.Part("encryption") != nil })
 }
 
 // IsSecret reports whether a root variable is sensitive or ephemeral.

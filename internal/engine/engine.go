@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/foreground"
+	"github.com/tfclosure/tfclosure/internal/timing"
 )
 
 // Engine is a program, and the surroundings in which it runs.
@@ -47,7 +48,7 @@ func Find(ctx context.Context, names ...string) (Engine, error) {
 			program, _ = filepath.EvalSymlinks(program)
 			e.OpenTofu = strings.Contains(filepath.Base(program), "tofu")
 		default:
-			out, _ := e.Output(ctx, nil, "version") // a failure has no output
+			out, _ := e.Output(ctx, "version") // a failure has no output
 			if e.OpenTofu = bytes.Contains(out, []byte("OpenTofu v")); !e.OpenTofu && !bytes.Contains(out, []byte("Terraform v")) {
 				return Engine{}, diag.Errorf(diag.EngineNotFound, "%s does not answer as Terraform or OpenTofu would", name).WithFix("check --engine")
 			}
@@ -74,7 +75,7 @@ func (e Engine) In(dir string, env ...string) Engine {
 
 // Version asks the engine for its version.
 func (e Engine) Version(ctx context.Context) (string, error) {
-	out, err := e.Output(ctx, nil, "version", "-json")
+	out, err := e.Output(ctx, "version", "-json")
 	if err != nil {
 		return "", err
 	}
@@ -108,6 +109,7 @@ func (e Engine) Environ() []string {
 }
 
 func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
+	writes := slices.Contains([]string{"apply", "state push", "untaint"}, subcommand(args))
 	start := cmp.Or(e.StartDir, e.Dir)
 	if e.Dir != start {
 		args = append([]string{"-chdir=" + e.Dir}, args...)
@@ -116,16 +118,42 @@ func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
 	cmd.Dir = start
 	cmd.Env = e.Environ()
 	// One interrupt stops an engine gracefully; a second, or a kill, loses state.
-	detach(cmd)
+	detach(cmd, writes)
 	return cmd
 }
 
+// start begins a command, and returns what waits for its end.
+func (e Engine) start(ctx context.Context, cmd *exec.Cmd, args []string) (wait func() error, err error) {
+	stop := timing.Measure(ctx, e.Name()+" "+subcommand(args))
+	if err := cmd.Start(); err != nil {
+		return nil, e.failure(ctx, args, err, "")
+	}
+	foreground.Share(cmd.Process.Pid)
+	return func() error {
+		defer stop()
+		defer foreground.Settle()
+		return cmd.Wait()
+	}, nil
+}
+
+func subcommand(args []string) string {
+	if len(args) > 1 && (args[0] == "state" || args[0] == "workspace") {
+		return args[0] + " " + args[1]
+	}
+	return args[0]
+}
+
 // Output runs a command and returns its standard output, which may hold secrets.
-func (e Engine) Output(ctx context.Context, stdin io.Reader, args ...string) ([]byte, error) {
+// No command is given standard input, as some wrappers do not pass it on.
+func (e Engine) Output(ctx context.Context, args ...string) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := e.command(ctx, args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
-	if err := cmd.Run(); err != nil {
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	wait, err := e.start(ctx, cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	if err := wait(); err != nil {
 		return nil, e.failure(ctx, args, err, stderr.String())
 	}
 	return stdout.Bytes(), nil

@@ -25,12 +25,12 @@ var missingType = regexp.MustCompile(`(?i)(does not support|unknown|unsupported)
 // failure describes a command that has failed without diagnostics of its own.
 func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
 	if ctx.Err() != nil {
-		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), args[0], context.Cause(ctx))
+		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), subcommand(args), context.Cause(ctx))
 	}
 	const maxDetail = 4 << 10
 	output = plainText(output)
 	detail := strings.ToValidUTF8(output[:min(len(output), maxDetail)], "")
-	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), args[0], err).WithDetail(detail)
+	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), subcommand(args), err).WithDetail(detail)
 	return classify(d, output)
 }
 
@@ -40,7 +40,7 @@ func classify(d diag.Diagnostic, text string) diag.Diagnostic {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 	}
 	switch {
-	case has("Inconsistent dependency lock file", "Required plugins are not installed", "Backend initialization required",
+	case has("Inconsistent dependency lock file", "Required plugins are not installed", "Backend initialization required", "Backend configuration changed",
 		"Module not installed", "Module source has changed", "Module version requirements have changed"):
 		d.Code = diag.NotInitialized
 		d = d.WithFix("run init in the root module")

@@ -6,10 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/tfclosure/tfclosure/internal/foreground"
 )
 
 // detach keeps the terminal's Ctrl-C from the engine, so that it gets only ours.
-func detach(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+func detach(cmd *exec.Cmd, writes bool) {
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	switch {
+	case foreground.Supported:
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	case writes: // with no terminal at all, a prompt fails instead of hanging
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	}
 }

@@ -50,11 +50,12 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 
 	cmd := e.command(ctx, args)
 	cmd.Stdout, cmd.Stderr = log, log
-	if err := cmd.Start(); err != nil {
-		return Outcome{}, e.failure(ctx, args, err, "")
+	wait, err := e.start(ctx, cmd, args)
+	if err != nil {
+		return Outcome{}, err
 	}
 	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	go func() { done <- wait() }()
 
 	l := listener{progress: progress, planning: args[0] == "plan", lines: bufio.NewReader(tail)}
 	ticker := time.NewTicker(50 * time.Millisecond)

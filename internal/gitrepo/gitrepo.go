@@ -24,9 +24,13 @@ func run(ctx context.Context, dir string, env []string, args ...string) (string,
 }
 
 // Head returns the branch and the commit that dir has checked out, if it is in a repository.
+// A detached HEAD has no branch.
 func Head(ctx context.Context, dir string) (branch, commit string) {
 	out, _ := run(ctx, dir, nil, "rev-parse", "HEAD", "--abbrev-ref", "HEAD")
 	commit, branch, _ = strings.Cut(out, "\n")
+	if branch == "HEAD" {
+		return "", commit
+	}
 	return branch, commit
 }
 

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -21,6 +23,9 @@ type Backend struct {
 	Engine string // terraform, tofu or a path; empty is terraform
 	Dir    string
 	Env    []string // added to the process's environment; TF_WORKSPACE selects a workspace
+	// Variables are -var and -var-file options, for a backend or a module source that reads
+	// variables. OpenTofu takes them, and Terraform from 1.15.
+	Variables []string
 	// LockTimeout is how long to keep trying. Zero is five minutes.
 	LockTimeout time.Duration
 	// OnWait, if set, is called when an update first finds the state locked.
@@ -43,7 +48,7 @@ func (b Backend) Read(ctx context.Context) (*state.State, error) {
 
 func (b Backend) pull(ctx context.Context, e engine.Engine) (*state.State, error) {
 	for retry := newPatience(b.LockTimeout); ; {
-		out, err := e.Output(ctx, nil, "state", "pull", "-no-color")
+		out, err := e.Output(ctx, append([]string{"state", "pull", "-no-color"}, b.Variables...)...)
 		switch {
 		case errors.Is(err, diag.StateLocked) && retry.wait(ctx): // some backends lock to create a workspace
 		case err != nil:
@@ -88,9 +93,14 @@ func (b Backend) AwaitUnlocked(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// No command only locks. This one locks, finds nothing to do, and needs no provider.
+	args := []string{"untaint", "-no-color", "-allow-missing"}
+	if e.OpenTofu { // Terraform's backends read no variables
+		args = append(args, b.Variables...)
+	}
+	args = append(args, "terraform_data.tfclosure_nothing")
 	for retry := newPatience(b.LockTimeout); ; {
-		// No command only locks. This one locks, finds nothing to do, and needs no provider.
-		_, err := e.Output(ctx, nil, "untaint", "-no-color", "-allow-missing", "terraform_data.tfclosure_nothing")
+		_, err := e.Output(ctx, args...)
 		if !errors.Is(err, diag.StateLocked) {
 			return unavailable(err)
 		}
@@ -124,11 +134,8 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 				return nil, unavailable(pushErr)
 			}
 		}
-		var text bytes.Buffer
-		if _, err := next.WriteTo(&text); err != nil {
-			return nil, err
-		}
-		if _, pushErr = e.Output(ctx, &text, "state", "push", "-no-color", "-"); pushErr == nil {
+		pushErr = b.push(ctx, e, next)
+		if pushErr == nil {
 			return next, nil
 		}
 		if errors.Is(pushErr, diag.StateLocked) {
@@ -138,4 +145,22 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 			return nil, unavailable(pushErr)
 		}
 	}
+}
+
+func (b Backend) push(ctx context.Context, e engine.Engine, next *state.State) error {
+	dir, err := scratch.New()
+	if err != nil {
+		return err
+	}
+	defer dir.Remove()
+	path := dir.Path("push.tfstate")
+	file, err := create(path, next)
+	if err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color"}, b.Variables, []string{path})...)
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -59,7 +60,7 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 		}
 		select {
 		case <-ctx.Done():
-			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", j.Spec.Run).
+			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", filepath.Base(j.dir)).
 				WithFix("let it finish, then run: tfclosure state recover")
 		case <-time.After(100 * time.Millisecond):
 		}

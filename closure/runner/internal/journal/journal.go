@@ -13,7 +13,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
 )
 
 // A journal's files.
@@ -42,6 +44,11 @@ type Journal struct {
 	// Errored is where the engine would leave erroredFile, and ErroredBefore the hash of what was there.
 	Errored       string `json:"errored,omitempty"`
 	ErroredBefore []byte `json:"errored_before,omitempty"`
+	// State says which state the result is for. The first release stored none of these three.
+	State *workspace.Identity `json:"state,omitempty"`
+	// Vars and Env are the plan's variables, with which a recovery reaches the backend.
+	Vars []workspace.Var `json:"vars,omitempty"`
+	Env  []string        `json:"env,omitempty"`
 
 	dir    string
 	owner  *os.File
@@ -103,4 +110,9 @@ func (j *Journal) IsCommitted() bool {
 func (j *Journal) Advice() diag.Diagnostic {
 	return diag.Errorf(diag.RecoveryNeeded, "the result of run %s is not committed; it is kept in %s", j.Spec.Run, j.dir).
 		WithFix("finish the commit: tfclosure state recover")
+}
+
+// withLastResort adds the remedy that settles any journal.
+func (j *Journal) withLastResort(d diag.Diagnostic) diag.Diagnostic {
+	return d.WithFix("give it up, and import what it has created: %s", quote.Command("tfclosure", "state", "recover", "--discard", filepath.Base(j.dir)))
 }

@@ -10,12 +10,15 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/state"
 )
 
 // Version is that of saved plans, stored requests and journals.
@@ -45,17 +48,26 @@ type Saved struct {
 	Values []workspace.Var `json:"values"`
 	// Env holds the TF_VAR_ settings that OpenTofu compares with its plan.
 	Env []string `json:"env,omitempty"`
+	// State says which state the plan is for. The first release did not store it.
+	State *workspace.Identity `json:"state,omitempty"`
+	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
+	StaleOutputs []string `json:"stale_outputs,omitempty"`
 }
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
 func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, refreshOnly bool) (*Saved, error) {
+	location, err := setup.Location()
+	if err != nil {
+		return nil, err
+	}
 	files := planned.Files
 	s := &Saved{
-		Version: Version, Salt: []byte(rand.Text()), Vars: setup.Vars, Lock: lockDigest(setup),
+		Version: Version, Salt: []byte(rand.Text()), Vars: withoutRereadable(setup.Vars), State: &location.Identity, Lock: lockDigest(setup),
 		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
 	s.Spec.RefreshOnly = refreshOnly
+	_, s.StaleOutputs = planned.Scope.Stale()
 
 	configuration, providers, err := s.fingerprint(tree)
 	if err != nil {
@@ -100,15 +112,32 @@ func (s *Saved) keyed(data []byte) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// Refreshed returns the state as the plan saw it, which the engine keeps in its plan file.
-func (s *Saved) Refreshed() []byte {
-	archive, err := zip.NewReader(bytes.NewReader(s.Plan), int64(len(s.Plan)))
+// EngineName returns terraform or tofu: the engine that made the plan of a spec.
+func EngineName(spec *closure.Spec) string {
+	name, _, _ := strings.Cut(spec.Fingerprints.Engine, " ")
+	return name
+}
+
+// Refreshed returns the state as a plan saw it, which the engine keeps in its plan file. Failing that, it returns base.
+func Refreshed(planFile, base []byte) []byte {
+	archive, err := zip.NewReader(bytes.NewReader(planFile), int64(len(planFile)))
 	if err != nil {
-		return s.Base
+		return base
 	}
 	text, err := fs.ReadFile(archive, "tfstate")
 	if err != nil {
-		return s.Base
+		return base
 	}
 	return text
+}
+
+// HasNews reports whether the apply would record something in the write set
+// even if it changed nothing: refreshed values, or new dependencies.
+func (s *Saved) HasNews() bool {
+	base, baseErr := parseState(s.Base)
+	refreshed, refreshedErr := parseState(Refreshed(s.Plan, s.Base))
+	if baseErr != nil || refreshedErr != nil {
+		return false
+	}
+	return slices.ContainsFunc(state.Diff(base, refreshed), func(c state.Change) bool { return s.Spec.Covers(c.Object.Address) })
 }

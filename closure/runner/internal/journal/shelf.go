@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
@@ -32,7 +33,12 @@ func (s Shelf) dir() string {
 
 // Begin makes the journal for the apply of a plan. The caller closes it.
 func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID) (*Journal, error) {
+	location, err := setup.Location()
+	if err != nil {
+		return nil, err
+	}
 	j := &Journal{
+		State: &location.Identity, Vars: saved.keptValues(), Env: saved.Env,
 		Version: Version, Spec: saved.Spec, Lease: lease, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
@@ -77,7 +83,7 @@ func (j *Journal) fill(saved *Saved) error {
 		content []byte
 	}{
 		{baseFile, saved.Base},
-		{refreshedFile, saved.Refreshed()},
+		{refreshedFile, Refreshed(saved.Plan, saved.Base)},
 		{stateFile, saved.Base},
 		{journalFile, description}, // last: without it, no engine has run
 	} {
@@ -152,5 +158,40 @@ func (s Shelf) Take() ([]*Journal, error) {
 }
 
 func (j *Journal) unreadable(cause error) error {
-	return diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be read: %w", j.dir, cause)
+	return j.withLastResort(diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be read: %w", j.dir, cause))
+}
+
+// TakeRun is Take for the journal of one run. If that cannot be read, it has no Spec.
+func (s Shelf) TakeRun(run string) (*Journal, error) {
+	journals, err := s.abandoned()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(journals, func(j *Journal) bool { return filepath.Base(j.dir) == run })
+	if i < 0 {
+		return nil, diag.Errorf(diag.RunNotFound, "no result of run %s is kept here, or its process still runs", run).
+			WithFix("list the kept results: tfclosure state recover")
+	}
+	j := journals[i]
+	j.owner, err = filelock.TryOpen(j.dir + recoverySuffix)
+	if err != nil {
+		return nil, diag.Errorf(diag.RecoveryNeeded, "an unfinished apply in %s cannot be locked: %w", j.dir, err)
+	}
+	if j.read() != nil {
+		j.Spec = nil
+	}
+	return j, nil
+}
+
+// SetAside takes a journal off the shelf without deleting its files, and returns where they now are.
+func (s Shelf) SetAside(j *Journal) (string, error) {
+	aside := filepath.Join(filepath.Dir(s.dir()), "discarded", filepath.Base(j.dir))
+	if err := os.MkdirAll(filepath.Dir(aside), 0o700); err != nil {
+		return "", err
+	}
+	if err := os.Rename(j.dir, aside); err != nil {
+		return "", err
+	}
+	j.Remove() // its locks, and a slice in the root module, of which it has a copy
+	return aside, nil
 }

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,24 +14,28 @@ import (
 	"github.com/tfclosure/tfclosure/internal/engine"
 )
 
+// withoutRereadable leaves out the content of the files that the apply reads again, to see if they have changed.
+func withoutRereadable(vars []workspace.Var) []workspace.Var {
+	vars = slices.Clone(vars)
+	for i, v := range vars {
+		if v.File != "" && !v.Kept {
+			vars[i].Value = ""
+		}
+	}
+	return vars
+}
+
 // valuesOf returns every source of variables but the environment, each file with its content.
 func valuesOf(setup *workspace.Setup, tree *config.Tree) ([]workspace.Var, error) {
 	var values []workspace.Var
 	for _, name := range tree.AutoVarFiles() {
-		values = append(values, workspace.Var{File: name})
-	}
-	values = append(values, setup.Vars...)
-	for i, v := range values {
-		if v.File == "" {
-			continue
-		}
-		content, err := os.ReadFile(setup.Path(v.File))
+		content, err := tree.Source.Read(name)
 		if err != nil {
-			return nil, fmt.Errorf("keeping a variable file for the apply: %w", err)
+			return nil, err
 		}
-		values[i].Value = string(content)
+		values = append(values, workspace.Var{File: name, Value: string(content)})
 	}
-	return values, nil
+	return append(values, setup.Vars...), nil
 }
 
 // exportedVariables leaves out ephemeral variables, whose values may well be renewed for the apply.
@@ -65,8 +70,13 @@ func (s *Saved) variableArguments(e engine.Engine, version, dir string) ([]strin
 	if !engine.AtLeast(version, since) {
 		return nil, nil // these refuse variables with a saved plan
 	}
+	isCollection := s.collections()
 	var args []string
 	for i, v := range s.Values {
+		// Terraform 1.10.0 takes any repeated -var for a string, and then finds that it differs from the plan.
+		if !e.OpenTofu && v.File == "" && isCollection[v.Name] {
+			v = workspace.Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
+		}
 		if v.File != "" {
 			v.File = filepath.Join(dir, fmt.Sprintf("%d-%s", i, filepath.Base(v.File)))
 			if err := os.WriteFile(v.File, []byte(v.Value), 0o600); err != nil {
@@ -76,4 +86,29 @@ func (s *Saved) variableArguments(e engine.Engine, version, dir string) ([]strin
 		args = append(args, v.Argument())
 	}
 	return args, nil
+}
+
+// collections returns the variables that the plan has as a list, a map or the like.
+func (s *Saved) collections() map[string]bool {
+	if !slices.ContainsFunc(s.Values, func(v workspace.Var) bool { return v.File == "" }) {
+		return nil
+	}
+	var planned struct {
+		Variables map[string]struct{ Value json.RawMessage }
+	}
+	_ = json.Unmarshal(s.PlanJSON, &planned) // it has been parsed before
+	names := map[string]bool{}
+	for name, variable := range planned.Variables {
+		names[name] = bytes.HasPrefix(variable.Value, []byte("{")) || bytes.HasPrefix(variable.Value, []byte("["))
+	}
+	return names
+}
+
+// keptValues returns the plan's variables in a form that needs none of their files.
+func (s *Saved) keptValues() []workspace.Var {
+	values := slices.Clone(s.Values)
+	for i := range values {
+		values[i].Kept = values[i].File != ""
+	}
+	return values
 }

@@ -30,8 +30,8 @@ func (j *Journal) Work() (Work, error) {
 		err = errors.New("the result is empty") // taken at its word, it would delete the whole slice
 	}
 	if err != nil {
-		return Work{}, diag.Errorf(diag.RecoveryNeeded, "the files in %s cannot be read: %s", j.dir, diag.From(err)[0].Summary).
-			WithFix("repair %s", j.path(stateFile)).WithFix("import what run %s has created, and delete that directory", j.Spec.Run)
+		damaged := diag.Errorf(diag.RecoveryNeeded, "the files in %s cannot be read: %s", j.dir, diag.From(err)[0].Summary)
+		return Work{}, j.withLastResort(damaged.WithFix("repair %s", j.path(stateFile)))
 	}
 	return Work{Spec: j.Spec, Base: base, Refreshed: refreshed, Result: result}, nil
 }
@@ -103,4 +103,30 @@ func isUndone(planned plan.Entry, became state.ChangeKind, halfMade bool) bool {
 	destroyedButNotCreated := planned.Action.Replaces() && became == state.Removed
 	createdButNotFinished := halfMade && planned.Deposed == ""
 	return notStarted || destroyedButNotCreated || createdButNotFinished
+}
+
+// DoubtfulOutputs returns the outputs that the run has evaluated from a slice which, in latest, others have
+// changed since. Whichever value the merge keeps, theirs or the run's, may be of an object that is gone.
+func (w Work) DoubtfulOutputs(latest *state.State) []string {
+	var evaluated []string
+	for _, block := range w.Spec.Validation {
+		if block.Kind() == target.Output && block.Module().IsRoot() {
+			evaluated = append(evaluated, block.Name())
+		}
+	}
+	if len(evaluated) == 0 || w.Spec.Options.Destroy || w.Untouched() {
+		return nil
+	}
+	sameResources := latest.Slice(target.NewSet(slices.Collect(w.Base.Resources(target.Address{}))...))
+	for _, change := range state.Diff(w.Base, sameResources) {
+		address := change.Object.Address
+		isDead := change.Kind == state.Modified || change.Kind == state.Removed
+		if isDead && address.Kind() == target.Resource && !w.Spec.Covers(address) {
+			return evaluated
+		}
+	}
+	changedByOthers, differFromOurs := state.DiffOutputs(w.Base, latest), state.DiffOutputs(w.Result, latest)
+	return slices.DeleteFunc(evaluated, func(name string) bool {
+		return !slices.Contains(changedByOthers, name) || !slices.Contains(differFromOurs, name)
+	})
 }

@@ -15,6 +15,7 @@ import (
 type planCall struct {
 	engine     engine.Engine
 	args       []string
+	showArgs   []string
 	out        string // the plan file that args name
 	log        func(line string)
 	beforeShow func() // optional
@@ -31,7 +32,7 @@ func (c planCall) run(ctx context.Context) attempt {
 	if c.beforeShow != nil {
 		c.beforeShow()
 	}
-	text, showErr := c.engine.Output(ctx, nil, "show", "-json", c.out)
+	text, showErr := c.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, c.showArgs, []string{c.out})...)
 	if showErr == nil {
 		made.json = text
 		made.plan, showErr = plan.Parse(text)

@@ -146,7 +146,7 @@ func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandb
 
 	made := attempt{err: box.restoreLock()}
 	if made.err == nil {
-		call := planCall{engine: box.engine, args: args, out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
+		call := planCall{engine: box.engine, args: args, showArgs: p.Setup.LoadingVariables(), out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
 		made = providers.run(ctx, box, call)
 	}
 	made.scope, made.targets = box.scope, targets

@@ -11,6 +11,7 @@ import (
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/mirror"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 )
 
 // Names within a sandbox.
@@ -22,17 +23,13 @@ const (
 // sandbox is a private directory in which the engine plans a slice.
 type sandbox struct {
 	slice
-	dir    string
+	dir    *scratch.Dir
 	mirror *mirror.Mirror
 	engine engine.Engine
 }
 
 func newSandbox(setup *workspace.Setup, s slice) (*sandbox, error) {
-	temporary, err := filepath.Abs(os.TempDir())
-	if err != nil {
-		return nil, err
-	}
-	dir, err := os.MkdirTemp(temporary, "tfclosure-")
+	dir, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +55,7 @@ func (s *sandbox) furnish(setup *workspace.Setup) error {
 	return os.WriteFile(s.path(stateFile), s.state, 0o600)
 }
 
-func (s *sandbox) path(name string) string { return filepath.Join(s.dir, name) }
+func (s *sandbox) path(name string) string { return s.dir.Path(name) }
 
 func (s *sandbox) writeLock(text []byte) error {
 	if text == nil {
@@ -92,7 +89,7 @@ func (s *sandbox) files(planJSON []byte) (*Files, error) {
 // remove does nothing to a nil sandbox.
 func (s *sandbox) remove() {
 	if s != nil {
-		_ = os.RemoveAll(s.dir)
+		s.dir.Remove()
 	}
 }
 

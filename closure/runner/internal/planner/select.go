@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -12,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -85,12 +85,12 @@ func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
 }
 
 func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, error) {
-	scratch, err := os.MkdirTemp("", "tfclosure-")
+	dir, err := scratch.New()
 	if err != nil {
 		return compare.Difference{}, err
 	}
-	defer os.RemoveAll(scratch)
-	top := filepath.Join(scratch, "tree")
+	defer dir.Remove()
+	top := dir.Path("tree")
 	prefix, err := gitrepo.Export(ctx, p.Setup.Root, revision, top)
 	if err != nil {
 		return compare.Difference{}, diag.Errorf(diag.RevisionNotUsable, "cannot compare with %q: %w", revision, err).

@@ -3,14 +3,13 @@ package planner
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -18,13 +17,14 @@ import (
 
 // planWhole runs the engine's own full plan, in the real root module.
 func (p Planner) planWhole(ctx context.Context, log func(line string)) attempt {
-	dir, err := os.MkdirTemp("", "tfclosure-")
+	dir, err := scratch.New()
 	if err != nil {
 		return attempt{err: err}
 	}
-	defer os.RemoveAll(dir)
-	out := filepath.Join(dir, planFile)
-	return planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), out: out, log: log}.run(ctx)
+	defer dir.Remove()
+	out := dir.Path(planFile)
+	call := planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
+	return call.run(ctx)
 }
 
 // FirstScope returns the scope with which planning starts. For a native plan, that needs no inputs.

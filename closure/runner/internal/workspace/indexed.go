@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/infile"
 	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/timing"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -13,11 +14,12 @@ import (
 // before. Anything out of the ordinary is left to the store.
 func (s *Setup) readStateQuickly(ctx context.Context) (*state.State, error) {
 	const worthIndexing, tooLarge = 1 << 20, 4 << 30
-	b, err := s.backend()
-	if err != nil || !b.isLocal() || s.options.NoCache {
+	location, err := s.Location()
+	if err != nil || location.LocalPath == "" || s.options.NoCache {
 		return s.ReadState(ctx)
 	}
-	file, err := os.Open(s.localStatePath(b))
+	defer timing.Measure(ctx, "reading the state")()
+	file, err := os.Open(location.LocalPath)
 	if err != nil {
 		return s.ReadState(ctx)
 	}

@@ -5,54 +5,110 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/background"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/timing"
 	"github.com/tfclosure/tfclosure/state"
 )
 
-// Setup is a workspace as one run sees it.
+// Setup is a workspace as one run sees it. Its variables, its backend and its configuration are each read once.
 type Setup struct {
 	*Workspace
-	// Vars are the run's -var and -var-file options, the strongest last.
+	// Vars are the run's -var and -var-file options, the strongest last, each file with its content.
 	Vars []Var
 	// Parallelism is the engine's option, if one was given.
 	Parallelism []string
+	// LockTimeout is how long to wait for the state's own lock.
+	LockTimeout time.Duration
 	// Warnings are about options that the run does not follow.
 	Warnings diag.List
+
+	private *scratch.Dir // for the copies of variable files, if there are any
+	backend func() (stateid.Backend, error)
+	config  func() (*config.Tree, error)
 }
 
-// Setup prepares a run with the given variables.
-func (w *Workspace) Setup(vars []Var) *Setup {
-	return &Setup{
-		Workspace:   w,
-		Vars:        slices.Concat(w.inherited.vars, vars),
-		Parallelism: w.inherited.parallelism,
-		Warnings:    w.inherited.warnings,
+// Setup prepares a run that plans, and stands for further commands of the engine too. The caller closes it.
+func (w *Workspace) Setup(ctx context.Context, vars []Var, further ...Command) (*Setup, error) {
+	kept, err := w.inherit(append([]Command{Plan}, further...)...)
+	if err != nil {
+		return nil, err
 	}
+	return w.newSetup(ctx, kept, slices.Concat(kept.vars, vars))
 }
 
-// Inputs is the configuration and the state at one moment.
-type Inputs struct {
-	Tree  *config.Tree
-	State *state.State // nil if there is none yet
+// Resume prepares a run that goes on with the variables of an earlier one, and no others. The caller closes it.
+func (w *Workspace) Resume(ctx context.Context, vars []Var) (*Setup, error) {
+	kept, err := w.inherit(Apply)
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range kept.vars {
+		isSame := func(earlier Var) bool { return earlier.Argument() == v.Argument() }
+		if !slices.ContainsFunc(vars, isSame) {
+			kept.warnings = append(kept.warnings,
+				diag.Warningf(diag.Usage, "%s in TF_CLI_ARGS_apply or TF_CLI_ARGS is ignored, as a saved plan has its own variables", cmp.Or(v.File, v.Name)).
+					WithFix("pass it when you plan").WithFix("renew an ephemeral value through TF_VAR_name"))
+		}
+	}
+	return w.newSetup(ctx, kept, vars)
 }
+
+func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*Setup, error) {
+	s := &Setup{
+		Workspace:   w,
+		Parallelism: kept.parallelism,
+		LockTimeout: cmp.Or(w.options.LockTimeout, kept.lockTimeout, 5*time.Minute),
+		Warnings:    kept.warnings,
+		backend:     sync.OnceValues(w.readBackend),
+	}
+	s.config = sync.OnceValues(func() (*config.Tree, error) {
+		defer timing.Measure(ctx, "reading the configuration")()
+		return s.readConfig()
+	})
+	if err := s.readVariables(ctx, vars); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close removes the copies of the variable files.
+func (s *Setup) Close() { s.private.Remove() }
 
 // Files returns the file system as the run sees it, and the root module's directory in it.
 func (s *Setup) Files() (fsys fs.FS, dir string) {
 	top := filepath.VolumeName(s.Root) + string(filepath.Separator)
-	return os.DirFS(top), filepath.ToSlash(cmp.Or(s.Root[len(top):], "."))
+	dir = filepath.ToSlash(cmp.Or(s.Root[len(top):], "."))
+	if s.private == nil {
+		return os.DirFS(top), dir
+	}
+	copies := map[string]string{}
+	for i, v := range s.Vars {
+		if v.File != "" {
+			copies[path.Join(dir, s.nameInTree(i))] = s.copyOf(i)
+		}
+	}
+	return overlay{FS: os.DirFS(top), instead: copies}, dir
 }
 
-// Config reads the configuration as the engine does.
-func (s *Setup) Config() (*config.Tree, error) {
+// Config returns the configuration as the engine reads it.
+func (s *Setup) Config() (*config.Tree, error) { return s.config() }
+
+func (s *Setup) readConfig() (*config.Tree, error) {
 	options := config.Options{OpenTofu: s.Engine.OpenTofu, DataDir: s.DataDir}
-	for _, v := range s.Vars {
+	for i, v := range s.Vars {
 		if v.File != "" {
-			options.VarFiles = append(options.VarFiles, s.relative(v.File))
+			options.VarFiles = append(options.VarFiles, s.nameInTree(i))
 		}
 	}
 	if !s.options.NoCache {
@@ -64,7 +120,22 @@ func (s *Setup) Config() (*config.Tree, error) {
 	return config.Load(fsys, dir, options)
 }
 
-// Inputs reads the configuration and the state side by side.
+func (s *Setup) lockedProviders() []string {
+	_, entries, _ := config.NewDirectory(s.Files()).LockEntries() // the engine reports a fault
+	var addresses []string
+	for _, entry := range entries {
+		addresses = append(addresses, entry.Address)
+	}
+	return addresses
+}
+
+// Inputs is the configuration and the state at one moment.
+type Inputs struct {
+	Tree  *config.Tree
+	State *state.State // nil if there is none yet
+}
+
+// Inputs reads the configuration and the latest state side by side. With an error, it may still have the first.
 func (s *Setup) Inputs(ctx context.Context) (Inputs, error) {
 	reading := background.Start(ctx, s.readStateQuickly)
 	defer reading.Abandon()
@@ -72,12 +143,9 @@ func (s *Setup) Inputs(ctx context.Context) (Inputs, error) {
 	if err != nil {
 		return Inputs{}, err
 	}
-	if err := s.CheckBackend(tree); err != nil {
-		return Inputs{}, err
+	if err := s.CheckBackend(ctx, tree); err != nil {
+		return Inputs{Tree: tree}, err
 	}
 	latest, err := reading.Wait()
-	if err != nil {
-		return Inputs{}, err
-	}
-	return Inputs{Tree: tree, State: latest}, nil
+	return Inputs{Tree: tree, State: latest}, err
 }

@@ -8,6 +8,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/infile"
+	"github.com/tfclosure/tfclosure/internal/stateid"
 )
 
 // Options are those of runner.Options that concern the workspace.
@@ -27,6 +29,7 @@ type Options struct {
 	StartDir    string
 	Engine      string
 	Env         []string
+	Stdin       io.Reader
 	LockTimeout time.Duration
 	NoCache     bool
 	NoRelay     bool
@@ -43,8 +46,8 @@ type Workspace struct {
 	// NoRelay leaves the providers to the engine. NoProviderCache keeps the relay from the user's cache.
 	NoRelay, NoProviderCache bool
 
-	options   Options
-	inherited inherited
+	options Options
+	streams *streams
 }
 
 // Open checks the directory and finds the engine.
@@ -63,6 +66,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	}
 
 	w := &Workspace{Root: root, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
+	w.streams = &streams{content: map[string]string{}}
 	names := []string{options.Engine}
 	if options.Engine == "" {
 		names = w.likelyEngines()
@@ -83,16 +87,39 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.inherited, err = inherit(w.Getenv)
-	if err != nil {
+	if _, err := w.inherit(Plan); err != nil {
 		return nil, err
 	}
 	return w, nil
 }
 
+// Preferring returns the workspace with the engine of that name, unless the
+// options have chosen one, or it is not installed.
+func (w *Workspace) Preferring(ctx context.Context, name string) *Workspace {
+	isKnown := name == "terraform" || name == "tofu"
+	if w.options.Engine != "" || !isKnown || name == w.Engine.Name() {
+		return w
+	}
+	found, err := engine.Find(ctx, name)
+	if err != nil {
+		return w
+	}
+	other := *w
+	other.Engine.Path, other.Engine.OpenTofu, other.NoEngine = found.Path, found.OpenTofu, nil
+	return &other
+}
+
+// WithEnv returns the workspace with more environment for its engine.
+func (w *Workspace) WithEnv(env []string) *Workspace {
+	other := *w
+	other.Engine = w.Engine.In(w.Engine.Dir, env...)
+	other.options.Env = slices.Concat(w.options.Env, env)
+	return &other
+}
+
 func (w *Workspace) selected() (string, error) {
 	recorded, _ := infile.Read(w.Path(w.DataDir, "environment"), hclsafe.MaxBytes) // absent in the default workspace
-	name := cmp.Or(w.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(recorded)), defaultWorkspace)
+	name := cmp.Or(w.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(recorded)), stateid.DefaultWorkspace)
 	if !filepath.IsLocal(name) || strings.ContainsAny(name, `/\`) {
 		return "", diag.Errorf(diag.Usage, "%q is not a valid workspace name", name)
 	}
@@ -145,6 +172,3 @@ func (w *Workspace) relative(name string) string {
 	}
 	return filepath.ToSlash(name)
 }
-
-// LockTimeout is how long to wait for the state's own lock.
-func (w *Workspace) LockTimeout() time.Duration { return cmp.Or(w.options.LockTimeout, 5*time.Minute) }

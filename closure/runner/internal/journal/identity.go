@@ -1,0 +1,92 @@
+package journal
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/state"
+)
+
+// CheckState refuses a plan that was made for another state than the one at here, which the ledger knows as name.
+func (s *Saved) CheckState(here workspace.Location, name string) error {
+	// With a lineage, the check for staleness tells one state from another.
+	hasLineage := s.Spec.Fingerprints.Lineage != ""
+	if s.State != nil && !s.State.Is(here.Identity, hasLineage) {
+		return otherState(s.State.String(), here.Identity.String())
+	}
+	was := s.Spec.Workspace
+	switch {
+	case s.State != nil && was == name:
+		return nil
+	case s.State != nil:
+		return otherState(was, name)
+	case was == here.Name, hasLineage && (was == name || was == here.FirstName):
+		return nil
+	case was == name && !isDerived(was, here):
+		return nil // the first release knew no more than that
+	}
+	return otherState(was, here.Name)
+}
+
+func otherState(was, now string) error {
+	stale := diag.Errorf(diag.StaleSpec, "the plan is for the workspace %s, and this is %s", was, now)
+	stale.Cause = diag.WrongState
+	return stale.WithFix("select that workspace, or initialise the directory for it").WithFix("plan again")
+}
+
+// isDerived reports whether a name in the ledger was worked out from a backend like that at here, and not chosen.
+func isDerived(name string, here workspace.Location) bool {
+	backend, _, _ := strings.Cut(here.Name, ":")
+	return strings.HasPrefix(name, backend+":")
+}
+
+// MayBeFor reports whether the result can belong to the state at here, as far as can be told without reading that.
+func (j *Journal) MayBeFor(here workspace.Location, engineWorkspace string) bool {
+	if j.State != nil {
+		return j.State.Is(here.Identity, true) // a journal moves with its checkout
+	}
+	was := j.Spec.Workspace
+	if j.Workspace != engineWorkspace {
+		return false
+	}
+	return was == here.FirstName || !isDerived(was, here) || hasMoved(was)
+}
+
+// hasMoved reports whether a name is that of a local state whose directory is gone.
+func hasMoved(name string) bool {
+	path, isLocal := strings.CutPrefix(name, "local:")
+	_, err := os.Stat(filepath.Dir(path))
+	return isLocal && errors.Is(err, fs.ErrNotExist)
+}
+
+// IsFor settles what MayBeFor leaves open. A journal of the first release has only a name
+// for its state. Where that may have meant several, the lineage must show which.
+func (j *Journal) IsFor(here workspace.Location, work Work, latest *state.State) bool {
+	if j.State != nil || j.Spec.Workspace == here.Name {
+		return true
+	}
+	return latest.Lineage() == work.Base.Lineage() || latest.Lineage() == work.Result.Lineage()
+}
+
+// Elsewhere says that the result is for another state than the directory now has, and how to settle it.
+func (j *Journal) Elsewhere(engineWorkspace string) diag.Diagnostic {
+	which := j.Spec.Workspace
+	if j.State != nil {
+		which = j.State.String()
+	}
+	d := diag.Errorf(diag.RecoveryNeeded, "the result of run %s is kept in %s, and is for another state: %s, in the workspace %s",
+		j.Spec.Run, j.dir, which, j.Workspace)
+	d.Cause = diag.WrongState
+	if j.Workspace != engineWorkspace {
+		d = d.WithFix("run: TF_WORKSPACE=%s tfclosure state recover", quote.Shell(j.Workspace))
+	} else {
+		d = d.WithFix("initialise the directory for that state, with its environment, and run: tfclosure state recover")
+	}
+	return j.withLastResort(d)
+}

@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+func staleOutputs(names []string, why string) diag.Diagnostic {
+	var outputs []string
+	for _, name := range names {
+		outputs = append(outputs, "output."+name)
+	}
+	return diag.Warningf(diag.StaleOutputs, "these outputs may be stale, as %s: %s", why, strings.Join(outputs, ", ")).
+		WithFix("bring them up to date: tfclosure apply --refresh-only --confirm-scope")
+}
+
+// errOvertaken says that the objects that outputs were computed from have changed again.
+var errOvertaken = errors.New("their objects keep changing")
+
+// recompute has the engine evaluate outputs from the latest state, and commits their values alone.
+// It returns a warning if that cannot be done.
+func (r *run) recompute(ctx context.Context, workspace string, outputs []string) diag.List {
+	if len(outputs) == 0 {
+		return nil
+	}
+	r.report.step(Planning, "Another apply has overlapped with this one; recomputing the outputs that they share")
+	const maxAttempts = 3
+	err := errOvertaken
+	for attempt := 0; attempt < maxAttempts && errors.Is(err, errOvertaken); attempt++ {
+		err = r.recomputeOnce(ctx, workspace, outputs)
+	}
+	if err == nil {
+		return nil
+	}
+	// Only the code is shown, as the engine's own words have not been redacted.
+	why := fmt.Sprintf("another apply has overlapped with this one, and recomputing them has failed (%s)", diag.From(err)[0].Code)
+	return diag.List{staleOutputs(outputs, why)}
+}
+
+func (r *run) recomputeOnce(ctx context.Context, workspace string, outputs []string) error {
+	in, err := r.setup.Inputs(ctx)
+	if err != nil {
+		return err
+	}
+	read := resourcesBehind(in.Tree.Graph, outputs)
+	p := r.planner(Request{Targets: read, RefreshOnly: true, Save: true}, reporter{})
+	selected, err := p.Select(ctx, in)
+	if err != nil {
+		return err
+	}
+	planned, err := p.Plan(ctx, in, selected.Scope)
+	if err != nil {
+		return err
+	}
+	refreshed, err := state.Parse(journal.Refreshed(planned.Files.Plan, nil))
+	if err != nil {
+		return err
+	}
+	evaluated := refreshed.Slice(target.Set{}, outputs...)
+	if len(slices.Collect(evaluated.Outputs())) != len(outputs) {
+		return diag.Errorf(diag.Unproven, "the engine has not given each of them a value")
+	}
+	_, err = r.update(ctx, workspace, func(latest *state.State) (*state.State, error) {
+		if len(state.Diff(in.State.Slice(read), latest.Slice(read))) > 0 {
+			return nil, errOvertaken
+		}
+		noObject := func(target.Address) bool { return false }
+		return latest.Merge(state.Patch{Base: latest.Slice(target.Set{}, outputs...), Result: evaluated, Covers: noObject})
+	})
+	return err
+}
+
+// resourcesBehind returns the resources and data sources that root outputs read, directly or not.
+func resourcesBehind(g *graph.Graph, outputs []string) target.Set {
+	var read []target.Address
+	for _, name := range outputs {
+		for e := range g.Upstream(target.NewBlock(target.Address{}, target.Output, name)) {
+			if kind := e.To.Kind(); kind == target.Resource || kind == target.Data {
+				address, _ := e.To.Address()
+				read = append(read, address)
+			}
+		}
+	}
+	return target.NewSet(read...)
+}

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package foreground
+
+// Supported says whether [Share] works on this system.
+const Supported = false
+
+// Share does nothing.
+func Share(int) {}
+
+// Settle does nothing.
+func Settle() {}
