@@ -14,7 +14,7 @@ import (
 // traces finds the signs in a plan's JSON that the sandbox has shown, where only
 // evaluation could tell: a computed path, a template, or a provider's own doing.
 func (s *sandbox) traces(planJSON []byte) diag.List {
-	t := tracer{in: jsonscan.New(planJSON), sandboxName: []byte(filepath.Base(s.dir) + "/" + configslice.MirrorDir)}
+	t := tracer{in: jsonscan.New(planJSON), sandboxName: []byte(filepath.Base(s.dir.Path()) + "/" + configslice.MirrorDir)}
 	hasSandboxPath := bytes.Contains(planJSON, t.sandboxName)
 	if !hasSandboxPath && !s.hasData {
 		return nil

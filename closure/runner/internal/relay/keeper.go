@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/tfclosure/tfclosure/internal/foreground"
 )
 
 // watchdogScript reads process groups until its input ends, which happens however this process dies.
@@ -78,6 +80,7 @@ func (k *keeper) close() {
 		c.kill() // releases its context
 	}
 	k.children = nil
+	foreground.Settle()
 }
 
 // child is a provider's process, in the form in which go-plugin runs one.
@@ -93,7 +96,7 @@ func (k *keeper) newChild(program, dir string) *child {
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, program)
 	cmd.Dir = dir
-	cmd.SysProcAttr = ownSessionUntilOurDeath()
+	cmd.SysProcAttr = ownGroupUntilOurDeath()
 	return &child{keeper: k, cmd: cmd, kill: kill, exited: make(chan struct{})}
 }
 
@@ -119,6 +122,7 @@ func (c *child) attend(started chan<- error) {
 		return
 	}
 	started <- c.keeper.adopt(c)
+	foreground.Share(c.cmd.Process.Pid)
 	awaitExit(c.cmd.Process.Pid)
 
 	// A program that it has started may hold the pipes open.

@@ -19,9 +19,10 @@ var errUntestedSystem error
 // ownSession keeps the terminal, and its Ctrl-C, from a process.
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// ownSessionUntilOurDeath also covers the moment before the watchdog knows of a process.
-func ownSessionUntilOurDeath() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
+// ownGroupUntilOurDeath keeps Ctrl-C from a process, which can still ask on the terminal.
+// It also covers the moment before the watchdog knows of the process.
+func ownGroupUntilOurDeath() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
 func killGroup(leader int) { _ = unix.Kill(-leader, unix.SIGKILL) }

@@ -15,7 +15,7 @@ import (
 var errUntestedSystem = errors.New("the relay is untested on " + runtime.GOOS)
 
 func ownSession() *syscall.SysProcAttr                       { return nil }
-func ownSessionUntilOurDeath() *syscall.SysProcAttr          { return nil }
+func ownGroupUntilOurDeath() *syscall.SysProcAttr            { return nil }
 func killGroup(int)                                          {}
 func awaitExit(int)                                          {}
 func peerProcess(*net.UnixConn) (int, error)                 { return 0, errUntestedSystem }
