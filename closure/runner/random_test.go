@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -15,8 +16,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 	"github.com/tfclosure/tfclosure/plan"
@@ -38,6 +42,7 @@ type trial struct {
 	seed    uint64
 	request *runner.Request // chosen once, from the first full plan
 	outcome string
+	causes  []closure.Cause // why the scope widened
 }
 
 // TestRandomWorkspaces holds the closure to the real engines, which take turns.
@@ -48,10 +53,13 @@ func TestRandomWorkspaces(t *testing.T) {
 		_, err := fmt.Sscanf(seeds, "%d-%d", &from, &to)
 		require.NoError(t, err)
 	}
+	// The engines live for a twentieth of a second, too short to gain from threads or from collecting garbage.
+	t.Setenv("GOGC", cmp.Or(os.Getenv("GOGC"), "off"))
+	t.Setenv("GOMAXPROCS", "1")
 	var mu sync.Mutex
-	outcomes := map[string]int{}
+	outcomes, widenings := map[string]int{}, map[closure.Cause]int{}
 	t.Cleanup(func() {
-		t.Log(outcomes)
+		t.Log(outcomes, widenings)
 		total := 0
 		for _, n := range outcomes {
 			total += n
@@ -65,6 +73,9 @@ func TestRandomWorkspaces(t *testing.T) {
 			found := tr.run(c)
 			mu.Lock()
 			outcomes[tr.outcome]++
+			for _, cause := range tr.causes {
+				widenings[cause]++
+			}
 			mu.Unlock()
 			if found == nil {
 				return
@@ -76,8 +87,8 @@ func TestRandomWorkspaces(t *testing.T) {
 				})
 				found = cmp.Or(tr.run(c), found)
 			}
-			t.Errorf("%s on %s: %v\nrequest: %+v\ntainted: %v\n%s%s", found.property, tr.engine, found.err,
-				tr.request, c.Tainted(), listing("before", c.Before()), listing("after", c.After()))
+			t.Errorf("%s on %s: %v\nrequest: %+v\ndirectory: %q, linked: %t\ntainted: %v\n%s%s", found.property, tr.engine, found.err,
+				tr.request, c.Dir, c.Linked, c.Tainted(), listing("before", c.Before()), listing("after", c.After()))
 		})
 	}
 }
@@ -90,19 +101,28 @@ func listing(side string, files enginetest.Files) string {
 	return b.String()
 }
 
+// fullPlanFile lies outside the repository.
+const fullPlanFile = "../../full.tfplan"
+
 func tryPlan(w *enginetest.Workspace, options ...string) (*plan.Plan, error) {
-	file := w.Path("../../full.tfplan")
-	out, err := w.Try(append([]string{"plan", "-no-color", "-out=" + file}, options...)...)
+	out, err := w.Try(append([]string{"plan", "-no-color", "-out=" + w.Path(fullPlanFile)}, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, out)
 	}
-	return plan.Parse(w.Run("show", "-json", file))
+	return plan.Parse(w.Run("show", "-json", w.Path(fullPlanFile)))
 }
 
 func (tr *trial) prepare(c randomws.Case) (*enginetest.Workspace, *plan.Plan, error) {
-	w := enginetest.New(tr.t, tr.engine, c.Before())
+	w := enginetest.New(tr.t, tr.engine, nil)
+	w.Dir = w.Path("../" + c.Dir)
+	w.Write(c.Before())
 	w.Commit()
-	steps := [][]string{{"get"}, {"apply", "-auto-approve", "-no-color"}}
+	w.Write(c.Installed())
+	if c.Linked {
+		require.NoError(tr.t, os.Symlink(w.Dir, w.Path("../link")))
+		w.Dir = w.Path("../link")
+	}
+	steps := [][]string{{"apply", "-auto-approve", "-no-color"}}
 	for _, address := range c.Tainted() {
 		steps = append(steps, []string{"taint", address})
 	}
@@ -112,19 +132,20 @@ func (tr *trial) prepare(c randomws.Case) (*enginetest.Workspace, *plan.Plan, er
 		}
 	}
 	w.Write(c.After())
-	w.Run("get")
 	full, err := tryPlan(w)
 	return w, full, err
 }
 
 func (tr *trial) run(c randomws.Case) *divergence {
 	w, full, err := tr.prepare(c)
-	if tr.outcome = "invalid"; err != nil {
+	if err != nil {
+		tr.outcome = "invalid"
 		tr.t.Log(err)
 		return nil
 	}
 	tr.outcome = "diverged"
-	r := runnerFor(tr.t, w)
+	var log []string
+	r := loggingRunner(tr.t, w, &log)
 	changed, err := r.Plan(tr.t.Context(), runner.Request{ChangedSince: "HEAD"})
 	if err == nil && changed.Scope.Covers(target.Address{}) {
 		err = errors.New("it fell back to a full plan")
@@ -143,10 +164,20 @@ func (tr *trial) run(c randomws.Case) *divergence {
 	if tr.request == nil {
 		tr.request = chooseRequest(tr.seed, full)
 	}
-	return tr.scoped(w, r, full)
+	return tr.scoped(w, r, full, &log)
 }
 
-func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Plan) *divergence {
+func loggingRunner(t *testing.T, w *enginetest.Workspace, log *[]string) *runner.Runner {
+	l, closer, err := ledgerdb.Open(t.Context(), filepath.Join(t.TempDir(), "ledger.db"))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = closer.Close() })
+	record := func(e runner.Event) { *log = append(*log, e.Message) }
+	r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: w.Engine, Ledger: l, Progress: record})
+	require.NoError(t, err)
+	return r
+}
+
+func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Plan, log *[]string) *divergence {
 	request, before := *tr.request, stateAt(tr.t, w.Path("terraform.tfstate"))
 	var err error
 	if request.Destroy {
@@ -164,7 +195,7 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 		tr.outcome = "refused: " + string(diag.From(err)[0].Code)
 		tr.t.Log(err)
 		return nil
-	case err != nil && result.Run.Claimed && tr.engineCannotApply(w, before, request):
+	case err != nil && result.Run.Claimed && cannotApply(w, before):
 		tr.outcome = "the engine's own full apply fails too"
 		tr.t.Log(err)
 		return nil
@@ -172,6 +203,12 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 		return &divergence{"a scoped run succeeds where the full one does", err}
 	}
 	scope := result.Scope
+	tr.causes = nil
+	for _, reason := range scope.Widenings() {
+		if !slices.Contains(tr.causes, reason.Cause) {
+			tr.causes = append(tr.causes, reason.Cause)
+		}
+	}
 	comparison := parity.Options{Covers: scope.Covers, AllowEmpty: true}
 	if held := scope.Write().Union(scope.Read()); strings.Contains(held.String(), "[") {
 		comparison.IgnoreOutputs = slices.Collect(scope.Outputs()) // they may read other instances
@@ -185,12 +222,43 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 			return &divergence{"the rest of the state is untouched", fmt.Errorf("%v", change)}
 		}
 	}
-	if err := leftOver(w, request, scope.Covers, full, after); err != nil {
-		if waitsForUnselected(tr.t, r, request) {
+	config, err := tfconfig.Load(os.DirFS(w.Dir), ".", &tfconfig.Options{OpenTofu: tr.engine == "tofu"})
+	require.NoError(tr.t, err)
+	return tr.finish(w, r, history{
+		graph: config.Graph(), scope: scope, destroy: request.Destroy, before: before, full: full, scopedPlan: result.Plan,
+		scoped: applied{operations: operationsIn(*log), state: after},
+	})
+}
+
+// finish follows the scoped apply with a full one, and then goes back to apply the full plan alone.
+func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *divergence {
+	options := []string{"-auto-approve", fmt.Sprint("-destroy=", h.destroy)}
+	for address := range tr.request.Replace.All() {
+		if !h.scope.Covers(address) {
+			options = append(options, "-replace="+address.String())
+		}
+	}
+	var restErr, aloneErr error
+	h.rest, restErr = applyFrom(w, h.scoped.state, options...)
+	h.alone, aloneErr = applyFrom(w, h.before, w.Path(fullPlanFile))
+	switch {
+	case aloneErr != nil:
+		tr.outcome = "the engine's own full apply fails"
+		tr.t.Log(aloneErr)
+		return nil
+	case restErr != nil:
+		return &divergence{"a full apply succeeds after a scoped one", restErr}
+	}
+	if err := h.leftOver(); err != nil {
+		restore(w, h.scoped.state)
+		if waitsForUnselected(tr.t, r, *tr.request) {
 			tr.outcome = "agreed, but the next full plan defers a read for another module instance"
 			return nil
 		}
 		return &divergence{"nothing is left for the write set", err}
+	}
+	if found := h.compare(); found != nil {
+		return found
 	}
 	tr.outcome = "agreed"
 	return nil
@@ -208,41 +276,9 @@ func waitsForUnselected(t *testing.T, r *runner.Runner, request runner.Request) 
 	return err == nil && len(slices.Collect(alone.Plan.Mutations())) == 0
 }
 
-func (tr *trial) engineCannotApply(w *enginetest.Workspace, before *state.State, request runner.Request) bool {
-	var text strings.Builder
-	_, _ = before.WriteTo(&text)
-	w.Write(enginetest.Files{"terraform.tfstate": text.String()})
-	args := []string{"apply", "-auto-approve", fmt.Sprint("-destroy=", request.Destroy)}
-	for address := range request.Replace.All() {
-		args = append(args, "-replace="+address.String())
-	}
-	_, err := w.Try(args...)
+func cannotApply(w *enginetest.Workspace, before *state.State) bool {
+	_, err := applyFrom(w, before, w.Path(fullPlanFile))
 	return err != nil
-}
-
-func leftOver(w *enginetest.Workspace, request runner.Request, covers func(target.Address) bool, full *plan.Plan, after *state.State) error {
-	if request.Destroy {
-		for _, address := range after.Inventory() {
-			if covers(address) {
-				return fmt.Errorf("%s has survived", address)
-			}
-		}
-		return nil
-	}
-	next, err := tryPlan(w)
-	if err != nil {
-		return err
-	}
-	for change := range next.Mutations() {
-		if covers(change.Address()) {
-			return fmt.Errorf("the next plan has %s", change)
-		}
-		// Half of a move, say, would leave the other half to be destroyed.
-		if planned, _ := full.Change(change.Object()); change.Action() == plan.Delete && planned.Action() != plan.Delete {
-			return fmt.Errorf("the next plan has %s, which the first did not", change)
-		}
-	}
-	return nil
 }
 
 // chooseRequest selects what the full plan knows of, mostly what changes, at a random breadth.
@@ -253,7 +289,8 @@ func chooseRequest(seed uint64, full *plan.Plan) *runner.Request {
 		if change.Address().Kind() != target.Resource {
 			continue
 		}
-		if pool = append(pool, change.Address()); change.Mutates() {
+		pool = append(pool, change.Address())
+		if change.Mutates() {
 			pool = append(pool, change.Address(), change.Address())
 		} else {
 			existing = append(existing, change.Address())

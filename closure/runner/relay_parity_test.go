@@ -115,7 +115,7 @@ func TestRelayOnRandomWorkspaces(t *testing.T) {
 	for seed := from; seed <= to; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
-			c := randomws.Generate(uint64(seed))
+			c := randomws.Generate(uint64(seed)).WithoutProviders()
 			w := enginetest.New(t, []string{"terraform", "tofu"}[seed%2], onProbe(c.Before()))
 			tried.Add(1)
 			env := probe.Install(w).Env()

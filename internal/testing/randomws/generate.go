@@ -3,11 +3,8 @@
 package randomws
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
 )
 
 type kind int
@@ -40,6 +37,8 @@ type shape struct {
 
 	inputs, triggers, dependsOn, replacedWith []ref
 	createFirst, ignoresInput, checks         bool
+	// provider picks a resource's configuration, or those that a call passes.
+	provider int
 }
 
 // ref names an earlier item, or for a negative index a variable. How it is read varies with form.
@@ -59,6 +58,13 @@ type Case struct {
 	modules       [][]item // the first is the root; each calls only later ones
 	size, release [2]int   // root variables, before and after
 	template      [2]int
+	// providerNames are the modules' local names for the built-in provider.
+	providerNames [3]string
+
+	// Dir is the name of the root module's directory.
+	Dir string
+	// Linked says that the engine is started through a link to it.
+	Linked bool
 }
 
 type generator struct {
@@ -80,10 +86,16 @@ func (g generator) seldom(percent int) bool {
 
 func (g generator) chance(percent int) bool { return g.IntN(100) < percent }
 
+var dirNames = []string{"root", "root", "two words", "infra [prod]", "{a,b}*?", "é ${x} %{y} 'q'"}
+
 // Generate returns the case of a seed.
 func Generate(seed uint64) Case {
 	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1)), seed >= firstTangled}
 	c := Case{modules: make([][]item, 3), size: [2]int{2, 2}}
+	c.Dir, c.Linked = dirNames[g.IntN(len(dirNames))], g.chance(25)
+	for m := range c.providerNames {
+		c.providerNames[m] = []string{"terraform", "core"}[g.IntN(2)]
+	}
 	for m, count := range []int{5 + g.IntN(5), 3 + g.IntN(3), 2 + g.IntN(2)} {
 		for i := range count + 2 {
 			it := item{kind: []kind{resource, resource, resource, resource, resource, data, local, call, call}[g.IntN(9)]}
@@ -126,6 +138,16 @@ func (g generator) refs(earlier []item, most int) (refs []ref) {
 	return refs
 }
 
+// triggers picks among the resources, since nothing else can be one.
+func (g generator) triggers(earlier []item) (refs []ref) {
+	for i, it := range earlier {
+		if it.kind == resource && g.IntN(len(earlier)) < 2 {
+			refs = append(refs, ref{index: i, form: g.IntN(12)})
+		}
+	}
+	return refs
+}
+
 func (g generator) shape(earlier []item, k kind, name string) *shape {
 	s := &shape{name: name, inputs: g.refs(earlier, 3), instances: 1 + g.IntN(2)}
 	if k == local || k == output {
@@ -140,8 +162,11 @@ func (g generator) shape(earlier []item, k kind, name string) *shape {
 	if g.chance(50) {
 		s.triggers = g.refs(earlier, 2)
 	}
-	if g.seldom(15) {
-		s.replacedWith = g.refs(earlier, 2)
+	if g.seldom(25) {
+		s.replacedWith = g.triggers(earlier)
+	}
+	if g.chance(40) {
+		s.provider = g.IntN(4)
 	}
 	s.createFirst, s.ignoresInput, s.checks = g.chance(15), g.chance(8), g.seldom(10)
 	return s
@@ -154,8 +179,8 @@ func (g generator) edit(c *Case) {
 	if it.before == nil || it.after == nil {
 		return
 	}
-	switch s := it.after; g.IntN(16) {
-	case 0, 1:
+	switch s := it.after; g.IntN(19) {
+	case 0, 1, 16, 17:
 		s.version++
 	case 2, 3, 4:
 		s.generation++
@@ -178,60 +203,9 @@ func (g generator) edit(c *Case) {
 		it.tainted = g.chance(50)
 	case 14:
 		c.size[1] = 1 + g.IntN(3)
+	case 18:
+		s.provider = g.IntN(4)
 	default:
 		c.release[1], c.template[1] = g.IntN(2), g.IntN(2)
 	}
-}
-
-// Smaller returns the cases that differ from c by one simplification.
-func (c Case) Smaller() (smaller []Case) {
-	for m, items := range c.modules {
-		for i, it := range slices.Backward(items) {
-			with := func(change func(*item)) {
-				copied := c
-				copied.modules = slices.Clone(c.modules)
-				copied.modules[m] = slices.Clone(items)
-				change(&copied.modules[m][i])
-				if !maps.Equal(copied.Before(), c.Before()) || !maps.Equal(copied.After(), c.After()) || copied.modules[m][i].tainted != it.tainted {
-					smaller = append(smaller, copied)
-				}
-			}
-			with(func(it *item) { *it = item{kind: it.kind} })
-			with(func(it *item) { it.after, it.tainted = cmp.Or(it.before, it.after), false })
-			for _, simplify := range []func(*shape){
-				func(s *shape) { s.repetition = single },
-				func(s *shape) { s.inputs = nil },
-				func(s *shape) { s.triggers = nil },
-				func(s *shape) { s.dependsOn, s.replacedWith = nil, nil },
-				func(s *shape) { s.createFirst, s.ignoresInput, s.checks = false, false, false },
-			} {
-				with(func(it *item) {
-					for _, side := range []**shape{&it.before, &it.after} {
-						if *side != nil {
-							*side = new(**side)
-							simplify(*side)
-						}
-					}
-				})
-			}
-		}
-	}
-	return smaller
-}
-
-// Shrink returns a case that still fails, and that no one simplification leaves failing.
-func Shrink(c Case, fails func(Case) bool) Case {
-	for shrunk := true; shrunk; {
-		shrunk = false
-		// Going on from the same position spares the candidates that have just been tried.
-		for i, candidates := 0, c.Smaller(); i < len(candidates); {
-			if fails(candidates[i]) {
-				c, shrunk = candidates[i], true
-				candidates = c.Smaller()
-			} else {
-				i++
-			}
-		}
-	}
-	return c
 }

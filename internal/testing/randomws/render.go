@@ -24,19 +24,51 @@ func (c Case) Tainted() (addresses []string) {
 	return addresses
 }
 
+// Installed returns what init would write for both sides, which spares running it.
+func (c Case) Installed() enginetest.Files {
+	records := []string{`{"Key": "", "Source": "", "Dir": "."}`}
+	var visit func(prefix string, module int)
+	visit = func(prefix string, module int) {
+		for _, it := range c.modules[module] {
+			for _, s := range []*shape{it.before, it.after} {
+				if it.kind != call || s == nil {
+					continue
+				}
+				record := fmt.Sprintf(`{"Key": %q, "Source": %q, "Dir": "m%d"}`, prefix+s.name, source(module, it.callee), it.callee)
+				if !slices.Contains(records, record) {
+					records = append(records, record)
+					visit(prefix+s.name+".", it.callee)
+				}
+			}
+		}
+	}
+	visit("", 0)
+	return enginetest.Files{".terraform/modules/modules.json": `{"Modules": [` + strings.Join(records, ", ") + "]}"}
+}
+
+func source(caller, callee int) string {
+	if caller == 0 {
+		return fmt.Sprint("./m", callee)
+	}
+	return fmt.Sprint("../m", callee)
+}
+
 func (s *shape) firstKey() string { return []string{"", "[0]", `["k0"]`, "[0]"}[s.repetition] }
 
 func (c Case) files(side int) enginetest.Files {
 	files := enginetest.Files{
 		"terraform.tfvars": fmt.Sprintf("a = \"r%d\"\n", c.release[side]),
 		"other.json":       `{"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "other", "outputs": {}, "resources": []}`,
+		"m1/pages/a.html":  "",
 		"m1/note.txt":      fmt.Sprint(c.template[side]),
 	}
 	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
 		w := writer{Case: c, module: pending[0], side: side}
 		fmt.Fprintf(&w, "variable \"a\" {}\nvariable \"b\" { default = \"b\" }\nvariable \"size\" { default = %d }\n", c.size[side])
+		w.providers()
 		for _, it := range c.modules[w.module] {
-			if w.item(it); it.kind == call && it.on(side) != nil {
+			w.item(it)
+			if it.kind == call && it.on(side) != nil {
 				pending = append(pending, it.callee)
 			}
 		}
@@ -80,14 +112,55 @@ func (w *writer) item(it item) {
 		w.line("\ndata \"terraform_remote_state\" %q {\n  backend = \"local\"\n  config = { path = \"other.json\" }\n  defaults = { v = %s }", s.name, input)
 		w.meta(s)
 	case call:
-		w.line("\nmodule %q {\n  source = \"%s/m%d\"\n  a = %s\n  b = %s\n  size = var.size", s.name, []string{".", ".."}[min(w.module, 1)], it.callee, input, trigger)
+		w.line("\nmodule %q {\n  source = %q\n  a = %s\n  b = %s\n  size = var.size", s.name, source(w.module, it.callee), input, trigger)
+		w.passProviders(it, s)
 		w.meta(s)
 	case resource:
 		w.line("\nresource \"terraform_data\" %q {\n  input = %s\n  triggers_replace = %s", s.name, input, trigger)
+		if s.provider > 1 && w.hasExtra(w.module) {
+			w.line("  provider = %s.extra", w.providerNames[w.module])
+		}
 		w.meta(s)
 		w.lifecycle(s)
 	}
 	w.line("}")
+}
+
+// WithoutProviders returns the case with nothing said about providers, for a test that brings its own.
+func (c Case) WithoutProviders() Case {
+	c.providerNames = [3]string{}
+	return c
+}
+
+// hasExtra reports whether a module has a provider configuration named extra, besides
+// the default. The last has none, so that its callers may let it inherit.
+func (c Case) hasExtra(module int) bool {
+	return c.providerNames[module] != "" && module < len(c.modules)-1
+}
+
+func (w *writer) providers() {
+	name, aliases := w.providerNames[w.module], ""
+	if name == "" {
+		return
+	}
+	if w.module > 0 && w.hasExtra(w.module) {
+		aliases = ", configuration_aliases = [" + name + ".extra]"
+	}
+	w.line("terraform {\n  required_providers {\n    %s = { source = \"terraform.io/builtin/terraform\"%s }\n  }\n}", name, aliases)
+	if w.module == 0 {
+		w.line("provider %q {}\nprovider %[1]q { alias = \"extra\" }", name)
+	}
+}
+
+func (w *writer) passProviders(it item, s *shape) {
+	own, callee := w.providerNames[w.module], w.providerNames[it.callee]
+	choices := []string{own, own + ".extra"}
+	switch {
+	case w.hasExtra(it.callee):
+		w.line("  providers = { %s = %s, %[1]s.extra = %[3]s }", callee, choices[s.provider/2], choices[1-s.provider%2])
+	case s.provider > 0 && callee != "":
+		w.line("  providers = { %s = %s }", callee, choices[s.provider/2])
+	}
 }
 
 func (w *writer) meta(s *shape) {
@@ -112,12 +185,7 @@ func (w *writer) lifecycle(s *shape) {
 	if s.ignoresInput {
 		settings = append(settings, "ignore_changes = [input]")
 	}
-	// An engine cannot be triggered by a resource that has no instance.
-	triggers := slices.DeleteFunc(slices.Clone(s.replacedWith), func(r ref) bool {
-		_, other := w.resolve(r)
-		return other == nil || other.instances == 0
-	})
-	if list := w.addresses(triggers, resource); list != "" {
+	if list := w.triggers(s.replacedWith); list != "" {
 		settings = append(settings, "replace_triggered_by = ["+list+"]")
 	}
 	if s.checks {
@@ -126,6 +194,22 @@ func (w *writer) lifecycle(s *shape) {
 	if len(settings) > 0 {
 		w.line("  lifecycle {\n    %s\n  }", strings.Join(settings, "\n    "))
 	}
+}
+
+func (w *writer) triggers(refs []ref) string {
+	var triggers []string
+	for _, r := range refs {
+		it, s := w.resolve(r)
+		if s == nil || s.instances == 0 { // an engine cannot be triggered by a resource that has no instance
+			continue
+		}
+		trigger := it.address(s)
+		if r.form >= 6 {
+			trigger += s.firstKey() + []string{"", ".id", ".output"}[r.form%3]
+		}
+		triggers = append(triggers, trigger)
+	}
+	return strings.Join(triggers, ", ")
 }
 
 func (w *writer) refactoring(it item) {
@@ -176,11 +260,21 @@ func (w *writer) value(refs []ref, literal int) string {
 	return fmt.Sprintf("md5(jsonencode([%d, %s]))", literal, strings.Join(terms, ", "))
 }
 
+// pathTerms would each differ if the directory in which a slice is planned showed.
+var pathTerms = []string{
+	`abspath(path.module)`,
+	`abspath(["${path.module}/.."]...)`,
+	`fileset(path.root, "m1/pages/*")`,
+	`fileset(path.module, "*.tf")`,
+}
+
 func (w *writer) term(r ref) string {
 	it, s := w.resolve(r)
 	switch {
 	case r.index == -1 && r.form == 0 && w.module == 1:
 		return `file("${path.module}/note.txt")`
+	case r.index == -2 && r.form < len(pathTerms):
+		return pathTerms[r.form]
 	case r.index < 0:
 		return []string{"var.a", "var.b"}[r.index+2]
 	case s == nil:
