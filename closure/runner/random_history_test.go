@@ -42,6 +42,8 @@ type operation struct {
 	action  plan.Action
 }
 
+func (o operation) String() string { return fmt.Sprintf("%s %s", o.action, o.address) }
+
 var (
 	startOfOperation = regexp.MustCompile(`^(\S+)(?: \(deposed object \w+\))?: (Creating|Modifying|Destroying)\.\.\.`)
 	startedActions   = map[string]plan.Action{"Creating": plan.Create, "Modifying": plan.Update, "Destroying": plan.Delete}
@@ -212,6 +214,11 @@ func (h history) dependedOn(user, used target.Address) bool {
 		if _, moved := change.PreviousAddress(); moved { // the recorded names no longer match
 			return false
 		}
+	}
+	// A destroy refreshes first, which drops the dependencies that the configuration no longer has.
+	_, declared := h.graph.Node(user.Block())
+	if _, stillDepends := h.graph.ShortestPath(user.Block(), used.Block()); h.destroy && declared && !stillDepends {
+		return false
 	}
 	inOtherInstance := user.Block().Module() == used.Block().Module() && user.Parent() != used.Parent()
 	return !inOtherInstance && slices.Contains(currentObject(h.before, user).Dependencies(), used.Block())

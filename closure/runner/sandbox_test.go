@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -140,29 +139,4 @@ resource "terraform_data" "r" {
 	require.NoError(t, err)
 	_, planned := result.Plan.Change(target.Object{Address: target.MustParse(`terraform_data.r["src"]`)})
 	assert.True(t, planned)
-}
-
-func TestTheInheritedOrderIsOnRecordAfterAScopedApply(t *testing.T) {
-	const config = `
-resource "terraform_data" "group" { input = "VERSION" }
-resource "terraform_data" "other" {}
-resource "terraform_data" "server" {
-  input = [terraform_data.group.id]
-  lifecycle { create_before_destroy = true }
-}`
-	enginetest.Each(t, func(t *testing.T, engine string) {
-		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": config})
-		r := runnerFor(t, w)
-		for _, step := range []struct{ old, new, target, heir string }{
-			{"VERSION", "two", "terraform_data.group", "terraform_data.group"},
-			{"group.id", "other.id", "terraform_data.server", "terraform_data.other"},
-		} {
-			w.Write(enginetest.Files{"main.tf": strings.Replace(config, step.old, step.new, 1)})
-			_, err := r.Apply(t.Context(), runner.Request{Targets: setOf(t, step.target)}, runner.ApplyOptions{Confirm: true})
-			require.NoError(t, err)
-			objects := slices.Collect(stateAt(t, w.Path("terraform.tfstate")).Objects(target.MustParse(step.heir)))
-			require.Len(t, objects, 1)
-			assert.True(t, objects[0].CreateBeforeDestroy(), step.heir)
-		}
-	})
 }

@@ -179,7 +179,7 @@ func (g generator) edit(c *Case) {
 	if it.before == nil || it.after == nil {
 		return
 	}
-	switch s := it.after; g.IntN(19) {
+	switch s := it.after; g.IntN(21) {
 	case 0, 1, 16, 17:
 		s.version++
 	case 2, 3, 4:
@@ -205,6 +205,9 @@ func (g generator) edit(c *Case) {
 		c.size[1] = 1 + g.IntN(3)
 	case 18:
 		s.provider = g.IntN(4)
+	case 19, 20: // hands create_before_destroy down to something new
+		s.createFirst = true
+		s.inputs = append(g.refs(c.modules[m][:i], 3), s.inputs...)
 	default:
 		c.release[1], c.template[1] = g.IntN(2), g.IntN(2)
 	}
