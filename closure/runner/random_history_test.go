@@ -24,6 +24,7 @@ type history struct {
 	graph            *graph.Graph
 	scope            *closure.Scope
 	destroy          bool
+	committed        bool // the scoped apply wrote the state
 	before           *state.State
 	full, scopedPlan *plan.Plan
 
@@ -244,7 +245,7 @@ func (h history) hasRightRecord(object state.Object) bool {
 
 // keepsRecords looks between the steps, since any full apply mends the record of what is still declared.
 func (h history) keepsRecords() error {
-	if h.destroy {
+	if h.destroy || !h.committed {
 		return nil
 	}
 	for object := range h.scoped.state.Objects(target.Address{}) {

@@ -225,7 +225,8 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 	config, err := tfconfig.Load(os.DirFS(w.Dir), ".", &tfconfig.Options{OpenTofu: tr.engine == "tofu"})
 	require.NoError(tr.t, err)
 	return tr.finish(w, r, history{
-		graph: config.Graph(), scope: scope, destroy: request.Destroy, before: before, full: full, scopedPlan: result.Plan,
+		graph: config.Graph(), scope: scope, destroy: request.Destroy, committed: result.Committed,
+		before: before, full: full, scopedPlan: result.Plan,
 		scoped: applied{operations: operationsIn(*log), state: after},
 	})
 }
