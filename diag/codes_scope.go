@@ -23,6 +23,8 @@ const (
 	StaleDependents Code = "stale-dependents"
 	ReplaceIgnored  Code = "replace-ignored"
 	UnseenChanges   Code = "unseen-changes"
+	BranchBehind    Code = "branch-behind"
+	NotTracked      Code = "not-tracked"
 	FullPlanNeeded  Code = "full-plan-needed"
 )
 

@@ -12,8 +12,3 @@ func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd.Env = append(cmd.Environ(), "GIT_TERMINAL_PROMPT=0")
 	return cmd
 }
-
-// Output runs git in dir, and returns what it prints, without the last newline.
-func Output(ctx context.Context, dir string, args ...string) (string, error) {
-	return run(ctx, dir, nil, args...)
-}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -10,8 +11,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
-	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -85,18 +84,13 @@ func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
 }
 
 func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, error) {
-	dir, err := scratch.New()
+	before, err := openRevision(ctx, p.Setup.Root, revision)
 	if err != nil {
 		return compare.Difference{}, err
 	}
-	defer dir.Remove()
-	top := dir.Path("tree")
-	prefix, err := gitrepo.Export(ctx, p.Setup.Root, revision, top)
-	if err != nil {
-		return compare.Difference{}, diag.Errorf(diag.RevisionNotUsable, "cannot compare with %q: %w", revision, err).
-			WithFix("run inside a git repository, and name a commit that it has; a shallow clone may need git fetch")
-	}
-	difference, err := compare.Since(tree, os.DirFS(top), prefix)
+	difference, err := compare.Since(tree, before, before.dir)
+	err = cmp.Or(before.Close(), err) // a file that git could not give has been taken as missing
+	difference.Notes = append(difference.Notes, before.warnings...)
 	if difference.Unbounded != "" {
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.FullPlanNeeded, "everything is selected, because %s", difference.Unbounded))
 	} else {
