@@ -5,7 +5,7 @@
 //	if errors.Is(err, diag.TargetNotFound) { … }
 //
 // Summaries, details and fixes are for people, and their wording may change.
-// None of them quotes a value from a plan or a state.
+// None of ours quotes a value from a plan or a state. An engine's may, without its secrets.
 package diag
 
 import (
@@ -58,8 +58,12 @@ type Diagnostic struct {
 	Detail   string   `json:"detail,omitempty"`
 	Subject  string   `json:"subject,omitempty"` // the address or block concerned
 	Range    Range    `json:"range,omitzero"`
-	Fixes    []string `json:"fixes,omitempty"`
-	Cause    error    `json:"-"`
+	// Source is the line at Range, and Values say what its references evaluate
+	// to, as in: each.key is "a". Only an engine's diagnostics have them.
+	Source string   `json:"source,omitempty"`
+	Values []string `json:"values,omitempty"`
+	Fixes  []string `json:"fixes,omitempty"`
+	Cause  error    `json:"-"`
 }
 
 // Errorf returns an error diagnostic. A %w verb sets its Cause.
@@ -109,6 +113,9 @@ func (d Diagnostic) Error() string {
 	text := d.Summary
 	if !d.Range.IsZero() {
 		text = d.Range.String() + ": " + text
+	}
+	if len(d.Values) > 0 {
+		text += " (" + strings.Join(d.Values, ", ") + ")"
 	}
 	if d.Detail != "" {
 		text += ": " + d.Detail

@@ -13,9 +13,9 @@ import (
 	"github.com/hashicorp/terraform-json/sanitize"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/report"
 )
 
 var planMB = flag.Int("plan-mb", 100, "size of the plan in benchmarks, in MB")
@@ -93,7 +93,7 @@ func BenchmarkRedact(b *testing.B) {
 func BenchmarkReport(b *testing.B) {
 	document := plantest.Large(*planMB * 1e6)
 	for b.Loop() {
-		require.NoError(b, report.JSON(io.Discard, report.FromPlan(plantest.Parse(b, document), report.Options{})))
+		require.NoError(b, report.Report{Plan: plantest.Parse(b, document)}.WriteJSON(io.Discard))
 	}
 }
 

@@ -63,6 +63,9 @@ func (c Change) Differences() []Difference { return Diff(c.Before(), c.After()) 
 
 // Diff returns the innermost places where two values differ, in value or in
 // sensitivity. Two unknowns are alike. The values may be from different plans.
+//
+// The elements of lists and sets are matched by content. One that is removed has
+// its old position in the path, and any other its new position.
 func Diff(before, after Value) []Difference {
 	d := differ{view: Value{secrets: [2]*secrets{before.secrets[0], after.secrets[0]}}}
 	if d.view.secrets[0] == d.view.secrets[1] {
@@ -128,18 +131,16 @@ func (d *differ) objects(path Path, a, b *node) {
 	}
 }
 
-// lists sets a common end aside, so that one insertion is one difference.
 func (d *differ) lists(path Path, a, b []*node) {
-	start := 0
-	for start < min(len(a), len(b)) && identical(a[start], b[start]) {
-		start++
-	}
-	for start < min(len(a), len(b)) && identical(a[len(a)-1], b[len(b)-1]) {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	left, right := &node{kind: listNode, children: a}, &node{kind: listNode, children: b}
-	for i := start; i < max(len(a), len(b)); i++ {
-		d.compare(path.Index(i), left.index(i), right.index(i))
+	for _, pair := range unmatched(a, b) {
+		var before, after *node
+		if pair.before != noElement {
+			before = a[pair.before]
+		}
+		if pair.after != noElement {
+			after = b[pair.after]
+		}
+		d.compare(path.Index(pair.position()), before, after)
 	}
 }
 

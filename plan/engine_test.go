@@ -14,10 +14,12 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/plan/policy"
+	"github.com/tfclosure/tfclosure/report"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -126,10 +128,14 @@ func TestPlantedSecretsAreRedacted(t *testing.T) {
 			_, err = redacted.TerraformJSON()
 			require.NoError(t, err)
 
-			document := report.FromPlan(p, report.Options{Applied: first})
-			require.NoError(t, report.JSON(out, document))
-			require.NoError(t, report.Terminal(out, document, report.TerminalOptions{Full: true}))
-			require.NoError(t, report.Markdown(out, document, 0))
+			shown := report.Report{Plan: p, Previous: first, Parity: new(parity.Compare(first, p, nil))}
+			shown.Policy = new((&policy.Policy{Default: policy.Deny}).Evaluate(p))
+			require.NoError(t, shown.WriteJSON(out))
+			require.NoError(t, shown.WriteSARIF(out, report.SARIFOptions{}))
+			for _, verbose := range []bool{false, true} {
+				require.NoError(t, shown.WriteText(out, report.TextOptions{Verbose: verbose}))
+				require.NoError(t, shown.WriteMarkdown(out, report.MarkdownOptions{Verbose: verbose}))
+			}
 			for _, secret := range secrets {
 				if at := strings.Index(out.String(), secret); at >= 0 {
 					t.Errorf("%s is left after %s", secret, out.String()[max(at-200, 0):at])

@@ -37,6 +37,8 @@ type Plan struct {
 	variables, plannedValues, priorState, configuration, relevantAttributes []byte
 	unknownSections                                                         [][]byte
 
+	withheld withheld
+
 	graph *graph.Graph
 	lazy  *lazy
 }

@@ -14,14 +14,14 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/report"
 	. "github.com/tfclosure/tfclosure/internal/testing/plantest" //nolint:revive // a small vocabulary for fixtures
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/report"
 )
 
 func analysis(t testing.TB, p *plan.Plan) string {
 	var out strings.Builder
-	require.NoError(t, report.JSON(&out, report.FromPlan(p, report.Options{Applied: p})))
+	require.NoError(t, report.Report{Plan: p, Previous: p}.WriteJSON(&out))
 	return out.String()
 }
 

@@ -182,7 +182,7 @@ func (r *redactor) fields(m *marks) {
 			r.fields(m)
 		case "instances":
 			r.array(r.entry)
-		case "before", "after", "values", "config_values":
+		case "before", "after", "values", "config_values", "importing":
 			r.value(m)
 		case "after_unknown", "before_sensitive", "after_sensitive", "sensitive_values", "config_unknown", "config_sensitive":
 			r.mask(m)
@@ -203,7 +203,7 @@ func (r *redactor) configuration() {
 		r.object(func(key []byte) {
 			switch string(key) {
 			case "constant_value", "default":
-				r.value(nil)
+				r.value(r.unreached())
 			case "description", "source":
 				if r.Peek() == '"' {
 					r.value(nil)
@@ -224,7 +224,9 @@ func (r *redactor) value(m *marks) {
 	case first == 'n':
 	case m.whole(), r.configAt > 0 && r.constants[start-r.configAt]:
 		r.overwrite(`"` + RedactedText + `"`)
-	case m == nil && r.copies == nil && r.configAt == 0:
+	case r.noValues && (first == '"' || first == '-' || first-'0' < 10):
+		r.overwrite(`"` + RedactedText + `"`)
+	case m == nil && r.copies == nil && r.configAt == 0 && !r.noValues:
 	case first == '{':
 		for key := range r.Object() {
 			r.key(key)

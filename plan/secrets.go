@@ -25,6 +25,8 @@ type secrets struct {
 	// constants are the offsets of secret values within the configuration.
 	constants map[int]bool
 	copies    *scrub.Scrubber
+	// noValues makes a secret of every value, also where no mask can reach.
+	noValues bool
 }
 
 func (p *Plan) secrets() *secrets {
@@ -114,10 +116,12 @@ func gatherSecrets(p *Plan) *secrets {
 	}
 	variables := jsonscan.New(p.variables)
 	for name := range members(variables) {
-		g.collect(variables, g.marked[variablePrefix+string(name)])
+		subject := variablePrefix + string(name)
+		value := field(variables.Skip(), "value")
+		g.mark(subject, value, p.withheld.marks(subject, value).union(g.marked[subject]))
 	}
 	g.copies = scrub.New(slices.Collect(maps.Keys(g.values)))
-	return &secrets{g.marked, g.constants, g.copies}
+	return &secrets{marked: g.marked, constants: g.constants, copies: g.copies, noValues: p.withheld.all}
 }
 
 func (g *gatherer) delta(subject string, d *delta) {
@@ -126,7 +130,7 @@ func (g *gatherer) delta(subject string, d *delta) {
 }
 
 func (g *gatherer) masked(subject string, value, mask []byte) {
-	m := readMarks(mask)
+	m := readMarks(mask).union(g.plan.withheld.marks(subject, value))
 	if g.unmarked {
 		m = m.union(guessMarks(jsonscan.New(value)))
 	}
@@ -205,9 +209,9 @@ func (g *gatherer) state(s *jsonscan.Scanner) {
 			}
 		case "outputs":
 			for name := range members(s) {
-				if output := s.Skip(); decode(output, masks{}).attr("sensitive").isTrue() {
-					g.mark(outputPrefix+string(name), field(output, "value"), &marks{all: true})
-				}
+				subject, output := outputPrefix+string(name), s.Skip()
+				value := field(output, "value")
+				g.mark(subject, value, readMarks(field(output, "sensitive")).union(g.plan.withheld.marks(subject, value)))
 			}
 		}
 	}

@@ -48,6 +48,9 @@ func (c configGatherer) module(module *node, prefix string, arguments *node) {
 		block := prefix + resource.attr("address").str()
 		// Only a resource that is in the plan has masks to go by.
 		c.arguments(resource.attr("expressions"), c.blocks[block], c.unmarked || !c.planned[block], root)
+		if !c.planned[block] {
+			c.withheldArguments(block, resource.attr("expressions"))
+		}
 		for _, provisioner := range resource.attr("provisioners").all() {
 			c.arguments(provisioner.attr("expressions"), nil, true, root)
 		}

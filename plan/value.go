@@ -60,7 +60,13 @@ func (c Change) After() Value {
 }
 
 // Import returns what identifies the imported object: an id or an identity.
-func (c Change) Import() Value { return c.value("", c.importing, nil, nil) }
+func (c Change) Import() Value {
+	v := c.value("", c.importing, nil, nil)
+	if c.plan != nil && c.plan.withheld.coversID(c.Address()) {
+		return v.with(hide(v.node))
+	}
+	return v
+}
 
 // Before returns the output's value before the change.
 func (o Output) Before() Value { return o.value(outputPrefix+o.name, o.before, nil, o.beforeSensitive) }
@@ -81,6 +87,9 @@ func (i Invocation) Config() Value {
 // Problems returns the messages of the conditions that failed, redacted.
 func (c Check) Problems() (messages []string) {
 	for _, message := range c.problems {
+		if c.plan.withheld.all { // a message can quote any value, even one that the plan does not hold
+			message = RedactedText
+		}
 		messages = append(messages, c.plan.RedactText(message))
 	}
 	return messages

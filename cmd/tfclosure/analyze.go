@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/report"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/plan/policy"
@@ -41,26 +41,33 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 	return p, problems.Err()
 }
 
-// explainedPlanFlag adds --config, and returns a reader of plans that heeds it.
-func (a *app) explainedPlanFlag(cmd *cobra.Command) func(context.Context, string) (*plan.Plan, error) {
-	dir := cmd.Flags().String("config", "", "prove cascades with the root module in `DIR`, from which the plan was made")
-	return func(ctx context.Context, name string) (*plan.Plan, error) {
-		p, err := a.readPlan(ctx, name)
-		if err != nil || *dir == "" {
-			return p, err
-		}
-		there := app{globalFlags: a.globalFlags, stderr: a.stderr}
-		there.chdir, there.noCache = a.path(*dir), true
-		r, _, err := there.runner(ctx, noLedger)
-		if err != nil {
-			return nil, err
-		}
-		cfg, err := r.Config(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return p.WithGraph(cfg.Graph()), nil
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("config", "", "prove cascades with the root module in `DIR`, from which the plan was made")
+}
+
+// configIn loads the root module in a directory, and leaves nothing there.
+func (a *app) configIn(ctx context.Context, dir string) (*tfconfig.Config, error) {
+	there := app{globalFlags: a.globalFlags, stderr: a.stderr}
+	there.chdir, there.noCache = a.path(dir), true
+	r, _, err := there.runner(ctx, noLedger)
+	if err != nil {
+		return nil, err
 	}
+	return r.Config(ctx)
+}
+
+// readExplainedPlan reads a plan, which the root module in configDir explains, if one is named.
+func (a *app) readExplainedPlan(ctx context.Context, name, configDir string) (*plan.Plan, error) {
+	p, err := a.readPlan(ctx, name)
+	if err != nil || configDir == "" {
+		return p, err
+	}
+	config, err := a.configIn(ctx, configDir)
+	if err != nil {
+		return nil, err
+	}
+	a.out.locateIn(config)
+	return p.WithGraph(config.Graph()), nil
 }
 
 func (a *app) analyzeCommand() *cobra.Command {
@@ -70,24 +77,22 @@ func (a *app) analyzeCommand() *cobra.Command {
   tfclosure analyze plan.json --config . --markdown
   tfclosure analyze next.json --applied applied.json`,
 	}
-	read, ignored, changes := a.explainedPlanFlag(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "are changes")
+	configDir, ignored, changes := configFlag(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "are changes")
 	applied := cmd.Flags().String("applied", "", "name the changes that came back since the plan in `FILE` was applied")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, args []string) (err error) {
-		var options report.Options
-		if options.IgnoreDrift, err = ignored(); err == nil && *applied != "" {
-			options.Applied, err = a.readPlan(ctx, *applied)
+		a.out.IgnoreDrift, err = ignored()
+		if err == nil && *applied != "" {
+			a.out.Previous, err = a.readPlan(ctx, *applied)
 		}
 		if err != nil {
 			return err
 		}
-		p, err := read(ctx, args[0])
+		p, err := a.readExplainedPlan(ctx, args[0], *configDir)
 		if err != nil {
 			return err
 		}
-		a.out.Document = report.FromPlan(p, options)
-		a.out.note(a.out.Diagnostics...)
-		a.out.Diagnostics = nil
+		a.out.Plan = p
 		changes(!p.IsNoOp())
 		return nil
 	})
@@ -101,7 +106,7 @@ func (a *app) redactCommand() *cobra.Command {
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			p, err := a.readPlan(ctx, args[0])
 			if err == nil {
-				p, err = p.Redact()
+				p, err = a.withhold(p).Redact()
 			}
 			if err != nil {
 				return err
@@ -126,7 +131,7 @@ func (a *app) readPolicies(names []string) (*policy.Policy, error) {
 		if err != nil {
 			return nil, err
 		}
-		rules, err := policy.Read(file, name)
+		rules, err := policy.Read(file, a.nameOfPolicy(name))
 		if err != nil {
 			return nil, err
 		}
@@ -140,18 +145,25 @@ func (a *app) checkCommand() *cobra.Command {
 		Use: "check PLAN.json --policy FILE", Short: "Judge a plan by a policy; exits with 3 unless it may be applied", Args: cobra.ExactArgs(1),
 		Example: "  tfclosure check plan.json --policy policy.hcl --approved 1",
 	}
-	read := a.explainedPlanFlag(cmd)
+	configDir, sarif := configFlag(cmd), sarifFlag(cmd)
 	names := cmd.Flags().StringArray("policy", nil, "a policy `FILE` that the plan must pass (repeatable); without one, only errored, deferred and unknown changes are denied")
 	approved := cmd.Flags().Int("approved", 0, "the `number` of approvals that the plan has")
 	a.out.markdownFlags(cmd.Flags())
+	cmd.MarkFlagsMutuallyExclusive("sarif", "markdown")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
+		if *sarif {
+			a.printAsSARIF(ctx, *configDir)
+		}
 		rules, err := a.readPolicies(*names)
 		if err != nil {
 			return err
 		}
-		p, err := read(ctx, args[0])
+		p, err := a.readExplainedPlan(ctx, args[0], *configDir)
 		if err != nil {
 			return err
+		}
+		if *sarif && *configDir == "" {
+			a.locateHere(ctx)
 		}
 		a.out.Policy = new(rules.Evaluate(p))
 		return a.out.Policy.Err(*approved)

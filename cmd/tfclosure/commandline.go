@@ -117,7 +117,7 @@ func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func isList(flag *pflag.Flag) bool {
 	switch flag.Value.(type) {
-	case pflag.SliceValue, variable:
+	case pflag.SliceValue, variable, *ruleList:
 		return true
 	}
 	return false

@@ -54,6 +54,8 @@ type globalFlags struct {
 	chdir, engine, ledger, workspaceName string
 	noRelay                              bool
 	json, noColor, noCache, verbose      bool
+	hide                                 ruleList
+	noValues                             bool
 	lockTimeout                          time.Duration
 }
 
@@ -67,6 +69,8 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.noCache, "no-cache", false, "parse every file, and check every provider, afresh")
 	flags.BoolVar(&g.noRelay, "no-relay", false, "let the engine start the providers itself")
 	flags.BoolVar(&g.verbose, "verbose", false, "print long lists in full, and the engine's log of a plan")
+	flags.Var(&g.hide, "hide", "withhold the values that `PATTERN[:PATH]` selects, and their copies (repeatable)")
+	flags.BoolVar(&g.noValues, "no-values", false, "report addresses and the names of attributes, and no value")
 	flags.Var((*duration)(&g.lockTimeout), "lock-timeout", "wait this long for the state's own lock (default 5m)")
 }
 

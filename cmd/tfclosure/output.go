@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -18,18 +19,36 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
-	"github.com/tfclosure/tfclosure/internal/report"
+	oldreport "github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/plan/policy"
+	"github.com/tfclosure/tfclosure/report"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// output is a command's result. Its exported fields are the JSON contract.
+// output is a command's result.
 type output struct {
-	report.Document
+	report.Report
+	additions
+	Drift []plan.Drifted
+
+	started    bool
+	scopeAsked bool
+	lines      []string              // for people, after the report
+	raw        func(io.Writer) error // replaces the report, where the result is a file of its own
+	rawJSON    bool
+	markdown   bool
+	maxSize    int
+	sarif      *report.SARIFOptions
+	sarifRoot  string // the root module that the SARIF is about
+}
+
+// additions are what the command's JSON has besides the report's. They are a part of its contract.
+type additions struct {
 	Why         map[string]closure.Reason `json:"why,omitempty"`
 	Reservation *target.Reservation       `json:"reservation,omitempty"`
-	Command     string                    `json:"command,omitempty"`
+	Apply       string                    `json:"command,omitempty"`
 	Committed   *bool                     `json:"committed,omitempty"`
 	Remaining   []target.Object           `json:"remaining,omitempty"`
 	Run         *lifecycle.Run            `json:"run,omitempty"`
@@ -42,18 +61,11 @@ type output struct {
 	Pruned      *int                      `json:"pruned,omitempty"`
 	Graph       *graphDocument            `json:"graph,omitempty"`
 	BlastRadius []plan.Impact             `json:"blast_radius,omitzero"`
-
-	started    bool
-	scopeAsked bool
-	notes      diag.List
-	lines      []string              // for people, after the report
-	raw        func(io.Writer) error // replaces the report, where the result is a file of its own
-	rawJSON    bool
-	markdown   bool
-	budget     int
 }
 
-func (o *output) note(diagnostics ...diag.Diagnostic) { o.notes = append(o.notes, diagnostics...) }
+func (o *output) note(diagnostics ...diag.Diagnostic) {
+	o.Diagnostics = append(o.Diagnostics, diagnostics...)
+}
 
 func (o *output) say(format string, args ...any) {
 	o.lines = append(o.lines, quote.Terminal(fmt.Sprintf(format, args...)))
@@ -61,7 +73,7 @@ func (o *output) say(format string, args ...any) {
 
 func (o *output) markdownFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.markdown, "markdown", false, "print Markdown, for a pull request")
-	flags.IntVar(&o.budget, "max-size", report.DefaultBudget, "keep the Markdown within this many `characters`")
+	flags.IntVar(&o.maxSize, "max-size", 65536, "keep the Markdown within this many `characters`")
 }
 
 // everything stands for the root address.
@@ -75,81 +87,123 @@ func texts[T fmt.Stringer](items iter.Seq[T]) (all []string) {
 }
 
 // take fills in whatever a runner has reached.
-func (o *output) take(result *runner.Result, options report.Options) {
-	o.Document = report.FromPlan(result.Plan, options)
-	o.Parity = result.Parity
+func (o *output) take(result *runner.Result, _ ...oldreport.Options) {
+	o.Plan, o.Scope, o.Spec, o.Parity = result.Plan, result.Scope, result.Spec, result.Parity
 	o.note(result.Diagnostics...)
+	if result.Plan != nil {
+		o.Drift = slices.Collect(result.Plan.ExplainDrift())
+	}
 	if result.Run.ID != "" {
 		run := result.Run
-		run.Changes = plan.Summary{} // the document has them already
+		run.Changes = plan.Summary{} // the report has them already
 		o.Run = &run
-	}
-	switch scope, spec := result.Scope, result.Spec; {
-	case scope != nil:
-		dependents, outputs := scope.Stale()
-		o.Scope = &report.Scope{
-			Write: texts(scope.Write().All()), Read: texts(scope.Read().All()), Validation: texts(scope.Validation()),
-			StaleDependents: texts(dependents.All()), StaleOutputs: outputs, Why: (&explainer{scope: scope}).brief,
-		}
-		for address, reason := range scope.Widenings() {
-			o.Scope.Widened = append(o.Scope.Widened, report.Widening{Address: address.String(), Reason: reason.String()})
-		}
-	case spec != nil:
-		o.Scope = &report.Scope{Write: texts(spec.Write.All()), Read: texts(spec.Read.All()), Validation: texts(slices.Values(spec.Validation))}
 	}
 }
 
-// print writes the result, and failure's diagnostics: in one JSON document, or for people on standard error.
+func (o *output) hasDrift() bool {
+	for range o.Plan.ExplainDrift(o.IgnoreDrift...) {
+		return true
+	}
+	return false
+}
+
+// print writes the result, and failure's diagnostics: in one document, or for people on standard error.
 func (a *app) print(failure error) error {
 	o := &a.out
-	o.FormatVersion = report.FormatVersion
-	problems := diag.From(failure)
-	if a.json && (!o.rawJSON || failure != nil) {
-		o.Diagnostics = append(append(diag.List{}, o.notes...), problems...)
-		return report.JSON(a.stdout, o)
+	o.Hide, o.NoValues = a.hide.rules, a.noValues
+	o.note(diag.From(failure)...)
+	switch {
+	case o.sarif != nil:
+		return errors.Join(o.WriteSARIF(a.stdout, *o.sarif), a.printDiagnostics(diag.From(failure)))
+	case a.json && (!o.rawJSON || failure != nil):
+		return o.writeJSON(a.stdout)
 	}
-	if o.Scope != nil && !o.scopeAsked && (o.Analysis == nil || slices.Equal(o.Scope.Write, []string{everything})) {
-		o.Scope = nil // beside an error or a full plan, it says nothing
-	}
-	// The report has sections of its own for these.
-	shown := slices.DeleteFunc(slices.Concat(o.notes, problems), func(d diag.Diagnostic) bool {
-		return d.Code == diag.Widened && o.Scope != nil || d.Code == diag.PlansDiffer && o.Parity != nil ||
-			(d.Code == diag.PolicyDenied || d.Code == diag.NeedsApproval) && o.Policy != nil
-	})
-	for i, d := range shown {
-		if d.Code == diag.StaleDependents && o.Scope != nil {
-			shown[i].Summary = "dependents of the scope may be left stale"
-		}
-	}
+	shown := o.forPeople()
+	remarks := shown.Diagnostics
 	var err error
 	switch {
 	case o.raw != nil:
 		err = o.raw(a.stdout)
 	case o.markdown:
-		o.Diagnostics = shown
-		if err = report.Markdown(a.stdout, o.Document, o.budget); failure == nil {
-			shown = nil // the Markdown has them
+		err = shown.WriteMarkdown(a.stdout, report.MarkdownOptions{MaxSize: o.maxSize, Verbose: a.verbose})
+		if failure == nil {
+			remarks = nil // the Markdown has them
 		}
-	case o.Analysis != nil || o.Scope != nil || o.Policy != nil || o.Parity != nil:
-		if err = report.Terminal(a.stdout, o.Document, a.terminal(a.stdout)); len(o.lines) > 0 {
-			fmt.Fprintln(a.stdout)
-		}
+	default:
+		shown.Diagnostics = nil
+		err = a.printText(shown)
 	}
-	if !o.markdown {
-		for _, line := range o.lines {
-			fmt.Fprintln(a.stdout, line)
-		}
-	}
-	if err != nil {
-		shown = append(shown, diag.From(err)...)
-	}
-	if len(shown) == 0 {
-		return nil
-	}
-	return errors.Join(err, report.Terminal(a.stderr, report.New(shown...), a.terminal(a.stderr)))
+	return errors.Join(err, a.printDiagnostics(append(remarks, diag.From(err)...)))
 }
 
-func (a *app) terminal(w io.Writer) report.TerminalOptions {
-	file, ok := w.(*os.File)
-	return report.TerminalOptions{Color: !a.noColor && report.UseColor(ok && term.IsTerminal(int(file.Fd())), os.Getenv), Full: a.verbose}
+func (a *app) printText(shown report.Report) error {
+	hasReport := shown.Plan != nil || shown.Scope != nil || shown.Spec != nil || shown.Policy != nil || shown.Parity != nil
+	err := shown.WriteText(a.stdout, a.textOptions(a.stdout))
+	if hasReport && len(a.out.lines) > 0 {
+		fmt.Fprintln(a.stdout)
+	}
+	for _, line := range a.out.lines {
+		fmt.Fprintln(a.stdout, line)
+	}
+	return err
+}
+
+func (a *app) printDiagnostics(list diag.List) error {
+	problems := report.Report{Diagnostics: a.withoutHidden(list), Hide: a.hide.rules, NoValues: a.noValues}
+	return problems.WriteText(a.stderr, a.textOptions(a.stderr))
+}
+
+// forPeople returns the report without what says nothing, or says it twice.
+func (o *output) forPeople() report.Report {
+	shown := o.Report
+	isFull := o.Scope != nil && o.Scope.Covers(target.Address{}) || o.Spec != nil && o.Spec.Covers(target.Address{})
+	if !o.scopeAsked && (o.Plan == nil || isFull) {
+		shown.Scope, shown.Spec = nil, nil
+	}
+	shown.Diagnostics = slices.DeleteFunc(slices.Clone(o.Diagnostics), func(d diag.Diagnostic) bool {
+		switch d.Code {
+		case diag.Widened:
+			return shown.Scope != nil
+		case diag.PlansDiffer:
+			return shown.Parity != nil
+		case diag.PolicyDenied, diag.NeedsApproval:
+			return shown.Policy != nil && shown.Policy.Effect() != policy.Allow
+		}
+		return false
+	})
+	for i, d := range shown.Diagnostics {
+		if d.Code == diag.StaleDependents && shown.Scope != nil {
+			shown.Diagnostics[i].Summary = "dependents of the scope may be left stale"
+		}
+	}
+	return shown
+}
+
+// writeJSON writes the properties of the report and of the additions as one object.
+func (o *output) writeJSON(w io.Writer) error {
+	o.Apply = o.Command
+	var document, added bytes.Buffer
+	encoder := json.NewEncoder(&added)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := errors.Join(o.WriteJSON(&document), encoder.Encode(o.additions)); err != nil {
+		return err
+	}
+	if properties := bytes.TrimPrefix(added.Bytes(), []byte("{")); string(properties) != "}\n" {
+		document.Truncate(document.Len() - len("\n}\n"))
+		document.WriteByte(',')
+		document.Write(properties)
+	}
+	_, err := document.WriteTo(w)
+	return err
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(interface{ Fd() uintptr })
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (a *app) textOptions(w io.Writer) report.TextOptions {
+	wantsColor := !a.noColor && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return report.TextOptions{Color: wantsColor && isTerminal(w), Verbose: a.verbose}
 }

@@ -12,10 +12,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/internal/quote"
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
@@ -38,68 +36,67 @@ func (a *app) scopeCommand() *cobra.Command {
 			return err
 		}
 		result, err := r.Scope(ctx, request)
-		if a.out.take(result, report.Options{}); err != nil {
+		a.out.take(result)
+		if err != nil {
 			return err
 		}
+		if len(*why) > 0 {
+			return a.answerWhy(result.Scope, *why)
+		}
 		a.out.scopeAsked = true
-		return a.explain(result.Scope, *why)
+		if a.json && !result.Scope.Covers(target.Address{}) {
+			a.out.Why = reasonsOfMembers(result.Scope)
+		}
+		return nil
 	})
 	return cmd
 }
 
-func (a *app) explain(scope *closure.Scope, asked []string) error {
-	const maxExplained = 1000
-	names, why := asked, explainer{scope: scope}
-	if len(asked) == 0 && a.json && !scope.Covers(target.Address{}) {
-		names = slices.Concat(a.out.Scope.Write, a.out.Scope.Read, a.out.Scope.Validation)
-		names = names[:min(len(names), maxExplained)]
-	}
+// answerWhy prints the reasons that were asked for, and for people nothing else.
+func (a *app) answerWhy(scope *closure.Scope, names []string) error {
 	a.out.Why = map[string]closure.Reason{}
+	if !a.json {
+		a.out.Diagnostics = nil
+	}
 	for _, name := range names {
-		if len(asked) == 0 && why.spent() {
-			break
-		}
-		reason, err := why.reason(name)
-		if a.out.Why[name] = reason; err != nil {
+		reason, err := reasonFor(scope, name)
+		if err != nil {
 			return err
 		}
+		a.out.Why[name] = reason
 		a.out.say("%s: %s", name, reason)
 	}
 	return nil
 }
 
-// explainer finds the reasons for members by name. A path is as long as the
-// closure is deep, so explaining all of a deep one would take quadratic time.
-type explainer struct {
-	scope *closure.Scope
-	edges int
+// reasonsOfMembers has limits: a path is as long as the closure is deep, so
+// explaining all of a deep one would take quadratic time.
+func reasonsOfMembers(scope *closure.Scope) map[string]closure.Reason {
+	const maxMembers, maxEdges = 1000, 50_000
+	reasons, edges := map[string]closure.Reason{}, 0
+	for _, name := range slices.Concat(texts(scope.Write().All()), texts(scope.Read().All()), texts(scope.Validation())) {
+		if len(reasons) == maxMembers || edges > maxEdges {
+			break
+		}
+		reasons[name], _ = reasonFor(scope, name) // the name comes from the scope
+		edges += len(reasons[name].Path)
+	}
+	return reasons
 }
 
-func (e *explainer) spent() bool { return e.edges > 50_000 }
-
-func (e *explainer) reason(name string) (reason closure.Reason, _ error) {
+// reasonFor explains an address or a block.
+func reasonFor(scope *closure.Scope, name string) (closure.Reason, error) {
 	address, addressErr := target.Parse(name)
-	block, err := target.ParseBlock(name)
-	if addressErr != nil && err != nil {
-		return reason, addressErr
-	}
 	if addressErr == nil {
-		reason = e.scope.Why(address)
+		if reason := scope.Why(address); reason.Cause != "" {
+			return reason, nil
+		}
 	}
-	if reason.Cause == "" {
-		reason = e.scope.WhyBlock(block)
+	block, err := target.ParseBlock(name)
+	if err != nil {
+		return closure.Reason{}, addressErr
 	}
-	e.edges += len(reason.Path)
-	return reason, nil
-}
-
-// brief is what the report prints beside a member.
-func (e *explainer) brief(name string) (string, graph.Path) {
-	if e.spent() {
-		return "", nil
-	}
-	reason, _ := e.reason(name) // the name comes from the scope
-	return closure.Reason{Cause: reason.Cause}.String(), reason.Path
+	return scope.WhyBlock(block), nil
 }
 
 func (a *app) detailedExitFlag(cmd *cobra.Command, what string) func(found bool) {
@@ -138,15 +135,17 @@ func (a *app) planCommand() *cobra.Command {
 			return err
 		}
 		result, err := r.Plan(ctx, request)
-		if a.out.take(result, report.Options{}); err != nil {
+		a.out.take(result)
+		if err != nil {
 			return err
 		}
-		changes(!result.Plan.IsNoOp() || request.RefreshOnly && len(a.out.Drift) > 0)
+		changes(!result.Plan.IsNoOp() || request.RefreshOnly && a.out.hasDrift())
 		if request.Save {
 			if err := private.WriteFile(a.path(*out), result.Spec); err != nil {
 				return fmt.Errorf("the plan is stored as run %s, but its spec cannot be written: %w", result.Run.ID, err)
 			}
-			a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", result.Run.ID, quote.Command(append(a.commandStart(), *out, "--confirm-scope")...))
+			a.out.Command = quote.Command(append(a.commandStart(), *out, "--confirm-scope")...)
+			a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", result.Run.ID, a.out.Command)
 		}
 		return nil
 	})
@@ -197,11 +196,13 @@ func (a *app) driftCommand() *cobra.Command {
 			}
 		}
 		result, err := r.Drift(ctx, request)
-		if a.out.take(result, report.Options{IgnoreDrift: ignore}); err != nil {
+		a.out.take(result)
+		a.out.IgnoreDrift = ignore
+		if err != nil {
 			return err
 		}
-		drifted(len(a.out.Drift) > 0)
-		a.out.DriftView = true
+		drifted(a.out.hasDrift())
+		a.out.DriftOnly = true
 		return nil
 	})
 	return cmd

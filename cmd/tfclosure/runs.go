@@ -16,7 +16,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
@@ -126,7 +125,11 @@ func (a *app) showCommand() *cobra.Command {
 		run, runErr := l.Run(ctx, id)
 		log, logErr := l.Log(ctx, id, 0)
 		drift, err := l.Report(ctx, id)
-		a.out.Log, a.out.DriftReport = string(log), drift
+		if a.withholds() {
+			a.out.note(diag.Notef(diag.Usage, "the run's log and drift report are withheld, since they may quote values"))
+		} else {
+			a.out.Log, a.out.DriftReport = string(log), drift
+		}
 		return run, cmp.Or(runErr, logErr, err)
 	})
 }
@@ -158,7 +161,8 @@ func (a *app) retryCommand() *cobra.Command {
 		Use: "retry ID", Short: "Plan a failed run again, here, as a new attempt", Args: cobra.ExactArgs(1), Example: "  tfclosure runs retry k3v9x2",
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, _ *ledger.Ledger, args []string) error {
 			result, err := r.Retry(ctx, lifecycle.ID(args[0]))
-			if a.out.take(result, report.Options{}); err == nil && result.Run.HasPlan {
+			a.out.take(result)
+			if err == nil && result.Run.HasPlan {
 				a.out.say("To apply this attempt:\n  %s", quote.Command(append(a.commandStart(), "--run", string(result.Run.ID), "--confirm-scope")...))
 			}
 			return err

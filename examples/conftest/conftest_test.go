@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/report"
 )
 
 func TestPolicyInConftest(t *testing.T) {
@@ -28,7 +28,7 @@ func TestPolicyInConftest(t *testing.T) {
 		{nil, false, "not the analysis of a plan"},
 	} {
 		var analysis bytes.Buffer
-		require.NoError(t, report.JSON(&analysis, report.FromPlan(test.plan, report.Options{})))
+		require.NoError(t, report.Report{Plan: test.plan}.WriteJSON(&analysis))
 		cmd := exec.Command(conftest, "test", "--no-color", "--policy", "policy", "-")
 		cmd.Stdin = &analysis
 		out, err := cmd.CombinedOutput()

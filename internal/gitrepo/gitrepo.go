@@ -69,3 +69,9 @@ func Clone(ctx context.Context, url, branch, commit, dir string) (string, error)
 	}
 	return Output(ctx, dir, "rev-parse", "HEAD")
 }
+
+// Prefix returns the path of dir from the root of its repository. Outside a repository it is empty.
+func Prefix(ctx context.Context, dir string) string {
+	prefix, _ := run(ctx, dir, nil, "rev-parse", "--show-prefix")
+	return prefix
+}

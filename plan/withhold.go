@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Withhold returns the same plan, in which the values that the rules select are
+// secrets too, although nothing marks them. Like any secret they are left out of
+// what the plan prints and of [Plan.Redact], and so are their copies.
+//
+// A rule without a path selects every attribute. The addresses output.NAME and
+// var.NAME select an output and a variable of the root module. A path that goes
+// on inside a string of JSON selects that whole string.
+func (p *Plan) Withhold(rules ...Ignore) *Plan {
+	if len(rules) == 0 {
+		return p
+	}
+	return p.withholding(withheld{rules: slices.Concat(p.withheld.rules, rules), all: p.withheld.all})
+}
+
+// WithoutValues returns the same plan, in which every value is a secret. What
+// it prints, and what [Plan.Redact] leaves, are addresses and the names of attributes.
+func (p *Plan) WithoutValues() *Plan { return p.withholding(withheld{all: true}) }
+
+func (p *Plan) withholding(w withheld) *Plan {
+	// Each change points at its plan for the secrets, so a copy of the struct would not do.
+	copied, err := Parse(p.document)
+	if err != nil { // only the zero Plan does not parse, and it has no values
+		return p
+	}
+	copied.withheld, copied.graph = w, p.graph
+	return copied
+}
+
+// withheld says what is secret besides that which the plan marks.
+type withheld struct {
+	rules []Ignore
+	all   bool
+}
+
+// paths returns what is withheld of an address.
+func (w withheld) paths(address target.Address) (paths []Path) {
+	if w.all {
+		return []Path{{}}
+	}
+	for _, rule := range w.rules {
+		if rule.Address.Matches(address) {
+			paths = append(paths, rule.Path)
+		}
+	}
+	return paths
+}
+
+func (w withheld) coversID(address target.Address) bool {
+	return slices.ContainsFunc(w.paths(address), func(p Path) bool { return p.Contains(Path{}.Attr("id")) })
+}
+
+// marks returns what is withheld of one value. The subject is a key of secrets.marked.
+func (w withheld) marks(subject string, value []byte) (m *marks) {
+	if !w.all && len(w.rules) == 0 {
+		return nil
+	}
+	isNamed := strings.HasPrefix(subject, outputPrefix) || strings.HasPrefix(subject, variablePrefix)
+	if isNamed {
+		subject = strings.Replace(subject, " ", ".", 1)
+	}
+	address, _ := target.Parse(subject) // what has no address is matched by no rule
+	paths := w.paths(address)
+	if len(paths) == 0 {
+		return nil
+	}
+	decoded := decode(value, masks{})
+	for _, path := range paths {
+		if path.text == "" && !isNamed {
+			path.text = "[*]" // an object stays one, with the names of its attributes
+		}
+		m = m.union(marksAt(decoded, path.text))
+	}
+	return m
+}
+
+// marksAt marks what a path leads to. Where the path is loose, it marks more rather than less.
+func marksAt(n *node, path string) (m *marks) {
+	if path == "" {
+		return &marks{all: true}
+	}
+	if n.is(stringNode) && marksAt(embeddedJSON(n.text), path) != nil {
+		return &marks{all: true}
+	}
+	step, rest, _ := cutStep(path)
+	for i, child := range n.all() {
+		key := child.key
+		if n.kind == listNode {
+			key = strconv.Itoa(i)
+		}
+		var found *marks
+		switch {
+		case step.kind == anyStep, step.kind == nameStep && step.name == key:
+			found = marksAt(child, rest)
+		case n.kind == listNode && step.kind == indexStep && step.index == i:
+			found = marksAt(child, rest)
+		case n.kind == listNode && step.kind == nameStep: // env.value for env[*].value
+			found = marksAt(child, path)
+		}
+		if found != nil {
+			m = m.with(key, found)
+		}
+	}
+	return m
+}
+
+// withheldArguments hides constants of a block that has no instance in the plan, and so no marks.
+func (c configGatherer) withheldArguments(block string, arguments *node) {
+	address, _ := target.Parse(block) // what has no address is matched by no rule
+	for _, path := range c.plan.withheld.paths(address) {
+		first, _, _ := cutStep(path.text)
+		for _, argument := range arguments.all() {
+			if path.text == "" || first.kind == anyStep || first.name == argument.key {
+				c.expression(argument, everything, false, false)
+			}
+		}
+	}
+}
+
+// unreached returns the marks for a value that no mask describes.
+func (s *secrets) unreached() *marks {
+	if s.noValues {
+		return everything
+	}
+	return nil
+}

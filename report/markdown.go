@@ -1,0 +1,297 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/plan"
+)
+
+// MarkdownOptions say how much Markdown there may be.
+type MarkdownOptions struct {
+	// MaxSize is the most bytes, and so the most characters. It is at least 1,024.
+	// Zero is 65,536, which is what GitHub takes in a comment.
+	MaxSize int
+	// Verbose cuts no value short, and lists the scope's members behind a click.
+	Verbose bool
+}
+
+const (
+	defaultSize = 65536
+	minSize     = 1024
+
+	// screenLines is how many lines of values are in view. The rest are behind a click.
+	screenLines = 30
+	// shortSection is the number of lines past which a lesser section is behind a click.
+	shortSection = 10
+	maxDiagrams  = 5
+)
+
+// WriteMarkdown writes the report for a pull request: the summary, the changes,
+// the scope in numbers and the command. What would not fit on a screen is behind
+// a click. Where it exceeds its size, destructive changes are dropped last, and
+// each cut is counted where it was made. Too small a size gives [diag.Usage].
+func (r Report) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
+	return r.document().writeMarkdown(w, options)
+}
+
+func (d document) writeMarkdown(w io.Writer, options MarkdownOptions) error {
+	size := cmp.Or(options.MaxSize, defaultSize)
+	if size < minSize {
+		return diag.Errorf(diag.Usage, "a Markdown size of %d is too small", size).WithFix("give at least %d", minSize)
+	}
+	head, sections := d.markdownHead(), d.sections(options.Verbose)
+	room := budget(size - len(head) - len(shortened(math.MaxInt32)))
+	room.allot(sections)
+
+	var out strings.Builder
+	out.WriteString(head)
+	omitted := 0
+	for _, s := range sections {
+		omitted += s.write(&out)
+	}
+	if omitted > 0 {
+		out.WriteString(shortened(omitted))
+	}
+	_, err := io.WriteString(w, strings.TrimPrefix(out.String(), "\n"))
+	return err
+}
+
+func shortened(lines int) string {
+	return "\n_Shortened to fit, by " + plural(lines, "line") + ". The text and JSON reports have them all._\n"
+}
+
+// markdownHead is never cut. It holds numbers and fixed words alone.
+func (d document) markdownHead() (head string) {
+	if d.analysis != nil {
+		if d.Errored {
+			head += "\n> [!CAUTION]\n> **" + erroredWarning + "**\n"
+		}
+		headline, addition := d.summary()
+		head += "\n" + join("\n", "**"+headline+"**", addition) + "\n"
+	}
+	if d.Policy != nil {
+		head += "\n**" + d.Policy.headline() + "**\n"
+	}
+	if d.Parity != nil {
+		head += "\n**" + d.Parity.headline() + "**\n"
+	}
+	if d.Diagnostics.Err() != nil {
+		head += "\n**There are errors.**\n"
+	}
+	return head
+}
+
+func (d document) sections(verbose bool) []*section {
+	errors, remarks := d.diagnosticSections()
+	all := []*section{errors}
+	if d.analysis != nil {
+		all = append(all, d.changeSections(verbose)...)
+	}
+	if d.Policy != nil {
+		denied, needsApproval, allowed := d.Policy.lists()
+		all = append(all, denied.section(rankVerdict), needsApproval.section(rankVerdict), allowed.section(rankScope))
+	}
+	if d.Parity != nil {
+		all = append(all, d.Parity.list(verbose).section(rankVerdict))
+	}
+	if d.analysis != nil {
+		all = append(all, d.analysisSections(verbose)...)
+	}
+	all = append(all, remarks)
+	if d.Scope != nil && !d.driftOnly {
+		all = append(all, d.Scope.sections(verbose)...)
+	}
+	if d.command != "" {
+		// The indent keeps a command from closing its fence.
+		command := strings.ReplaceAll(quote.Terminal(d.command), "\n```", "\n    ```")
+		all = append(all, paragraph(rankVerdict, "To apply:\n\n```sh\n"+command+"\n```"))
+	}
+	return all
+}
+
+// changeSections show every heading, and the values that fit on a screen. The others follow, folded.
+func (d document) changeSections(verbose bool) []*section {
+	var destructive, others []entry
+	for _, e := range d.changeEntries(verbose) {
+		if e.isDestructive() {
+			destructive = append(destructive, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	othersTitle := "Changes"
+	if len(destructive) > 0 {
+		othersTitle = "Other changes"
+	}
+	var below []item
+	linesLeft := screenLines
+	inView := func(title string, entries []entry, r, detailRank rank) *section {
+		items := mapped(entries, func(e entry) item {
+			if len(e.lines) <= linesLeft {
+				linesLeft -= len(e.lines)
+				return e.item(detailRank)
+			}
+			below = append(below, e.item(rankDetail))
+			e.heading += " # " + plural(len(e.lines), "line") + " below"
+			e.lines = nil
+			return e.item(detailRank)
+		})
+		return diffSection(title, items, r, false)
+	}
+	sections := []*section{
+		inView("Destructive changes", destructive, rankDestructive, rankDestructiveDetail),
+		inView(othersTitle, others, rankChanges, rankDetail),
+		inView("Actions to invoke", d.invocationEntries(verbose), rankChanges, rankDetail),
+		inView("Changes to Outputs", d.outputEntries(verbose), rankChanges, rankDetail),
+	}
+	return append(sections, diffSection("Values of the changes above", below, rankDetail, true))
+}
+
+func (d document) analysisSections(verbose bool) []*section {
+	var cascades []item
+	for i, cascade := range d.chains() {
+		text := fmt.Sprintf("- %s, which %s\n", code(stepLine(cascade.Steps[0])), reach(cascade))
+		if i < maxDiagrams {
+			text += diagram(cascade.Steps)
+		}
+		cascades = append(cascades, item{text: text})
+	}
+	sections := []*section{listSection("Cascades", cascades, rankNotes, lineCount(cascades) > 2*shortSection)}
+	for _, l := range d.planLists(verbose) {
+		sections = append(sections, l.section(rankNotes))
+	}
+	drift := d.driftPart(verbose)
+	items := mapped(drift.entries, func(e entry) item { return e.item(rankDetail) })
+	sections = append(sections, diffSection(drift.title, items, rankNotes, !d.isAboutDrift() && lineCount(items) > shortSection))
+	if drift.rest != "" {
+		sections = append(sections, paragraph(rankNotes, drift.rest+"."))
+	}
+	return sections
+}
+
+func (d document) diagnosticSections() (errors, remarks *section) {
+	var failures, others []item
+	for _, problem := range d.Diagnostics {
+		heading, lines := diagnosticText(problem)
+		next := item{text: bullet(heading), detailRank: rankDestructiveDetail}
+		for _, text := range slices.DeleteFunc(lines, func(text string) bool { return strings.TrimSpace(text) == "" }) {
+			next.detail = append(next.detail, "  "+bullet(strings.TrimSpace(text)))
+		}
+		if problem.Severity == diag.Error {
+			failures = append(failures, next)
+		} else {
+			others = append(others, next)
+		}
+	}
+	return listSection("Errors", failures, rankVerdict, false),
+		listSection("Warnings and notes", others, rankVerdict, lineCount(others) > shortSection)
+}
+
+// sections give the scope in numbers, and name only what the reader did not ask for.
+func (s *scope) sections(verbose bool) []*section {
+	if s.isEverything() {
+		return []*section{paragraph(rankNotes, "**Scope:** everything.")}
+	}
+	text := fmt.Sprintf("**Scope:** %d may change, %d only read, %s loaded.", len(s.Write), len(s.Read), plural(len(s.Validation), "other block"))
+	if len(s.StaleDependents)+len(s.StaleOutputs) > 0 {
+		stale := slices.Concat(s.StaleDependents, mapped(s.StaleOutputs, func(name string) string { return "output." + name }))
+		text += "\nMay be left stale: " + quote.List(mapped(stale, code), 5) + "."
+	}
+	explained := 0
+	if verbose {
+		explained = math.MaxInt
+	}
+	sets := s.sets(explained, false)
+	sections := []*section{sets.widened.list().section(rankNotes), paragraph(rankNotes, text)}
+	if verbose {
+		for _, set := range []scopeSet{sets.write, sets.read, sets.validation, sets.staleDependents, sets.staleOutputs} {
+			sections = append(sections, listSection(set.title, set.list().items(), rankScope, true))
+		}
+	}
+	return sections
+}
+
+func (set scopeSet) list() list {
+	return list{set.title, mapped(set.members, func(m scopeMember) string { return join(": ", m.name, m.reason) })}
+}
+
+func (l list) items() []item {
+	return mapped(l.lines, func(text string) item { return item{text: bullet(text)} })
+}
+
+func (l list) section(r rank) *section {
+	return listSection(l.title, l.items(), r, r > rankVerdict && len(l.lines) > shortSection)
+}
+
+func lineCount(items []item) (n int) {
+	for _, it := range items {
+		n += strings.Count(it.text, "\n") + len(it.detail)
+	}
+	return n
+}
+
+func paragraph(r rank, text string) *section {
+	return &section{items: []item{{text: "\n" + text + "\n"}}, rank: r, cutLine: func(string) string { return "" }}
+}
+
+func listSection(title string, items []item, r rank, folded bool) *section {
+	s := &section{items: items, rank: r, cutLine: func(count string) string { return "- " + count + "\n" }}
+	s.opening = fmt.Sprintf("\n#### %s (%d)\n\n", title, len(items))
+	if folded {
+		s.opening = fmt.Sprintf("\n<details><summary>%s (%d)</summary>\n\n", title, len(items))
+		s.closing = "\n</details>\n"
+	}
+	return s
+}
+
+// diffSection puts its items in a block of code. Each line there starts with a
+// mark or a deep indent, so none can close the fence.
+func diffSection(title string, items []item, r rank, folded bool) *section {
+	s := listSection(title, items, r, folded)
+	s.opening += "```diff\n"
+	s.closing = "```\n" + s.closing
+	s.cutLine = func(count string) string { return "#     " + count + "\n" }
+	return s
+}
+
+// item puts the marks in the first column, by which a diff is coloured. There ! is a change.
+func (e entry) item(detailRank rank) item {
+	first := symbol(e.action)
+	switch {
+	case e.action == plan.CreateThenDelete: // it must not be green
+		first = symbol(plan.DeleteThenCreate)
+	case e.action == plan.Update:
+		first = "!"
+	}
+	it := item{text: first + " " + quote.Line(e.heading) + "\n", detailRank: detailRank}
+	for _, l := range e.lines {
+		indent := "     "
+		if l.inString {
+			indent += "    "
+		}
+		it.detail = append(it.detail, strings.Replace(string(l.mark), string(updated), "!", 1)+indent+quote.Line(l.text)+"\n")
+	}
+	return it
+}
+
+// code returns text as a code span, in which no markup, link or mention works.
+func code(text string) string {
+	text = quote.Line(shorten(text, maxValue))
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if fence != "`" || text == "" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+func bullet(text string) string { return "- " + code(text) + "\n" }

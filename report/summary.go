@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/plan"
+)
+
+const erroredWarning = "THIS PLAN IS ERRORED: planning failed, so it is incomplete and cannot be applied."
+
+// summary returns the engines' own line, which wrappers parse, and a line for what that leaves out.
+func (d document) summary() (headline, addition string) {
+	switch {
+	case d.isAboutDrift():
+		return driftHeadline(len(d.Drift)), ""
+	case d.NoOp && d.Scope != nil && !d.Scope.isEverything():
+		return "No changes. Your infrastructure matches the configuration.", "That holds for the scope. The rest was not planned."
+	case d.NoOp:
+		return "No changes. Your infrastructure matches the configuration.", ""
+	case d.Errored: // a wrapper must not take it for a plan
+		return "Planning failed. So far: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
+	}
+	return "Plan: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
+}
+
+func (n counts) inEnginesWords() string {
+	text := fmt.Sprintf("%d to add, %d to change, %d to destroy", n.Create+n.Replace, n.Update, n.Destroy)
+	if n.Import > 0 {
+		return fmt.Sprintf("%d to import, %s", n.Import, text)
+	}
+	return text
+}
+
+func (d document) otherCounts() string {
+	forgotten := 0
+	for _, c := range d.Changes {
+		if c.Action.Forgets() {
+			forgotten++
+		}
+	}
+	var parts []string
+	add := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, text)
+		}
+	}
+	add(forgotten, fmt.Sprintf("%d to forget", forgotten))
+	add(d.Counts.Move, fmt.Sprintf("%d to move", d.Counts.Move))
+	add(d.Counts.Unknown, plural(d.Counts.Unknown, "unknown action"))
+	add(len(d.Invocations), plural(len(d.Invocations), "action")+" to invoke")
+	add(len(d.Outputs), plural(len(d.Outputs), "output")+" to change")
+	add(len(d.Deferred), fmt.Sprintf("%d deferred", len(d.Deferred)))
+	if len(parts) == 0 {
+		return ""
+	}
+	return "Also: " + strings.Join(parts, ", ") + "."
+}
+
+// planLists are what a plan leaves undone, or has found wrong.
+func (d document) planLists(verbose bool) []list {
+	checks := list{"Failed checks", mapped(d.FailedChecks, func(c failedCheck) string {
+		return strings.Join(append([]string{c.Subject, string(c.Status)}, c.Problems...), ": ")
+	})}
+	if d.driftOnly {
+		return []list{checks}
+	}
+	deferred := list{"Deferred to a later plan", mapped(d.Deferred, func(d deferral) string {
+		return fmt.Sprintf("%s: %s (%s)", d.Address, strings.Join(d.Actions, ", "), d.Reason)
+	})}
+	perpetual := list{"Changes that came back after the last apply", mapped(d.PerpetualDiffs, d.values(verbose).perpetual)}
+	return []list{deferred, checks, perpetual}
+}
+
+var suspects = map[plan.Suspect]string{
+	plan.SuspectCase:        "the API changes its case; write it as the API does",
+	plan.SuspectTrailingDot: "the API adds or drops a trailing dot; write it as the API does",
+	plan.SuspectWhitespace:  "the API changes its white space; write it as the API does",
+	plan.SuspectOrder:       "the API reorders it; use the API's order",
+	plan.SuspectJSON:        "the API reformats the JSON; write it with jsonencode, in the API's form",
+	plan.SuspectOtherOwner:  "something else sets it; stop that, or use ignore_changes",
+	plan.SuspectUnstable:    "it is unknown in every plan, as with timestamp() or uuid()",
+}
+
+func (v valueStyle) perpetual(p plan.Perpetual) string {
+	if p.Action == plan.Create {
+		return p.Address.String() + " is created again: something else deletes it"
+	}
+	text := p.Address.String() + " " + v.assignment(p.Path.String(), v.transition(p.Before.String(), p.After.String()))
+	if advice := suspects[p.Suspect]; advice != "" {
+		text += " (likely: " + advice + ")"
+	}
+	return text
+}

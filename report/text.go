@@ -1,0 +1,253 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/policy"
+)
+
+// TextOptions say how text for a terminal looks.
+type TextOptions struct {
+	// Color adds ANSI colours.
+	Color bool
+	// Verbose cuts nothing. Otherwise long values and the lists of a scope are cut
+	// short, with a count. Changes, attributes and findings are always all there.
+	Verbose bool
+}
+
+// WriteText writes the report for a terminal. The summary comes last, where a long
+// report cannot push it off the screen. Control characters in values are spelled out.
+func (r Report) WriteText(w io.Writer, options TextOptions) error {
+	return r.document().writeText(w, options)
+}
+
+// style is the parameter of an ANSI escape sequence.
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+	alarm  style = "1;31"
+)
+
+var (
+	markStyles     = map[mark]style{added: green, removed: red, updated: yellow, remark: faint}
+	effectStyles   = map[policy.Effect]style{policy.Deny: alarm, policy.RequireApproval: yellow, policy.Allow: green}
+	severityStyles = map[diag.Severity]style{diag.Error: alarm, diag.Warning: yellow}
+)
+
+func styleOf(action plan.Action) style {
+	switch {
+	case action.Destroys() || !action.Known():
+		return red
+	case action == plan.Create:
+		return green
+	case action.Mutates():
+		return yellow
+	}
+	return plain
+}
+
+type terminal struct {
+	TextOptions
+	out     *bufio.Writer
+	started bool
+}
+
+func (d document) writeText(w io.Writer, options TextOptions) error {
+	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
+	if d.analysis != nil {
+		t.plan(d)
+	}
+	if d.Scope != nil && !d.driftOnly {
+		t.scope(d.Scope)
+	}
+	for _, problem := range d.Diagnostics {
+		heading, lines := diagnosticText(problem)
+		t.paragraph(cmp.Or(severityStyles[problem.Severity], bold), heading)
+		t.lines(lines)
+	}
+	if d.analysis != nil {
+		t.summary(d)
+	}
+	if d.Policy != nil {
+		t.lists(d.Policy.lists())
+		t.paragraph(effectStyles[d.Policy.Effect], d.Policy.headline())
+	}
+	if d.Parity != nil {
+		t.parity(d.Parity)
+	}
+	return t.out.Flush()
+}
+
+// most returns how many lines of a list are shown, given how many are by default.
+func (t *terminal) most(usually int) int {
+	if t.Verbose {
+		return math.MaxInt
+	}
+	return usually
+}
+
+// line is the only way out, so nothing from a plan reaches the terminal unescaped.
+func (t *terminal) line(s style, indent int, text string) {
+	text = quote.Line(text)
+	if t.Color && s != plain {
+		text = "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	}
+	fmt.Fprintf(t.out, "%*s%s\n", indent, "", text)
+}
+
+func (t *terminal) paragraph(s style, text string) {
+	if t.started {
+		fmt.Fprintln(t.out)
+	}
+	t.started = true
+	t.line(s, 0, text)
+}
+
+func (t *terminal) title(title string, count int) {
+	if count > 0 {
+		t.paragraph(bold, fmt.Sprintf("%s (%d)", title, count))
+	}
+}
+
+func (t *terminal) lines(lines []string) {
+	for _, text := range lines {
+		t.line(plain, 2, text)
+	}
+}
+
+func (t *terminal) more(n int) {
+	if n > 0 {
+		t.line(faint, 2, fmt.Sprintf("… and %d more (--verbose lists all)", n))
+	}
+}
+
+func (t *terminal) lists(lists ...list) {
+	for _, l := range lists {
+		t.title(l.title, len(l.lines))
+		t.lines(l.lines)
+	}
+}
+
+func (t *terminal) entries(title string, entries []entry) {
+	t.title(title, len(entries))
+	for _, e := range entries {
+		t.line(styleOf(e.action), 2, fmt.Sprintf("%3s %s", symbol(e.action), e.heading))
+		for _, l := range e.lines {
+			indent := 8
+			if l.inString {
+				indent += 4
+			}
+			t.line(markStyles[l.mark], indent, string(l.mark)+" "+l.text)
+		}
+	}
+}
+
+func (t *terminal) plan(d document) {
+	if d.Errored {
+		t.paragraph(alarm, erroredWarning)
+	}
+	t.entries("Planned changes", d.changeEntries(t.Verbose))
+	t.entries("Actions to invoke", d.invocationEntries(t.Verbose))
+	t.entries("Changes to Outputs", d.outputEntries(t.Verbose))
+	for _, cascade := range d.chains() {
+		t.paragraph(bold, fmt.Sprintf("Cascade from %s, which %s", cascade.Steps[0].Address, reach(cascade)))
+		shown := cascade.Steps[:min(len(cascade.Steps), t.most(100))]
+		for i, branch := range branches(shown) {
+			t.line(styleOf(shown[i].Action), 2, branch+stepLine(shown[i]))
+		}
+		t.more(len(cascade.Steps) - len(shown))
+	}
+	t.lists(d.planLists(t.Verbose)...)
+	drift := d.driftPart(t.Verbose)
+	t.entries(drift.title, drift.entries)
+	if drift.rest != "" {
+		t.paragraph(faint, drift.rest+" (see --verbose, or tfclosure drift)")
+	}
+}
+
+const shortList = 20
+
+func (t *terminal) scope(s *scope) {
+	sets := s.sets(t.most(shortList), t.Verbose)
+	switch {
+	case s.isEverything():
+		t.paragraph(bold, "This run may change everything.")
+	case len(s.Write) == 0:
+		t.paragraph(bold, "This run may change no resource.")
+	default:
+		t.set(sets.write)
+	}
+	t.set(sets.widened)
+	t.set(sets.read)
+	if loaded := sets.validation; t.Verbose {
+		t.set(loaded)
+	} else if len(loaded.members) > 0 {
+		t.paragraph(faint, fmt.Sprintf("%s: %d (--verbose lists all)", loaded.title, len(loaded.members)))
+	}
+	t.set(sets.staleDependents)
+	t.set(sets.staleOutputs)
+}
+
+func (t *terminal) set(set scopeSet) {
+	const maxColumn = 60 // a longer name does not push every reason to the right
+	t.title(set.title, len(set.members))
+	shown := set.members[:min(len(set.members), t.most(shortList))]
+	width := 0
+	for _, m := range shown {
+		if n := utf8.RuneCountInString(m.name); n <= maxColumn {
+			width = max(width, n)
+		}
+	}
+	for _, m := range shown {
+		t.line(plain, 2, strings.TrimRight(fmt.Sprintf("%-*s  %s", width, m.name, m.reason), " "))
+		if m.chain != "" {
+			t.line(faint, 6, m.chain)
+		}
+	}
+	t.more(len(set.members) - len(shown))
+}
+
+func (t *terminal) summary(d document) {
+	hasDrifted := d.isAboutDrift() && len(d.Drift) > 0
+	s := bold
+	switch {
+	case d.Errored:
+		s = alarm
+	case hasDrifted:
+		s = yellow
+	case d.NoOp || d.isAboutDrift():
+		s = green
+	}
+	headline, addition := d.summary()
+	t.paragraph(s, headline)
+	if addition != "" {
+		t.line(plain, 0, addition)
+	}
+	if hasDrifted && d.driftOnly {
+		t.lines(driftRemedies)
+	}
+}
+
+func (t *terminal) parity(c *comparison) {
+	t.lists(c.list(t.Verbose))
+	if c.Equal {
+		t.paragraph(green, c.headline())
+	} else {
+		t.paragraph(alarm, c.headline())
+	}
+}
