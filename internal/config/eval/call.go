@@ -35,6 +35,9 @@ func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCall
 	if anyFailed(arguments) {
 		return failure(name, arguments...)
 	}
+	if result := f.byDialect(name, arguments); result != nil {
+		return result
+	}
 	if result := f.structural(name, arguments, e); result != nil {
 		return result
 	}

@@ -32,6 +32,9 @@ func (f *frame) reference(t hcl.Traversal) (*Value, hcl.Traversal) {
 			return b.value, t[1:]
 		}
 	}
+	if f.inputs.Dialect != nil && f.templates == 0 {
+		return f.inputs.Dialect.Reference(t)
+	}
 	if name == "" || f.templates > 0 {
 		return f.opaque(root), t[1:]
 	}

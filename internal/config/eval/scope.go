@@ -45,6 +45,8 @@ type Inputs struct {
 
 	// ProviderVersions is any text that differs when the providers' functions may.
 	ProviderVersions string
+	// Dialect, if set, replaces the names of a module, and adds functions.
+	Dialect Dialect
 	// Edits, if set, gives digests their doubts about files.
 	Edits Edits
 	// Recorded, if set, gives the attributes of resource instances, and makes sensitive
