@@ -72,6 +72,6 @@ func Clone(ctx context.Context, url, branch, commit, dir string) (string, error)
 
 // Prefix returns the path of dir from the root of its repository. Outside a repository it is empty.
 func Prefix(ctx context.Context, dir string) string {
-	prefix, _ := run(ctx, dir, nil, "rev-parse", "--show-prefix")
+	prefix, _ := Output(ctx, dir, "rev-parse", "--show-prefix")
 	return prefix
 }
