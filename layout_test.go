@@ -44,4 +44,3 @@ func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 		}
 	}
 }
-
