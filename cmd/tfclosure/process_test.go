@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -32,7 +33,8 @@ resource "terraform_data" "slow" {
 
 func TestEightProcessesAtOnce(t *testing.T) {
 	t.Parallel()
-	for name, ledger := range map[string]func(testing.TB) string{"sqlite": func(testing.TB) string { return "" }, "postgres": pgtest.URL} {
+	sqlite := func(t testing.TB) string { return filepath.Join(t.TempDir(), "ledger.db") }
+	for name, ledger := range map[string]func(testing.TB) string{"sqlite": sqlite, "postgres": pgtest.URL} {
 		t.Run(name, func(t *testing.T) {
 			u := newOperator(t, pausing)
 			location := "--ledger=" + ledger(t)
