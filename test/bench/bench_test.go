@@ -148,13 +148,13 @@ func BenchmarkWarmPlanAgainstFloor(b *testing.B) {
 
 // measureScope times all that a cold plan does before it starts the engine.
 func measureScope(b *testing.B, w workspace, args ...string) {
-	var cold series
+	var cold cost
 	peak, input := 0.0, w.inputBytes()
 	for b.Loop() {
 		w.cool()
-		cold.time(func() { peak = max(peak, w.tfclosure(append([]string{"scope"}, args...)...)) })
+		cold.measure(b, func() { peak = max(peak, w.tfclosure(append([]string{"scope"}, args...)...)) })
 	}
-	b.ReportMetric(cold.median(), "own-s")
+	cold.report(b, "own")
 	b.ReportMetric(input/1e6, "input-MB")
 	b.ReportMetric(peak/1e6, "peak-MB")
 	b.ReportMetric(peak/input, "peak/input")

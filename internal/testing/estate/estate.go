@@ -29,6 +29,13 @@ const (
 	Nested  Shape = "nested"  // modules ten deep, each calling the next twice
 )
 
+// In these shapes a few blocks have an instance for each tenant in one YAML
+// file. Nothing is pending until [RaiseRelease].
+const (
+	TenantResources Shape = "resources" // four resources, so 4 instances a tenant
+	TenantModules   Shape = "calls"     // two module calls, with 21 instances a tenant
+)
+
 // Write makes a workspace of about that many instances in the existing
 // directory dir, and returns a typical target.
 func Write(dir string, shape Shape, instances int) (selector string, err error) {
@@ -51,6 +58,8 @@ func write(dir string, shape Shape, instances int, sliced bool) (selector string
 	switch shape {
 	case Flat, Modules:
 		selector = w.services(shape, max(instances/(workers+4), 9), sliced)
+	case TenantResources, TenantModules:
+		selector = w.tenants(shape, instances, sliced)
 	case Chain, Hub:
 		selector = w.linked(shape, instances)
 	case Wide:
@@ -93,8 +102,8 @@ type typed struct {
 }
 
 type instance struct {
-	Key        *int `json:"index_key,omitempty"`
-	Version    int  `json:"schema_version"`
+	Key        json.RawMessage `json:"index_key,omitempty"`
+	Version    int             `json:"schema_version"`
 	Attributes struct {
 		ID       string `json:"id"`
 		Input    *typed `json:"input"`
@@ -105,25 +114,38 @@ type instance struct {
 	Dependencies []string  `json:"dependencies,omitempty"`
 }
 
+func text(value string) *typed {
+	if value == "" {
+		return nil
+	}
+	return &typed{value, "string"}
+}
+
+func newInstance(id, input, trigger string, dependencies []string) instance {
+	one := instance{Dependencies: slices.Sorted(slices.Values(dependencies))}
+	a := &one.Attributes
+	a.ID, a.Input, a.Output, a.Triggers = id, text(input), text(input), text(trigger)
+	return one
+}
+
 // record adds a resource to the state, and returns its instances' ids, joined
 // by commas. With a count, each input is "worker-" and its index.
 func (w *writer) record(module, name string, count int, input, trigger string, dependencies ...string) string {
-	text := func(value string) *typed {
-		if value == "" {
-			return nil
-		}
-		return &typed{value, "string"}
-	}
 	instances, ids := make([]instance, max(count, 1)), make([]string, max(count, 1))
 	for i := range instances {
-		if count > 0 {
-			instances[i].Key, input = new(i), fmt.Sprint("worker-", i)
-		}
 		ids[i] = id(fmt.Sprint(module, name, "/", i))
-		a := &instances[i].Attributes
-		a.ID, a.Input, a.Output, a.Triggers = ids[i], text(input), text(input), text(trigger)
-		instances[i].Dependencies = slices.Sorted(slices.Values(dependencies))
+		if count == 0 {
+			instances[i] = newInstance(ids[i], input, trigger, dependencies)
+			continue
+		}
+		instances[i] = newInstance(ids[i], fmt.Sprint("worker-", i), trigger, dependencies)
+		instances[i].Key = fmt.Append(nil, i)
 	}
+	w.recordInstances(module, name, instances)
+	return strings.Join(ids, ",")
+}
+
+func (w *writer) recordInstances(module, name string, instances []instance) {
 	encoded, _ := json.MarshalIndent(struct { // these types always encode
 		Module    string     `json:"module,omitempty"`
 		Mode      string     `json:"mode"`
@@ -134,7 +156,6 @@ func (w *writer) record(module, name string, count int, input, trigger string, d
 	}{module, "managed", "terraform_data", name, `provider["terraform.io/builtin/terraform"]`, instances}, "    ", "  ")
 	fmt.Fprintf(w.state, "%s\n    %s", w.separator, encoded)
 	w.separator = ","
-	return strings.Join(ids, ",")
 }
 
 const (
@@ -164,9 +185,30 @@ resource "terraform_data" "%[1]sdns" {
 `
 )
 
-func (w *writer) services(shape Shape, count int, sliced bool) string {
+// network returns the network's id.
+func (w *writer) network() string {
 	w.hcl("network.tf", "resource \"terraform_data\" \"network\" {\n  input = \"10.0.0.0/8\"\n}\n\nlocals {\n  network_id = terraform_data.network.id\n}")
-	network := w.record("", "network", 0, "10.0.0.0/8", "")
+	return w.record("", "network", 0, "10.0.0.0/8", "")
+}
+
+func (w *writer) serviceModule() {
+	w.hcl("service/main.tf", "variable \"network_id\" {}\nvariable \"release\" {}\n")
+	w.hcl("service/main.tf", service, "", "var.network_id", "var.release")
+}
+
+// recordService adds a service to the state. Its blocks' addresses start with base, and all depend on upstream.
+func (w *writer) recordService(module, prefix, base, network string, upstream ...string) {
+	chain := slices.Concat(upstream, []string{base + "subnet", base + "db", base + "worker", base + "lb"})
+	n := len(upstream)
+	subnet := w.record(module, prefix+"subnet", 0, network, "", chain[:n]...)
+	db := w.record(module, prefix+"db", 0, subnet, "v1", chain[:n+1]...)
+	pool := w.record(module, prefix+"worker", workers, "", db, chain[:n+2]...)
+	lb := w.record(module, prefix+"lb", 0, pool, "", chain[:n+3]...)
+	w.record(module, prefix+"dns", 0, lb, "", chain...)
+}
+
+func (w *writer) services(shape Shape, count int, sliced bool) string {
+	network := w.network()
 	for n := range count {
 		if sliced && n != 7 {
 			continue
@@ -183,16 +225,10 @@ func (w *writer) services(shape Shape, count int, sliced bool) string {
 			w.hcl(team, service, prefix, "local.network_id", release)
 		}
 		base := strings.TrimPrefix(module+".terraform_data.", ".") + prefix
-		chain := []string{"terraform_data.network", base + "subnet", base + "db", base + "worker", base + "lb"}
-		subnet := w.record(module, prefix+"subnet", 0, network, "", chain[:1]...)
-		db := w.record(module, prefix+"db", 0, subnet, "v1", chain[:2]...)
-		pool := w.record(module, prefix+"worker", workers, "", db, chain[:3]...)
-		lb := w.record(module, prefix+"lb", 0, pool, "", chain[:4]...)
-		w.record(module, prefix+"dns", 0, lb, "", chain...)
+		w.recordService(module, prefix, base, network, "terraform_data.network")
 	}
 	if shape == Modules {
-		w.hcl("service/main.tf", "variable \"network_id\" {}\nvariable \"release\" {}\n")
-		w.hcl("service/main.tf", service, "", "var.network_id", "var.release")
+		w.serviceModule()
 		return "module.s7"
 	}
 	return "terraform_data.s7_dns"
