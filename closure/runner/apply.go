@@ -184,7 +184,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	result.Run = job.Run()
 	_, _ = job.Write(a.order.preface) // the job has only just begun
-	executed, err := a.execute(ctx, job, c.saved, version, newRedactor(a.setup, result))
+	executed, err := a.execute(ctx, job, c.saved, version, a.redactor(result.Plan))
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -81,7 +82,8 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 		outcome, err = r.selectAndPlan(ctx, p, in)
 	}
 	result := Result{tree: in.Tree}.then(resultOf(outcome))
-	hide := newRedactor(r.setup, result)
+	hide := r.redactor(cmp.Or(outcome.Errored, outcome.Plan))
+	result.holdsSecret = hide.holdsSecret
 	result.Diagnostics = hide.list(result.Diagnostics)
 	if err != nil || !p.Request.Save {
 		return result, nil, hide.err(err)

@@ -36,12 +36,16 @@ type Result struct {
 	// Diagnostics holds the warnings and notes. Errors are in the returned error.
 	Diagnostics diag.List
 
-	tree *config.Tree
+	tree        *config.Tree
+	holdsSecret func(variable string) bool
 }
 
-// IsSecret reports whether the configuration declares a root variable as
-// sensitive or ephemeral. If the configuration could not be read, all are.
-func (r *Result) IsSecret(variable string) bool { return r.tree == nil || r.tree.IsSecret(variable) }
+// IsSecret reports whether a root variable must not be shown: the configuration declares it as sensitive
+// or ephemeral, or the request's value for it is secret somewhere else, as in a module or to a provider.
+// If the configuration could not be read, all are.
+func (r *Result) IsSecret(variable string) bool {
+	return r.tree == nil || r.tree.IsSecret(variable) || r.holdsSecret != nil && r.holdsSecret(variable)
+}
 
 func resultOf(outcome planner.Outcome) Result {
 	return Result{Scope: outcome.Scope, Plan: outcome.Plan, Parity: outcome.Parity, Diagnostics: outcome.Diagnostics}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -11,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/internal/timing"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state/store"
@@ -23,6 +25,7 @@ type run struct {
 	setup    *workspace.Setup
 	journals journal.Shelf
 	report   reporter
+	secrets  func() *scrub.Scrubber
 }
 
 // opener makes the setup of a run.
@@ -52,11 +55,13 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 	}
 	defer setup.Close()
 	report := reporter{progress: r.options.Progress}
-	result, err := work(ctx, &run{options: r.options, setup: setup, journals: r.journals, report: report})
+	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
+	current := &run{options: r.options, setup: setup, journals: r.journals, report: report, secrets: secrets}
+	result, err := work(ctx, current)
 	if summary := times.Summary(); summary != "" {
 		report.step(Timed, summary)
 	}
-	return result, err
+	return result, current.redactor(nil).err(err)
 }
 
 func (r *run) workspaceName() (string, error) {

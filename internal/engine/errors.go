@@ -56,6 +56,13 @@ func classify(d diag.Diagnostic, text string) diag.Diagnostic {
 	return d
 }
 
+// HasSaid reports whether a diagnostic may hold the engine's own words, and so values.
+func HasSaid(d diag.Diagnostic) bool {
+	return slices.Contains([]diag.Code{
+		diag.EngineError, diag.EngineWarning, diag.Canceled, diag.NotInitialized, diag.UnknownInstances, diag.StateUnavailable, diag.StateLocked,
+	}, d.Code)
+}
+
 // isAboutHowWeRunIt reports whether a warning is about our own -target or -state options.
 func isAboutHowWeRunIt(summary string) bool {
 	return summary == "Resource targeting is in effect" ||

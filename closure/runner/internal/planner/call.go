@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -22,23 +23,40 @@ type planCall struct {
 }
 
 func (c planCall) run(ctx context.Context) attempt {
+	_ = os.Remove(c.out) // that of an earlier call
 	outcome, err := c.engine.Stream(ctx, c.log, c.args...)
 	made := attempt{Outcome: outcome, err: err}
-	// After a cycle the engine still writes a plan, which shows the replacements that are in the wrong order.
-	wrotePlan := err == nil || errors.Is(err, engine.ErrCycle)
-	if !wrotePlan {
+	if err != nil && !c.hasWritten(ctx) {
 		return made
 	}
 	if c.beforeShow != nil {
 		c.beforeShow()
 	}
-	text, showErr := c.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, c.showArgs, []string{c.out})...)
-	if showErr == nil {
-		made.json = text
-		made.plan, showErr = plan.Parse(text)
-	}
+	shown, text, showErr := c.show(ctx)
 	made.err = cmp.Or(err, showErr)
+	if err != nil {
+		made.errored = shown
+	}
+	// After a cycle the plan shows the replacements that are in the wrong order.
+	if err == nil || errors.Is(err, engine.ErrCycle) {
+		made.plan, made.json = shown, text
+	}
 	return made
+}
+
+// hasWritten reports whether an engine that has failed has still written its plan.
+func (c planCall) hasWritten(ctx context.Context) bool {
+	_, err := os.Stat(c.out)
+	return err == nil && ctx.Err() == nil
+}
+
+func (c planCall) show(ctx context.Context) (*plan.Plan, []byte, error) {
+	text, err := c.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, c.showArgs, []string{c.out})...)
+	if err != nil {
+		return nil, nil, err
+	}
+	shown, err := plan.Parse(text)
+	return shown, text, err
 }
 
 func planArguments(setup *workspace.Setup, q Request, out string) []string {

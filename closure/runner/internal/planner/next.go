@@ -23,9 +23,10 @@ type attempt struct {
 	targets []target.Address // the engine's -target options; nil plans the whole slice
 
 	engine.Outcome
-	plan *plan.Plan // after an error, only if that was a cycle
-	json []byte
-	err  error
+	plan    *plan.Plan // after an error, only if that was a cycle
+	json    []byte
+	errored *plan.Plan // after any error, if the engine wrote one
+	err     error
 }
 
 // step is what to do next: plan the scope's slice with the targets or, if final is set, stop.

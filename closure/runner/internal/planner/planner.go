@@ -40,6 +40,8 @@ type Outcome struct {
 	Plan        *plan.Plan
 	Parity      *parity.Result
 	Diagnostics diag.List // warnings and notes
+	// Errored is what the engine had planned when it failed, if it says. It knows which values its errors must not show.
+	Errored *plan.Plan
 	// Files is set if the request saves its plan.
 	Files *Files
 }
@@ -75,6 +77,7 @@ func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.S
 	}
 	full, err := whole.Wait()
 	if err != nil {
+		outcome.Errored = full.errored
 		return outcome, unverifiable(err)
 	}
 	outcome.Parity = new(verify(in.Tree.Graph, full.plan, outcome))
@@ -167,6 +170,7 @@ func replacedWithin(replace target.Set, scope *closure.Scope) target.Set {
 func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome, error) {
 	outcome := Outcome{Scope: last.scope, Diagnostics: InUsersFiles(last.final.Diagnostics, box.Dirs)}
 	if last.err != nil {
+		outcome.Errored = last.final.errored
 		failures := InUsersFiles(diag.From(last.err), box.Dirs)
 		return outcome, withFirstStage(failures, in.Tree.Graph, last.final.Planned).Err()
 	}

@@ -43,7 +43,7 @@ func (p Planner) FirstScope(ctx context.Context, in workspace.Inputs) (Outcome, 
 func (p Planner) planNatively(ctx context.Context, tree *config.Tree, everything *closure.Scope) (Outcome, error) {
 	p.Progress.Planning("Planning everything")
 	whole := p.planWhole(ctx, p.Progress.Log)
-	outcome := Outcome{Scope: everything, Diagnostics: whole.Diagnostics}
+	outcome := Outcome{Scope: everything, Diagnostics: whole.Diagnostics, Errored: whole.errored}
 	switch {
 	case whole.err != nil && tree != nil:
 		return outcome, withFirstStage(diag.From(whole.err), tree.Graph, whole.Planned).Err()
