@@ -199,7 +199,7 @@ module "m" {
 		settings := runner.Var{Name: "settings", Value: `{ user = "visible", password = "SECRET-field" }`}
 		rig.Run("init")
 		rig.Run("apply", "-auto-approve", "-var=settings="+settings.Value)
-		stored := regexp.MustCompile(`"result": "(\w+)"`).FindSubmatch(rig.Read("terraform.tfstate"))[1]
+		stored := regexp.MustCompile(`"result": ?"(\w+)"`).FindSubmatch(rig.Read("terraform.tfstate"))[1]
 
 		rig.configure(known + `data "local_file" "f" { filename = "/nonexistent/${var.settings.user}/${var.filed}/${var.settings.password}/${random_password.stored.result}" }`)
 		for _, request := range []runner.Request{applyTo("data.local_file.f"), applyTo()} {

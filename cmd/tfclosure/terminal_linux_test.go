@@ -28,7 +28,6 @@ func openTerminal(t *testing.T) (keyboard, terminal *os.File) {
 }
 
 func TestACredentialHelperCanAskOnTheTerminal(t *testing.T) {
-	t.Parallel()
 	u := newOperator(t, `
 data "external" "code" { program = ["sh", "-c", "read code </dev/tty; echo '{\"code\":\"'$code'\"}'"] }
 resource "terraform_data" "a" {
@@ -47,7 +46,6 @@ resource "terraform_data" "a" {
 }
 
 func TestTheNextRunRemovesWhatAKilledPlanHasLeft(t *testing.T) {
-	t.Parallel()
 	u := newOperator(t, "")
 	u.Write(enginetest.Files{"main.tf": fmt.Sprintf(`data "external" "slow" { program = ["sh", "-c", "touch %s; sleep 60"] }`, u.Path("started"))})
 	u.Run("init")
