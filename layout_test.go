@@ -14,7 +14,7 @@ const module = "github.com/tfclosure/tfclosure/"
 
 // A public package imports only those before it.
 var (
-	pure   = []string{"target", "diag", "graph", "graph/tfconfig", "state", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint", "report"}
+	pure   = []string{"target", "diag", "graph", "graph/tfconfig", "state", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint", "closure/stack", "report"}
 	layers = append(slices.Clip(pure), "closure/stack/gitfs", "state/store", "closure/ledger", "closure/runner")
 )
 

@@ -25,6 +25,8 @@ type Request struct {
 	Files []string `json:"files,omitempty"`
 	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
 	ChangedSince string `json:"changed_since,omitempty"`
+	// Changed, unless it is nil, is ChangedSince for a caller that knows the blocks; see stack.AffectedRoot.Changed.
+	Changed []target.Block `json:"changed,omitzero"`
 
 	closure.Options
 
@@ -58,6 +60,7 @@ func (v Var) GoString() string { return v.String() }
 func (q Request) forPlanner() planner.Request {
 	return planner.Request{
 		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
+		Changed:   q.Changed,
 		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
 	}
 }

@@ -121,15 +121,17 @@ func checkVariables(vars []runner.Var) error {
 type selection struct {
 	request                                               runner.Request
 	targets, excludes, replace, targetFiles, excludeFiles []string
+	affected                                              string
+	context                                               func() context.Context
 	refresh                                               bool
 	flags                                                 *pflag.FlagSet
 }
 
-var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file", "file", "changed"}
+var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file", "file", "changed", "affected"}
 
 func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags := cmd.Flags()
-	s := &selection{flags: flags, refresh: true}
+	s := &selection{flags: flags, context: cmd.Context, refresh: true}
 	q := &s.request
 	flags.StringArrayVar(&s.targets, "target", nil, "select a resource, a module or an instance by its `ADDRESS` (repeatable)")
 	flags.StringArrayVar(&s.excludes, "exclude", nil, "select everything except `ADDRESS` and its dependents (repeatable)")
@@ -137,6 +139,7 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.StringArrayVar(&s.excludeFiles, "exclude-file", nil, "read excludes from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&q.Files, "file", nil, "select what the configuration file at `PATH` declares (repeatable)")
 	flags.StringVar(&q.ChangedSince, "changed", "", "select all that the differences from `GITREF` can affect")
+	flags.StringVar(&s.affected, "affected", "", "select what the `FILE` from tfclosure affected --json holds for this root")
 	flags.StringArrayVar(&s.replace, "replace", nil, "replace the instance at `ADDRESS` (repeatable)")
 	flags.BoolVar(&q.Destroy, "destroy", false, "destroy the selection and its dependents")
 	flags.BoolVar(&q.WithDependents, "with-dependents", false, "include the dependents and outputs that would be left stale")
@@ -167,6 +170,11 @@ func (a *app) request(s *selection) (runner.Request, error) {
 	q.Replace, errs[2] = a.addresses(s.replace, nil)
 	if err := checkVariables(q.Vars); err != nil {
 		return q, err
+	}
+	if s.affected != "" {
+		if err := a.selectAffected(s.context(), s.affected, &q); err != nil {
+			return q, err
+		}
 	}
 	return q, errors.Join(errs[:]...)
 }

@@ -120,7 +120,7 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("tfclosure", "Plan and apply a part of a Terraform or OpenTofu workspace, at the cost of that part",
-		a.scopeCommand(), a.planCommand(), a.applyCommand(), a.driftCommand(), a.graphCommand(), a.lintCommand(),
+		a.scopeCommand(), a.planCommand(), a.applyCommand(), a.driftCommand(), a.graphCommand(), a.lintCommand(), a.affectedCommand(),
 		a.analyzeCommand(), a.redactCommand(), a.checkCommand(), a.parityCommand(), a.stateCommand(), a.runsCommand())
 	root.Long = root.Short + `.
 

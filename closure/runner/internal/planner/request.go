@@ -16,6 +16,7 @@ type Request struct {
 	Excludes     target.Set
 	Files        []string
 	ChangedSince string
+	Changed      []target.Block
 
 	closure.Options
 
@@ -28,7 +29,7 @@ type Request struct {
 }
 
 func (q Request) selectsPart() bool {
-	return q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != ""
+	return q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != "" || q.Changed != nil
 }
 
 // IsNative reports whether the engine's own full plan will do.

@@ -30,6 +30,12 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	}
 	selection.Blocks = blocks
 
+	if q.Changed != nil && q.ChangedSince != "" {
+		return outcome, diag.Errorf(diag.Usage, "the changed blocks are given, so no revision can be").WithFix("give one or the other")
+	}
+	if q.Changed != nil {
+		selection.Changed = &closure.Changes{Blocks: q.Changed}
+	}
 	everything := q.All
 	if q.ChangedSince != "" {
 		difference, err := p.changesSince(ctx, in.Tree, q.ChangedSince)

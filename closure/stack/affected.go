@@ -1,0 +1,184 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// FormatVersion is that of an [Impact] as JSON. Within a major version, fields are only added.
+const FormatVersion = "1.0"
+
+// Impact is what a difference can affect. Each call returns one of its own.
+type Impact struct {
+	FormatVersion string `json:"format_version"`
+	// Searched is [Options.Dir], to which all other paths are relative.
+	Searched string `json:"searched"`
+	// Roots holds the affected roots, by stage and then by directory.
+	Roots []AffectedRoot `json:"roots"`
+	// Unaffected lists the directories of the other roots.
+	Unaffected  []string  `json:"unaffected"`
+	Diagnostics diag.List `json:"diagnostics"`
+}
+
+// AffectedRoot is a root whose plan may show a change.
+type AffectedRoot struct {
+	Dir string `json:"dir"`
+	// Stage counts from 0. A root comes later than the affected roots that it reads, which After lists.
+	// Roots that read each other share a stage, and are not in each other's After.
+	Stage int      `json:"stage"`
+	After []string `json:"after"`
+	// Everything says that no block can be ruled out, and Reason says why. Blocks then lists those that are known.
+	Everything bool    `json:"everything"`
+	Reason     *Reason `json:"reason,omitempty"`
+	// Deleted says that the root is gone, so that nothing can be run in Dir.
+	Deleted bool `json:"deleted,omitempty"`
+
+	// Blocks holds the resources, data sources and uninstalled module calls that may change, and Removed those that are gone.
+	Blocks  []target.Block `json:"blocks"`
+	Removed []target.Block `json:"removed"`
+	// Others holds the root's outputs that may change, and the moved, removed, import and check blocks.
+	Others []target.Block `json:"others"`
+	// Reasons holds the reason for each of Blocks and Others. With Everything, it may lack some.
+	Reasons map[target.Block]Reason `json:"reasons"`
+	// Volatile lists the blocks that may differ in every run, edit or not. They affect nothing here.
+	Volatile []target.Block `json:"volatile,omitempty"`
+}
+
+// Changed returns what to plan in the root, for closure.Changes or a runner's request. That includes
+// the blocks that are affected only through another state. Unless Everything is set, it is enough.
+func (r AffectedRoot) Changed() []target.Block {
+	return append(append([]target.Block{}, r.Blocks...), r.Others...)
+}
+
+// The causes that only a repository has.
+const (
+	Upstream   tfconfig.Cause = "upstream"   // it reads an output that may change
+	Unreadable tfconfig.Cause = "unreadable" // the root cannot be read, and the file in Detail has changed
+	Deleted    tfconfig.Cause = "deleted"    // the root is gone
+)
+
+// Reason says why a block or a root is affected. It quotes no value.
+type Reason struct {
+	// Origin is the block that Cause is about: the affected one, or one on which it depends. It is zero for a whole root.
+	Origin target.Block   `json:"origin,omitzero"`
+	Cause  tfconfig.Cause `json:"cause"`
+	Detail string         `json:"detail,omitempty"`
+	Range  diag.Range     `json:"range,omitzero"`
+	// Root and Output say what is read, for the cause [Upstream]. Uncertain is as in a [Link].
+	Root      string `json:"root,omitempty"`
+	Output    string `json:"output,omitempty"`
+	Uncertain bool   `json:"uncertain,omitempty"`
+}
+
+// String returns words that follow the name of the origin, or of the root. The wording may change.
+func (r Reason) String() string {
+	switch r.Cause {
+	case Upstream:
+		verb := "reads"
+		if r.Uncertain {
+			verb = "may read"
+		}
+		if r.Output == "" {
+			return fmt.Sprintf("%s %s", verb, r.Root)
+		}
+		return fmt.Sprintf("%s the output %s of %s", verb, r.Output, r.Root)
+	case Unreadable:
+		return fmt.Sprintf("cannot be read, and %s has changed", r.Detail)
+	case Deleted:
+		return "is gone"
+	}
+	return tfconfig.Reason{Cause: r.Cause, Detail: r.Detail}.String()
+}
+
+// Affected compares two versions of a repository. It assumes that the earlier one is applied, so it cannot
+// see drift, new results of data sources, or values that come from a command line or the environment.
+//
+// What is wrong with a root or a link is among the diagnostics. The error is for wrong options, and for an ended ctx.
+func Affected(ctx context.Context, before, after fs.FS, options Options) (*Impact, error) {
+	if before == nil {
+		return nil, diag.Errorf(diag.Usage, "no earlier file system was given")
+	}
+	a, err := newAnalysis(options, after)
+	if err != nil {
+		return nil, err
+	}
+	a.before = a.newSurvey(before)
+	a.diff = &snapshot.Diff{Before: a.before.files, After: a.after.files}
+	a.after.units.Diff = a.diff
+	a.moduleChange = sync.OnceValue(a.findModuleChange)
+	if err := a.run(ctx); err != nil {
+		return nil, err
+	}
+	a.spread()
+	return a.impact(), nil
+}
+
+func (a *analysis) impact() *Impact {
+	placements, warnings := a.place()
+	impact := &Impact{FormatVersion: FormatVersion, Searched: a.options.Dir, Roots: []AffectedRoot{}, Unaffected: []string{}}
+	impact.Diagnostics = append(append(diag.List{}, a.diagnostics()...), warnings...)
+	for _, r := range a.roots {
+		if r.hasWork {
+			impact.Roots = append(impact.Roots, a.describe(r, placements[r]))
+		} else {
+			impact.Unaffected = append(impact.Unaffected, a.shown(r.dir))
+		}
+	}
+	slices.SortStableFunc(impact.Roots, func(x, y AffectedRoot) int { return cmp.Compare(x.Stage, y.Stage) })
+	return impact
+}
+
+func (a *analysis) describe(r *root, at placement) AffectedRoot {
+	described := AffectedRoot{
+		Dir: a.shown(r.dir), Stage: at.stage, After: append([]string{}, at.after...),
+		Everything: r.everything != nil, Reason: r.everything, Deleted: r.deleted,
+		Blocks: []target.Block{}, Removed: append([]target.Block{}, r.removed...), Others: []target.Block{},
+		Reasons: map[target.Block]Reason{}, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
+	}
+	blocks := slices.Collect(maps.Keys(r.reasons))
+	if described.Everything {
+		blocks = blocks[:0]
+		for node := range r.graph.Nodes() {
+			blocks = append(blocks, node.Block)
+		}
+	}
+	blocks = keep(blocks, func(block target.Block) bool {
+		node, _ := r.graph.Node(block)
+		return showsInPlan(node)
+	})
+	slices.SortFunc(blocks, target.Block.Compare)
+	for _, block := range blocks {
+		switch block.Kind() {
+		case target.Resource, target.Data, target.Module:
+			described.Blocks = append(described.Blocks, block)
+		default:
+			described.Others = append(described.Others, block)
+		}
+		if reason, known := r.reasons[block]; known {
+			described.Reasons[block] = reason
+		}
+	}
+	return described
+}
+
+// showsInPlan reports whether a block is more than a step on the way to others.
+func showsInPlan(node graph.Node) bool {
+	switch node.Block.Kind() {
+	case target.Resource, target.Data, target.Moved, target.Removed, target.Import, target.Check:
+		return true
+	case target.Module:
+		return node.Opaque
+	}
+	return isRootOutput(node.Block)
+}

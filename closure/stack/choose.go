@@ -1,0 +1,101 @@
+package stack
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
+	"github.com/tfclosure/tfclosure/diag"
+)
+
+func checkPatterns(options Options) error {
+	patterns := slices.Concat(options.AddRoots, options.SkipRoots)
+	for _, l := range options.SkipLinks {
+		patterns = append(patterns, l.Reader, l.Source)
+	}
+	for _, p := range patterns {
+		if p == "" || path.IsAbs(p) || !doublestar.ValidatePattern(p) {
+			return diag.Errorf(diag.Usage, "%q is not a pattern for directories", p).WithFix("write it relative to the directory that is searched, as in live/*/app")
+		}
+	}
+	return nil
+}
+
+func matches(pattern, dir string) bool { return doublestar.MatchUnvalidated(path.Clean(pattern), dir) }
+
+func (a *analysis) isSkipped(dir string) bool {
+	for above := a.shown(dir); ; above = path.Dir(above) {
+		if slices.ContainsFunc(a.options.SkipRoots, func(pattern string) bool { return matches(pattern, above) }) {
+			return true
+		}
+		if path.Dir(above) == "." {
+			return false
+		}
+	}
+}
+
+// chooseRoots takes the roots of both versions, so that one that is gone is not overlooked.
+func (a *analysis) chooseRoots() error {
+	dirs := maps.Clone(a.after.dirs)
+	if a.before != nil {
+		maps.Copy(dirs, a.before.dirs)
+	}
+	unmatched := slices.Clone(a.options.AddRoots)
+	for _, dir := range slices.Sorted(maps.Keys(dirs)) {
+		if !snapshot.IsWithin(a.options.Dir, dir) {
+			continue
+		}
+		addsIt := func(pattern string) bool { return matches(pattern, a.shown(dir)) }
+		unmatched = slices.DeleteFunc(unmatched, addsIt)
+		switch {
+		case a.isSkipped(dir):
+		case a.after.isRoot(dir), a.wasRoot(dir), slices.ContainsFunc(a.options.AddRoots, addsIt):
+			r := &root{dir: dir}
+			a.roots = append(a.roots, r)
+			a.byDir[dir] = r
+		default:
+			a.explainLeftOut(dir)
+		}
+	}
+	if len(unmatched) > 0 {
+		return diag.Errorf(diag.Usage, "the root %q matches no directory with configuration files", unmatched[0])
+	}
+	for _, name := range a.after.stackFiles {
+		if !a.isSkipped(path.Dir(name)) {
+			a.notes = append(a.notes, diag.Warningf(diag.NotARoot, "the units that %s generates are not read", a.shown(name)))
+		}
+	}
+	if len(a.roots) == 0 {
+		a.notes = append(a.notes, diag.Warningf(diag.NotARoot, "no root module was found").
+			WithDetail("A root has a backend, a provider configuration or a terragrunt.hcl, and nothing calls it.").WithFix("add the roots by name"))
+	}
+	return nil
+}
+
+// wasRoot reports whether a directory was a root, and has not just become a module.
+func (a *analysis) wasRoot(dir string) bool {
+	if a.before == nil || !a.before.isRoot(dir) {
+		return false
+	}
+	was := a.before.dirs[dir]
+	if was.hasBackend || was.unit != nil {
+		return !a.after.called[dir] || a.after.dirs[dir] == nil || a.after.dirs[dir].unit == nil
+	}
+	return !a.after.called[dir] && (was.hasProvider || a.after.dirs[dir] == nil)
+}
+
+// explainLeftOut reports a directory that a reader might expect among the roots.
+func (a *analysis) explainLeftOut(dir string) {
+	d := a.after.dirs[dir]
+	if d == nil || a.after.called[dir] || a.diff == nil {
+		return
+	}
+	changed := slices.ContainsFunc(a.diff.Changed(dir), func(name string) bool { return path.Dir(name) == dir && snapshot.IsConfiguration(name) })
+	if changed {
+		note := diag.Notef(diag.NotARoot, "%s has changed, but has no backend or provider, and nothing calls it", a.shown(dir))
+		a.notes = append(a.notes, note.WithFix("if it is a root module, add it by name"))
+	}
+}

@@ -1,0 +1,132 @@
+package snapshot
+
+import (
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/pattern"
+)
+
+// Diff compares two versions of a repository. It reads only what it is asked about, and that once.
+type Diff struct {
+	Before, After *FS
+	changed       Memo[[]string]
+}
+
+// Changed returns the files at or below name that differ, or that only one version has. The caller must not change the result.
+func (d *Diff) Changed(name string) []string {
+	if !d.Before.Has(name) && !d.After.Has(name) {
+		return nil
+	}
+	return d.changed.Get(name, func() []string {
+		before, after := describe(d.Before, name), describe(d.After, name)
+		var changed []string
+		if before.file != after.file || before.unreadable || after.unreadable {
+			changed = append(changed, name)
+		}
+		children := slices.Concat(before.children, after.children)
+		slices.Sort(children)
+		for _, child := range slices.Compact(children) {
+			changed = append(changed, d.Changed(child)...)
+		}
+		return changed
+	})
+}
+
+type description struct {
+	file       fingerprint // zero for a directory, and for nothing
+	children   []string
+	unreadable bool
+}
+
+type fingerprint struct {
+	content    [sha256.Size]byte
+	executable bool
+}
+
+func describe(files *FS, name string) description {
+	info, err := files.Stat(name)
+	switch {
+	case err != nil:
+		return description{unreadable: files.Has(name) && !errors.Is(err, fs.ErrNotExist)}
+	case info.IsDir():
+		return describeDirectory(files, name)
+	case !info.Mode().IsRegular(): // reading a pipe may never end
+		return description{}
+	}
+	file, err := files.Open(name)
+	if err != nil {
+		return description{unreadable: true}
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return description{file: fingerprint{[sha256.Size]byte(hash.Sum(nil)), info.Mode()&0o100 != 0}, unreadable: err != nil}
+}
+
+func describeDirectory(files *FS, name string) description {
+	entries, err := files.ReadDir(name)
+	found := description{unreadable: err != nil}
+	for _, entry := range entries {
+		child := path.Join(name, entry.Name())
+		if entry.Type()&fs.ModeSymlink == 0 || !leadsBack(files, child) {
+			found.children = append(found.children, child)
+		}
+	}
+	return found
+}
+
+// leadsBack reports whether following a link would visit a directory without end.
+func leadsBack(files *FS, link string) bool {
+	destination := files.Real(link)
+	if info, err := files.Stat(link); err != nil || !info.IsDir() {
+		return false
+	}
+	if path.Dir(destination) == files.Real(path.Dir(link)) && path.Base(destination) == path.Base(link) {
+		return true // where it leads is not known
+	}
+	for above := path.Dir(link); ; above = path.Dir(above) {
+		if IsWithin(destination, files.Real(above)) {
+			return true
+		}
+		if above == "." {
+			return false
+		}
+	}
+}
+
+// Matching returns a changed file that a pattern may name, itself or by its directory, or "".
+// Configuration is compared by meaning elsewhere, so it counts only where the pattern spells out its ending.
+func (d *Diff) Matching(p string) string {
+	top := p
+	if !pattern.IsLiteral(p) {
+		top = path.Dir(pattern.Prefix(p) + "x")
+	}
+	for _, name := range d.Changed(top) {
+		isNamed := pattern.Overlap(p, name)
+		isSpelledOut := isNamed && !strings.HasSuffix(p, pattern.Any)
+		isCovered := isNamed || top == p || pattern.Overlap(p+"/"+pattern.Any, name)
+		if isSpelledOut || isCovered && !IsConfiguration(name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// IsConfiguration reports whether an engine or Terragrunt reads a file of that name as configuration.
+func IsConfiguration(name string) bool {
+	base := path.Base(name)
+	return syntax.IsSourceFile(name) || IsVarFile(name) || base == config.LockFile || base == "terragrunt.hcl"
+}
+
+// IsVarFile reports whether a name is that of a variable file.
+func IsVarFile(name string) bool {
+	return strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars")
+}

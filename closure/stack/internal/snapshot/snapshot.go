@@ -1,0 +1,169 @@
+// Package snapshot reads the files of a repository once for all its root modules, and compares two versions of them.
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/pattern"
+	"github.com/tfclosure/tfclosure/internal/textin"
+)
+
+// Memo computes the value for each key once. It is safe for concurrent use.
+type Memo[V any] struct{ values sync.Map }
+
+// Get returns the value for key, from compute if this is the first time.
+func (m *Memo[V]) Get(key string, compute func() V) V {
+	value, found := m.values.Load(key)
+	if !found {
+		value, _ = m.values.LoadOrStore(key, sync.OnceValue(compute))
+	}
+	return value.(func() V)()
+}
+
+// FS remembers listings and source files. It hides what git, the engines
+// and Terragrunt keep for themselves, so that having run init makes no difference.
+type FS struct {
+	files    fs.FS
+	listings Memo[listing]
+	sources  Memo[source]
+}
+
+type listing struct {
+	entries []fs.DirEntry
+	err     error
+}
+
+type source struct {
+	text []byte
+	err  error
+}
+
+// New wraps a file system that does not change.
+func New(files fs.FS) *FS { return &FS{files: files} }
+
+func isHidden(entry fs.DirEntry) bool {
+	name := entry.Name()
+	if entry.IsDir() && strings.Contains(name, ".tfstate") {
+		return strings.HasSuffix(name, ".tfstate.d")
+	}
+	return syntax.IsWorkingData(name) || name == ".terragrunt-cache" || name == ".terragrunt-stack"
+}
+
+// ReadDir implements [fs.ReadDirFS]. The caller must not change the result.
+func (s *FS) ReadDir(name string) ([]fs.DirEntry, error) {
+	found := s.listings.Get(name, func() listing {
+		if !s.Has(name) {
+			return listing{err: notFound(name)}
+		}
+		entries, err := fs.ReadDir(s.files, name)
+		return listing{slices.DeleteFunc(slices.Clone(entries), isHidden), err}
+	})
+	return found.entries, found.err
+}
+
+// Has reports whether a directory lists the name. Most strings in a
+// configuration might be paths, so this is asked often, and mostly in vain.
+func (s *FS) Has(name string) bool {
+	if !fs.ValidPath(name) {
+		return false
+	}
+	if name == "." {
+		return true
+	}
+	entries, _ := s.ReadDir(path.Dir(name)) // what cannot be listed has nothing
+	_, found := slices.BinarySearchFunc(entries, path.Base(name), func(e fs.DirEntry, base string) int { return strings.Compare(e.Name(), base) })
+	return found
+}
+
+func notFound(name string) error { return &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist} }
+
+// Stat implements [fs.StatFS].
+func (s *FS) Stat(name string) (fs.FileInfo, error) {
+	if !s.Has(name) {
+		return nil, notFound(name)
+	}
+	return fs.Stat(s.files, name)
+}
+
+// Open implements [fs.FS]. A source file comes as UTF-8.
+func (s *FS) Open(name string) (fs.File, error) {
+	if !s.Has(name) {
+		return nil, notFound(name)
+	}
+	if !syntax.IsSourceFile(name) {
+		return s.files.Open(name)
+	}
+	found := s.sources.Get(name, func() source {
+		text, err := textin.ReadFile(s.files, name, hclsafe.MaxBytes)
+		return source{bytes.Clone(text), err}
+	})
+	if found.err != nil {
+		return nil, found.err
+	}
+	return newMemoryFile(name, found.text), nil
+}
+
+// Real returns a directory's name with its symbolic links resolved.
+func (s *FS) Real(name string) string {
+	const maxLinks = 40
+	resolved, links := ".", 0
+	for rest := strings.Split(name, "/"); len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		destination, err := fs.ReadLink(s.files, next)
+		if err != nil || path.IsAbs(destination) || links == maxLinks {
+			resolved = next
+			continue
+		}
+		links++
+		rest = append(strings.Split(filepath.ToSlash(destination), "/"), rest...)
+	}
+	return resolved
+}
+
+// Absolute returns the path that a name has in a made-up checkout. Functions
+// such as abspath need one, and it must be the same for both versions.
+func Absolute(name string) string {
+	top := "/(repository)"
+	if !filepath.IsAbs(top) {
+		top = "C:" + top
+	}
+	return path.Join(top, name)
+}
+
+// Locate returns the name that a path, or a pattern for one, has when it is
+// written in dir. It reports false for what is outside the repository.
+func Locate(dir, written string) (string, bool) {
+	written = strings.ReplaceAll(written, `\`, "/")
+	if rest, ok := strings.CutPrefix(written, Absolute(".")); ok {
+		dir, written = ".", cmp.Or(strings.TrimLeft(rest, "/"), ".")
+	}
+	if path.IsAbs(written) || filepath.IsAbs(written) || strings.HasPrefix(written, "~") {
+		return written, false
+	}
+	name := pattern.Join(dir, written)
+	return name, fs.ValidPath(name)
+}
+
+// Relative returns the path that leads from one directory to a name.
+func Relative(from, to string) string {
+	relative, err := filepath.Rel(filepath.FromSlash(Absolute(from)), filepath.FromSlash(Absolute(to)))
+	if err != nil {
+		return to
+	}
+	return filepath.ToSlash(relative)
+}
+
+// IsWithin reports whether name is dir or below it.
+func IsWithin(dir, name string) bool {
+	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}

@@ -1,0 +1,156 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/pattern"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// link is a Link with its ends at hand.
+type link struct {
+	Link
+	reader, source *root
+	// carried says that a change has passed along it.
+	carried bool
+}
+
+func (a *analysis) linkRoots() error {
+	owners := newOwners(a.roots)
+	for _, r := range a.roots {
+		merged := map[linkKey]*link{}
+		for _, read := range r.reads {
+			sources, isCertain := owners.of(read)
+			a.report(r, read, a.connect(r, read, sources, isCertain, merged), len(sources), isCertain)
+		}
+	}
+	for _, declared := range a.options.AddLinks {
+		if err := a.declare(declared); err != nil {
+			return err
+		}
+	}
+	slices.SortStableFunc(a.links, func(x, y *link) int {
+		return cmp.Or(strings.Compare(x.reader.dir, y.reader.dir), strings.Compare(x.source.dir, y.source.dir), strings.Compare(x.Output, y.Output))
+	})
+	for _, l := range a.links {
+		slices.SortFunc(l.Blocks, target.Block.Compare)
+		l.Blocks = slices.Compact(l.Blocks)
+		l.source.readBy = append(l.source.readBy, l)
+	}
+	return nil
+}
+
+// linkKey makes one link of those that the instances of a data source give.
+type linkKey struct {
+	source *root
+	output string
+	at     diag.Range
+}
+
+// connect links a root to the sources that a read may mean, and returns those that it has linked.
+func (a *analysis) connect(r *root, read stateRead, sources []*root, isCertain bool, merged map[linkKey]*link) (linked []string) {
+	for _, source := range sources {
+		readers := read.readers
+		if !isCertain { // reading an output that a root lacks would be an error
+			readers = slices.DeleteFunc(slices.Clone(readers), func(by reader) bool { return !source.mayHave(by.output) })
+		}
+		isRuledOut := len(readers) == 0 && !isCertain && read.kind != Terragrunt
+		if isRuledOut || a.skipsLink(r, source) {
+			continue
+		}
+		linked = append(linked, a.shown(source.dir))
+		linkFor := func(output string) *link {
+			key := linkKey{source, output, read.at}
+			if merged[key] == nil {
+				merged[key] = a.addLink(r, source, Link{Kind: read.kind, Output: output, Uncertain: true, Range: a.shownRange(read.at)})
+			}
+			merged[key].Uncertain = merged[key].Uncertain && !isCertain
+			return merged[key]
+		}
+		if len(readers) == 0 {
+			linkFor("")
+		}
+		for _, by := range readers {
+			l := linkFor(by.output)
+			if by.block == (target.Block{}) {
+				l.Everything = true
+			} else {
+				l.Blocks = append(l.Blocks, by.block)
+			}
+		}
+	}
+	return linked
+}
+
+// mayHave reports whether the root has, or had, an output of that name, or any if the name is empty.
+func (r *root) mayHave(output string) bool {
+	return r.isOpaque() || r.outputs[output] || output == "" && len(r.outputs) > 0
+}
+
+func (a *analysis) skipsLink(reader, source *root) bool {
+	return slices.ContainsFunc(a.options.SkipLinks, func(l Link) bool {
+		return matches(l.Reader, a.shown(reader.dir)) && matches(l.Source, a.shown(source.dir))
+	})
+}
+
+func (a *analysis) addLink(reader, source *root, l Link) *link {
+	l.Reader, l.Source = a.shown(reader.dir), a.shown(source.dir)
+	added := &link{Link: l, reader: reader, source: source}
+	a.links = append(a.links, added)
+	return added
+}
+
+func (a *analysis) report(r *root, read stateRead, linked []string, candidates int, isCertain bool) {
+	if isCertain {
+		return
+	}
+	what := map[string]bool{}
+	for _, id := range read.states {
+		what[pattern.Show(id.Type+":"+id.Place)] = true
+	}
+	for _, dir := range read.dirs {
+		what[pattern.Show(a.shown(dir))] = true
+	}
+	subject := fmt.Sprintf("in %s, %s reads %s", a.shown(r.dir), read.name, quote.List(slices.Sorted(maps.Keys(what)), 3))
+	var d diag.Diagnostic
+	switch {
+	case len(linked) > 0:
+		d = diag.Warningf(diag.UnresolvedLink, "%s, which is not resolved, and counts for %s", subject, quote.List(linked, 5))
+	case candidates > 0:
+		d = diag.Notef(diag.UnresolvedLink, "%s, which is not resolved; no root that it might mean has an output that is read", subject)
+	default:
+		d = diag.Notef(diag.UnresolvedLink, "%s, which belongs to none of these roots", subject)
+	}
+	isRepeated := len(r.notes) > 0 && r.notes[len(r.notes)-1].Summary == d.Summary
+	if !isRepeated {
+		a.note(r, d.At(read.at))
+	}
+}
+
+func (a *analysis) declare(l Link) error {
+	var ends [2]*root
+	for i, dir := range []string{l.Reader, l.Source} {
+		ends[i] = a.byDir[path.Join(a.options.Dir, dir)]
+		if ends[i] == nil || dir == "" {
+			return diag.Errorf(diag.Usage, "a link names %q, which is not a root", dir).WithFix("correct the name").WithFix("add it as a root")
+		}
+	}
+	reader, source := ends[0], ends[1]
+	if l.Output != "" && !source.mayHave(l.Output) {
+		return diag.Errorf(diag.Usage, "a link names the output %s, which %s does not have", l.Output, l.Source)
+	}
+	for _, block := range l.Blocks {
+		if _, isDeclared := reader.graph.Node(block); !isDeclared && reader.graph != nil {
+			return diag.Errorf(diag.Usage, "a link names %s, which %s does not declare", block, l.Reader)
+		}
+	}
+	a.addLink(reader, source, Link{Kind: Declared, Output: l.Output, Blocks: slices.Clone(l.Blocks), Everything: l.Everything || len(l.Blocks) == 0})
+	return nil
+}

@@ -1,0 +1,107 @@
+package stack
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/pattern"
+	"github.com/tfclosure/tfclosure/internal/stateid"
+)
+
+// owners finds the roots that a state or a directory may belong to.
+type owners struct {
+	// exact holds the claims without a wildcard by their place, so that most look-ups search nothing.
+	exact map[string][]claim
+	all   []claim
+}
+
+// claim says that a root has its state, or its directory, at some place.
+type claim struct {
+	stateid.ID
+	root *root
+}
+
+// directoryType is the type of the claim to a root's own directory.
+const directoryType = "(directory)"
+
+func newOwners(roots []*root) owners {
+	o := owners{exact: map[string][]claim{}}
+	for _, r := range roots {
+		for _, id := range append(slices.Clip(r.states), stateid.ID{Type: directoryType, Place: r.dir}) {
+			o.all = append(o.all, claim{id, r})
+			if pattern.IsLiteral(id.Place) {
+				o.exact[id.Place] = append(o.exact[id.Place], claim{id, r})
+			}
+		}
+	}
+	return o
+}
+
+// of returns the roots that a read may mean, and whether that is one for certain.
+func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
+	wanted := slices.Clone(read.states)
+	for _, dir := range read.dirs {
+		wanted = append(wanted, stateid.ID{Type: directoryType, Place: dir})
+	}
+	isCertain = true
+	for _, id := range wanted {
+		claims, isSure := o.claimsOn(id)
+		isCertain = isCertain && (isSure || len(claims) == 0)
+		for _, c := range claims {
+			roots = append(roots, c.root)
+		}
+	}
+	slices.SortFunc(roots, func(a, b *root) int { return strings.Compare(a.dir, b.dir) })
+	roots = slices.Compact(roots)
+	// A state that has moved with its root belongs to the new directory.
+	if isCertain && len(roots) > 1 {
+		standing := slices.DeleteFunc(slices.Clone(roots), func(r *root) bool { return r.deleted })
+		if len(standing) == 1 {
+			return standing, true
+		}
+	}
+	return roots, isCertain && len(roots) == 1
+}
+
+// isVague reports whether more is unknown of a state's place than its workspace.
+func isVague(id stateid.ID) bool { return strings.Contains(id.Place, pattern.Any) }
+
+// claimsOn prefers a root that is known to have the state to those that merely might, since two roots share no state.
+func (o owners) claimsOn(wanted stateid.ID) (claims []claim, isSure bool) {
+	onSameServer := func(c claim) bool { return pattern.Overlap(c.Server, wanted.Server) }
+	exact := keep(o.exact[wanted.Place], func(c claim) bool { return c.Type == wanted.Type && onSameServer(c) })
+	if len(exact) > 0 || wanted.Type == directoryType && pattern.IsLiteral(wanted.Place) {
+		return exact, true
+	}
+	possible := keep(o.all, func(c claim) bool { return mayBeSame(c.ID, wanted) })
+	known := keep(possible, func(c claim) bool { return !isVague(c.ID) && onSameServer(c) && pattern.Overlap(c.Place, wanted.Place) })
+	if len(known) > 0 && !isVague(wanted) {
+		return known, true
+	}
+	return possible, false
+}
+
+// mayBeSame ignores the server, which has many names, and may come from the environment.
+func mayBeSame(claimed, wanted stateid.ID) bool {
+	if (claimed.Type == directoryType) != (wanted.Type == directoryType) || !pattern.Overlap(claimed.Type, wanted.Type) {
+		return false
+	}
+	// Where the repository is checked out is not known, so an absolute path may lead into it.
+	isAbsolute := path.IsAbs(claimed.Place) != path.IsAbs(wanted.Place) && claimed.Type == wanted.Type
+	if isAbsolute && path.IsAbs(wanted.Place) {
+		claimed.Place = pattern.Any + "/" + claimed.Place
+	} else if isAbsolute {
+		wanted.Place = pattern.Any + "/" + wanted.Place
+	}
+	return pattern.Overlap(claimed.Place, wanted.Place)
+}
+
+func keep[T any](items []T, accepts func(T) bool) (kept []T) {
+	for _, item := range items {
+		if accepts(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

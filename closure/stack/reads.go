@@ -1,0 +1,150 @@
+package stack
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/pattern"
+	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// stateRead is one place at which a root reads another state, before it is known whose that is.
+type stateRead struct {
+	kind LinkKind
+	name string // for people
+	at   diag.Range
+	// Either states or dirs holds patterns for what is read.
+	states []stateid.ID
+	dirs   []string
+
+	readers []reader
+}
+
+// reader is a block that reads an output. The zero block stands for all, and an empty output for any.
+type reader struct {
+	block  target.Block
+	output string
+	// key is that of the data source's instance, if the reference spells it out.
+	key string
+}
+
+// stateReads evaluates the data sources that read another state.
+func (e *evaluation) stateReads() (reads []stateRead) {
+	for node := range e.tree.Graph.Nodes(target.Data) {
+		typ, _, _ := strings.Cut(node.Block.Name(), ".")
+		if kind := LinkKind(typ); kind == RemoteState || kind == TFEOutputs {
+			reads = append(reads, e.readsOf(node, kind)...)
+		}
+	}
+	return reads
+}
+
+func (e *evaluation) readsOf(node graph.Node, kind LinkKind) (reads []stateRead) {
+	readers := e.readersOf(node)
+	unknown := stateRead{kind: kind, name: node.Block.String(), at: e.root.view.locate(node.Range), states: []stateid.ID{anyState()}, readers: readers}
+	scopes, ok := e.scopesOf(e.tree.Calls[node.Block.Module()], maxInstances)
+	if !ok {
+		return []stateRead{unknown}
+	}
+	for _, scope := range scopes {
+		block := scope.Block(target.Data, node.Block.Name())
+		for _, key := range keysOf(block, maxInstances/len(scopes)) {
+			read := unknown
+			read.states = backendRead(kind, block.Instance(key)).states(e.root.dir)
+			if name, isNamed := key.AsString(); isNamed {
+				read.readers = slices.DeleteFunc(slices.Clone(readers), func(r reader) bool { return r.key != "" && r.key != name })
+			}
+			reads = append(reads, read)
+		}
+	}
+	return reads
+}
+
+// backendRead returns the backend that an instance of a data source reads from.
+func backendRead(kind LinkKind, instance eval.Instance) backend {
+	arguments := map[string]*eval.Value{}
+	for _, argument := range instance.Arguments {
+		arguments[argument.Name] = argument.Value
+	}
+	patterns := func(name string, fallback ...string) []string {
+		if value := arguments[name]; value != nil && len(value.Patterns()) > 0 {
+			return value.Patterns()
+		}
+		return fallback
+	}
+	if kind == TFEOutputs {
+		return backend{types: []string{"remote"}, workspaces: []string{stateid.DefaultWorkspace}, settings: map[string][]string{
+			"hostname": {pattern.Any}, "organization": patterns("organization", pattern.Any), "workspaces.name": patterns("workspace", pattern.Any),
+		}}
+	}
+	b := backend{types: patterns("backend", pattern.Any), settings: map[string][]string{}}
+	for _, workspace := range patterns("workspace", stateid.DefaultWorkspace) {
+		if pattern.Overlap(workspace, stateid.DefaultWorkspace) {
+			b.workspaces = append(b.workspaces, stateid.DefaultWorkspace)
+		}
+		b.workspaces = append(b.workspaces, strings.ReplaceAll(workspace, pattern.Any, pattern.Segment))
+	}
+	isComplete := arguments["config"] == nil || b.set("", arguments["config"])
+	if !isComplete && b.settings["path"] == nil { // unlike other backends, the local one has a default
+		b.settings["path"] = []string{pattern.Any}
+	}
+	return b
+}
+
+// terragruntReads follows the outputs of dependencies to the variables that they set.
+func (r *root) terragruntReads() (reads []stateRead) {
+	if r.unit == nil {
+		return nil
+	}
+	index := map[string]int{}
+	add := func(dependency terragrunt.Dependency, readers ...reader) {
+		key := strings.Join(dependency.Dirs, "\n")
+		if _, found := index[key]; !found {
+			index[key] = len(reads)
+			reads = append(reads, stateRead{kind: Terragrunt, name: "a dependency", at: dependency.At, dirs: dependency.Dirs})
+		}
+		reads[index[key]].readers = append(reads[index[key]].readers, readers...)
+	}
+	for _, dependency := range r.unit.Dependencies {
+		add(dependency)
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.unit.Settings)) {
+		for _, output := range r.unit.Settings[name].Outputs {
+			add(output.Dependency, reader{output: output.Name})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.unit.Inputs)) {
+		for _, output := range r.unit.Inputs[name].Outputs {
+			if r.isOpaque() {
+				add(output.Dependency, reader{output: output.Name})
+				continue
+			}
+			for _, variable := range variablesSetBy(r.graph, name) {
+				add(output.Dependency, reader{block: variable, output: output.Name})
+			}
+		}
+	}
+	return reads
+}
+
+// variablesSetBy returns the root variables that an input may set. The engines ignore one that is not declared.
+func variablesSetBy(g *graph.Graph, input string) (variables []target.Block) {
+	if input != terragrunt.OtherInputs {
+		if node, isDeclared := g.Node(target.NewBlock(target.Address{}, target.Variable, input)); isDeclared {
+			variables = append(variables, node.Block)
+		}
+		return variables
+	}
+	for node := range g.Nodes(target.Variable) {
+		if node.Block.Module().IsRoot() {
+			variables = append(variables, node.Block)
+		}
+	}
+	return variables
+}

@@ -1,0 +1,193 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure/stack"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Affected shows what [stack.Affected] has found: report.Affected(*impact).
+type Affected stack.Impact
+
+const noTransaction = "There is no transaction across states. Apply each stage before you plan the next: until then, a root sees the old outputs."
+
+func (a Affected) stages() int {
+	if len(a.Roots) == 0 {
+		return 0
+	}
+	return slices.MaxFunc(a.Roots, func(x, y stack.AffectedRoot) int { return cmp.Compare(x.Stage, y.Stage) }).Stage + 1
+}
+
+func (a Affected) headline() string {
+	total := plural(len(a.Roots)+len(a.Unaffected), "root")
+	if len(a.Roots) == 0 {
+		return fmt.Sprintf("Affected: none of %s.", total)
+	}
+	return fmt.Sprintf("Affected: %d of %s, in %s.", len(a.Roots), total, plural(a.stages(), "stage"))
+}
+
+// affectedLine is a block, or a whole root, with its reason.
+type affectedLine struct {
+	name, reason string
+	isRemoval    bool
+}
+
+func affectedLines(root stack.AffectedRoot) (lines []affectedLine) {
+	if root.Reason != nil {
+		lines = append(lines, affectedLine{name: "everything", reason: "the root " + root.Reason.String(), isRemoval: root.Deleted})
+	}
+	for _, block := range root.Removed {
+		lines = append(lines, affectedLine{name: block.String(), reason: "is removed", isRemoval: true})
+	}
+	for _, block := range root.Changed() {
+		lines = append(lines, affectedLine{name: block.String(), reason: reasonText(block, root.Reasons[block])})
+	}
+	return lines
+}
+
+func reasonText(block target.Block, reason stack.Reason) string {
+	text := reason.String()
+	if reason.Cause != "" && reason.Origin != block {
+		text = fmt.Sprintf("depends on %s, which %s", reason.Origin, text)
+	}
+	if !reason.Range.IsZero() {
+		text += " (" + reason.Range.String() + ")"
+	}
+	return text
+}
+
+// WriteText writes the roots stage by stage, with each block and its reason, and then the diagnostics.
+func (a Affected) WriteText(w io.Writer, options TextOptions) error {
+	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
+	for i, root := range a.Roots {
+		if i == 0 || a.Roots[i-1].Stage != root.Stage {
+			t.paragraph(bold, fmt.Sprintf("Stage %d", root.Stage))
+		}
+		heading := root.Dir
+		if len(root.After) > 0 {
+			heading += " (after " + quote.List(root.After, t.most(shortList)) + ")"
+		}
+		t.line(bold, 2, heading)
+		for _, l := range affectedLines(root) {
+			s := plain
+			if l.isRemoval {
+				s = red
+			}
+			t.line(s, 4, join(": ", l.name, l.reason))
+		}
+		if len(root.Volatile) > 0 {
+			t.line(faint, 4, "May differ in every run, edit or not: "+quote.List(root.Volatile, t.most(shortList)))
+		}
+	}
+	for _, problem := range a.Diagnostics {
+		heading, lines := diagnosticText(problem)
+		t.paragraph(cmp.Or(severityStyles[problem.Severity], bold), heading)
+		t.lines(lines)
+	}
+	t.paragraph(bold, a.headline())
+	if a.stages() > 1 {
+		t.line(plain, 0, noTransaction)
+	}
+	return t.out.Flush()
+}
+
+// WriteMarkdown writes the roots for a pull request. Where it exceeds its size, it drops
+// blocks before roots, and counts each cut. Too small a size gives [diag.Usage].
+func (a Affected) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
+	size := cmp.Or(options.MaxSize, defaultSize)
+	if size < minSize {
+		return diag.Errorf(diag.Usage, "a Markdown size of %d is too small", size).WithFix("give at least %d", minSize)
+	}
+	head := "**" + a.headline() + "**\n"
+	if a.stages() > 1 {
+		head += "\n" + noTransaction + "\n"
+	}
+	errors, remarks := document{Diagnostics: a.Diagnostics}.diagnosticSections()
+	sections := append(a.stageSections(), errors, remarks)
+	room := budget(size - len(head) - len(shortened(math.MaxInt32)))
+	room.allot(sections)
+
+	var out strings.Builder
+	out.WriteString(head)
+	omitted := 0
+	for _, s := range sections {
+		omitted += s.write(&out)
+	}
+	if omitted > 0 {
+		out.WriteString(shortened(omitted))
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (a Affected) stageSections() []*section {
+	byStage := map[int][]item{}
+	var stages []int
+	for _, root := range a.Roots {
+		heading := "- " + code(root.Dir)
+		if len(root.After) > 0 {
+			heading += ", after " + quote.List(mapped(root.After, code), 5)
+		}
+		next := item{text: heading + "\n", detailRank: rankChanges}
+		for _, l := range affectedLines(root) {
+			next.detail = append(next.detail, "  "+bullet(join(": ", l.name, l.reason)))
+		}
+		byStage[root.Stage] = append(byStage[root.Stage], next)
+		stages = append(stages, root.Stage)
+	}
+	slices.Sort(stages)
+	return mapped(slices.Compact(stages), func(stage int) *section {
+		return listSection(fmt.Sprintf("Stage %d", stage), byStage[stage], rankDestructive, lineCount(byStage[stage]) > screenLines)
+	})
+}
+
+// WriteMermaid writes a flowchart, in which an arrow leads from a root to one that comes after it.
+// A root shows its first few blocks, each with its reason.
+func (a Affected) WriteMermaid(w io.Writer) error {
+	const maxBlocks = 5
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "flowchart LR\n  %%%% %s %s\n", a.headline(), noTransaction)
+	index := map[string]int{}
+	for i, root := range a.Roots {
+		index[root.Dir] = i
+		if i == 0 || a.Roots[i-1].Stage != root.Stage {
+			fmt.Fprintf(out, "  subgraph s%d[\"Stage %[1]d\"]\n", root.Stage)
+		}
+		label := quote.Mermaid(root.Dir)
+		lines := affectedLines(root)
+		for _, l := range lines[:min(len(lines), maxBlocks)] {
+			label += "<br>" + quote.Mermaid(join(": ", l.name, l.reason))
+		}
+		if len(lines) > maxBlocks {
+			label += fmt.Sprintf("<br>and %d more", len(lines)-maxBlocks)
+		}
+		fmt.Fprintf(out, "    r%d[\"%s\"]\n", i, label)
+		if i == len(a.Roots)-1 || a.Roots[i+1].Stage != root.Stage {
+			fmt.Fprintln(out, "  end")
+		}
+	}
+	for i, root := range a.Roots {
+		for _, earlier := range root.After {
+			fmt.Fprintf(out, "  r%d --> r%d\n", index[earlier], i)
+		}
+	}
+	return out.Flush()
+}
+
+// WriteJSON writes the impact as one indented document, whose "roots" a CI matrix can take.
+func (a Affected) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(a)
+}
