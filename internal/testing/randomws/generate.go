@@ -39,10 +39,15 @@ type shape struct {
 	createFirst, ignoresInput, checks         bool
 	// provider picks a resource's configuration, or those that a call passes.
 	provider int
+	keying
 }
 
 // ref names an earlier item, or for a negative index a variable. How it is read varies with form.
-type ref struct{ index, form int }
+type ref struct {
+	index, form int
+	// In a keyed case, an access other than 0 picks a way to read by key, and key picks the key.
+	access, key int
+}
 
 type item struct {
 	kind          kind
@@ -60,6 +65,7 @@ type Case struct {
 	template      [2]int
 	// providerNames are the modules' local names for the built-in provider.
 	providerNames [3]string
+	catalog       *catalog // nil before FirstKeyed
 
 	// Dir is the name of the root module's directory.
 	Dir string
@@ -90,7 +96,9 @@ var dirNames = []string{"root", "root", "two words", "infra [prod]", "{a,b}*?", 
 
 // Generate returns the case of a seed.
 func Generate(seed uint64) Case {
-	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1)), seed >= firstTangled}
+	isKeyed := seed >= FirstKeyed
+	isTangled := seed >= firstTangled && (!isKeyed || seed%4 >= 2)
+	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1)), isTangled}
 	c := Case{modules: make([][]item, 3), size: [2]int{2, 2}}
 	c.Dir, c.Linked = dirNames[g.IntN(len(dirNames))], g.chance(25)
 	for m := range c.providerNames {
@@ -124,6 +132,9 @@ func Generate(seed uint64) Case {
 	}
 	for range edits {
 		g.edit(&c)
+	}
+	if isKeyed {
+		g.addKeys(&c)
 	}
 	return c
 }

@@ -27,3 +27,26 @@ func TestShrinkKeepsOnlyWhatTheFailureNeeds(t *testing.T) {
 	}
 	assert.Positive(t, shrunk)
 }
+
+func TestKeyedCasesHaveEveryKindOfReferenceAndEdit(t *testing.T) {
+	var all strings.Builder
+	edited := map[string]bool{}
+	for n := range uint64(100) {
+		c := randomws.Generate(randomws.FirstKeyed + n)
+		before, after := c.Before(), c.After()
+		require.Equal(t, after, randomws.Generate(randomws.FirstKeyed+n).After(), "a seed always gives the same case")
+		for name, text := range after {
+			all.WriteString(text)
+			edited[name] = edited[name] || before[name] != text
+		}
+	}
+	for _, form := range []string{
+		"[each.key]", "[each.value.peer]", "[count.index]", "for_each = terraform_data.", "for_each = module.", "element(",
+		"var.ids[", ".ids[each.key]", "local.view", "try(", "can(", "lookup(", "merge(", "keys(", "replace_triggered_by", ".extra", "abspath(",
+	} {
+		assert.True(t, strings.Contains(all.String(), form), form)
+	}
+	for _, name := range []string{"entries.yaml", "data/entries.json", "entries/k1.json", "terraform.tfvars"} {
+		assert.True(t, edited[name], name)
+	}
+}

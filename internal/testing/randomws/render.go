@@ -1,6 +1,7 @@
 package randomws
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,7 +54,15 @@ func source(caller, callee int) string {
 	return fmt.Sprint("../m", callee)
 }
 
-func (s *shape) firstKey() string { return []string{"", "[0]", `["k0"]`, "[0]"}[s.repetition] }
+func (s *shape) firstKey() string {
+	switch {
+	case s.repetition == single:
+		return ""
+	case s.repetition == keyed, s.repetition.isByEntry():
+		return `["k0"]`
+	}
+	return "[0]"
+}
 
 func (c Case) files(side int) enginetest.Files {
 	files := enginetest.Files{
@@ -62,15 +71,24 @@ func (c Case) files(side int) enginetest.Files {
 		"m1/pages/a.html":  "",
 		"m1/note.txt":      fmt.Sprint(c.template[side]),
 	}
+	if c.catalog != nil {
+		c.catalog.addFiles(files, side)
+	}
 	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
-		w := writer{Case: c, module: pending[0], side: side}
+		w := writer{Case: c, module: pending[0], side: side, helpers: map[string]string{}}
 		fmt.Fprintf(&w, "variable \"a\" {}\nvariable \"b\" { default = \"b\" }\nvariable \"size\" { default = %d }\n", c.size[side])
 		w.providers()
+		if c.catalog != nil {
+			w.declareCatalog()
+		}
 		for _, it := range c.modules[w.module] {
 			w.item(it)
 			if it.kind == call && it.on(side) != nil {
 				pending = append(pending, it.callee)
 			}
+		}
+		if c.catalog != nil {
+			w.finishKeyed()
 		}
 		files[strings.TrimPrefix(fmt.Sprintf("m%d/main.tf", w.module), "m0/")] = w.String()
 	}
@@ -87,6 +105,8 @@ type writer struct {
 	strings.Builder
 	Case
 	module, side int
+	current      *shape            // what is being written
+	helpers      map[string]string // declarations that keyed references need, by name
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w, format+"\n", args...) }
@@ -102,7 +122,9 @@ func (w *writer) item(it item) {
 	if it.movedLongAgo && !it.moved && (it.kind == resource || it.kind == call) {
 		w.line("\nmoved {\n  from = %s_ancient\n  to = %[1]s\n}", it.address(s))
 	}
-	input, trigger := w.value(s.inputs, s.version), w.value(s.triggers, s.generation)
+	w.current = s
+	ownInput, ownTrigger := w.ownTerms()
+	input, trigger := w.value(ownInput, s.inputs, s.version), w.value(ownTrigger, s.triggers, s.generation)
 	switch it.kind {
 	case local:
 		w.line("\nlocals {\n  %s = %s", s.name, input)
@@ -113,6 +135,9 @@ func (w *writer) item(it item) {
 		w.meta(s)
 	case call:
 		w.line("\nmodule %q {\n  source = %q\n  a = %s\n  b = %s\n  size = var.size", s.name, source(w.module, it.callee), input, trigger)
+		if w.catalog != nil {
+			w.passCatalog(s)
+		}
 		w.passProviders(it, s)
 		w.meta(s)
 	case resource:
@@ -171,6 +196,8 @@ func (w *writer) meta(s *shape) {
 		w.line("  for_each = toset([for i in range(%d) : \"k${i}\"])", s.instances)
 	case sized:
 		w.line("  count = var.size")
+	case listed, chained, filtered, numbered, gated:
+		w.line("  %s", w.iteration(s))
 	}
 	if list := w.addresses(s.dependsOn, resource, call, data); list != "" {
 		w.line("  depends_on = [%s]", list)
@@ -204,8 +231,8 @@ func (w *writer) triggers(refs []ref) string {
 			continue
 		}
 		trigger := it.address(s)
-		if r.form >= 6 {
-			trigger += s.firstKey() + []string{"", ".id", ".output"}[r.form%3]
+		if key := w.keyedTrigger(r, s); key != "" || r.form >= 6 {
+			trigger += cmp.Or(key, s.firstKey()) + []string{"", ".id", ".output"}[r.form%3]
 		}
 		triggers = append(triggers, trigger)
 	}
@@ -247,10 +274,9 @@ func (w *writer) addresses(refs []ref, kinds ...kind) string {
 }
 
 // value is hashed, so that it stays small however long the chain behind it is.
-func (w *writer) value(refs []ref, literal int) string {
-	var terms []string
+func (w *writer) value(terms []string, refs []ref, literal int) string {
 	for _, r := range refs {
-		if term := w.term(r); term != "" {
+		if term := cmp.Or(w.keyedTerm(r), w.term(r)); term != "" {
 			terms = append(terms, term)
 		}
 	}

@@ -13,6 +13,11 @@ func (c Case) Smaller() (smaller []Case) {
 		plain.Dir, plain.Linked = dirNames[0], false
 		smaller = append(smaller, plain)
 	}
+	for _, catalog := range c.catalog.smaller() {
+		simpler := c
+		simpler.catalog = catalog
+		smaller = append(smaller, simpler)
+	}
 	for m, items := range c.modules {
 		for i, it := range slices.Backward(items) {
 			with := func(change func(*item)) {
@@ -30,6 +35,10 @@ func (c Case) Smaller() (smaller []Case) {
 				func(s *shape) { s.repetition = single },
 				func(s *shape) { s.inputs = nil },
 				func(s *shape) { s.triggers = nil },
+				func(s *shape) { s.inputs = s.inputs[min(1, len(s.inputs)):] },
+				func(s *shape) { s.inputs = s.inputs[:min(1, len(s.inputs))] },
+				func(s *shape) { s.readsOwn = 0 },
+				func(s *shape) { s.source = ref{index: -1} },
 				func(s *shape) { s.dependsOn = nil },
 				func(s *shape) { s.replacedWith = nil },
 				func(s *shape) { s.provider = 0 },
