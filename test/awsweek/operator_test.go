@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/internal/testing/awstest"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -28,13 +30,13 @@ const (
 
 // operator has a checkout of the stack, and the built command.
 type operator struct {
-	*cloud
+	*awstest.Cloud
 	engine, command, dir string
 }
 
 // newOperator applies the stack with the engine alone, and commits it.
 func newOperator(t *testing.T) *operator {
-	o := &operator{cloud: newCloud(t), engine: cmp.Or(os.Getenv("TFCLOSURE_ENGINE"), "terraform")}
+	o := &operator{Cloud: awstest.New(t), engine: cmp.Or(os.Getenv("TFCLOSURE_ENGINE"), "terraform")}
 	o.command = filepath.Join(t.TempDir(), "tfclosure")
 	out, err := exec.Command("go", "build", "-o", o.command, "../../cmd/tfclosure").CombinedOutput()
 	require.NoError(t, err, "%s", out)
@@ -44,7 +46,7 @@ func newOperator(t *testing.T) *operator {
 	o.dir = filepath.Join(repository, "envs", "prod")
 	o.write(t, ".gitignore", ".terraform/\n")
 
-	o.send(t, http.MethodPut, stateBucket, nil, nil)
+	o.Send(t, http.MethodPut, stateBucket, nil, nil)
 	o.must(t, o.engine, "init", "-backend-config=bucket="+stateBucket)
 	// moto drops the tags that come with a new bucket, so it takes two applies.
 	for range 2 {
@@ -66,7 +68,7 @@ type process struct {
 func (o *operator) start(t *testing.T, program string, args ...string) *process {
 	t.Helper()
 	p := &process{cmd: exec.CommandContext(t.Context(), program, args...), done: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Env = o.dir, append(o.environment(), "TFCLOSURE_ENGINE="+o.engine)
+	p.cmd.Dir, p.cmd.Env = o.dir, append(o.Environment(), "TFCLOSURE_ENGINE="+o.engine)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(os.Interrupt) }
 	began := time.Now()
@@ -180,4 +182,21 @@ func (o *operator) commit(t *testing.T) {
 	t.Helper()
 	o.must(t, "git", "add", "--all")
 	o.must(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--allow-empty", "--message=work")
+}
+
+const putRetention = "Logs_20140328.PutRetentionPolicy"
+
+// retention returns for how many days a log group keeps its events, or 0 if there is no such group.
+func (o *operator) retention(t *testing.T, region, group string) int {
+	t.Helper()
+	var answer struct {
+		LogGroups []struct{ RetentionInDays int }
+	}
+	body := o.Call(t, region, "logs", "Logs_20140328.DescribeLogGroups", fmt.Sprintf(`{"logGroupNamePrefix": %q}`, group))
+	require.NoError(t, json.Unmarshal(body, &answer))
+	if len(answer.LogGroups) == 0 {
+		return 0
+	}
+	assert.Len(t, answer.LogGroups, 1)
+	return answer.LogGroups[0].RetentionInDays
 }

@@ -49,7 +49,7 @@ func TestWeek(t *testing.T) {
 func lintAndScope(t *testing.T, o *operator) {
 	assert.Empty(t, o.tfclosure(t, done, "lint", "--strict").Diagnostics)
 
-	o.usage()
+	o.Usage()
 	scope := o.tfclosure(t, done, "scope", "--target", "module.mailer").Scope
 	assert.Equal(t, []string{"module.mailer"}, scope.Write)
 	assert.ElementsMatch(t, []string{
@@ -59,7 +59,7 @@ func lintAndScope(t *testing.T, o *operator) {
 	}, scope.Read)
 	assert.Contains(t, scope.Validation, "provider.aws")
 	assert.NotContains(t, scope.Validation, "provider.aws.replica")
-	assert.NotContains(t, o.usage(), "ec2", "scope runs no plan")
+	assert.NotContains(t, o.Usage(), "ec2", "scope runs no plan")
 }
 
 // verifiedPlan covers both provider configurations, names made from path.cwd, and a template.
@@ -98,7 +98,7 @@ func twoApplies(t *testing.T, o *operator) {
 	o.edit(t, "audit.tf", "= 365", "= 400")
 	o.edit(t, "audit.tf", "= 180", "= 150")
 
-	arrived, open := o.hold(putRetention)
+	arrived, open := o.Hold(putRetention)
 	defer open()
 	first := o.start(t, o.command, "apply", "--target", primary, "--confirm-scope", "--json")
 	second := o.start(t, o.command, "apply", "--target", replica, "--confirm-scope", "--json")
@@ -134,27 +134,27 @@ func changed(t *testing.T, o *operator) {
 		want["module."+service+".aws_ssm_parameter.launch"] = "update"
 	}
 
-	o.usage()
+	o.Usage()
 	comment := o.must(t, o.command, "plan", "--changed", "HEAD", "--markdown")
 	for address := range want {
 		assert.Contains(t, comment, address)
 	}
 	assert.Contains(t, comment, "logs:StartQuery")
-	usage := o.usage()
+	usage := o.Usage()
 	assert.Contains(t, usage, "iam")
 	for _, service := range []string{"dynamodb", "sqs", "sns", "ecr"} {
 		assert.NotContains(t, usage, service, "it is outside the slice")
 	}
 
 	assert.Equal(t, want, o.tfclosure(t, done, "apply", "--changed", "HEAD", "--confirm-scope").actions())
-	stored := o.call(t, region, "ssm", "AmazonSSM.GetParameter", `{"Name": "/shop-prod/database/password", "WithDecryption": true}`)
+	stored := o.Call(t, region, "ssm", "AmazonSSM.GetParameter", `{"Name": "/shop-prod/database/password", "WithDecryption": true}`)
 	assert.Contains(t, string(stored), secretPrefix+"-rotated")
 }
 
 func drift(t *testing.T, o *operator) {
 	const group = "module.api.aws_cloudwatch_log_group.this"
 	before := o.state(t)
-	o.call(t, region, "logs", putRetention, `{"logGroupName": "/services/shop-prod-api", "retentionInDays": 1}`)
+	o.Call(t, region, "logs", putRetention, `{"logGroupName": "/services/shop-prod-api", "retentionInDays": 1}`)
 
 	found := o.tfclosure(t, changes, "drift", "--target", group, "--detailed-exitcode").Drift
 	require.Len(t, found, 1)
@@ -173,7 +173,7 @@ func policyDenial(t *testing.T, o *operator) {
 	assert.Equal(t, map[string]string{table: "delete,create"}, refused.actions())
 	assert.Contains(t, refused.codes(), string(diag.PolicyDenied))
 	assert.Equal(t, before.Serial(), o.state(t).Serial())
-	o.call(t, region, "dynamodb", "DynamoDB_20120810.DescribeTable", `{"TableName": "shop-prod-sessions"}`)
+	o.Call(t, region, "dynamodb", "DynamoDB_20120810.DescribeTable", `{"TableName": "shop-prod-sessions"}`)
 }
 
 func moves(t *testing.T, o *operator) {

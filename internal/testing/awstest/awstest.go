@@ -1,9 +1,8 @@
-package awsweek
+// Package awstest gives tests the AWS emulator that scripts/with-aws has started.
+package awstest
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -17,20 +16,19 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 const account = "123456789012"
 
-// cloud stands between the engine and moto. It is the engine's proxy as well as
+// Cloud stands between the engine and moto. It is the engine's proxy as well as
 // its endpoint, so that a request for any other host ends here and fails the test.
-type cloud struct {
+type Cloud struct {
 	moto    *url.URL
 	gateway *httptest.Server
 
 	mu       sync.Mutex
-	services map[string]int // requests since the last call of usage
+	services map[string]int // requests since the last call of Usage
 	gate     *gate
 }
 
@@ -43,16 +41,17 @@ type gate struct {
 
 var signedService = regexp.MustCompile(`/([a-z0-9-]+)/aws4_request`)
 
-func newCloud(t *testing.T) *cloud {
+// New returns the emulator, emptied.
+func New(t testing.TB) *Cloud {
 	address := os.Getenv("TFCLOSURE_TEST_AWS")
 	if address == "" {
-		t.Skip("TFCLOSURE_TEST_AWS is not set; run scripts/test-aws")
+		t.Skip("TFCLOSURE_TEST_AWS is not set; run this under scripts/with-aws")
 	}
 	moto, err := url.Parse(address)
 	require.NoError(t, err)
 	require.True(t, net.ParseIP(moto.Hostname()).IsLoopback(), "TFCLOSURE_TEST_AWS must be like http://127.0.0.1:5000")
 
-	c := &cloud{moto: moto, services: map[string]int{}}
+	c := &Cloud{moto: moto, services: map[string]int{}}
 	forward := httputil.NewSingleHostReverseProxy(moto)
 	forward.Transport = &http.Transport{}
 	c.gateway = httptest.NewUnstartedServer(nil)
@@ -70,11 +69,11 @@ func newCloud(t *testing.T) *cloud {
 	c.gateway.Start()
 	t.Cleanup(c.gateway.Close)
 
-	c.send(t, http.MethodPost, "/moto-api/reset", nil, nil)
+	c.Send(t, http.MethodPost, "/moto-api/reset", nil, nil)
 	return c
 }
 
-func (c *cloud) admit(r *http.Request) {
+func (c *Cloud) admit(r *http.Request) {
 	c.mu.Lock()
 	if match := signedService.FindStringSubmatch(r.Header.Get("Authorization")); match != nil {
 		c.services[match[1]]++
@@ -90,8 +89,8 @@ func (c *cloud) admit(r *http.Request) {
 	}
 }
 
-// hold stops each request for an operation, and announces it, until open is called.
-func (c *cloud) hold(operation string) (arrived <-chan struct{}, open func()) {
+// Hold stops each request for an operation, and announces it, until open is called.
+func (c *Cloud) Hold(operation string) (arrived <-chan struct{}, open func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	g := &gate{operation, make(chan struct{}), make(chan struct{})}
@@ -99,8 +98,8 @@ func (c *cloud) hold(operation string) (arrived <-chan struct{}, open func()) {
 	return g.arrived, sync.OnceFunc(func() { close(g.opened) })
 }
 
-// usage returns the number of requests to each service since it was last called.
-func (c *cloud) usage() map[string]int {
+// Usage returns the number of requests to each service since it was last called.
+func (c *Cloud) Usage() map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	services := c.services
@@ -108,8 +107,8 @@ func (c *cloud) usage() map[string]int {
 	return services
 }
 
-// environment leaves out whatever could lead to a real account, or to someone's own ledger.
-func (c *cloud) environment() []string {
+// Environment leaves out whatever could lead to a real account, or to someone's own ledger.
+func (c *Cloud) Environment() []string {
 	foreign := regexp.MustCompile(`(?i)^(AWS_|TFCLOSURE_|GIT_|TF_(VAR_|CLI_ARGS|WORKSPACE|DATA_DIR|PLUGIN_CACHE)|[a-z]+_proxy=)`)
 	return append(slices.DeleteFunc(os.Environ(), foreign.MatchString),
 		"AWS_ENDPOINT_URL="+c.gateway.URL, "HTTP_PROXY="+c.gateway.URL, "HTTPS_PROXY="+c.gateway.URL,
@@ -119,8 +118,8 @@ func (c *cloud) environment() []string {
 	)
 }
 
-// send goes straight to moto, as someone at the console would.
-func (c *cloud) send(t *testing.T, method, path string, header http.Header, body []byte) []byte {
+// Send goes straight to moto, as someone at the console would.
+func (c *Cloud) Send(t testing.TB, method, path string, header http.Header, body []byte) []byte {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, c.moto.JoinPath(path).String(), bytes.NewReader(body))
 	require.NoError(t, err)
@@ -136,29 +135,12 @@ func (c *cloud) send(t *testing.T, method, path string, header http.Header, body
 	return answer
 }
 
-// call runs an operation of one of the JSON services.
-func (c *cloud) call(t *testing.T, region, service, operation, input string) []byte {
+// Call runs an operation of one of the JSON services.
+func (c *Cloud) Call(t testing.TB, region, service, operation, input string) []byte {
 	t.Helper()
-	return c.send(t, http.MethodPost, "/", http.Header{
+	return c.Send(t, http.MethodPost, "/", http.Header{
 		"Authorization": {"AWS4-HMAC-SHA256 Credential=dummy/20260101/" + region + "/" + service + "/aws4_request, SignedHeaders=host, Signature=0"},
 		"Content-Type":  {"application/x-amz-json-1.1"},
 		"X-Amz-Target":  {operation},
 	}, []byte(input))
-}
-
-const putRetention = "Logs_20140328.PutRetentionPolicy"
-
-// retention returns for how many days a log group keeps its events, or 0 if there is no such group.
-func (c *cloud) retention(t *testing.T, region, group string) int {
-	t.Helper()
-	var answer struct {
-		LogGroups []struct{ RetentionInDays int }
-	}
-	body := c.call(t, region, "logs", "Logs_20140328.DescribeLogGroups", fmt.Sprintf(`{"logGroupNamePrefix": %q}`, group))
-	require.NoError(t, json.Unmarshal(body, &answer))
-	if len(answer.LogGroups) == 0 {
-		return 0
-	}
-	assert.Len(t, answer.LogGroups, 1)
-	return answer.LogGroups[0].RetentionInDays
 }
