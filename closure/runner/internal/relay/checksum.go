@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/dirhash"
+
+	"github.com/tfclosure/tfclosure/internal/timing"
 )
 
 // checksum returns the h1 checksum of a package. It reads the files only if they may have changed since it last did.
@@ -24,6 +26,7 @@ func checksum(ctx context.Context, dir string, c cache) (string, error) {
 		return string(sum), nil
 	}
 
+	defer timing.Measure(ctx, "provider checksum")()
 	sum, err := dirhash.Hash1(before.names, func(name string) (io.ReadCloser, error) {
 		file, err := os.Open(filepath.Join(dir, name))
 		return interruptible{ctx, file}, err

@@ -13,6 +13,8 @@ import (
 	"github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
 	"google.golang.org/grpc"
+
+	"github.com/tfclosure/tfclosure/internal/timing"
 )
 
 // A provider that is asked to end gets as long as the engines give it.
@@ -61,7 +63,9 @@ func (l *pool) run(ctx context.Context, p *process) {
 	client := plugin.NewClient(l.clientConfig(child, log, &trace))
 
 	keepAlive := context.AfterFunc(ctx, child.kill) // until it has started, it cannot be asked to end
+	started := timing.Measure(ctx, "provider start")
 	connection, err := client.Client()
+	started()
 	keepAlive()
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tfclosure/tfclosure/internal/timing"
 )
 
 // Field numbers, which are the same in both protocols.
@@ -39,6 +41,7 @@ type schema struct {
 }
 
 func fetchSchema(ctx context.Context, conn *grpc.ClientConn, p protocol) (schema, error) {
+	defer timing.Measure(ctx, "provider schema")()
 	types, err := fetchFields(ctx, conn, p.method(p.schemaCall()))
 	if err != nil {
 		return schema{}, err
