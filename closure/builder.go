@@ -28,6 +28,8 @@ type builder struct {
 	unfollowed []target.Block       // members whose dependencies are still to be added
 	undecided  []instanceDependency // dependencies that the write set may turn out to satisfy
 
+	byInstance bool // needs is the read set, in place of the blocks that are needed whole
+
 	narrowed  map[target.Block]bool   // resources that some selector names with a key
 	unmatched map[target.Address]bool // selectors that match nothing
 	barred    target.Set              // all that an exclusion leaves out
@@ -41,6 +43,11 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 		learned: known,
 		members: map[target.Block]*member{},
 		seeds:   map[target.Address]seed{},
+
+		readSeeds: map[target.Address]seed{},
+	}
+	if values := request.values(); values != nil {
+		scope.model = values.With(request.State)
 	}
 	return &builder{Scope: scope, ctx: ctx, narrowed: map[target.Block]bool{}, unmatched: map[target.Address]bool{}}
 }
@@ -59,6 +66,7 @@ func (b *builder) addWrite(s seed) {
 
 // addRead puts a selector in the read set, although no member depends on it.
 func (b *builder) addRead(s seed) {
+	b.readSeeds[s.address] = s
 	b.reads = append(b.reads, s.address)
 	b.addSelected(s)
 }

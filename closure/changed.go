@@ -58,6 +58,8 @@ func (b *builder) selectIfChanging(node graph.Node, cause Cause, t *trail) {
 	case isRootOutput(node.Block):
 		b.addBlock(node.Block, cause, t)
 	case !isStored(node.Block):
+	case b.learned.planned && !b.learned.mutated.Overlaps(address) && b.model != nil:
+		b.addRead(seed{address: address, cause: cause, trail: t})
 	case b.learned.planned && !b.learned.mutated.Overlaps(address):
 		b.addBlock(node.Block, cause, t)
 	default:
@@ -67,17 +69,9 @@ func (b *builder) selectIfChanging(node graph.Node, cause Cause, t *trail) {
 
 // selectPending selects what the state shows to be out of step with the configuration.
 func (b *builder) selectPending(certain func(target.Address, Cause)) {
-	for _, m := range b.moves {
-		if m.pending {
-			certain(m.from.Unkeyed(), Pending)
-			certain(m.to.Unkeyed(), Pending)
-		}
-	}
+	b.selectLeftBehind(certain)
 	for resource := range b.request.State.Resources(target.Address{}) {
 		node, declared := b.graph.Node(resource.Block())
-		if !declared {
-			certain(resource.Unkeyed(), Pending)
-		}
 		if !declared || resource.Kind() != target.Resource {
 			continue
 		}
@@ -86,6 +80,21 @@ func (b *builder) selectPending(certain func(target.Address, Cause)) {
 				certain(resource.Unkeyed(), Pending)
 				break
 			}
+		}
+	}
+}
+
+// selectLeftBehind selects what the state has under a name that has moved, or that is no longer declared.
+func (b *builder) selectLeftBehind(certain func(target.Address, Cause)) {
+	for _, m := range b.moves {
+		if m.pending {
+			certain(m.from.Unkeyed(), Pending)
+			certain(m.to.Unkeyed(), Pending)
+		}
+	}
+	for resource := range b.request.State.Resources(target.Address{}) {
+		if !b.declares(resource.Block()) {
+			certain(resource.Unkeyed(), Pending)
 		}
 	}
 	for name := range b.request.State.Outputs() {

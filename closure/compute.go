@@ -99,7 +99,9 @@ func (b *builder) selectForPlan() {
 	if b.request.Excludes.Len() > 0 {
 		b.selectUnexcluded()
 	}
-	if b.request.Changed != nil {
+	if b.byValue() {
+		b.selectEdited()
+	} else if b.request.Changed != nil {
 		b.selectChanged()
 	}
 	if b.request.WithDependents {
@@ -111,6 +113,7 @@ func (b *builder) selectForPlan() {
 		b.addWrite(learned)
 	}
 	b.widenUntilStable()
+	b.holdInstances()
 	b.addOutputs()
 }
 
@@ -172,7 +175,7 @@ func (b *builder) widenUntilStable() {
 // widenNarrowed selects all of a resource that is both selected in part and
 // needed whole. Under -target the engines would plan only the part.
 func (b *builder) widenNarrowed() {
-	if len(b.narrowed) == 0 || b.request.Unsafe {
+	if len(b.narrowed) == 0 || b.request.Unsafe || b.picksInstances() {
 		return
 	}
 	written := b.writeSet()
@@ -191,11 +194,16 @@ func (b *builder) widenReplaced() {
 		return
 	}
 	written := b.writeSet()
-	read := target.NewSet(b.readSelectors()...)
+	b.holdInstances()
+	read := target.NewSet(b.neededSelectors()...)
 	for address := range b.request.Replace.All() {
-		if read.Contains(address) && !written.Contains(address) {
-			b.addWrite(seed{address: address.Unkeyed(), cause: PendingChange})
+		if !read.Contains(address) || written.Contains(address) {
+			continue
 		}
+		if !b.byInstance {
+			address = address.Unkeyed()
+		}
+		b.addWrite(seed{address: address, cause: PendingChange})
 	}
 }
 
@@ -203,7 +211,7 @@ func (b *builder) widenReplaced() {
 func (b *builder) finish() {
 	b.stale = sync.OnceValues(b.findStale)
 	b.write = b.writeSet()
-	b.read = target.NewSet(slices.DeleteFunc(b.readSelectors(), b.write.Contains)...)
+	b.read = target.NewSet(slices.DeleteFunc(b.neededSelectors(), b.write.Contains)...)
 	for block := range b.members {
 		if isRootOutput(block) {
 			b.outputs = append(b.outputs, block.Name())

@@ -12,12 +12,14 @@ type dependent struct {
 	// address is, for a resource, the instances that can be affected.
 	address target.Address
 	trail   *trail
+	// unproven says that the instance counts only because a key is not known.
+	unproven bool
 }
 
-// dependentsOf yields what depends on the selectors. While a chain stays inside
+// dependentBlocksOf yields what depends on the selectors. While a chain stays inside
 // one module instance, so do the dependents. What the state alone knows to
 // depend on a resource that is no longer declared is yielded too.
-func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
+func (s *Scope) dependentBlocksOf(selectors target.Set) iter.Seq[dependent] {
 	type place struct {
 		block  target.Block
 		module target.Address // the instance that the chain has not left
@@ -67,12 +69,16 @@ func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
 // selectDependents selects what depends on the write set.
 func (b *builder) selectDependents() {
 	of := b.writeSet()
+	var dependents []seed
 	for found := range b.dependentsOf(of) {
 		switch {
 		case isRootOutput(found.block) && b.request.Excludes.Len() == 0:
 			b.addBlock(found.block, Dependent, found.trail)
 		case isStored(found.block) && !of.Contains(found.address) && !b.barred.Overlaps(found.address):
-			b.addWrite(seed{address: found.address, cause: Dependent, trail: found.trail})
+			dependents = append(dependents, seed{address: found.address, cause: Dependent, trail: found.trail})
 		}
+	}
+	for _, found := range b.merged(dependents) {
+		b.addWrite(found)
 	}
 }

@@ -35,12 +35,15 @@ func (b *builder) selectForDestroy() {
 	b.addMentions()
 	b.followDependencies()
 	b.refuseOtherMoves()
+	b.holdInstances()
 }
 
 func (b *builder) addStateDependents() {
 	recorded := b.request.State.Graph()
 	done := map[target.Address]bool{}
-	for next := 0; next < len(b.writes); next++ {
+	// The judge knows the write set as it is now, so with one, what is added here waits for the next call.
+	judge, judged := b.newUserJudge(), len(b.writes)
+	for next := 0; next < len(b.writes) && (judge == nil || next < judged); next++ {
 		from := b.seeds[b.writes[next]]
 		for object := range b.request.State.Objects(from.address) {
 			doomed := object.ID().Address.WithKey(target.Key{})
@@ -50,7 +53,11 @@ func (b *builder) addStateDependents() {
 			done[doomed] = true
 			for _, name := range b.namesOf(doomed.Block()) {
 				for e := range recorded.Dependents(name) {
-					b.addUsers(doomed, e, from.trail)
+					if judge.leavesSome(doomed, e.From) {
+						b.addUsersOfPart(judge, doomed, e, from.trail)
+					} else {
+						b.addUsers(doomed, e, from.trail)
+					}
 				}
 			}
 		}

@@ -1,6 +1,8 @@
 package closure
 
 import (
+	"slices"
+
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
@@ -25,8 +27,8 @@ func (b *builder) selectUnexcluded() {
 	b.excluded = target.NewSet(partial...)
 
 	selectUnlessBarred := func(address target.Address) {
-		if !b.barred.Contains(address) {
-			b.addWrite(seed{address: address, cause: NotExcluded})
+		for _, selector := range b.unbarredIn(address) {
+			b.addWrite(seed{address: selector, cause: NotExcluded})
 		}
 	}
 	for node := range b.graph.Nodes(target.Resource, target.Data) {
@@ -39,6 +41,21 @@ func (b *builder) selectUnexcluded() {
 			selectUnlessBarred(resource.Unkeyed())
 		}
 	}
+}
+
+// unbarredIn returns the selectors for what is not barred of a resource. Without keys to go by, they contain barred instances too.
+func (b *builder) unbarredIn(resource target.Address) []target.Address {
+	switch {
+	case b.barred.Contains(resource):
+		return nil
+	case b.model == nil || !b.barred.Overlaps(resource) && !b.model.Repeats(resource.Block()):
+		return []target.Address{resource}
+	}
+	instances := slices.DeleteFunc(b.model.Instances(resource), b.barred.Contains)
+	if len(instances) > 0 && !b.barred.Overlaps(resource) {
+		return []target.Address{resource}
+	}
+	return b.model.Merge(instances)
 }
 
 // barredWith returns what cannot be applied without the barred objects.

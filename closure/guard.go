@@ -47,17 +47,29 @@ func (s *Spec) Surprises(refreshed, result *state.State) target.Set {
 
 // newUsers returns what has come to depend on the objects that a destroy removes.
 func (s *Spec) newUsers(latest *state.State) []string {
-	scope, err := Compute(context.Background(), Request{State: latest, Targets: s.Write, Options: Options{Destroy: true, AllowMissing: true}})
-	if err != nil {
-		return []string{s.Write.String()}
-	}
 	var users []string
-	for address := range scope.write.All() {
-		if address.Kind() == target.Resource && !s.Write.Contains(address) {
+	for address := range s.recordedUsers(latest).All() {
+		if !s.Spared.Contains(address) {
 			users = append(users, address.String())
 		}
 	}
 	return users
+}
+
+// recordedUsers returns the managed instances outside the write set that a state records as depending on a resource in it.
+func (s *Spec) recordedUsers(st *state.State) target.Set {
+	scope, err := Compute(context.Background(), Request{State: st, Targets: s.Write, Options: Options{Destroy: true, AllowMissing: true}})
+	if err != nil {
+		return s.Write
+	}
+	var users []target.Address
+	for object := range st.Slice(scope.write).Objects(target.Address{}) {
+		address := object.ID().Address
+		if address.Kind() == target.Resource && scope.write.Contains(address) && !s.Write.Contains(address) {
+			users = append(users, address)
+		}
+	}
+	return target.NewSet(users...)
 }
 
 const maxListed = 10

@@ -80,8 +80,10 @@ func (b *builder) widenMoves() {
 	}
 	// A resource that is held whole moves whole, but a module is seldom held whole.
 	var implied []target.Block
+	byInstance := b.picksInstances()
 	for block := range b.members {
-		if (b.narrowed[block] || block.Kind() == target.Module) && b.impliesMove(block) {
+		mayBePartial := b.narrowed[block] || block.Kind() == target.Module || byInstance
+		if mayBePartial && b.impliesMove(block) {
 			implied = append(implied, block)
 		}
 	}

@@ -45,6 +45,9 @@ func (s *Scope) dependentsOfReplaced(p *plan.Plan) []seed {
 }
 
 func (s *Scope) usersOfDeleted(p *plan.Plan) []seed {
+	if s.byValue() { // whatever lets go of something has an edit, and is selected already
+		return nil
+	}
 	var seeds []seed
 	for _, doomed := range s.deletedLast(p) {
 		for _, name := range s.namesOf(doomed.Block()) {
@@ -106,8 +109,11 @@ func (s *Scope) inheritors(p *plan.Plan) []seed {
 		for _, dependency := range lackingAbove[block] {
 			if lacking[dependency] && (newlyDeclared || !slices.Contains(object.Dependencies(), dependency)) {
 				delete(lacking, dependency)
-				address, _ := dependency.Address()
-				seeds = append(seeds, seed{address: address, cause: InheritsOrder})
+				for address := range s.read.All() {
+					if address.Block() == dependency {
+						seeds = append(seeds, seed{address: address, cause: InheritsOrder})
+					}
+				}
 			}
 		}
 	}

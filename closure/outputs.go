@@ -1,14 +1,26 @@
 package closure
 
-import "github.com/tfclosure/tfclosure/target"
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/target"
+)
 
 // addOutputs takes each root output that reads some resource, and none outside the slice.
 func (b *builder) addOutputs() {
 	reach := map[target.Block]ancestry{}
+	var outputs []target.Block
 	for node := range b.graph.Nodes(target.Output) {
 		if isRootOutput(node.Block) && b.ancestryOf(node.Block, reach) == inside {
-			b.addBlock(node.Block, Dependent, nil)
+			outputs = append(outputs, node.Block)
 		}
+	}
+	if b.byInstance && len(outputs) > 0 {
+		held := target.NewSet(slices.Concat(b.writes, b.neededSelectors())...)
+		outputs = b.model.Showable(outputs, slices.Collect(b.Blocks()), held)
+	}
+	for _, output := range outputs {
+		b.addBlock(output, Dependent, nil)
 	}
 	// Unlike followDependencies, this leaves the resources that an output reads as narrow as they are.
 	for len(b.unfollowed) > 0 {

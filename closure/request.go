@@ -13,6 +13,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -23,6 +25,9 @@ type Request struct {
 	// dependencies are used, and the scope says what they cannot prove.
 	Config *graph.Graph
 	State  *state.State
+	// Values, if set, narrows the closure from whole blocks to the instances that it
+	// needs. They must be those of the configuration whose graph is Config.
+	Values *tfconfig.Values
 
 	// Targets selects objects. The root address selects everything.
 	Targets target.Set
@@ -59,6 +64,8 @@ type Options struct {
 	AllowMissing bool `json:"allow_missing,omitempty"`
 }
 
+func (r Request) values() *instances.Values { return (*instances.Handle)(r.Values).Values() }
+
 func (r Request) validate() error {
 	selects := r.Targets.Len() > 0 || len(r.Blocks) > 0 || r.Changed != nil
 	switch {
@@ -70,6 +77,8 @@ func (r Request) validate() error {
 		return diag.Errorf(diag.Usage, "--replace cannot be combined with --destroy")
 	case r.Changed != nil && (r.Destroy || r.Config == nil):
 		return diag.Errorf(diag.Usage, "--changed needs a configuration, and cannot be combined with --destroy")
+	case r.values() != nil && r.values().Graph() != r.Config:
+		return diag.Errorf(diag.Usage, "Request.Values and Request.Config are not of the same configuration")
 	case r.NoWiden && r.Unsafe:
 		return diag.Errorf(diag.Usage, "--no-widen cannot be combined with --unsafe-target")
 	}
@@ -103,9 +112,11 @@ const (
 	NarrowedDependency  Cause = "narrowed-dependency"
 	Triggered           Cause = "triggered"      // a change fires its replace_triggered_by
 	InheritsOrder       Cause = "inherits-order" // the state must record that it inherits create_before_destroy
+	Collateral          Cause = "collateral"     // a destroy cannot be kept from it
 )
 
 var causeTexts = map[Cause]string{
+	Collateral:          "the state records that it depends on a resource of which some instances are destroyed, and nothing shows on which",
 	Targeted:            "it is targeted",
 	NotExcluded:         "it is not excluded",
 	Changed:             "it has changed",
@@ -123,7 +134,7 @@ var causeTexts = map[Cause]string{
 
 func (c Cause) widens() bool {
 	switch c {
-	case PendingChange, PendingMove, CreateBeforeDestroy, NarrowedDependency, Triggered, InheritsOrder:
+	case PendingChange, PendingMove, CreateBeforeDestroy, NarrowedDependency, Triggered, InheritsOrder, Collateral:
 		return true
 	}
 	return false
@@ -136,6 +147,9 @@ type Reason struct {
 	Path graph.Path `json:"path,omitempty"`
 	// Range is the declaration of the member, or of the moved block that brought it in.
 	Range diag.Range `json:"range,omitzero"`
+	// Detail says, in a closure of instances, which value differs, or which
+	// expression reads the member. It quotes no value, and its wording may change.
+	Detail string `json:"detail,omitempty"`
 }
 
 // String explains the reason to people. Its wording may change.
@@ -143,6 +157,10 @@ func (r Reason) String() string {
 	switch {
 	case r.Cause == "":
 		return "it is not in the scope"
+	case r.Detail != "" && len(r.Path) > 0:
+		return fmt.Sprintf("%s: %s; %s", causeTexts[r.Cause], r.Path, r.Detail)
+	case r.Detail != "":
+		return fmt.Sprintf("%s: %s", causeTexts[r.Cause], r.Detail)
 	case len(r.Path) > 0:
 		return fmt.Sprintf("%s: %s", causeTexts[r.Cause], r.Path)
 	case !r.Range.IsZero():

@@ -7,6 +7,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -15,10 +17,14 @@ type Scope struct {
 	request Request
 	graph   *graph.Graph
 	learned learned
+	model   *instances.Model // nil in a closure of whole blocks
 
 	write, read, excluded target.Set
 	members               map[target.Block]*member
 	seeds                 map[target.Address]seed
+	readSeeds             map[target.Address]seed
+	needs                 map[target.Address]string // the read set by instance, each with the detail of its reason
+	doubtful              target.Set                // what --changed by value plans in case it changes
 	moves                 []*move
 	outputs               []string
 	diagnostics           diag.List
@@ -39,6 +45,7 @@ type seed struct {
 	address target.Address
 	cause   Cause
 	at      diag.Range
+	detail  string
 	trail   *trail // from it to what it depends on
 }
 
@@ -83,7 +90,11 @@ func (s *Scope) Write() target.Set { return s.write }
 // Read returns the other resources and data sources that the run plans, and must not change.
 func (s *Scope) Read() target.Set { return s.read }
 
-// Excluded returns the instances that lie inside Write but are excluded.
+// Values returns the request's values, which are nil in a closure of whole blocks.
+func (s *Scope) Values() *tfconfig.Values { return s.request.Values }
+
+// Excluded returns the excluded instances of resources and modules whose other instances may be in Write.
+// A selector of Write may contain them; see [Scope.Covers].
 func (s *Scope) Excluded() target.Set { return s.excluded }
 
 // Covers reports whether the run may change everything that address selects.
@@ -147,13 +158,13 @@ func (s *Scope) Why(address target.Address) Reason {
 		}
 	}
 	if s.read.Contains(address) {
-		return s.WhyBlock(address.Block())
+		return s.whyRead(address)
 	}
 	return Reason{}
 }
 
 func (s *Scope) reasonOf(found seed) Reason {
-	reason := Reason{Cause: found.cause, Path: found.trail.path(), Range: found.at}
+	reason := Reason{Cause: found.cause, Path: found.trail.path(), Range: found.at, Detail: found.detail}
 	if found.cause == PendingChange || found.cause == NarrowedDependency || found.cause == InheritsOrder {
 		reason.Path = s.pathTo(found.address.Block())
 	}
@@ -210,15 +221,15 @@ func (s *Scope) findStale() (dependents target.Set, outputs []string) {
 	if s.write.Contains(target.Address{}) {
 		return target.Set{}, nil
 	}
-	var stale []target.Address
+	var stale []seed
 	for found := range s.dependentsOf(changing) {
 		switch {
 		case isRootOutput(found.block) && s.members[found.block] == nil:
 			outputs = append(outputs, found.block.Name())
 		case found.block.Kind() == target.Resource && !s.plans(found.address):
-			stale = append(stale, found.address)
+			stale = append(stale, seed{address: found.address})
 		}
 	}
 	slices.Sort(outputs)
-	return target.NewSet(stale...), slices.Compact(outputs)
+	return target.NewSet(addressesOfSeeds(s.merged(stale))...), slices.Compact(outputs)
 }

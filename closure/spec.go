@@ -36,9 +36,12 @@ type Spec struct {
 	Options     Options    `json:"options"`
 	RefreshOnly bool       `json:"refresh_only,omitempty"`
 
-	Write      target.Set     `json:"write"`
-	Read       target.Set     `json:"read"`
-	Excluded   target.Set     `json:"excluded,omitzero"`
+	Write    target.Set `json:"write"`
+	Read     target.Set `json:"read"`
+	Excluded target.Set `json:"excluded,omitzero"`
+	// Spared holds the instances that a destroy leaves, although the state records
+	// that they depend on a resource in Write: they use other instances of it.
+	Spared     target.Set     `json:"spared,omitzero"`
 	Validation []target.Block `json:"validation"`
 	// Resources lists the declared resources and data sources of the slice.
 	Resources   []target.Block     `json:"resources"`
@@ -69,6 +72,9 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 		Validation: slices.AppendSeq([]target.Block{}, scope.Validation()),
 		Resources:  slices.DeleteFunc(slices.AppendSeq([]target.Block{}, scope.Blocks()), func(b target.Block) bool { return !isStored(b) }),
 		Changes:    p.Summary(),
+	}
+	if scope.request.Destroy && scope.model != nil {
+		spec.Spared = spec.recordedUsers(scope.request.State)
 	}
 	spec.Fingerprints.Lineage = scope.request.State.Lineage()
 	spec.Fingerprints.Objects = spec.objectsIn(scope.request.State, salt)

@@ -10,8 +10,8 @@ import (
 // would replace through replace_triggered_by. A trigger fires only in the plan
 // that changes it, so no later plan would make up for them.
 func (s *Scope) triggered(p *plan.Plan) []seed {
-	var seeds []seed
-	seen := map[target.Address]bool{}
+	var followers []seed
+	triggers := map[target.Address][]target.Address{}
 	for change := range p.Mutations() {
 		if !canTrigger(change.Action()) || !s.explains(change) {
 			continue
@@ -23,16 +23,29 @@ func (s *Scope) triggered(p *plan.Plan) []seed {
 			}
 			// A trigger is always in the same module instance.
 			follower := instancesIn(trigger.Parent(), e.From)
-			if seen[follower] {
-				continue
+			if triggers[follower] == nil {
+				followers = append(followers, seed{address: follower, cause: Triggered, trail: &trail{edge: e}})
 			}
-			seen[follower] = true
-			if !s.plans(follower) && s.mayExist(follower) {
-				seeds = append(seeds, seed{address: follower, cause: Triggered, trail: &trail{edge: e}})
+			triggers[follower] = append(triggers[follower], trigger)
+		}
+	}
+	var seeds []seed
+	for _, follower := range followers {
+		for _, address := range s.triggeredIn(follower.address, triggers[follower.address]) {
+			if !s.plans(address) && s.mayExist(address) {
+				seeds = append(seeds, seed{address: address, cause: Triggered, trail: follower.trail})
 			}
 		}
 	}
 	return seeds
+}
+
+// triggeredIn returns the instances of a resource that the triggers replace.
+func (s *Scope) triggeredIn(follower target.Address, triggers []target.Address) []target.Address {
+	if s.model == nil || s.impliesMove(follower.Block()) {
+		return []target.Address{follower}
+	}
+	return s.model.Merge(s.model.Triggered(follower, target.NewSet(triggers...)))
 }
 
 // canTrigger leaves out creating and deleting, as the engines do.

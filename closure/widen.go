@@ -120,27 +120,38 @@ func addressesOf(change plan.Change) []target.Address {
 // learnPendingChanges judges each change outside the write set. One that the
 // closure does not explain stays outside, and Widen refuses it unless the slice grows.
 func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
+	byInstance := s.picksInstances()
+	var pending []seed
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			switch {
-			case s.Covers(address), s.mayChange(address.Block()):
+			case s.Covers(address), s.mayChange(address):
 			case s.request.Unsafe:
 				known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
 					About(address).WithFix("add %s", targetFlag(address)))
+			case s.request.Destroy && s.usesDestroyed(address) && byInstance:
+				known.seeds = append(known.seeds, seed{address: address, cause: Collateral})
 			case s.request.Destroy && s.usesDestroyed(address):
 				known.seeds = append(known.seeds, seed{address: address, cause: Dependent})
 			case s.excluded.Contains(address):
 				known.notes = append(known.notes, excludedButNeeded(address, "the engine plans it all the same"))
-			case !s.request.Destroy && s.explains(change):
+			case s.request.Destroy || !s.explains(change):
+			case byInstance:
+				pending = append(pending, seed{address: address, cause: PendingChange, detail: s.needs[address]})
+			default:
 				known.seeds = append(known.seeds, seed{address: address.Unkeyed(), cause: PendingChange})
 			}
 		}
 	}
+	known.seeds = append(known.seeds, s.merged(pending)...)
 }
 
 // mayChange reports whether --changed planned a block in case it changes. If it does, that is no widening.
-func (s *Scope) mayChange(block target.Block) bool {
-	m := s.members[block]
+func (s *Scope) mayChange(address target.Address) bool {
+	if s.byValue() {
+		return s.doubtful.Contains(address)
+	}
+	m := s.members[address.Block()]
 	return s.request.Changed != nil && m != nil && (m.cause == Dependent || m.cause == Pending)
 }
 
@@ -198,6 +209,9 @@ func (b *builder) reportWidenings() {
 		case b.request.NoWiden:
 			b.report(diag.Errorf(diag.WideningRefused, "the scope must widen to %s", address).WithDetail(reason.String()).
 				At(reason.Range).About(address).WithFix("add %s", targetFlag(address)).WithFix("drop --no-widen").WithFix("run a full plan"))
+		case found.cause == Collateral:
+			b.report(diag.Warningf(diag.Widened, "%s is destroyed too, although it may not depend on what is selected", address).WithDetail(reason.String()).
+				At(reason.Range).About(address).WithFix("refuse that with --no-widen"))
 		default:
 			b.report(diag.Notef(diag.Widened, "the scope is widened to %s", address).WithDetail(reason.String()).At(reason.Range).About(address))
 		}

@@ -228,6 +228,33 @@ func (s *State) Slice(selectors target.Set, outputs ...string) *State {
 	return slice
 }
 
+// Filter returns a state with only the instances for which keep is true.
+func (s *State) Filter(keep func(instance target.Address) bool) *State {
+	if s == nil {
+		return nil
+	}
+	filtered := s.derive()
+	filtered.resources = nil
+	for _, r := range s.resources {
+		all := r.objects()
+		kept := map[target.Object]Object{}
+		for _, object := range all {
+			if keep(object.id.Address) {
+				kept[object.id] = object
+			}
+		}
+		switch len(kept) {
+		case 0:
+		case len(all):
+			filtered.resources = append(filtered.resources, r)
+		default:
+			d := draft{fields: parseMembers(r.text), objects: kept}
+			filtered.resources = append(filtered.resources, d.encode(r.address))
+		}
+	}
+	return filtered
+}
+
 // derive returns a copy that shares its lists, and is written from its parts.
 func (s *State) derive() *State {
 	return &State{

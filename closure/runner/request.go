@@ -29,6 +29,9 @@ type Request struct {
 	Changed []target.Block `json:"changed,omitzero"`
 
 	closure.Options
+	// Instances narrows the closure from whole blocks to the instances that it
+	// needs, and makes ChangedSince compare values. The command sets it by default.
+	Instances bool `json:"instances,omitempty"`
 
 	Vars []Var `json:"vars,omitempty"`
 
@@ -60,7 +63,7 @@ func (v Var) GoString() string { return v.String() }
 func (q Request) forPlanner() planner.Request {
 	return planner.Request{
 		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
-		Changed:   q.Changed,
+		Changed: q.Changed, Instances: q.Instances,
 		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
 	}
 }

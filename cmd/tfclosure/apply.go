@@ -53,7 +53,7 @@ func (a *app) applyCommand() *cobra.Command {
 
 // planningFlags would change a plan, so a stored one takes none of them.
 var planningFlags = slices.Concat(selectingFlags, []string{
-	"replace", "destroy", "with-dependents", "no-widen", "unsafe-target", "allow-missing",
+	"replace", "destroy", "with-dependents", "no-widen", "whole-blocks", "unsafe-target", "allow-missing",
 	"var", "var-file", "refresh", "refresh-only", "minimal-refresh", "verify",
 })
 

@@ -27,6 +27,8 @@ type Difference struct {
 	Unbounded string
 	// Notes say what could not be compared.
 	Notes diag.List
+
+	found *compare.Difference
 }
 
 // Cause is the kind of reason why a block counts as changed. Later releases may add causes.
@@ -78,7 +80,7 @@ func Compare(before, after fs.FS, dir string, options *Options) (Difference, err
 		return Difference{}, err
 	}
 	found, err := compare.Since(newer.tree(), before, dir)
-	difference := Difference{After: newer, Changed: found.Changed, Removed: found.Removed, Unbounded: found.Unbounded, Notes: found.Notes}
+	difference := Difference{After: newer, Changed: found.Changed, Removed: found.Removed, Unbounded: found.Unbounded, Notes: found.Notes, found: &found}
 	if len(found.Reasons) > 0 {
 		difference.Reasons = make(map[target.Block]Reason, len(found.Reasons))
 	}

@@ -45,7 +45,9 @@ func New() (*Dir, error) {
 }
 
 // Path returns the absolute path of the directory, or of a name in it.
-func (d *Dir) Path(names ...string) string { return filepath.Join(append([]string{d.path}, names...)...) }
+func (d *Dir) Path(names ...string) string {
+	return filepath.Join(append([]string{d.path}, names...)...)
+}
 
 // Remove deletes the directory. It does nothing to a nil one.
 func (d *Dir) Remove() {

@@ -3,7 +3,9 @@ package compare
 
 import (
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -19,6 +21,15 @@ type Difference struct {
 	Removed   []target.Block // of the older tree
 	Unbounded string         // why the change cannot be bounded, if so
 	Notes     diag.List
+
+	// Earlier is the older tree, unless the change is unbounded.
+	Earlier *config.Tree
+	// Upgraded lists the providers of which init may select another version.
+	Upgraded []string
+	// Ignored, if the caller sets it, reports whether version control ignores a file, named as in the older tree.
+	Ignored func(name string) bool
+
+	older, newer *meaning
 }
 
 // Since compares t with the same root module, which is in dir, in an older
@@ -54,6 +65,12 @@ func SinceWith(t *config.Tree, before fs.FS, dir string, computedPaths ComputedP
 	older.top, newer.top = ".", t.Source.Resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
 	difference := Difference{Reasons: map[target.Block]Reason{}, Removed: removedBlocks(earlier, t), Notes: engineNotes(older, newer)}
 	c := comparison{older: older, newer: newer, providers: changedProviders(older, newer), reads: map[summary.Read]Reason{}, computedPaths: computedPaths}
+	difference.Earlier, difference.older, difference.newer = earlier, older, newer
+	for _, source := range slices.Sorted(maps.Keys(c.providers)) {
+		if c.providers[source] {
+			difference.Upgraded = append(difference.Upgraded, source)
+		}
+	}
 	if len(newer.locked) > 0 && !older.Source.Exists(config.LockFile) {
 		older.locked = newer.locked
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.UnseenChanges,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +24,6 @@ import (
 // treeDigest hashes a file or a directory. It gives up on one that is outside
 // the tree or too large to compare, which then counts as changed.
 func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest, bool) {
-	const maxFiles = 20_000
 	top := m.Source.Resolve(name)
 	if kind == summary.ReadsUnknown {
 		top = m.top
@@ -32,8 +32,20 @@ func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest
 	} else if kind == summary.ReadsClock || path.IsAbs(name) || strings.HasPrefix(name, "~") || !fs.ValidPath(top) {
 		return 0, false
 	}
-	d, files := summary.EmptyDigest, 0
-	_ = fs.WalkDir(m.Source.FS, top, func(at string, entry fs.DirEntry, err error) error { // what cannot be read counts as absent
+	files, complete := m.listing(top, kind)
+	d := summary.EmptyDigest
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		d = d.Add(name).Mix(files[name])
+	}
+	return d, complete
+}
+
+// listing hashes the files at or below top, each with the part of its mode that
+// version control keeps. What cannot be read counts as absent.
+func (m *meaning) listing(top string, kind summary.ReadKind) (files map[string]summary.Digest, complete bool) {
+	const maxFiles = 20_000
+	files = map[string]summary.Digest{}
+	_ = fs.WalkDir(m.Source.FS, top, func(at string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 		case at != top && syntax.IsWorkingData(entry.Name()):
@@ -41,15 +53,18 @@ func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest
 				return fs.SkipDir
 			}
 		case entry.IsDir(), at != top && kind != summary.ReadsListing && m.isComparedByMeaning(at):
-		case files == maxFiles:
+		case len(files) == maxFiles:
 			return fs.SkipAll
 		default:
-			files++
-			d = d.Add(strings.TrimPrefix(at+"/", top+"/")).Mix(m.fileDigest(at))
+			d := m.fileDigest(at)
+			if info, err := fs.Stat(m.Source.FS, at); err == nil && info.Mode()&0o100 != 0 {
+				d = d.Add("executable")
+			}
+			files[strings.TrimPrefix(at+"/", top+"/")] = d
 		}
 		return nil
 	})
-	return d, files < maxFiles
+	return files, len(files) < maxFiles
 }
 
 func (m *meaning) isComparedByMeaning(name string) bool {

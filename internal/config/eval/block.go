@@ -88,6 +88,9 @@ func (s *Scope) Block(kind target.Kind, name string) *Block {
 // Address selects all instances of the block in its module instance.
 func (b *Block) Address() target.Address { return b.address }
 
+// Module returns the module instance that the block is in.
+func (b *Block) Module() target.Address { return b.scope.address }
+
 // Keys returns the keys of the instances, if they are known. A block that is not repeated has the zero key.
 func (b *Block) Keys() ([]target.Key, bool) {
 	b.Expansion()

@@ -35,7 +35,9 @@ type Request struct {
 	// CreateFirst lists the resources that inherit create_before_destroy. The slice
 	// declares it for them, since it may lack the dependents from which it spreads.
 	CreateFirst []target.Block
-	RealRoot    RealRoot
+	// Filters holds the blocks whose for_each loses keys. They are in native syntax.
+	Filters  map[target.Block]Filter
+	RealRoot RealRoot
 	// WholeLock keeps unused providers in the lock file. That costs their
 	// checksums, but a saved plan only applies under the lock file it was made with.
 	WholeLock bool
@@ -59,7 +61,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 	if t.Graph.Partial() {
 		return nil, diag.Errorf(diag.NotInitialized, "the configuration was loaded without init, and a partial one cannot be planned")
 	}
-	c := cutter{Tree: t, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
+	c := cutter{Tree: t, filters: request.Filters, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
 	c.realRoot = request.RealRoot
 	blocks := map[*config.Call][]*config.Block{t.Root: nil}
 	for _, source := range request.Providers {
@@ -136,6 +138,7 @@ func quoted(text string) string { return string(hclwrite.TokensForValue(cty.Stri
 
 type cutter struct {
 	*config.Tree
+	filters   map[target.Block]Filter
 	kept      map[target.Block]bool
 	providers map[string]bool
 	realRoot  RealRoot

@@ -59,7 +59,7 @@ func (a *analyser) mention(expr hclsyntax.Expression) {
 	claimed := a.claimed
 	r, rooted := a.staticPath(expr)
 	switch {
-	case rooted && a.claimed == claimed, !rooted && (r.Kind == ReadsUnknown || !mayBePath(r.Path)):
+	case rooted && a.claimed == claimed, !rooted && (r.Kind == ReadsUnknown || !MayBePath(r.Path)):
 		return
 	case r.Path == ".": // anything may be appended to it elsewhere
 		r = Read{Kind: ReadsUnknown}
@@ -69,7 +69,8 @@ func (a *analyser) mention(expr hclsyntax.Expression) {
 	a.part.Reads = append(a.part.Reads, r)
 }
 
-func mayBePath(text string) bool {
+// MayBePath reports whether a string could be a relative path that a provider opens.
+func MayBePath(text string) bool {
 	const longest = 255
 	return len(text) <= longest && strings.Trim(text, "./") != "" && text[0] != '/' &&
 		!strings.ContainsAny(text, ":*{\n\x00") && !syntax.IsWorkingData(path.Base(text))

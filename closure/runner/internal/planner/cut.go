@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -18,6 +19,7 @@ import (
 type slice struct {
 	*configslice.Slice
 	scope   *closure.Scope
+	layout  *instances.Layout // nil for whole blocks
 	blocks  []target.Block
 	state   []byte
 	hasData bool      // some block is a data source
@@ -27,18 +29,11 @@ type slice struct {
 	stateTypes []string
 }
 
-func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, q Request) (slice, error) {
+func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, q Request) (slice, error) {
 	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
-	// An output may read instances that are not selected, so resources go in whole.
-	var whole []target.Address
-	for selector := range scope.Write().Union(scope.Read()).All() {
-		whole = append(whole, selector.Unkeyed())
-	}
-	outputs := slices.Collect(scope.Outputs())
-	sliced := in.State.Slice(target.NewSet(whole...), outputs...)
-	if moving := movingData(in.Tree.Graph, sliced, scope); len(moving) > 0 {
-		kept := slices.DeleteFunc(slices.Collect(sliced.Resources(target.Address{})), func(a target.Address) bool { return moving[a] })
-		sliced = sliced.Slice(target.NewSet(kept...), outputs...)
+	sliced := stateOf(in, scope, layout, q.Destroy)
+	if layout != nil {
+		request.Filters = layout.Filters
 	}
 	var stateTypes []string
 	for resource := range sliced.Resources(target.Address{}) {
@@ -49,7 +44,7 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, q Re
 		}
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
-	s := slice{scope: scope, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, request)}
+	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, request)}
 	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
 	s.opened = configslice.OpenedPaths(in.Tree, request.Blocks)
 	var text bytes.Buffer
@@ -60,6 +55,35 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, q Re
 	s.state = text.Bytes()
 	s.Slice, err = configslice.Cut(in.Tree, request)
 	return s, err
+}
+
+func stateOf(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, destroy bool) *state.State {
+	outputs := slices.Collect(scope.Outputs())
+	var sliced *state.State
+	if layout != nil {
+		sliced = presentIn(in.State.Slice(layout.Present, outputs...), layout, scope, destroy)
+	} else {
+		sliced = in.State.Slice(wholeResources(scope), outputs...)
+	}
+	moving := movingData(in.Tree.Graph, sliced, scope)
+	if len(moving) == 0 {
+		return sliced
+	}
+	return sliced.Filter(func(instance target.Address) bool { return !moving[instance.WithKey(target.Key{})] })
+}
+
+// wholeResources selects every instance of the slice's resources, since an output may read those that are not selected.
+func wholeResources(scope *closure.Scope) target.Set {
+	var whole []target.Address
+	for selector := range scope.Write().Union(scope.Read()).All() {
+		whole = append(whole, selector.Unkeyed())
+	}
+	for block := range scope.Blocks() {
+		if address, _ := block.Address(); isStored(block) {
+			whole = append(whole, address)
+		}
+	}
+	return target.NewSet(whole...)
 }
 
 // inheritingOrder returns the resources that inherit create_before_destroy.

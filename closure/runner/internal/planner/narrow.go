@@ -3,29 +3,37 @@ package planner
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
 // narrowing chooses the engine's own -target options.
 //
-// A slice of whole blocks needs none. They are needed to pick instances, and
-// to destroy a part of the slice. Then every address that changes must be among
-// them, because the engines skip some other changes when they apply.
+// A closure of instances knows them beforehand; see [narrowing.direct]. The trials here
+// are for a closure of whole blocks whose selectors have keys, and for the few slices
+// that cannot be cut. Every address that changes must be among the targets, because
+// the engines skip some other changes when they apply.
 type narrowing struct {
 	workspace.Inputs
 	scope   *closure.Scope
 	request Request
 	held    target.Set // the write and read sets
+	// layout gives nil for a closure of whole blocks.
+	layout func() *instances.Layout
 }
 
 func newNarrowing(job problem, scope *closure.Scope) narrowing {
-	return narrowing{Inputs: job.inputs, scope: scope, request: job.request, held: scope.Write().Union(scope.Read())}
+	return narrowing{
+		Inputs: job.inputs, scope: scope, request: job.request, held: scope.Write().Union(scope.Read()),
+		layout: sync.OnceValue(func() *instances.Layout { return layoutOf(scope, job.inputs.State) }),
+	}
 }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
@@ -35,15 +43,35 @@ func (n narrowing) wants(address target.Address) bool {
 	return n.held.Contains(address) && !n.scope.Excluded().Overlaps(address)
 }
 
-// next decides from the attempts that were made for this scope.
-func (n narrowing) next(attempts []attempt) step {
-	if len(attempts) == 0 {
-		if n.mayWaitForOthers() {
-			return n.planWith(nil)
-		}
+// start returns the first step for this scope.
+func (n narrowing) start() step {
+	if n.layout() == nil && !n.mayWaitForOthers() {
 		return n.planWith(n.first())
 	}
+	if cut, possible := n.direct(); possible {
+		return cut
+	}
+	if n.request.Destroy {
+		return n.planWith(n.first())
+	}
+	return n.planWith(nil)
+}
+
+// next decides from the attempts that were made for this scope.
+func (n narrowing) next(attempts []attempt) step {
 	last := attempts[len(attempts)-1]
+	if last.layout != nil {
+		// Only an instance that is in the slice and not planned can make a cut slice fail where the whole one does not.
+		if last.targets == nil || !mayComeFromTargeting(last.err) {
+			return n.stop(last, last.err)
+		}
+		if n.request.Destroy {
+			return n.planWith(n.first())
+		}
+	}
+	if n.request.Destroy { // on whole blocks it takes more objects, and so may succeed with the same targets
+		attempts = slices.DeleteFunc(slices.Clone(attempts), func(a attempt) bool { return a.layout != nil })
+	}
 	whole := find(attempts, func(a attempt) bool { return a.targets == nil })
 	failure := find(attempts, func(a attempt) bool { return a.targets != nil && a.err != nil })
 
@@ -113,6 +141,9 @@ func (n narrowing) notAlone() diag.Diagnostic {
 // selected could defer a data source in one that is.
 func (n narrowing) mayWaitForOthers() bool {
 	if n.request.Destroy || n.request.RefreshOnly || n.request.Unsafe {
+		return false
+	}
+	if n.request.Instances && n.request.ChangedSince != "" { // every instance that changes is selected
 		return false
 	}
 	inOneInstance := func(selector target.Address) bool {

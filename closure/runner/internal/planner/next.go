@@ -6,6 +6,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -20,7 +21,8 @@ type problem struct {
 // attempt is one run of the engine's plan.
 type attempt struct {
 	scope   *closure.Scope
-	targets []target.Address // the engine's -target options; nil plans the whole slice
+	targets []target.Address  // the engine's -target options; nil plans the whole slice
+	layout  *instances.Layout // nil if the slice has whole blocks
 
 	engine.Outcome
 	plan    *plan.Plan // after an error, only if that was a cycle
@@ -33,6 +35,7 @@ type attempt struct {
 type step struct {
 	scope   *closure.Scope
 	targets []target.Address
+	layout  *instances.Layout
 
 	// final is the attempt to keep or, with err, the one that explains the failure.
 	final *attempt
@@ -46,7 +49,7 @@ type step struct {
 // instance, so the loop ends.
 func next(ctx context.Context, job problem, attempts []attempt) step {
 	if len(attempts) == 0 {
-		return newNarrowing(job, job.start).next(nil)
+		return newNarrowing(job, job.start).start()
 	}
 	scope := attempts[len(attempts)-1].scope
 	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
@@ -62,7 +65,7 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 	wider, planAgain, err := scope.Widen(ctx, narrowed.final.plan)
 	switch {
 	case planAgain: // a wider scope may mend a failure too
-		return newNarrowing(job, wider).next(nil)
+		return newNarrowing(job, wider).start()
 	case failed:
 		return narrowed
 	case err != nil:

@@ -99,9 +99,9 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 			outcome.Diagnostics = slices.Concat(warnings, outcome.Diagnostics)
 			return outcome, err
 		}
-		if box == nil || box.scope != step.scope {
+		if box == nil || box.scope != step.scope || box.layout != step.layout {
 			box.remove()
-			fresh, doubts, err := p.prepare(in, step.scope)
+			fresh, doubts, err := p.prepare(in, step)
 			warnings = append(warnings, doubts...)
 			if err != nil {
 				return Outcome{Scope: step.scope, Diagnostics: warnings}, err
@@ -114,8 +114,8 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 }
 
 // prepare makes the sandbox for a scope. It returns warnings about what a sandbox cannot hide.
-func (p Planner) prepare(in workspace.Inputs, scope *closure.Scope) (*sandbox, diag.List, error) {
-	s, err := cut(p.Setup, in, scope, p.Request)
+func (p Planner) prepare(in workspace.Inputs, next step) (*sandbox, diag.List, error) {
+	s, err := cut(p.Setup, in, next.scope, next.layout, p.Request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -152,7 +152,7 @@ func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandb
 		call := planCall{engine: box.engine, args: args, showArgs: p.Setup.LoadingVariables(), out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
 		made = providers.run(ctx, box, call)
 	}
-	made.scope, made.targets = box.scope, targets
+	made.scope, made.layout, made.targets = box.scope, box.layout, targets
 	return made
 }
 

@@ -19,6 +19,7 @@ type Request struct {
 	Changed      []target.Block
 
 	closure.Options
+	Instances bool
 
 	NoRefresh      bool
 	RefreshOnly    bool

@@ -9,8 +9,10 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -38,13 +40,16 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	}
 	everything := q.All
 	if q.ChangedSince != "" {
-		difference, err := p.changesSince(ctx, in.Tree, q.ChangedSince)
+		difference, values, err := p.changesSince(ctx, in.Tree, q.ChangedSince)
 		if err != nil {
 			return outcome, err
 		}
 		outcome.Diagnostics = append(outcome.Diagnostics, difference.Notes...)
 		selection.Changed = &closure.Changes{Blocks: difference.Changed}
+		selection.Values = values
 		everything = difference.Unbounded != ""
+	} else if q.Instances {
+		selection.Values = (*tfconfig.Values)(instances.Of(in.Tree, given(p.Setup, in.Tree)).Handle())
 	}
 	if everything {
 		selection.Targets = target.NewSet(target.Address{})
@@ -89,12 +94,12 @@ func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
 	return blocks
 }
 
-func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, error) {
+func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, *tfconfig.Values, error) {
 	before, err := openRevision(ctx, p.Setup.Root, revision)
 	if err != nil {
-		return compare.Difference{}, err
+		return compare.Difference{}, nil, err
 	}
-	difference, err := compare.Since(tree, before, before.dir)
+	difference, values, err := p.compareWith(ctx, tree, before, before.dir)
 	err = cmp.Or(before.Close(), err) // a file that git could not give has been taken as missing
 	difference.Notes = append(difference.Notes, before.warnings...)
 	if difference.Unbounded != "" {
@@ -103,5 +108,5 @@ func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision s
 		difference.Notes = append(difference.Notes, diag.Notef(diag.UnseenChanges,
 			"the scope assumes that %s was applied; it cannot see drift, new results of data sources, or values from --var and the environment", revision))
 	}
-	return difference, err
+	return difference, values, err
 }

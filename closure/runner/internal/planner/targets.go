@@ -20,6 +20,12 @@ func (n narrowing) first() []target.Address {
 	if n.request.Destroy {
 		return n.destroyed()
 	}
+	if layout := n.layout(); layout != nil {
+		if layout.Targets == nil || n.holdsExcluded() {
+			return nil
+		}
+		return slices.Concat(layout.Targets, blockers(n.heldInPart()))
+	}
 	held := slices.Collect(n.held.All())
 	if !slices.ContainsFunc(held, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
 		return nil
@@ -118,7 +124,7 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 	if !again {
 		return nil, false
 	}
-	targets = append(slices.Clone(used), nothing)
+	targets = slices.Concat(used, []target.Address{nothing}, blockers(n.heldInPart()))
 	for selector := range n.held.All() { // one with a key could hide instances of a data source
 		if !isKeyed(selector) && n.wants(selector) && !named[selector] && n.isConcrete(selector) {
 			named[selector], targets = true, append(targets, selector)

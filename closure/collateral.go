@@ -1,0 +1,90 @@
+package closure
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// A state records dependencies by block. Where a destroy takes only some instances of
+// a block, the configuration's keys tell which of the recorded users depend on those.
+
+// userJudge decides about the objects that the state records as depending on what is destroyed.
+type userJudge struct {
+	*Scope
+	written          target.Set
+	proven, unproven target.Set
+	downstream       map[target.Block]map[target.Block]bool
+}
+
+// newUserJudge returns nil for a scope of whole blocks.
+func (b *builder) newUserJudge() *userJudge {
+	if b.model == nil {
+		return nil
+	}
+	j := &userJudge{Scope: b.Scope, written: b.writeSet(), downstream: map[target.Block]map[target.Block]bool{}}
+	var proven, unproven []target.Address
+	for found := range b.dependentsOf(j.written) {
+		switch {
+		case !isStored(found.block):
+		case found.unproven:
+			unproven = append(unproven, found.address)
+		default:
+			proven = append(proven, found.address)
+		}
+	}
+	j.proven, j.unproven = target.NewSet(proven...), target.NewSet(unproven...)
+	return j
+}
+
+// leavesSome reports whether some instance survives that the users in a block may have been using.
+func (j *userJudge) leavesSome(doomed target.Address, user target.Block) bool {
+	if j == nil {
+		return false
+	}
+	if user.Module() != doomed.Block().Module() {
+		doomed = doomed.Unkeyed()
+	}
+	return !j.written.Contains(doomed) && j.model.StoresOthers(doomed, j.written)
+}
+
+// causeFor returns why a recorded user of a block that is destroyed in part must go too, or "".
+func (j *userJudge) causeFor(user target.Address, doomed target.Block) Cause {
+	switch {
+	case j.proven.Contains(user):
+		return Dependent
+	case j.unproven.Overlaps(user), !j.isDownstream(user.Block(), doomed), !j.model.Configures(user):
+		return Collateral
+	}
+	return ""
+}
+
+func (j *userJudge) isDownstream(block, of target.Block) bool {
+	if j.downstream[of] == nil {
+		j.downstream[of] = map[target.Block]bool{}
+		for e := range j.graph.Downstream(of) {
+			j.downstream[of][e.From] = true
+		}
+	}
+	return j.downstream[of][block]
+}
+
+// addUsersOfPart is addUsers for a resource of which some instances survive.
+func (b *builder) addUsersOfPart(j *userJudge, doomed target.Address, e graph.Edge, rest *trail) {
+	for _, resource := range b.possibleUsers(doomed, e) {
+		for object := range b.request.State.Objects(resource) {
+			user := object.ID().Address
+			if j.written.Contains(user) || !slices.Contains(object.Dependencies(), e.To) {
+				continue
+			}
+			cause := j.causeFor(user, doomed.Block())
+			if cause == Collateral && user.Kind() == target.Data { // there is nothing to lose
+				cause = Dependent
+			}
+			if cause != "" {
+				b.addWrite(seed{address: user, cause: cause, trail: &trail{e, rest}})
+			}
+		}
+	}
+}

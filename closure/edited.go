@@ -1,0 +1,115 @@
+package closure
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// byValue reports whether the request selects changes by comparing values.
+func (s *Scope) byValue() bool {
+	return s.request.Changed != nil && s.model != nil && s.model.Edits() != nil
+}
+
+// selectEdited is selectChanged by instance.
+func (b *builder) selectEdited() {
+	edits, pending := b.model.Edits(), b.model.Pending()
+	var sources []target.Address
+	var certain []seed
+	for _, edit := range edits.Instances {
+		sources = append(sources, edit.Address)
+		if isStored(edit.Address.Block()) && b.model.MayExist(edit.Address) {
+			certain = append(certain, seed{address: edit.Address, cause: Changed, detail: edit.Detail})
+		}
+	}
+	for _, address := range pending.Unsettled {
+		sources = append(sources, address)
+		certain = append(certain, seed{address: address, cause: Pending})
+	}
+	for _, found := range b.merged(certain) {
+		b.addWrite(found)
+	}
+	b.selectLeftBehind(func(address target.Address, cause Cause) {
+		sources = append(sources, address)
+		b.addWrite(seed{address: address, cause: cause})
+	})
+	// A plan can show changes that no edit explains, in what is missing or has drifted.
+	sources = slices.AppendSeq(sources, b.learned.mutated.All())
+
+	var services []target.Block
+	for _, block := range edits.Blocks {
+		if isRootOutput(block) {
+			b.addBlock(block, Changed, nil)
+		} else {
+			services = append(services, block)
+		}
+	}
+	var doubtful []seed
+	from := instances.Sources{Instances: target.NewSet(sources...), Services: services, Deferral: true}
+	for _, found := range b.narrowDependents(from, b.downstreamOf(from)) {
+		if isRootOutput(found.block) {
+			b.addBlock(found.block, Dependent, found.trail)
+		} else if isStored(found.block) {
+			doubtful = append(doubtful, seed{address: found.address, cause: Dependent, trail: found.trail})
+		}
+	}
+	for _, address := range pending.Missing {
+		doubtful = append(doubtful, seed{address: address, cause: Pending})
+	}
+	for _, name := range pending.Outputs {
+		b.addBlock(target.NewBlock(target.Address{}, target.Output, name), Pending, nil)
+	}
+	b.selectDoubtful(b.merged(doubtful))
+}
+
+// selectDoubtful plans what may turn out not to change. Once a plan has shown that it does not, it is only read.
+func (b *builder) selectDoubtful(seeds []seed) {
+	b.doubtful = target.NewSet(addressesOfSeeds(seeds)...)
+	written := b.writeSet()
+	for _, found := range seeds {
+		switch {
+		case written.Contains(found.address):
+		case b.learned.planned && !b.learned.mutated.Overlaps(found.address):
+			b.addRead(found)
+		default:
+			b.addWrite(found)
+		}
+	}
+}
+
+// downstreamOf returns the blocks that depend on the sources in any module instance. A source can be among them.
+func (b *builder) downstreamOf(sources instances.Sources) []dependent {
+	var queue []dependent
+	for _, service := range sources.Services {
+		queue = append(queue, dependent{block: service})
+	}
+	started := map[target.Address]bool{}
+	for selector := range sources.Instances.All() {
+		if started[selector.Unkeyed()] {
+			continue
+		}
+		started[selector.Unkeyed()] = true
+		for _, block := range b.blocksIn(selector) {
+			queue = append(queue, dependent{block: block})
+		}
+		if e, ok := b.containment(selector.Block()); ok {
+			queue = append(queue, dependent{block: e.From, trail: &trail{edge: e}})
+		}
+	}
+	starts := len(queue)
+	seen := map[target.Block]bool{}
+	for i := 0; i < len(queue); i++ {
+		for e := range b.graph.Dependents(queue[i].block) {
+			node, _ := b.graph.Node(e.From)
+			if seen[e.From] || node.InCheck || e.From.Kind() == target.Check || e.Kind == graph.Trigger {
+				continue
+			}
+			seen[e.From] = true
+			address, _ := e.From.Address()
+			queue = append(queue, dependent{block: e.From, address: address, trail: &trail{e, queue[i].trail}})
+		}
+	}
+	return queue[starts:]
+}

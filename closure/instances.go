@@ -1,0 +1,130 @@
+package closure
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// With Request.Values a closure is still grown in blocks, since the engine needs
+// their declarations. What is here then picks the instances within those.
+
+// picksInstances reports whether there are instances to pick. Where nothing is repeated, the blocks are the instances.
+func (s *Scope) picksInstances() bool {
+	return s.model != nil && slices.ContainsFunc(slices.Collect(maps.Keys(s.members)), s.model.Repeats)
+}
+
+// holdInstances works out the read set by instance.
+func (b *builder) holdInstances() {
+	b.byInstance = b.picksInstances()
+	if !b.byInstance {
+		return
+	}
+	blocks := slices.SortedFunc(maps.Keys(b.members), target.Block.Compare)
+	request := instances.Request{Blocks: blocks, Selected: slices.Concat(b.writes, b.reads), Barred: b.barred}
+	for _, block := range blocks {
+		// Under --changed, all that an output reads and that changes is selected already.
+		isExact := b.request.Changed == nil || b.members[block].cause == Targeted
+		if isRootOutput(block) && isExact {
+			request.Outputs = append(request.Outputs, block.Name())
+		}
+	}
+	b.needs = map[target.Address]string{}
+	for _, need := range b.model.Hold(request) {
+		if b.model.MayExist(need.Address) {
+			b.needs[need.Address] = need.Detail
+		}
+	}
+}
+
+// neededSelectors returns the read set, with what is written too still in it.
+func (b *builder) neededSelectors() []target.Address {
+	if !b.byInstance {
+		return b.readSelectors()
+	}
+	return slices.AppendSeq(slices.Clone(b.reads), maps.Keys(b.needs))
+}
+
+// whyRead explains a member of the read set.
+func (s *Scope) whyRead(address target.Address) Reason {
+	selector := address
+	for candidate := range s.read.All() {
+		if _, listed := s.needs[selector]; listed {
+			break
+		}
+		if candidate.Contains(address) {
+			selector = candidate
+		}
+	}
+	if found, selected := s.readSeeds[selector]; selected && s.model != nil {
+		return s.reasonOf(found)
+	}
+	detail, needed := s.needs[selector]
+	if !needed {
+		return s.WhyBlock(address.Block())
+	}
+	node, _ := s.graph.Node(address.Block())
+	return Reason{Cause: Dependency, Path: s.pathTo(address.Block()), Range: node.Range, Detail: detail}
+}
+
+// dependentsOf yields what depends on the selectors: by instance if the scope has values, and else by block.
+func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
+	if s.model == nil {
+		return s.dependentBlocksOf(selectors)
+	}
+	return slices.Values(s.narrowDependents(instances.Sources{Instances: selectors}, slices.Collect(s.dependentBlocksOf(selectors))))
+}
+
+// narrowDependents keeps, of the blocks that depend on the sources, the instances that do.
+func (s *Scope) narrowDependents(sources instances.Sources, blocks []dependent) []dependent {
+	hasKeys := slices.ContainsFunc(slices.Collect(sources.Instances.All()), isKeyed)
+	candidates := make([]instances.Candidate, len(blocks))
+	for i, found := range blocks {
+		isRecorded := found.trail != nil && found.trail.edge.Kind == graph.State
+		candidates[i] = instances.Candidate{Block: found.block, Address: found.address, Certain: isRecorded}
+		hasKeys = hasKeys || s.model.Repeats(found.block)
+	}
+	if !hasKeys {
+		return blocks
+	}
+	var narrowed []dependent
+	for _, found := range s.model.Dependents(sources, candidates) {
+		d := blocks[found.Candidate]
+		d.address, d.unproven = found.Address, found.Unproven
+		narrowed = append(narrowed, d)
+	}
+	return narrowed
+}
+
+// merged names a resource in place of its instances, where the seeds have all of them.
+func (s *Scope) merged(seeds []seed) []seed {
+	if s.model == nil {
+		return seeds
+	}
+	addresses := make([]target.Address, len(seeds))
+	first := map[target.Address]seed{}
+	for i, found := range slices.Backward(seeds) {
+		addresses[i] = found.address
+		first[found.address.WithKey(target.Key{})] = found
+		first[found.address] = found
+	}
+	var merged []seed
+	for _, address := range s.model.Merge(addresses) {
+		found := first[address]
+		found.address = address
+		merged = append(merged, found)
+	}
+	return merged
+}
+
+func addressesOfSeeds(seeds []seed) []target.Address {
+	addresses := make([]target.Address, len(seeds))
+	for i, found := range seeds {
+		addresses[i] = found.address
+	}
+	return addresses
+}

@@ -1,0 +1,155 @@
+package planner
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// given returns what the engine will get from outside the tree.
+func given(setup *workspace.Setup, tree *config.Tree) values.Given {
+	g := values.Given{
+		Environment: map[string]string{}, Workspace: setup.Name,
+		AbsoluteDir: realRootOf(setup).Absolute, StartDir: filepath.ToSlash(setup.Engine.StartDir),
+	}
+	for _, entry := range setup.Engine.Env {
+		if assignment, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
+			name, value, _ := strings.Cut(assignment, "=")
+			g.Environment[name] = value
+		}
+	}
+	files := tree.Options.VarFiles // the same ones, named from the root module
+	for _, v := range setup.Vars {
+		if v.File == "" {
+			g.Vars = append(g.Vars, values.Var{Name: v.Name, Value: v.Value})
+			continue
+		}
+		g.Vars = append(g.Vars, values.Var{File: files[0]})
+		files = files[1:]
+	}
+	return g
+}
+
+// compareWith compares the tree with an earlier one, whose root module is in dir.
+// For a closure of instances it compares their values too, while the earlier files are still there.
+func (p Planner) compareWith(ctx context.Context, tree *config.Tree, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
+	if !p.Request.Instances {
+		difference, err := compare.Since(tree, before, dir)
+		return difference, nil, err
+	}
+	leftToTheEvaluator := func(target.Block, bool) string { return "a computed path" }
+	difference, err := compare.SinceWith(tree, before, dir, leftToTheEvaluator)
+	if err != nil {
+		return difference, nil, err
+	}
+	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
+	return difference, (*tfconfig.Values)(instances.Since(tree, difference, given(p.Setup, tree)).Handle()), nil
+}
+
+// layoutOf returns nil for a scope of whole blocks.
+func layoutOf(scope *closure.Scope, st *state.State) *instances.Layout {
+	v := (*instances.Handle)(scope.Values()).Values()
+	blocks := slices.Collect(scope.Blocks())
+	if v == nil || scope.Covers(target.Address{}) || !slices.ContainsFunc(blocks, v.Repeats) {
+		return nil
+	}
+	return new(v.With(st).Lay(blocks, scope.Write().Union(scope.Read())))
+}
+
+// direct plans the held instances in one go, on a slice that is cut to them. It
+// reports false where it takes a plan of the whole blocks to learn what to do.
+func (n narrowing) direct() (step, bool) {
+	layout := n.layout()
+	if layout == nil || n.mayWaitForOthers() || n.holdsExcluded() {
+		return step{}, false
+	}
+	cut := step{scope: n.scope, layout: layout}
+	switch {
+	case n.request.Destroy:
+		cut.targets = append(n.destroyed(), blockers(layout.Loose)...)
+	case len(layout.Loose) == 0:
+	case layout.Targets == nil && n.held.Len() > 0, n.hasOutputThatTargetsDrop():
+		return step{}, false
+	default:
+		cut.targets = slices.Concat(layout.Targets, blockers(layout.Loose))
+	}
+	return cut, true
+}
+
+// holdsExcluded reports whether unknown keys have left an excluded instance inside a held selector.
+func (n narrowing) holdsExcluded() bool {
+	return slices.ContainsFunc(slices.Collect(n.scope.Excluded().All()), n.held.Overlaps)
+}
+
+func blockers(resources []target.Block) []target.Address {
+	targets := make([]target.Address, len(resources))
+	for i, resource := range resources {
+		targets[i] = instances.Blocker(resource)
+	}
+	return targets
+}
+
+// heldInPart returns the resources of an uncut slice that have instances outside the scope.
+func (n narrowing) heldInPart() []target.Block {
+	var partial []target.Block
+	for block := range n.scope.Blocks() {
+		if address, _ := block.Address(); n.layout() != nil && isStored(block) && !n.wants(address) {
+			partial = append(partial, block)
+		}
+	}
+	return partial
+}
+
+func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kind() == target.Data }
+
+// hasOutputThatTargetsDrop reports whether the scope has an output that reads no resource. Under -target the engines skip those.
+func (n narrowing) hasOutputThatTargetsDrop() bool {
+	readsResource := func(name string) bool {
+		for e := range n.Tree.Graph.Upstream(target.NewBlock(target.Address{}, target.Output, name)) {
+			if isStored(e.To) {
+				return true
+			}
+		}
+		return false
+	}
+	for name := range n.scope.Outputs() {
+		if !readsResource(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// presentIn cuts a sliced state to a layout's instances. A destroy would take every object whose
+// recorded dependencies name a block that loses an instance, so those that survive are left out.
+func presentIn(sliced *state.State, layout *instances.Layout, scope *closure.Scope, destroy bool) *state.State {
+	sliced = sliced.Filter(layout.Present.Contains)
+	if !destroy {
+		return sliced
+	}
+	isDestroyed := func(dependency target.Block) bool {
+		address, _ := dependency.Address()
+		return scope.Write().Overlaps(address)
+	}
+	survivors := map[target.Address]bool{}
+	for object := range sliced.Objects(target.Address{}) {
+		address := object.ID().Address
+		if address.Kind() == target.Resource && !scope.Covers(address) && slices.ContainsFunc(object.Dependencies(), isDestroyed) {
+			survivors[address] = true
+		}
+	}
+	return sliced.Filter(func(instance target.Address) bool { return !survivors[instance] })
+}

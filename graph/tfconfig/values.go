@@ -1,0 +1,54 @@
+package tfconfig
+
+import (
+	"maps"
+	"path/filepath"
+
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/internal/instances"
+)
+
+// Inputs is what a run gives a configuration from outside. It must be what the engine will get.
+// The variable files that the engines read unasked count too, and so do those of [Options].
+type Inputs struct {
+	// Environment holds the TF_VAR_ variables, without that prefix. Every variable file is stronger.
+	Environment map[string]string
+	// Vars holds the -var options. They are stronger than every variable file.
+	Vars map[string]string
+	// Workspace is terraform.workspace, and Dir the root module's absolute path. Each is unknown if it is empty.
+	Workspace, Dir string
+}
+
+// Values is a configuration with its inputs, from which a closure works out instance
+// keys; see closure.Request. It evaluates on demand, and so reads the configuration's
+// file system for as long as it is in use. It is safe for concurrent use.
+type Values instances.Handle
+
+// Values returns the configuration's values.
+func (c *Config) Values(inputs Inputs) *Values {
+	if c.tree().Root == nil {
+		return nil
+	}
+	return (*Values)(instances.Of(c.tree(), c.given(inputs)).Handle())
+}
+
+// Values returns the values of After, and compares them with the older ones instance by
+// instance. With these, closure.Changes selects only the instances whose inputs differ.
+func (d Difference) Values(inputs Inputs) *Values {
+	if d.found == nil {
+		return d.After.Values(inputs)
+	}
+	return (*Values)(instances.Since(d.After.tree(), *d.found, d.After.given(inputs)).Handle())
+}
+
+func (c *Config) given(inputs Inputs) values.Given {
+	dir := filepath.ToSlash(inputs.Dir)
+	given := values.Given{Environment: maps.Clone(inputs.Environment), Workspace: inputs.Workspace, AbsoluteDir: dir, StartDir: dir}
+	for _, name := range c.tree().Options.VarFiles {
+		given.Vars = append(given.Vars, values.Var{File: name})
+	}
+	for name, value := range inputs.Vars {
+		given.Vars = append(given.Vars, values.Var{Name: name, Value: value})
+	}
+	return given
+}

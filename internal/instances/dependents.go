@@ -1,0 +1,221 @@
+package instances
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Candidate is a block that the graph shows to depend on something.
+type Candidate struct {
+	Block target.Block
+	// Address is, for a resource, the instances in question.
+	Address target.Address
+	// Certain says that the dependency is not written in the configuration, so that no key can rule it out.
+	Certain bool
+}
+
+// Dependent is the part of a candidate that depends on the sources. For an output or a service it is all of it.
+type Dependent struct {
+	Candidate int // its index
+	Address   target.Address
+	// Unproven says that it depends on them only because a key is not known.
+	Unproven bool
+}
+
+// Sources are what the dependents are sought of.
+type Sources struct {
+	Instances target.Set
+	Services  []target.Block
+	// Deferral counts a data source that waits for another module instance, as the engines make it.
+	Deferral bool
+}
+
+// Dependents returns those among the candidates that read the sources, directly
+// or not. The candidates must include every block on the way.
+func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	t := &tracer{Model: m, sources: sources, waits: m.newWaits(), reached: map[target.Block][]target.Set{}, services: map[target.Block]bool{}}
+	t.search = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && t.isReached(read.Address) })
+	for _, service := range sources.Services {
+		t.services[service] = true
+	}
+	byBlock := map[target.Block][]int{}
+	var blocks []target.Block
+	for i, c := range candidates {
+		if byBlock[c.Block] == nil {
+			blocks = append(blocks, c.Block)
+		}
+		byBlock[c.Block] = append(byBlock[c.Block], i)
+	}
+	// In this order, all that a block reads has been judged before it.
+	for _, block := range dependenciesFirst(m.tree.Graph, blocks) {
+		first := len(t.found)
+		for _, i := range byBlock[block] {
+			t.judge(i, candidates[i])
+		}
+		t.record(block, t.found[first:])
+	}
+	return t.found
+}
+
+type tracer struct {
+	*Model
+	sources Sources
+	waits   waits
+	search  *eval.Search
+
+	found    []Dependent
+	reached  map[target.Block][]target.Set // by the resource, and by each module call above it
+	services map[target.Block]bool
+}
+
+func (t *tracer) isReached(selector target.Address) bool {
+	if t.sources.Instances.Overlaps(selector) || selector.IsRoot() {
+		return true
+	}
+	return slices.ContainsFunc(t.reached[selector.Block()], func(set target.Set) bool { return set.Overlaps(selector) })
+}
+
+func (t *tracer) record(block target.Block, found []Dependent) {
+	if len(found) == 0 {
+		return
+	}
+	if !block.Kind().IsResource() {
+		t.services[block] = isService(block)
+		return
+	}
+	addresses := make([]target.Address, len(found))
+	for i, d := range found {
+		addresses[i] = d.Address
+	}
+	set := target.NewSet(addresses...)
+	for at := addressOf(block); !at.IsRoot(); at = at.Parent() {
+		t.reached[at.Block()] = append(t.reached[at.Block()], set)
+	}
+}
+
+func (t *tracer) judge(i int, c Candidate) {
+	switch {
+	case c.Block.Kind().IsResource():
+		t.judgeInstances(i, c)
+	case isService(c.Block):
+		if t.usesReachedService(c.Block) || t.search.In(t.readsOfService(c.Block)) != nil {
+			t.found = append(t.found, Dependent{Candidate: i})
+		}
+	case c.Block.Kind() == target.Output && c.Block.Module().IsRoot():
+		if t.search.In(t.root.Named(target.Output, c.Block.Name()).Value.Reads()) != nil {
+			t.found = append(t.found, Dependent{Candidate: i})
+		}
+	}
+}
+
+func (t *tracer) readsOfService(block target.Block) *eval.Reads {
+	s := surveyOf(t.root, block.Module(), block, target.Key{})
+	reads := s.deciding
+	for _, p := range s.places {
+		reads = append(reads, t.instanceAt(p).Reads)
+	}
+	return eval.Union(reads...)
+}
+
+func (t *tracer) usesReachedService(block target.Block) bool {
+	for e := range t.tree.Graph.Dependencies(block) {
+		if t.services[e.To] {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *tracer) judgeInstances(i int, c Candidate) {
+	everyOne := c.Certain || t.usesReachedService(c.Block)
+	add := func(address target.Address, reads *eval.Reads) {
+		if everyOne || t.waitsForReached(address, c.Block) {
+			t.found = append(t.found, Dependent{Candidate: i, Address: address})
+		} else if read := t.search.In(reads); read != nil {
+			t.found = append(t.found, Dependent{Candidate: i, Address: address, Unproven: read.UnknownKey != nil})
+		}
+	}
+	s := surveyAt(t.root, c.Address)
+	for _, p := range s.places {
+		add(p.address(), t.instanceAt(p).Reads)
+	}
+	for _, leftover := range t.leftovers(c.Address, s) {
+		add(leftover, eval.Union(surveyAt(t.root, leftover).deciding...))
+	}
+}
+
+func (t *tracer) waitsForReached(instance target.Address, block target.Block) bool {
+	for _, awaited := range t.waits.of(block) {
+		selector := sameInstance(instance, awaited)
+		if t.sources.Deferral && awaited.Module() != block.Module() {
+			selector = addressOf(awaited)
+		}
+		if t.isReached(selector) {
+			return true
+		}
+	}
+	return false
+}
+
+// dependenciesFirst sorts blocks by the edges among them. Those on a cycle come last.
+func dependenciesFirst(g *graph.Graph, blocks []target.Block) []target.Block {
+	waiting := make(map[target.Block]int, len(blocks))
+	for _, block := range blocks {
+		waiting[block] = 0
+	}
+	orders := func(e graph.Edge) bool {
+		_, from := waiting[e.From]
+		_, to := waiting[e.To]
+		return from && to && e.Kind != graph.Trigger
+	}
+	var sorted []target.Block
+	for _, block := range blocks {
+		for e := range g.Dependencies(block) {
+			if orders(e) {
+				waiting[block]++
+			}
+		}
+		if waiting[block] == 0 {
+			sorted = append(sorted, block)
+		}
+	}
+	for i := 0; i < len(sorted); i++ {
+		for e := range g.Dependents(sorted[i]) {
+			if !orders(e) {
+				continue
+			}
+			waiting[e.From]--
+			if waiting[e.From] == 0 {
+				sorted = append(sorted, e.From)
+			}
+		}
+	}
+	for _, block := range blocks {
+		if waiting[block] > 0 {
+			sorted = append(sorted, block)
+		}
+	}
+	return sorted
+}
+
+// Triggered returns the instances of a resource whose replace_triggered_by names one of the triggers.
+func (m *Model) Triggered(selector target.Address, triggers target.Set) []target.Address {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	search := eval.NewSearch(func(read eval.Read) bool { return triggers.Overlaps(read.Address) })
+	namesTrigger := func(argument eval.Argument) bool {
+		return argument.Name == "lifecycle" && search.In(argument.Value.Reads()) != nil
+	}
+	var found []target.Address
+	for _, p := range surveyAt(m.root, selector).places {
+		if slices.ContainsFunc(m.instanceAt(p).Arguments, namesTrigger) {
+			found = append(found, p.address())
+		}
+	}
+	return found
+}

@@ -1,0 +1,220 @@
+package instances
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// layer works out which instances the engine touches in a slice. The more there
+// are, the more module instances it evaluates, so this runs until nothing is added.
+type layer struct {
+	*Model
+	slice sliceBlocks
+	held  target.Set
+
+	present map[target.Address]bool              // selectors of what is held or seen
+	keys    map[target.Block]map[target.Key]bool // the keys that those give each block
+	uncut   map[target.Block]bool                // blocks of which any key may be touched
+	entire  map[target.Address]bool              // modules in which nothing is cut
+	growth  int
+
+	sees, needs *eval.Search
+	needed      []eval.Read
+	evaluated   map[*eval.Scope]bool
+	services    []service
+	// blocks lists the resources and module calls in each module instance that the engine evaluates.
+	blocks []blockAt
+}
+
+type service struct {
+	name  string
+	reads *eval.Reads
+}
+
+type blockAt struct {
+	*eval.Block
+	declared target.Block
+}
+
+func (m *Model) newLayer(slice sliceBlocks, held target.Set) *layer {
+	l := &layer{
+		Model: m, slice: slice, held: held, present: map[target.Address]bool{}, keys: map[target.Block]map[target.Key]bool{},
+		uncut: map[target.Block]bool{}, entire: map[target.Address]bool{}, evaluated: map[*eval.Scope]bool{},
+	}
+	l.sees = eval.NewSearch(func(read eval.Read) bool {
+		l.touch(read)
+		return false
+	})
+	l.needs = eval.NewSearch(func(read eval.Read) bool {
+		l.touch(read)
+		l.needed = append(l.needed, read)
+		return false
+	})
+	return l
+}
+
+func (l *layer) settle() {
+	for selector := range l.held.All() {
+		l.touch(eval.Read{Address: selector})
+		for _, address := range l.slice.resourcesIn(selector) {
+			for _, p := range surveyAt(l.root, address).places {
+				l.evaluate(l.instanceAt(p))
+			}
+		}
+	}
+	for before := -1; before != l.growth; {
+		before = l.growth
+		l.blocks = l.blocks[:0]
+		l.visit(l.root)
+	}
+}
+
+func (l *layer) evaluate(instance *eval.Instance) {
+	l.needs.In(instance.Needs)
+	l.sees.In(instance.Sees)
+	l.sees.In(instance.Reads)
+}
+
+func (l *layer) touch(read eval.Read) {
+	if !read.Presence {
+		if l.present[read.Address] {
+			return
+		}
+		l.present[read.Address] = true
+		l.growth++
+		if read.Address.Kind() == target.Module {
+			l.entire[read.Address.Unkeyed()] = true
+		}
+	}
+	for at := read.Address; !at.IsRoot(); at = at.Parent() {
+		block, key := at.Block(), at.Last().Key
+		if key.IsZero() {
+			l.keepAll(block)
+			continue
+		}
+		if l.keys[block] == nil {
+			l.keys[block] = map[target.Key]bool{}
+		}
+		if !l.keys[block][key] {
+			l.keys[block][key] = true
+			l.growth++
+		}
+	}
+}
+
+func (l *layer) keepAll(block target.Block) {
+	if !l.uncut[block] {
+		l.uncut[block] = true
+		l.growth++
+	}
+}
+
+// isCut reports whether the slice leaves keys out of a block's for_each.
+func (l *layer) isCut(block target.Block) bool {
+	for module := block.Module(); !l.uncut[block] && !l.entire[module]; module = module.Parent() {
+		if module.IsRoot() {
+			return true
+		}
+	}
+	return false
+}
+
+// keysKept returns the keys of the instances that the engine makes of a block. The zero key stands for unknown ones.
+func (l *layer) keysKept(b blockAt) []target.Key {
+	all, known := b.Keys()
+	if known && !l.isCut(b.declared) {
+		return all
+	}
+	kept := slices.DeleteFunc(slices.Collect(maps.Keys(l.keys[b.declared])), b.Lacks)
+	slices.SortFunc(kept, compareKeys)
+	if !known {
+		kept = append(kept, target.Key{})
+	}
+	return kept
+}
+
+func (l *layer) visit(scope *eval.Scope) {
+	first := !l.evaluated[scope]
+	l.evaluated[scope] = true
+	for _, block := range l.slice.byModule[scope.Address().Unkeyed()] {
+		switch kind := block.Kind(); {
+		case kind == target.Module || isStored(block):
+			if b := scope.Block(kind, block.Name()); b != nil {
+				l.expand(blockAt{b, block})
+			}
+		case !first:
+		case kind == target.Variable || kind == target.Local || kind == target.Output:
+			l.evaluateNamed(scope, block)
+		case kind == target.Ephemeral || isService(block):
+			l.evaluateService(scope, block)
+		}
+	}
+}
+
+func (l *layer) evaluateNamed(scope *eval.Scope, block target.Block) {
+	result := scope.Named(block.Kind(), block.Name())
+	l.needs.In(result.Needs)
+	l.sees.In(result.Sees)
+	if block.Kind() == target.Output && block.Module().IsRoot() {
+		l.sees.In(result.Value.Reads())
+	}
+}
+
+// evaluateService notes what a provider, an import or the like reads. -target cannot choose among their instances.
+func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
+	s := surveyOf(l.root, scope.Address(), block, target.Key{})
+	reads := s.deciding
+	for _, p := range s.places {
+		l.evaluate(l.instanceAt(p))
+		reads = append(reads, l.instanceAt(p).Reads)
+	}
+	l.services = append(l.services, service{block.String(), eval.Union(reads...)})
+	if node, _ := l.tree.Graph.Node(block); block.Kind() == target.Import { // the engines insist that its target is declared
+		for at := node.To.In(block.Module()); !at.IsRoot(); at = at.Parent() {
+			l.keepAll(at.Block())
+		}
+	}
+}
+
+func (l *layer) expand(b blockAt) {
+	l.blocks = append(l.blocks, b)
+	if !b.Filterable() || l.isInJSON(b.declared) {
+		l.keepAll(b.declared)
+	}
+	expansion := b.Expansion()
+	l.needs.In(expansion.Needs)
+	l.sees.In(expansion.Sees)
+	if !l.isCut(b.declared) {
+		l.sees.In(expansion.Value.Reads())
+	}
+	if !l.isCut(b.declared) && b.declared.Kind() != target.Module {
+		return
+	}
+	for _, key := range l.keysKept(b) {
+		l.sees.In(b.Anchor(key))
+		if b.declared.Kind() != target.Module {
+			continue
+		}
+		if child := b.Child(key); child != nil {
+			l.visit(child)
+		}
+	}
+}
+
+// isInJSON reports whether some of a block is in JSON syntax, in which the slice writes no filter.
+func (l *layer) isInJSON(block target.Block) bool {
+	declared := l.tree.Declared(block)
+	return declared.File.IsJSON() || slices.ContainsFunc(declared.Overrides, func(o config.Origin) bool { return o.File.IsJSON() })
+}
+
+// lacking returns the instances that the engine fails without, and that are neither held nor in the state.
+func (l *layer) lacking() []eval.Read {
+	return slices.DeleteFunc(slices.Clone(l.needed), func(read eval.Read) bool {
+		address := read.Address
+		return read.Presence || !isStored(address.Block()) || l.held.Contains(address) || len(l.stored.within(address)) > 0
+	})
+}

@@ -1,0 +1,174 @@
+package instances
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/slice"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Layout says how the engine is made to plan the held instances, and no others.
+type Layout struct {
+	// Present selects what goes into the sliced state.
+	Present target.Set
+	// Filters holds the for_each arguments that lose keys.
+	Filters map[target.Block]slice.Filter
+	// Loose lists the resources of which the slice has instances that are not held.
+	// If there are any, the engine needs Targets.
+	Loose []target.Block
+	// Targets names the held instances as the engines read addresses. It is nil if
+	// some lie in module instances whose keys only a plan can tell.
+	Targets []target.Address
+}
+
+// Lay returns the layout for the declared blocks of a slice and the instances that it holds.
+func (m *Model) Lay(blocks []target.Block, held target.Set) Layout {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	l := m.newLayer(newSliceBlocks(blocks), held)
+	l.settle()
+	var present []target.Address
+	for selector := range l.present {
+		if held.Contains(selector) {
+			present = append(present, selector)
+		} else { // a module may have resources that the slice lacks
+			present = append(present, l.slice.resourcesIn(selector)...)
+		}
+	}
+	layout := Layout{Present: target.NewSet(present...), Filters: l.filters()}
+	layout.Loose = l.loose(layout.Present)
+	layout.Targets = l.targets()
+	return layout
+}
+
+func (l *layer) filters() map[target.Block]slice.Filter {
+	kept, cut := map[target.Block]map[string]bool{}, map[target.Block]map[string]bool{}
+	for _, b := range l.blocks {
+		if !l.isCut(b.declared) {
+			continue
+		}
+		if kept[b.declared] == nil {
+			kept[b.declared], cut[b.declared] = map[string]bool{}, map[string]bool{}
+		}
+		keys, _ := b.Keys()
+		for _, key := range keys {
+			name, _ := key.AsString()
+			if l.keys[b.declared][key] {
+				kept[b.declared][name] = true
+			} else {
+				cut[b.declared][name] = true
+			}
+		}
+	}
+	filters := map[target.Block]slice.Filter{}
+	for block := range kept {
+		switch {
+		case len(cut[block]) == 0:
+		case len(kept[block]) > max(len(cut[block]), longFilter):
+			filters[block] = slice.Filter{Keys: slices.Sorted(maps.Keys(cut[block])), Except: true}
+		default:
+			filters[block] = slice.Filter{Keys: slices.Sorted(maps.Keys(kept[block]))}
+		}
+	}
+	return filters
+}
+
+// longFilter is the length from which the engine's search through a list of keys starts to cost.
+const longFilter = 50
+
+// holdsAll reports whether every instance that the engine makes of a resource is held.
+func (l *layer) holdsAll(b blockAt) bool {
+	if l.held.Contains(b.Address()) {
+		return true
+	}
+	// Instances that are only seen may give a count or for_each that is not the real one.
+	_, known := b.Keys()
+	if !known || !l.isCut(b.declared) && b.Expansion().Value.Reads() != nil {
+		return false
+	}
+	for _, key := range l.keysKept(b) {
+		if !l.held.Contains(b.Address().WithKey(key)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (l *layer) loose(present target.Set) []target.Block {
+	loose := map[target.Block]bool{}
+	for _, b := range l.blocks {
+		if isStored(b.declared) && !loose[b.declared] && !l.holdsAll(b) {
+			loose[b.declared] = true
+		}
+	}
+	for selector := range present.All() {
+		if l.held.Contains(selector) || !isStored(selector.Block()) {
+			continue
+		}
+		isSeen := func(instance target.Address) bool { return !l.held.Contains(instance) }
+		if slices.ContainsFunc(l.stored.within(selector), isSeen) {
+			loose[selector.Block()] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(loose), target.Block.Compare)
+}
+
+// targets spells the held selectors out. To the engines, a module step without a key is only the instance without one.
+func (l *layer) targets() []target.Address {
+	named := map[target.Address]bool{}
+	for selector := range l.held.All() {
+		named[selector] = true
+		if !l.skipsAKey(selector) {
+			continue
+		}
+		for _, address := range l.slice.resourcesIn(selector) {
+			s := surveyAt(l.root, address)
+			for _, p := range s.places {
+				if l.skipsAKey(p.address()) {
+					return nil
+				}
+				named[p.block.Address().WithKey(address.Last().Key)] = true
+			}
+		}
+	}
+	// The state may have instances in modules that are gone, or that are no longer repeated.
+	for selector := range l.held.All() {
+		if hasEveryKey(selector) {
+			continue
+		}
+		for resource := range l.stored.state.Resources(selector) {
+			address, _ := resource.Intersect(selector)
+			named[address] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(named), target.Address.Compare)
+}
+
+// skipsAKey reports whether a selector gives no key for a repeated module above its last step.
+func (l *layer) skipsAKey(selector target.Address) bool {
+	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
+		node, _ := l.tree.Graph.Node(module.Block())
+		if module.Last().Key.IsZero() && node.Repetition != graph.Single {
+			return true
+		}
+	}
+	return false
+}
+
+// hasEveryKey reports whether every module above a selector's last step has a key.
+func hasEveryKey(selector target.Address) bool {
+	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
+		if module.Last().Key.IsZero() {
+			return false
+		}
+	}
+	return true
+}
+
+// Blocker returns a target that matches no instance of a resource. The engines plan all of a
+// resource that their targets depend on, unless some target names that resource itself.
+func Blocker(resource target.Block) target.Address {
+	return addressOf(resource).WithKey(target.StringKey("tfclosure: no instance"))
+}

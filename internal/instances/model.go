@@ -1,0 +1,108 @@
+// Package instances answers questions about single instances, where the graph knows only blocks.
+//
+// A closure is first worked out in blocks, and that decides which declarations
+// the slice has. Within those, three sets of instances are told apart:
+//
+//   - The held instances are the selected ones and all that their values read.
+//     The engine plans them, and an apply reserves them. See [Model.Hold].
+//   - The engine evaluates every local value, argument and output of the slice in full,
+//     and may touch more instances in doing so. Those are only seen: they are in the
+//     sliced state as they are now, and -target keeps them from being planned.
+//   - All others are cut from the state and, where the block has for_each, from the configuration. See [Model.Lay].
+//
+// The evaluator makes whatever it cannot work out read whole blocks, so every answer here errs towards more.
+package instances
+
+import (
+	"sync"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Values is a configuration with its inputs. It is safe for concurrent use.
+type Values struct {
+	tree   *config.Tree
+	source *values.Source
+	edits  *Edits
+
+	mu        sync.Mutex // the evaluator remembers what it has worked out, and so do we
+	root      *eval.Scope
+	instances map[place]*eval.Instance
+	last      *Model
+}
+
+// Of returns the values of a tree. It evaluates nothing yet.
+func Of(tree *config.Tree, given values.Given) *Values {
+	return newValues(tree, values.Of(tree, given))
+}
+
+func newValues(tree *config.Tree, source *values.Source) *Values {
+	return &Values{tree: tree, source: source, root: source.Root(), instances: map[place]*eval.Instance{}}
+}
+
+// Handle is what tfconfig.Values is made of. It shows the values to this module's packages alone.
+type Handle struct{ values *Values }
+
+// Handle wraps the values.
+func (v *Values) Handle() *Handle { return &Handle{v} }
+
+// Values unwraps them. It returns nil for a nil or zero handle.
+func (h *Handle) Values() *Values {
+	if h == nil {
+		return nil
+	}
+	return h.values
+}
+
+// Graph returns the graph of the configuration.
+func (v *Values) Graph() *graph.Graph { return v.tree.Graph }
+
+// Edits returns what differs from an earlier tree, or nil if the values were not compared with one.
+func (v *Values) Edits() *Edits { return v.edits }
+
+// Model is a configuration's values and a state. It is safe for concurrent use.
+type Model struct {
+	*Values
+	stored  *stored
+	pending *Pending
+}
+
+// With returns the model for a state. It keeps the last one, which has indexed that state.
+func (v *Values) With(st *state.State) *Model {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.last == nil || v.last.stored.state != st {
+		v.last = &Model{Values: v, stored: newStored(st)}
+	}
+	return v.last
+}
+
+// Repeats reports whether a block, or a module call above it, has count or for_each.
+func (v *Values) Repeats(block target.Block) bool {
+	if node, _ := v.tree.Graph.Node(block); node.Repetition != graph.Single {
+		return true
+	}
+	for call := v.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
+		if call.Block.Part("count") != nil || call.Block.Part("for_each") != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kind() == target.Data }
+
+// isService reports whether a block serves the resources that have an edge to it, in all their instances alike.
+func isService(b target.Block) bool {
+	return b.Kind() == target.Provider || b.Kind() == target.Import || b.Kind() == target.Action
+}
+
+func addressOf(b target.Block) target.Address {
+	address, _ := b.Address()
+	return address
+}

@@ -1,0 +1,42 @@
+package instances
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Showable returns those of the root outputs that can be planned without holding more. Some of each
+// resource that such an output reads is held, and the state has whatever else the output needs.
+func (m *Model) Showable(outputs, blocks []target.Block, held target.Set) []target.Block {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	unplanned := eval.NewSearch(func(read eval.Read) bool {
+		if read.Presence || held.Overlaps(read.Address.Unkeyed()) {
+			return false
+		}
+		return isStored(read.Address.Block()) && len(m.instancesIn(read.Address)) > 0
+	})
+	outputs = slices.DeleteFunc(slices.Clone(outputs), func(output target.Block) bool {
+		return unplanned.In(m.root.Named(target.Output, output.Name()).Value.Reads()) != nil
+	})
+	if len(outputs) == 0 || m.lackingWith(outputs, blocks, held) == 0 {
+		return outputs
+	}
+	anyway := m.lackingWith(nil, blocks, held)
+	return slices.DeleteFunc(outputs, func(output target.Block) bool {
+		return m.lackingWith([]target.Block{output}, blocks, held) > anyway
+	})
+}
+
+func (m *Model) lackingWith(outputs, blocks []target.Block, held target.Set) int {
+	all := slices.Concat(blocks, outputs)
+	for e := range m.tree.Graph.Upstream(outputs...) {
+		all = append(all, e.To)
+	}
+	slices.SortFunc(all, target.Block.Compare)
+	l := m.newLayer(newSliceBlocks(slices.Compact(all)), held)
+	l.settle()
+	return len(l.lacking())
+}

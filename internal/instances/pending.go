@@ -1,0 +1,79 @@
+package instances
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Pending is where the state is out of step with the declared resources.
+type Pending struct {
+	// Unsettled holds the instances that are tainted, have a deposed object, or have lost their key.
+	Unsettled []target.Address
+	// Missing holds those that the state lacks, or may lack.
+	Missing []target.Address
+	// Outputs holds the root outputs that the state lacks, and that may not be null.
+	Outputs []string
+}
+
+// Pending compares the keys of every managed resource with those in the state.
+func (m *Model) Pending() Pending {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.pending == nil {
+		m.pending = new(m.findPending())
+	}
+	return *m.pending
+}
+
+func (m *Model) findPending() Pending {
+	// Where keys depend on other resources, the state's values tell which there are while those
+	// do not change. If one does, its dependents are selected anyway. No key from there is ever shown.
+	source := *m.source
+	source.Inputs.Recorded = m.stored.attributesOf
+	recorded := source.Root()
+
+	var pending Pending
+	for node := range m.tree.Graph.Nodes(target.Resource) {
+		whole, stored := addressOf(node.Block), m.stored.of(node.Block)
+		for _, instance := range stored.instances {
+			if !stored.settled[instance] {
+				pending.Unsettled = append(pending.Unsettled, instance)
+			}
+		}
+		if isPlain := !m.Repeats(node.Block) && slices.Equal(stored.instances, []target.Address{whole}); isPlain {
+			continue
+		}
+		s := surveyAt(m.root, whole)
+		pending.Unsettled = append(pending.Unsettled, m.leftovers(whole, s)...)
+		for _, p := range s.places {
+			if address := p.address(); m.mayDiffer(address, s.open, recorded) {
+				pending.Missing = append(pending.Missing, address)
+			}
+		}
+	}
+	storedOutputs := slices.Sorted(m.stored.state.Outputs())
+	for _, name := range m.tree.Root.Module.Names(target.Output) {
+		if _, found := slices.BinarySearch(storedOutputs, name); found {
+			continue
+		}
+		if v, known := recorded.Named(target.Output, name).Value.Known(); !known || !v.IsNull() {
+			pending.Outputs = append(pending.Outputs, name)
+		}
+	}
+	return pending
+}
+
+// mayDiffer reports whether the state may have other instances than the configuration at an address.
+func (m *Model) mayDiffer(address target.Address, open bool, recorded *eval.Scope) bool {
+	if !open {
+		return !m.stored.has(address)
+	}
+	s := surveyAt(recorded, address)
+	if s.open {
+		return len(m.stored.within(address)) == 0
+	}
+	isMissing := func(p place) bool { return !m.stored.has(p.address()) }
+	return slices.ContainsFunc(s.places, isMissing) || len(m.leftovers(address, s)) > 0
+}

@@ -1,0 +1,167 @@
+package instances
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// place is an instance that the configuration has, or stands for all those whose keys are not known.
+type place struct {
+	block *eval.Block
+	key   target.Key
+}
+
+func (p place) address() target.Address { return p.block.Address().WithKey(p.key) }
+
+// survey is what the configuration has of a selector.
+type survey struct {
+	places []place
+	// deciding holds what decides that there are no others.
+	deciding []*eval.Reads
+	// open says that some keys are not known.
+	open bool
+}
+
+// keysOf returns the keys of b that a step selects. If they are not known, the zero key stands for them.
+func (s *survey) keysOf(b *eval.Block, wanted target.Key) []target.Key {
+	keys, known := b.Keys()
+	s.open = s.open || !known
+	switch {
+	case !wanted.IsZero() && b.Lacks(wanted):
+		s.deciding = append(s.deciding, b.Instance(wanted).Reads)
+		return nil
+	case !wanted.IsZero() || !known:
+		return []target.Key{wanted}
+	}
+	s.deciding = append(s.deciding, b.Expansion().Value.Reads())
+	return keys
+}
+
+// scopesOf returns the instances of a module that a selector of modules selects.
+func (s *survey) scopesOf(root *eval.Scope, module target.Address) []*eval.Scope {
+	scopes := []*eval.Scope{root}
+	for step := range module.Steps() {
+		var children []*eval.Scope
+		for _, scope := range scopes {
+			call := scope.Block(target.Module, step.Name)
+			if call == nil {
+				continue
+			}
+			for _, key := range s.keysOf(call, step.Key) {
+				if child := call.Child(key); child != nil {
+					children = append(children, child)
+				}
+			}
+		}
+		scopes = children
+	}
+	return scopes
+}
+
+// surveyOf finds the instances of a block in some instances of its module. The zero key selects all.
+func surveyOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) survey {
+	var s survey
+	for _, scope := range s.scopesOf(root, module) {
+		b := scope.Block(block.Kind(), block.Name())
+		if b == nil {
+			continue
+		}
+		for _, key := range s.keysOf(b, key) {
+			s.places = append(s.places, place{b, key})
+		}
+	}
+	return s
+}
+
+// surveyAt is surveyOf for a selector of a resource.
+func surveyAt(root *eval.Scope, selector target.Address) survey {
+	return surveyOf(root, selector.Parent(), selector.Block(), selector.Last().Key)
+}
+
+func (v *Values) instanceAt(p place) *eval.Instance {
+	instance := v.instances[p]
+	if instance == nil {
+		instance = new(p.block.Instance(p.key))
+		v.instances[p] = instance
+	}
+	return instance
+}
+
+// leftovers returns the stored instances in a selector that the surveyed places do not stand for.
+func (m *Model) leftovers(selector target.Address, s survey) []target.Address {
+	addresses := make([]target.Address, len(s.places))
+	for i, p := range s.places {
+		addresses[i] = p.address()
+	}
+	if s.open {
+		return slices.DeleteFunc(m.stored.within(selector), target.NewSet(addresses...).Contains)
+	}
+	configured := make(map[target.Address]bool, len(addresses))
+	for _, address := range addresses {
+		configured[address] = true
+	}
+	return slices.DeleteFunc(m.stored.within(selector), func(a target.Address) bool { return configured[a] })
+}
+
+// Instances returns the instances of a resource that a selector selects, in
+// the configuration and in the state. Where keys are not known, a selector stands for them.
+func (m *Model) Instances(selector target.Address) []target.Address {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.instancesIn(selector)
+}
+
+func (m *Model) instancesIn(selector target.Address) []target.Address {
+	s := surveyAt(m.root, selector)
+	addresses := m.leftovers(selector, s)
+	for _, p := range s.places {
+		addresses = append(addresses, p.address())
+	}
+	return addresses
+}
+
+// Merge names a resource in place of its instances, where all of them are given.
+func (m *Model) Merge(instances []target.Address) []target.Address {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	given := target.NewSet(instances...)
+	isLeftOut := func(instance target.Address) bool { return !given.Contains(instance) }
+	complete := map[target.Address]bool{}
+	var merged []target.Address
+	for instance := range given.All() {
+		resource := instance.WithKey(target.Key{})
+		whole, judged := complete[resource]
+		if !judged {
+			whole = resource == instance || !slices.ContainsFunc(m.instancesIn(resource), isLeftOut)
+			complete[resource] = whole
+		}
+		switch {
+		case !whole:
+			merged = append(merged, instance)
+		case !judged:
+			merged = append(merged, resource)
+		}
+	}
+	return merged
+}
+
+// MayExist reports whether the configuration or the state may have an instance in a selector of a resource.
+func (m *Model) MayExist(selector target.Address) bool {
+	return m.Configures(selector) || m.StoresOthers(selector, target.Set{})
+}
+
+// Configures reports whether the configuration may have an instance in a selector of a resource.
+func (m *Model) Configures(selector target.Address) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(surveyAt(m.root, selector).places) > 0
+}
+
+// StoresOthers reports whether the state has an instance in a selector of a resource that is not among these.
+func (m *Model) StoresOthers(selector target.Address, these target.Set) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(m.stored.within(selector), func(instance target.Address) bool { return !these.Contains(instance) })
+}

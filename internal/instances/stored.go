@@ -1,0 +1,129 @@
+package instances
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// stored indexes a state, block by block as it is asked.
+type stored struct {
+	state      *state.State
+	blocks     map[target.Block]*storedBlock
+	attributes map[target.Address]json.RawMessage
+	decoded    map[target.Address]bool // the resources whose instances are in attributes
+}
+
+type storedBlock struct {
+	instances []target.Address
+	byStep    map[target.Step][]target.Address // by each step that has a key
+	settled   map[target.Address]bool          // false for one that is tainted or has a deposed object
+}
+
+func newStored(st *state.State) *stored {
+	return &stored{
+		state: st, blocks: map[target.Block]*storedBlock{},
+		attributes: map[target.Address]json.RawMessage{}, decoded: map[target.Address]bool{},
+	}
+}
+
+func (s *stored) of(block target.Block) *storedBlock {
+	if indexed := s.blocks[block]; indexed != nil {
+		return indexed
+	}
+	indexed := &storedBlock{settled: map[target.Address]bool{}}
+	for object := range s.state.Objects(addressOf(block)) {
+		id := object.ID()
+		settled, listed := indexed.settled[id.Address]
+		if !listed {
+			indexed.instances = append(indexed.instances, id.Address)
+		}
+		indexed.settled[id.Address] = (settled || !listed) && !object.Tainted() && id.Deposed == ""
+	}
+	s.blocks[block] = indexed
+	return indexed
+}
+
+func (s *stored) has(instance target.Address) bool {
+	_, found := s.of(instance.Block()).settled[instance]
+	return found
+}
+
+// within returns the stored instances that a selector of one block contains.
+func (s *stored) within(selector target.Address) []target.Address {
+	indexed := s.of(selector.Block())
+	fewest := indexed.instances
+	for step := range selector.Steps() {
+		if step.Key.IsZero() {
+			continue
+		}
+		if candidates := indexed.withStep(step); len(candidates) < len(fewest) {
+			fewest = candidates
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(fewest), func(a target.Address) bool { return !selector.Contains(a) })
+}
+
+func (b *storedBlock) withStep(step target.Step) []target.Address {
+	if b.byStep != nil {
+		return b.byStep[step]
+	}
+	b.byStep = map[target.Step][]target.Address{}
+	for _, instance := range b.instances {
+		for at := range instance.Steps() {
+			listed := b.byStep[at]
+			isListed := len(listed) > 0 && listed[len(listed)-1] == instance // nested calls can have one name
+			if !at.Key.IsZero() && !isListed {
+				b.byStep[at] = append(listed, instance)
+			}
+		}
+	}
+	return b.byStep[step]
+}
+
+// attributesOf returns what the state records of an instance.
+func (s *stored) attributesOf(instance target.Address) (cty.Value, bool) {
+	resource := instance.WithKey(target.Key{})
+	if !s.decoded[resource] {
+		s.decoded[resource] = true
+		s.decode(resource)
+	}
+	raw, found := s.attributes[instance]
+	if !found {
+		return cty.NilVal, false
+	}
+	return eval.DecodeJSON(raw)
+}
+
+func (s *stored) decode(resource target.Address) {
+	sliced := s.state.Slice(target.NewSet(resource))
+	var text bytes.Buffer
+	if _, err := sliced.WriteTo(&text); err != nil {
+		return
+	}
+	var document struct {
+		Resources []struct {
+			Instances []struct{ Attributes json.RawMessage }
+		}
+	}
+	if json.Unmarshal(text.Bytes(), &document) != nil {
+		return
+	}
+	var inOrder []json.RawMessage
+	for _, r := range document.Resources {
+		for _, instance := range r.Instances {
+			inOrder = append(inOrder, instance.Attributes)
+		}
+	}
+	for i, object := range slices.Collect(sliced.Objects(target.Address{})) {
+		if id := object.ID(); id.Deposed == "" && i < len(inOrder) {
+			s.attributes[id.Address] = inOrder[i]
+		}
+	}
+}
