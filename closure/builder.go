@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances/stateview"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -47,7 +48,7 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 		readSeeds: map[target.Address]seed{},
 	}
 	if values := request.values(); values != nil {
-		scope.model = values.With(request.State)
+		scope.model = values.With(stateview.View{State: request.State})
 	}
 	return &builder{Scope: scope, ctx: ctx, narrowed: map[target.Block]bool{}, unmatched: map[target.Address]bool{}}
 }

@@ -18,6 +18,9 @@ import (
 // The scenarios' recorded plans say what a closure must hold before any engine has run.
 func TestScenariosWithoutAnEngine(t *testing.T) {
 	for _, s := range scenario.Load(t, "../testdata/scenarios") {
+		if s.Changed { // it has no selectors
+			continue
+		}
 		for _, engine := range s.Engines {
 			t.Run(s.Name+"/"+engine, func(t *testing.T) { checkScenario(t, s, engine) })
 		}

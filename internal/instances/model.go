@@ -20,7 +20,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/values"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -73,7 +72,7 @@ type Model struct {
 }
 
 // With returns the model for a state. It keeps the last one, which has indexed that state.
-func (v *Values) With(st *state.State) *Model {
+func (v *Values) With(st State) *Model {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.last == nil || v.last.stored.state != st {

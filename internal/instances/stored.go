@@ -1,20 +1,28 @@
 package instances
 
 import (
-	"bytes"
 	"encoding/json"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/internal/config/eval"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
+// State is what a model asks of a state; see package stateview. It must be comparable.
+type State interface {
+	Instances(selector target.Address) iter.Seq2[target.Address, bool]
+	Resources(selector target.Address) iter.Seq[target.Address]
+	Outputs() iter.Seq[string]
+	Attributes(resource target.Address) map[target.Address]json.RawMessage
+}
+
 // stored indexes a state, block by block as it is asked.
 type stored struct {
-	state      *state.State
+	state      State
 	blocks     map[target.Block]*storedBlock
 	attributes map[target.Address]json.RawMessage
 	decoded    map[target.Address]bool // the resources whose instances are in attributes
@@ -26,7 +34,7 @@ type storedBlock struct {
 	settled   map[target.Address]bool          // false for one that is tainted or has a deposed object
 }
 
-func newStored(st *state.State) *stored {
+func newStored(st State) *stored {
 	return &stored{
 		state: st, blocks: map[target.Block]*storedBlock{},
 		attributes: map[target.Address]json.RawMessage{}, decoded: map[target.Address]bool{},
@@ -38,13 +46,12 @@ func (s *stored) of(block target.Block) *storedBlock {
 		return indexed
 	}
 	indexed := &storedBlock{settled: map[target.Address]bool{}}
-	for object := range s.state.Objects(addressOf(block)) {
-		id := object.ID()
-		settled, listed := indexed.settled[id.Address]
+	for instance, sound := range s.state.Instances(addressOf(block)) {
+		settled, listed := indexed.settled[instance]
 		if !listed {
-			indexed.instances = append(indexed.instances, id.Address)
+			indexed.instances = append(indexed.instances, instance)
 		}
-		indexed.settled[id.Address] = (settled || !listed) && !object.Tainted() && id.Deposed == ""
+		indexed.settled[instance] = (settled || !listed) && sound
 	}
 	s.blocks[block] = indexed
 	return indexed
@@ -92,38 +99,11 @@ func (s *stored) attributesOf(instance target.Address) (cty.Value, bool) {
 	resource := instance.WithKey(target.Key{})
 	if !s.decoded[resource] {
 		s.decoded[resource] = true
-		s.decode(resource)
+		maps.Copy(s.attributes, s.state.Attributes(resource))
 	}
 	raw, found := s.attributes[instance]
 	if !found {
 		return cty.NilVal, false
 	}
 	return eval.DecodeJSON(raw)
-}
-
-func (s *stored) decode(resource target.Address) {
-	sliced := s.state.Slice(target.NewSet(resource))
-	var text bytes.Buffer
-	if _, err := sliced.WriteTo(&text); err != nil {
-		return
-	}
-	var document struct {
-		Resources []struct {
-			Instances []struct{ Attributes json.RawMessage }
-		}
-	}
-	if json.Unmarshal(text.Bytes(), &document) != nil {
-		return
-	}
-	var inOrder []json.RawMessage
-	for _, r := range document.Resources {
-		for _, instance := range r.Instances {
-			inOrder = append(inOrder, instance.Attributes)
-		}
-	}
-	for i, object := range slices.Collect(sliced.Objects(target.Address{})) {
-		if id := object.ID(); id.Deposed == "" && i < len(inOrder) {
-			s.attributes[id.Address] = inOrder[i]
-		}
-	}
 }

@@ -96,7 +96,11 @@ func (s Scenario) Judge(t testing.TB, engine string, scope *closure.Scope, p *pl
 	within("move", got.Moved, oracle.Moved)
 	assert.Subset(t, oracle.Importing, got.Importing)
 
+	spared := s.judgeInstances(t, scope)
 	for name := range mutations(e.Targeted) {
+		if spared.Contains(target.MustParse(strings.TrimSuffix(name, deposedMark))) {
+			continue
+		}
 		// Terraform also deletes the deposed objects of dependents, which lie outside any closure.
 		if current, deposed := strings.CutSuffix(name, deposedMark); !deposed || e.Targeted[current] != "" {
 			assert.Contains(t, got.Changes, name)
@@ -144,4 +148,19 @@ func (s Scenario) Judge(t testing.TB, engine string, scope *closure.Scope, p *pl
 	for block := range scope.Validation() {
 		assert.NotEmpty(t, scope.WhyBlock(block).Cause, "%s has no reason", block)
 	}
+}
+
+// judgeInstances checks that a closure of instances leaves out what it must, and returns what it need not have.
+func (s Scenario) judgeInstances(t testing.TB, scope *closure.Scope) target.Set {
+	t.Helper()
+	if scope.Values() == nil {
+		return target.Set{}
+	}
+	held := scope.Write().Union(scope.Read())
+	for _, name := range s.LeavesOut {
+		assert.False(t, held.Overlaps(target.MustParse(name)), "%s is not needed, and is in the scope", name)
+	}
+	spared, err := target.ParseSet(slices.Concat(s.LeavesOut, s.MayLeaveOut)...)
+	assert.NoError(t, err)
+	return spared
 }

@@ -19,20 +19,23 @@ import (
 
 // Scenario is scenario.json, and the files beside it.
 type Scenario struct {
-	About      string            `json:"about"`
-	Engines    []string          `json:"engines"`
-	Targets    []string          `json:"targets"`
-	Excludes   []string          `json:"excludes,omitempty"`
-	Replace    []string          `json:"replace,omitempty"`
-	Destroy    bool              `json:"destroy,omitempty"`
-	Vars       map[string]string `json:"vars,omitempty"`
-	Workspace  string            `json:"workspace,omitempty"`
-	Taint      []string          `json:"taint,omitempty"`
-	Depose     []string          `json:"depose,omitempty"`
-	Unrelated  []string          `json:"unrelated,omitempty"`
-	MayWiden   []string          `json:"may_widen,omitempty"`
-	Refuse     bool              `json:"refuse,omitempty"`
-	MaySucceed bool              `json:"may_succeed,omitempty"`
+	About       string            `json:"about"`
+	Engines     []string          `json:"engines"`
+	Targets     []string          `json:"targets"`
+	Excludes    []string          `json:"excludes,omitempty"`
+	Replace     []string          `json:"replace,omitempty"`
+	Destroy     bool              `json:"destroy,omitempty"`
+	Vars        map[string]string `json:"vars,omitempty"`
+	Workspace   string            `json:"workspace,omitempty"`
+	Taint       []string          `json:"taint,omitempty"`
+	Depose      []string          `json:"depose,omitempty"`
+	Unrelated   []string          `json:"unrelated,omitempty"`
+	MayWiden    []string          `json:"may_widen,omitempty"`
+	Changed     bool              `json:"changed,omitempty"`
+	LeavesOut   []string          `json:"leaves_out,omitempty"`
+	MayLeaveOut []string          `json:"may_leave_out,omitempty"`
+	Refuse      bool              `json:"refuse,omitempty"`
+	MaySucceed  bool              `json:"may_succeed,omitempty"`
 
 	Name          string              `json:"-"`
 	Before, After enginetest.Files    `json:"-"`

@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/instances/stateview"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -66,7 +67,7 @@ func layoutOf(scope *closure.Scope, st *state.State) *instances.Layout {
 	if v == nil || scope.Covers(target.Address{}) || !slices.ContainsFunc(blocks, v.Repeats) {
 		return nil
 	}
-	return new(v.With(st).Lay(blocks, scope.Write().Union(scope.Read())))
+	return new(v.With(stateview.View{State: st}).Lay(blocks, scope.Write().Union(scope.Read())))
 }
 
 // direct plans the held instances in one go, on a slice that is cut to them. It

@@ -1,0 +1,157 @@
+package runner_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/scenario"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+const tenantsConfig = `
+locals { tenants = yamldecode(file("tenants.yaml")) }
+resource "terraform_data" "db" {
+  for_each         = local.tenants
+  triggers_replace = each.value
+}
+resource "terraform_data" "dns" {
+  for_each = local.tenants
+  input    = terraform_data.db[each.key].id
+}
+resource "terraform_data" "cache" {
+  for_each = local.tenants
+  lifecycle { replace_triggered_by = [terraform_data.db[each.key]] }
+}`
+
+var confirmed = runner.ApplyOptions{Confirm: true}
+
+func instancesOf(t *testing.T, targets ...string) runner.Request {
+	return runner.Request{Targets: setOf(t, targets...), Instances: true}
+}
+
+func TestTwoTenantsArePlannedAtOnceAndBothApplied(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": tenantsConfig, "tenants.yaml": "{a: 1, b: 1, c: 1}"})
+		w.Write(enginetest.Files{"tenants.yaml": "{a: 2, b: 2, c: 2}"})
+		r := runnerFor(t, w)
+		var specs []*closure.Spec
+		for _, key := range []string{"a", "b"} {
+			request := instancesOf(t, fmt.Sprintf("terraform_data.dns[%q]", key))
+			request.Save = true
+			result, err := r.Plan(t.Context(), request)
+			require.NoError(t, err)
+			assert.Equal(t, strings.ReplaceAll(`terraform_data.cache[K], terraform_data.db[K], terraform_data.dns[K]`, "K", `"`+key+`"`), result.Spec.Write.String())
+			specs = append(specs, result.Spec)
+		}
+		_, conflicts := specs[0].Reservation.Conflict(specs[1].Reservation)
+		assert.False(t, conflicts)
+		for _, spec := range specs {
+			_, err := r.ApplySpec(t.Context(), spec, confirmed)
+			require.NoError(t, err)
+		}
+		assert.Equal(t, map[string]string{
+			`terraform_data.db["c"]`: "delete,create", `terraform_data.cache["c"]`: "delete,create", `terraform_data.dns["c"]`: "update",
+		}, scenario.Observe(fullPlan(t, w)).Changes)
+	})
+}
+
+func TestASavedDestroyOfOneTenantSparesTheOthers(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": tenantsConfig, "tenants.yaml": "{a: 1, b: 1}"})
+		request := instancesOf(t, `terraform_data.db["a"]`)
+		request.Destroy, request.NoWiden = true, true
+		_, err := runnerFor(t, w).Apply(t.Context(), request, confirmed)
+		require.NoError(t, err)
+		assert.Equal(t, `[terraform_data.cache["b"] terraform_data.db["b"] terraform_data.dns["b"]]`, fmt.Sprint(stateAt(t, w.Path("terraform.tfstate")).Inventory()))
+	})
+}
+
+func TestAnExcludedInstanceIsNotRefreshed(t *testing.T) {
+	for name, repetition := range map[string]struct{ argument, key, broken, good string }{
+		"for_each": {`for_each = toset(["0", "1"])`, "each.key", `["0"]`, `["1"]`},
+		"count":    {`count = 2`, "count.index", `[0]`, `[1]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := enginetest.Applied(t, "terraform", enginetest.Files{"main.tf": fmt.Sprintf(`
+variable "text" { default = "one" }
+resource "local_file" "node" {
+  %s
+  filename = "${%s}/f"
+  content  = var.text
+}`, repetition.argument, repetition.key)})
+			require.NoError(t, os.Remove(w.Path("0/f")))
+			require.NoError(t, os.Mkdir(w.Path("0/f"), 0o755)) // its refresh now fails
+			request := runner.Request{Excludes: setOf(t, "local_file.node"+repetition.broken), Vars: []runner.Var{{Name: "text", Value: "two"}}, Instances: true}
+			result, err := planWith(t, w, runner.Options{}, request)
+			require.NoError(t, err)
+			assert.Equal(t, map[string]string{"local_file.node" + repetition.good: "delete,create"}, scenario.Observe(result.Plan).Changes)
+			assert.Equal(t, request.Excludes, result.Scope.Excluded())
+		})
+	}
+}
+
+// The engine evaluates the whole local value, so it touches instances that the target does not read.
+func TestInstancesThatAreOnlyTouchedAreNotPlanned(t *testing.T) {
+	const config = tenantsConfig + `
+locals { ids = { for key in keys(local.tenants) : key => terraform_data.db[key].id } }
+resource "terraform_data" "app" { input = local.ids["a"] }`
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": config, "tenants.yaml": "{a: 1, b: 1}"})
+		w.Write(enginetest.Files{"tenants.yaml": "{a: 2, b: 2, new: 1}"})
+		request := instancesOf(t, "terraform_data.app")
+		request.Verify = true
+		result, err := runnerFor(t, w).Apply(t.Context(), request, confirmed)
+		require.NoError(t, err)
+		assert.Equal(t, `terraform_data.app, terraform_data.cache["a"], terraform_data.db["a"], terraform_data.db["new"]`, result.Scope.Write().String())
+		assert.Contains(t, result.Scope.Why(target.MustParse(`terraform_data.db["new"]`)).Detail, "the state lacks it")
+	})
+}
+
+func TestKeysComeFromVariablesInTheEnginesOrderOfPrecedence(t *testing.T) {
+	w := enginetest.New(t, "tofu", enginetest.Files{
+		"main.tf": `
+variable "env" {}
+variable "auto" {}
+variable "file" {}
+variable "flag" {}
+resource "terraform_data" "pool" { for_each = toset(["env", "auto", "file", "flag", "weak"]) }
+resource "terraform_data" "app" { input = [for key in [var.env, var.auto, var.file, var.flag] : terraform_data.pool[key].id] }`,
+		"terraform.tfvars": `auto = "weak"`, "z.auto.tfvars.json": `{"auto": "auto", "file": "weak"}`,
+		"given.tfvars": "file = \"file\"\nflag = \"weak\"",
+	})
+	request := instancesOf(t, "terraform_data.app")
+	request.Vars = []runner.Var{{Name: "file", Value: "weak"}, {File: "given.tfvars"}, {Name: "flag", Value: "flag"}}
+	result, err := planWith(t, w, runner.Options{Env: []string{"TF_VAR_env=env", "TF_VAR_auto=weak"}}, request)
+	require.NoError(t, err)
+	assert.Len(t, scenario.Observe(result.Plan).Changes, 5)
+	assert.False(t, result.Scope.Covers(target.MustParse(`terraform_data.pool["weak"]`)))
+}
+
+func TestChangedByValueLooksPastIgnoredFiles(t *testing.T) {
+	w := enginetest.New(t, "terraform", enginetest.Files{
+		".gitignore": "*.log\n.terraform*\n*.tfstate*\n", "a.txt": "a",
+		"main.tf": `
+resource "terraform_data" "name" { input = "a.txt" }
+resource "terraform_data" "reader" { input = file(terraform_data.name.output) }`,
+	})
+	w.Commit()
+	w.Run("apply", "-auto-approve")
+	w.Write(enginetest.Files{"debug.log": "noise"})
+	r, request := runnerFor(t, w), runner.Request{ChangedSince: "HEAD", Instances: true}
+	result, err := r.Scope(t.Context(), request)
+	require.NoError(t, err)
+	assert.Zero(t, result.Scope.Write().Len())
+
+	w.Write(enginetest.Files{"a.txt": "b"})
+	result, err = r.Scope(t.Context(), request)
+	require.NoError(t, err)
+	assert.Contains(t, result.Scope.Why(target.MustParse("terraform_data.reader")).String(), "a.txt")
+}
