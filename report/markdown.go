@@ -204,6 +204,9 @@ func (s *scope) sections(verbose bool) []*section {
 		stale := slices.Concat(s.StaleDependents, mapped(s.StaleOutputs, func(name string) string { return "output." + name }))
 		text += "\nMay be left stale: " + quote.List(mapped(stale, code), 5) + "."
 	}
+	if len(s.Excluded) > 0 {
+		text += "\nExcluded: " + quote.List(mapped(s.Excluded, code), 5) + "."
+	}
 	explained := 0
 	if verbose {
 		explained = math.MaxInt
@@ -211,7 +214,7 @@ func (s *scope) sections(verbose bool) []*section {
 	sets := s.sets(explained, false)
 	sections := []*section{sets.widened.list().section(rankNotes), paragraph(rankNotes, text)}
 	if verbose {
-		for _, set := range []scopeSet{sets.write, sets.read, sets.validation, sets.staleDependents, sets.staleOutputs} {
+		for _, set := range []scopeSet{sets.write, sets.excluded, sets.read, sets.validation, sets.staleDependents, sets.staleOutputs} {
 			sections = append(sections, listSection(set.title, set.list().items(), rankScope, true))
 		}
 	}

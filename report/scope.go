@@ -18,6 +18,7 @@ type scope struct {
 	Write           []string   `json:"write"`
 	Read            []string   `json:"read"`
 	Validation      []string   `json:"validation"`
+	Excluded        []string   `json:"excluded,omitempty"`
 	Widened         []widening `json:"widened,omitempty"`
 	StaleDependents []string   `json:"stale_dependents,omitempty"`
 	StaleOutputs    []string   `json:"stale_outputs,omitempty"`
@@ -47,12 +48,13 @@ func newScope(computed *closure.Scope, spec *closure.Spec) *scope {
 		return nil
 	}
 	if computed == nil {
-		return &scope{Write: names(spec.Write.All()), Read: names(spec.Read.All()), Validation: names(slices.Values(spec.Validation))}
+		return &scope{Write: names(spec.Write.All()), Read: names(spec.Read.All()), Excluded: names(spec.Excluded.All()), Validation: names(slices.Values(spec.Validation))}
 	}
 	dependents, outputs := computed.Stale()
 	s := &scope{
 		Write:           names(computed.Write().All()),
 		Read:            names(computed.Read().All()),
+		Excluded:        names(computed.Excluded().All()),
 		Validation:      names(computed.Validation()),
 		StaleDependents: names(dependents.All()),
 		StaleOutputs:    outputs,
@@ -95,7 +97,7 @@ type scopeSet struct {
 type scopeMember struct{ name, reason, chain string }
 
 // scopeSets are the lists of a scope.
-type scopeSets struct{ write, widened, read, validation, staleDependents, staleOutputs scopeSet }
+type scopeSets struct{ write, excluded, widened, read, validation, staleDependents, staleOutputs scopeSet }
 
 // sets explains the first few members of each set, if verbose with their whole chains.
 func (s *scope) sets(few int, verbose bool) scopeSets {
@@ -116,6 +118,7 @@ func (s *scope) sets(few int, verbose bool) scopeSets {
 	})
 	return scopeSets{
 		write:           scopeSet{"Resources that this run may change", members(s.Write, few)},
+		excluded:        scopeSet{"Excluded instances", members(s.Excluded, 0)},
 		widened:         scopeSet{"Widened for safety", widened},
 		read:            scopeSet{"Dependencies that it only reads", members(s.Read, few)},
 		validation:      scopeSet{"Variables, locals and other blocks that it loads", members(s.Validation, explainedBlocks)},
@@ -134,7 +137,7 @@ func (s *scope) explain(name string, verbose bool) scopeMember {
 	case len(reason.Path) > 0:
 		member.reason = relation(block, reason.Path)
 	case reason.Cause != "":
-		member.reason = closure.Reason{Cause: reason.Cause}.String()
+		member.reason = closure.Reason{Cause: reason.Cause, Detail: reason.Detail}.String()
 	}
 	if verbose && len(reason.Path) > 1 {
 		member.chain = reason.Path.String()

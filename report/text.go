@@ -192,6 +192,7 @@ func (t *terminal) scope(s *scope) {
 	default:
 		t.set(sets.write)
 	}
+	t.set(sets.excluded)
 	t.set(sets.widened)
 	t.set(sets.read)
 	if loaded := sets.validation; t.Verbose {

@@ -248,7 +248,8 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 		case len(all):
 			filtered.resources = append(filtered.resources, r)
 		default:
-			d := draft{fields: parseMembers(r.text), objects: kept}
+			d := newDraft(r)
+			d.objects = kept
 			filtered.resources = append(filtered.resources, d.encode(r.address))
 		}
 	}
