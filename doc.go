@@ -30,6 +30,8 @@
 // To judge a plan, call plan.Read, then plan/policy. To compare two plans, or
 // check that one does nothing, use plan/parity.
 //
+// To show a plan as text, Markdown, JSON or SARIF, use report.
+//
 // To run an engine on a slice, use closure/runner. A service that manages runs
 // adds plan/lifecycle and closure/ledger.
 //

@@ -43,6 +43,8 @@ type Spec struct {
 	// that they depend on a resource in Write: they use other instances of it.
 	Spared     target.Set     `json:"spared,omitzero"`
 	Validation []target.Block `json:"validation"`
+	// Widened says what was added to the write set for safety, and why.
+	Widened map[target.Address]Cause `json:"widened,omitempty"`
 	// Resources lists the declared resources and data sources of the slice.
 	Resources   []target.Block     `json:"resources"`
 	Reservation target.Reservation `json:"reservation"`
@@ -75,6 +77,12 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 	}
 	if scope.request.Destroy && scope.model != nil {
 		spec.Spared = spec.recordedUsers(scope.request.State)
+	}
+	for address, reason := range scope.Widenings() {
+		if spec.Widened == nil {
+			spec.Widened = map[target.Address]Cause{}
+		}
+		spec.Widened[address] = reason.Cause
 	}
 	spec.Fingerprints.Lineage = scope.request.State.Lineage()
 	spec.Fingerprints.Objects = spec.objectsIn(scope.request.State, salt)

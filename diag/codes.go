@@ -6,6 +6,7 @@ const (
 	Usage          Code = "usage"
 	InvalidAddress Code = "invalid-address"
 	NotDue         Code = "not-due"
+	DebugLog       Code = "debug-log"
 	Canceled       Code = "canceled"
 	InputTooLarge  Code = "input-too-large"
 )

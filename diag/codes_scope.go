@@ -16,6 +16,7 @@ const (
 // Codes for closures.
 const (
 	TargetNotFound  Code = "target-not-found"
+	PatternMatched  Code = "pattern-matched"
 	Widened         Code = "widened"
 	WideningRefused Code = "widening-refused"
 	Unproven        Code = "unproven"

@@ -35,7 +35,7 @@ func (e entry) danger() int {
 
 var symbols = map[plan.Action]string{
 	plan.Create: "+", plan.Update: "~", plan.Delete: "-", plan.DeleteThenCreate: "-/+", plan.CreateThenDelete: "+/-",
-	plan.Forget: ".", plan.CreateThenForget: "+/.", plan.ForgetThenCreate: "./+", plan.ReadData: "<=", plan.NoOp: "=",
+	plan.Forget: ".", plan.CreateThenForget: "+/.", plan.ForgetThenCreate: "./+", plan.ReadData: "<=", plan.NoOp: " ",
 }
 
 func symbol(action plan.Action) string {

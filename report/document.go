@@ -48,6 +48,7 @@ type analysis struct {
 	Changes        []change               `json:"changes"`
 	Outputs        map[string][]string    `json:"outputs"` // those that change
 	OutputValues   map[string]outputValue `json:"output_values"`
+	AppliedOutputs map[string]plan.Value  `json:"applied_outputs,omitzero"` // nil before an apply
 	EngineVersion  string                 `json:"engine_version,omitempty"`
 	Errored        bool                   `json:"errored"`
 	NoOp           bool                   `json:"no_op"`
@@ -137,6 +138,9 @@ func (r Report) document() document {
 		return d
 	}
 	d.analysis = analyse(c.withheld, r.IgnoreDrift)
+	if r.Applied != nil {
+		d.AppliedOutputs = r.appliedOutputs()
+	}
 	if r.Previous != nil {
 		d.PerpetualDiffs = slices.AppendSeq([]plan.Perpetual{}, plan.PerpetualDiffs(r.withhold(r.Previous), c.withheld))
 	}

@@ -75,6 +75,9 @@ func (d document) markdownHead() (head string) {
 		}
 		headline, addition := d.summary()
 		head += "\n" + join("\n", "**"+headline+"**", addition) + "\n"
+		if d.AppliedOutputs != nil {
+			head += "\n**" + d.Counts.appliedSummary() + "**\n"
+		}
 	}
 	if d.Policy != nil {
 		head += "\n**" + d.Policy.headline() + "**\n"
@@ -150,6 +153,7 @@ func (d document) changeSections(verbose bool) []*section {
 		inView(othersTitle, others, rankChanges, rankDetail),
 		inView("Actions to invoke", d.invocationEntries(verbose), rankChanges, rankDetail),
 		inView("Changes to Outputs", d.outputEntries(verbose), rankChanges, rankDetail),
+		inView("Outputs that have changed", d.appliedEntries(verbose), rankChanges, rankDetail),
 	}
 	return append(sections, diffSection("Values of the changes above", below, rankDetail, true))
 }
@@ -272,6 +276,8 @@ func (e entry) item(detailRank rank) item {
 		first = symbol(plan.DeleteThenCreate)
 	case e.action == plan.Update:
 		first = "!"
+	case e.action == plan.NoOp:
+		first = "     "
 	}
 	it := item{text: first + " " + quote.Line(e.heading) + "\n", detailRank: detailRank}
 	for _, l := range e.lines {

@@ -21,6 +21,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/plan/policy"
+	"github.com/tfclosure/tfclosure/state"
 )
 
 // Report is what there is to show. Every part is optional, and writing changes none.
@@ -38,6 +39,9 @@ type Report struct {
 	Diagnostics diag.List
 	// Command is the shell command that applies the plan. It ends the Markdown.
 	Command string
+	// Applied is the state, or its slice, once the plan has been applied in full.
+	// With it, the report says so, and gives the values of the outputs that have changed.
+	Applied *state.State
 
 	// Previous is the plan that was applied before this one. With it, the report
 	// names the changes that have come back.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -48,7 +49,7 @@ func newScope(computed *closure.Scope, spec *closure.Spec) *scope {
 		return nil
 	}
 	if computed == nil {
-		return &scope{Write: names(spec.Write.All()), Read: names(spec.Read.All()), Excluded: names(spec.Excluded.All()), Validation: names(slices.Values(spec.Validation))}
+		return scopeOfSpec(spec)
 	}
 	dependents, outputs := computed.Stale()
 	s := &scope{
@@ -61,6 +62,20 @@ func newScope(computed *closure.Scope, spec *closure.Spec) *scope {
 		why:             explainer(computed),
 	}
 	for address, reason := range computed.Widenings() {
+		s.Widened = append(s.Widened, widening{address.String(), reason.String(), reason.Cause})
+	}
+	return s
+}
+
+func scopeOfSpec(spec *closure.Spec) *scope {
+	s := &scope{
+		Write:      names(spec.Write.All()),
+		Read:       names(spec.Read.All()),
+		Excluded:   names(spec.Excluded.All()),
+		Validation: names(slices.Values(spec.Validation)),
+	}
+	for _, address := range slices.SortedFunc(maps.Keys(spec.Widened), target.Address.Compare) {
+		reason := closure.Reason{Cause: spec.Widened[address]}
 		s.Widened = append(s.Widened, widening{address.String(), reason.String(), reason.Cause})
 	}
 	return s

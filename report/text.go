@@ -22,6 +22,8 @@ type TextOptions struct {
 	// Verbose cuts nothing. Otherwise long values and the lists of a scope are cut
 	// short, with a count. Changes, attributes and findings are always all there.
 	Verbose bool
+	// OutcomeOnly keeps to the diagnostics and the result of the apply, for a reader who has seen the plan.
+	OutcomeOnly bool
 }
 
 // WriteText writes the report for a terminal. The summary comes last, where a long
@@ -69,17 +71,26 @@ type terminal struct {
 
 func (d document) writeText(w io.Writer, options TextOptions) error {
 	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
+	if options.OutcomeOnly {
+		t.diagnostics(d.Diagnostics)
+	} else {
+		t.review(d)
+	}
+	if d.analysis != nil && d.AppliedOutputs != nil {
+		t.paragraph(green, d.Counts.appliedSummary())
+		t.entries("Outputs that have changed", d.appliedEntries(t.Verbose))
+	}
+	return t.out.Flush()
+}
+
+func (t *terminal) review(d document) {
 	if d.analysis != nil {
 		t.plan(d)
 	}
 	if d.Scope != nil && !d.driftOnly {
 		t.scope(d.Scope)
 	}
-	for _, problem := range d.Diagnostics {
-		heading, lines := diagnosticText(problem)
-		t.paragraph(cmp.Or(severityStyles[problem.Severity], bold), heading)
-		t.lines(lines)
-	}
+	t.diagnostics(d.Diagnostics)
 	if d.analysis != nil {
 		t.summary(d)
 	}
@@ -90,7 +101,14 @@ func (d document) writeText(w io.Writer, options TextOptions) error {
 	if d.Parity != nil {
 		t.parity(d.Parity)
 	}
-	return t.out.Flush()
+}
+
+func (t *terminal) diagnostics(all diag.List) {
+	for _, problem := range all {
+		heading, lines := diagnosticText(problem)
+		t.paragraph(cmp.Or(severityStyles[problem.Severity], bold), heading)
+		t.lines(lines)
+	}
 }
 
 // most returns how many lines of a list are shown, given how many are by default.

@@ -38,7 +38,7 @@ func (c censor) text(text string) string {
 }
 
 func isFromEngine(d diag.Diagnostic) bool {
-	return d.Code == diag.EngineError || d.Code == diag.EngineWarning
+	return d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.UnknownInstances
 }
 
 func (c censor) diagnostics() diag.List {

@@ -32,14 +32,18 @@ type ApplyOptions struct {
 // Apply plans a request and applies that plan. If another apply gets in between,
 // it plans again. When ctx ends, the engine stops gracefully, and what it has
 // done is committed before Apply returns.
+//
+// If it is not confirmed or is a dry run, a request with Save keeps its plan, so
+// that [Runner.ApplyRun] can apply exactly what has been reviewed.
 func (r *Runner) Apply(ctx context.Context, request Request, options ApplyOptions) (*Result, error) {
-	request.Save = options.Confirm && !options.DryRun
+	applies := options.Confirm && !options.DryRun
+	request.Save = request.Save || applies
 	commands := []workspace.Command{workspace.Apply}
 	if request.Destroy {
 		commands = append(commands, workspace.Destroy)
 	}
 	return published(within(ctx, r, r.given(request.Vars, commands...), func(ctx context.Context, run *run) (Result, error) {
-		if !request.Save {
+		if !applies {
 			return run.preview(ctx, request, options)
 		}
 		a := &application{run: run, order: order{ApplyOptions: options}}
@@ -144,11 +148,12 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 
 // apply takes a saved plan through the checks, the reservation and the claim, and executes it.
 func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
-	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan}
+	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan, Gate: gateOf(c.saved.Gate)}
 	rules, err := a.rules()
 	if err != nil {
 		return result, err
 	}
+	rules = c.saved.Gate.Tighten(rules)
 	tree, version, err := a.checkSetting(ctx, rules.Name, c)
 	if tree != nil {
 		result.tree, result.Plan = tree, c.plan.WithGraph(tree.Graph)

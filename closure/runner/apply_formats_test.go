@@ -2,7 +2,10 @@ package runner_test
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"testing"
 
@@ -56,6 +59,68 @@ func TestSampleOfAStoredPlan(t *testing.T) {
 	}
 }
 
+// The sample was planned with a gate of one approval, so it is of the stored plan's version 2.
+func TestSampleOfABundle(t *testing.T) {
+	rig := applySampleRig(t)
+	bundle, err := runner.ReadBundle(bytes.NewReader(applySample(t, "sample.bundle")))
+	require.NoError(t, err)
+	described := bundle.Describe()
+	assert.Equal(t, "terraform_data.a", described.Spec.Targets.String())
+	assert.Equal(t, 1, described.Gate.Approvals)
+	assert.Equal(t, described.Spec.Changes.Changes, described.Plan.Summary().Changes)
+
+	r, err := runner.New(t.Context(), runner.Options{Dir: rig.Dir, Engine: "terraform", Ledger: rig.ledger})
+	require.NoError(t, err)
+	waiting, err := r.ApplyBundle(t.Context(), bundle, applyConfirmed)
+	if errors.Is(err, diag.StaleSpec) { // only the engine version that made a plan can apply it
+		require.ErrorContains(t, err, "it was made by")
+		return
+	}
+	require.ErrorIs(t, err, diag.NeedsApproval)
+	_, err = rig.ledger.Approve(t.Context(), waiting.Run.ID, "someone")
+	require.NoError(t, err)
+	_, err = r.ApplyBundle(t.Context(), bundle, applyConfirmed)
+	require.NoError(t, err)
+	rig.settled("-var=size=3")
+}
+
+func TestADamagedBundleIsRefused(t *testing.T) {
+	sample := applySample(t, "sample.bundle")
+	for i := 0; i < len(sample); i += 1 + i/40 {
+		flipped := bytes.Clone(sample)
+		flipped[i] ^= 1
+		for _, damaged := range [][]byte{flipped, sample[:i]} {
+			_, err := runner.ReadBundle(bytes.NewReader(damaged))
+			require.ErrorIs(t, err, diag.InvalidSpec, "at byte %d", i)
+		}
+	}
+	_, err := runner.ReadBundle(bytes.NewReader(bytes.Replace(sample, []byte("bundle 1"), []byte("bundle 2"), 1)))
+	assert.ErrorContains(t, err, "upgrade tfclosure")
+}
+
+// The first release opens version 1 alone, and ignores the fields that it does not know.
+func TestOnlyAGatedPlanIsClosedToTheFirstRelease(t *testing.T) {
+	rig := applySampleRig(t)
+	for approvals, want := range []int{1, 2} {
+		request := applyTo("terraform_data.a")
+		request.Vars, request.Gate.Approvals = []runner.Var{{Name: "size", Value: "3"}}, approvals
+		id := lifecycle.ID(rig.save(request).Run)
+		storedRequest, err := rig.ledger.Private(t.Context(), id)
+		require.NoError(t, err)
+		storedPlan, err := rig.ledger.StoredPlan(t.Context(), id)
+		require.NoError(t, err)
+		unzipped, err := gzip.NewReader(bytes.NewReader(storedPlan))
+		require.NoError(t, err)
+		for _, stored := range []io.Reader{bytes.NewReader(storedRequest), unzipped} {
+			var head struct {
+				Version int `json:"format_version"`
+			}
+			require.NoError(t, json.NewDecoder(stored).Decode(&head))
+			assert.Equal(t, want, head.Version)
+		}
+	}
+}
+
 func TestSampleOfAStoredRequest(t *testing.T) {
 	rig := applySampleRig(t)
 	retry := func(stored []byte) (*runner.Result, error) {
@@ -68,7 +133,7 @@ func TestSampleOfAStoredRequest(t *testing.T) {
 	result, err := retry(sample)
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
-	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":2`), 1))
+	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":3`), 1))
 	assert.ErrorContains(t, err, "upgrade tfclosure")
 }
 

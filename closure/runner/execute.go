@@ -48,6 +48,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 
 	var ended Result
 	if engineErr == nil {
+		result.Applied = withoutOutputs(work.Result, done.doubtfulOutputs)
 		ended.Run, err = job.Applied(ctx)
 		if err != nil {
 			return result.noting(unrecorded(err)), nil

@@ -92,3 +92,9 @@ func resourcesBehind(g *graph.Graph, outputs []string) target.Set {
 	}
 	return target.NewSet(read...)
 }
+
+// withoutOutputs drops outputs whose values in an apply's result may not be the ones that were committed.
+func withoutOutputs(result *state.State, doubtful []string) *state.State {
+	certain := slices.DeleteFunc(slices.Collect(result.Outputs()), func(name string) bool { return slices.Contains(doubtful, name) })
+	return result.Slice(target.NewSet(target.Address{}), certain...)
+}

@@ -44,6 +44,10 @@ func (h redactor) list(list diag.List) diag.List {
 			list[i].Summary = h.text(d.Summary)
 			list[i].Detail = h.text(h.setup.InUsersWords(d.Detail))
 			list[i].Range.File = h.setup.InUsersWords(d.Range.File)
+			list[i].Source, list[i].Values = h.text(d.Source), nil
+			for _, value := range d.Values {
+				list[i].Values = append(list[i].Values, h.text(value))
+			}
 		}
 	}
 	return list

@@ -21,6 +21,10 @@ type Request struct {
 	All      bool       `json:"all,omitempty"`
 	Targets  target.Set `json:"targets,omitzero"`
 	Excludes target.Set `json:"excludes,omitzero"`
+	// TargetPatterns and ExcludePatterns add what they match in the configuration and
+	// the state, and a note says what that was. See plan.Pattern for their syntax.
+	TargetPatterns  []string `json:"target_patterns,omitempty"`
+	ExcludePatterns []string `json:"exclude_patterns,omitempty"`
 	// Files selects what these files declare. They are relative to the root module.
 	Files []string `json:"files,omitempty"`
 	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
@@ -42,6 +46,8 @@ type Request struct {
 
 	// Save stores the plan in the ledger, for [Runner.ApplySpec].
 	Save bool `json:"save,omitempty"`
+	// Gate is stored with the plan.
+	Gate Gate `json:"gate,omitzero"`
 	// Verify makes the full plan too, and fails with diag.PlansDiffer if the two disagree.
 	Verify bool `json:"verify,omitempty"`
 }
@@ -63,7 +69,7 @@ func (v Var) GoString() string { return v.String() }
 func (q Request) forPlanner() planner.Request {
 	return planner.Request{
 		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
-		Changed: q.Changed, Instances: q.Instances,
+		Changed: q.Changed, Instances: q.Instances, TargetPatterns: q.TargetPatterns, ExcludePatterns: q.ExcludePatterns,
 		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
 	}
 }
@@ -92,7 +98,11 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 		return nil, err
 	}
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
-	return json.Marshal(storedRequest{Version: journal.Version, Request: q, Piped: piped, State: &location.Identity})
+	version := journal.Version
+	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 {
+		version = journal.StrictVersion
+	}
+	return json.Marshal(storedRequest{Version: version, Request: q, Piped: piped, State: &location.Identity})
 }
 
 func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {
@@ -107,5 +117,5 @@ func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (stored
 	if run.Trigger == lifecycle.Drift {
 		stored.Request.RefreshOnly, stored.Request.Save = true, false
 	}
-	return stored, journal.CheckVersion("stored request", stored.Version)
+	return stored, journal.CheckVersion("stored request", stored.Version, journal.StrictVersion)
 }

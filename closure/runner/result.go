@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -23,6 +24,8 @@ type Result struct {
 	Plan  *plan.Plan
 	// Spec describes the plan if it was saved.
 	Spec *closure.Spec
+	// Gate is what is stored with a saved plan.
+	Gate Gate
 	// Parity compares the plan with the full plan, if the request verifies.
 	Parity *parity.Result
 	// Run is the ledger's record, if there is a ledger.
@@ -30,6 +33,8 @@ type Result struct {
 
 	// Committed says that an apply's result is in the state.
 	Committed bool
+	// Applied is the slice of the state, with its outputs and secrets, once all of the plan is applied and committed.
+	Applied *state.State
 	// Remaining lists the planned changes that a failed or interrupted apply has not made.
 	Remaining []target.Object
 
@@ -56,6 +61,10 @@ func (r Result) then(later Result) Result {
 	r.Scope = cmp.Or(later.Scope, r.Scope)
 	r.Plan = cmp.Or(later.Plan, r.Plan)
 	r.Spec = cmp.Or(later.Spec, r.Spec)
+	r.Applied = cmp.Or(later.Applied, r.Applied)
+	if !later.Gate.forJournal().IsZero() {
+		r.Gate = later.Gate
+	}
 	r.Parity = cmp.Or(later.Parity, r.Parity)
 	r.tree = cmp.Or(later.tree, r.tree)
 	if later.Run.ID != "" {

@@ -51,6 +51,9 @@ type Options struct {
 	// LockTimeout is how long a commit waits for the state's own lock. Zero is five minutes.
 	LockTimeout time.Duration
 
+	// Parallelism is the engine's limit on concurrent operations. Zero leaves it to TF_CLI_ARGS, or to the engine.
+	Parallelism int
+
 	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache,
 	// and leaves alone the user's cache of providers' checksums and schemas.
 	NoCache bool
@@ -71,7 +74,7 @@ type Runner struct {
 func New(ctx context.Context, options Options) (*Runner, error) {
 	w, err := workspace.Open(ctx, workspace.Options{
 		Dir: options.Dir, StartDir: options.StartDir, Engine: options.Engine, Env: options.Env,
-		Stdin: options.Stdin, LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
+		Parallelism: options.Parallelism, Stdin: options.Stdin, LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
 	})
 	if err != nil {
 		return nil, err

@@ -13,7 +13,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/background"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
@@ -25,6 +24,9 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 		return Result{}, nil, err
 	}
 	if err := r.planner(q, r.report).CheckModes(ctx); err != nil {
+		return Result{}, nil, err
+	}
+	if _, err := q.Gate.forJournal().Policy(); err != nil {
 		return Result{}, nil, err
 	}
 	private, err := r.encodeRequest(q)
@@ -60,6 +62,9 @@ func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	failed, err := l.Run(ctx, id)
 	if err != nil {
 		return &Result{}, err
+	}
+	if strings.HasPrefix(failed.Branch, fromBundle) {
+		return &Result{}, diag.Errorf(diag.Usage, "run %s has applied a bundle, which does not say how to plan it again", id).WithFix("plan again")
 	}
 	rules := r.options.Workspace
 	rules.Name, err = r.WorkspaceName()
@@ -128,7 +133,8 @@ func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit st
 	result.Run = job.Run()
 	if saved != nil {
 		saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
-		result.Spec = saved.Spec
+		saved.SetGate(q.Gate.forJournal())
+		result.Spec, result.Gate = saved.Spec, q.Gate
 	}
 	var ended lifecycle.Run
 	if err == nil {
@@ -142,6 +148,8 @@ func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit st
 	return result, saved, nil
 }
 
+const driftReportVersion = "1.0"
+
 type driftReport struct {
 	FormatVersion string         `json:"format_version"`
 	Drift         []plan.Drifted `json:"drift"`
@@ -149,7 +157,7 @@ type driftReport struct {
 
 func endPlanning(ctx context.Context, job *ledger.Job, result Result, saved *journal.Saved, commit string) (lifecycle.Run, error) {
 	if result.Run.Trigger == lifecycle.Drift {
-		found, err := json.Marshal(driftReport{report.FormatVersion, slices.AppendSeq([]plan.Drifted{}, result.Plan.ExplainDrift())})
+		found, err := json.Marshal(driftReport{driftReportVersion, slices.AppendSeq([]plan.Drifted{}, result.Plan.ExplainDrift())})
 		if err != nil {
 			return lifecycle.Run{}, err
 		}

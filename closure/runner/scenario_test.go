@@ -106,6 +106,11 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 		s.Judge(t, engine, planned.Scope, planned.Plan)
 	}
 
+	var textPlan string
+	if !s.MustRefuse(engine) {
+		textPlan = enginesText(w, s)
+	}
+
 	before := stateAt(t, w.Path(s.StatePath()))
 	result, err := r.Apply(t.Context(), request, runner.ApplyOptions{Confirm: true})
 	if s.MustRefuse(engine) {
@@ -118,6 +123,7 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 	}
 	require.NoError(t, err)
 	s.Judge(t, engine, result.Scope, result.Plan)
+	assertReportShowsAll(t, textPlan, result.Plan)
 
 	after := stateAt(t, w.Path(s.StatePath()))
 	if before != nil && !result.Plan.IsNoOp() {

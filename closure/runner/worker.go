@@ -50,7 +50,8 @@ func (w Worker) Next(ctx context.Context) (*Result, error) {
 	var conflict error
 	if found {
 		blocked, conflict = w.Apply(ctx, run.ID)
-		if blocked.Run.Claimed || !errors.Is(conflict, diag.ReservationConflict) {
+		mustWait := errors.Is(conflict, diag.ReservationConflict) || errors.Is(conflict, diag.NeedsApproval)
+		if blocked.Run.Claimed || !mustWait {
 			return blocked, conflict
 		}
 	}
@@ -118,7 +119,8 @@ func (w Worker) Apply(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	}
 	switch {
 	case result.Run.Claimed, ctx.Err() != nil, is(diag.ReservationConflict, diag.LedgerUnavailable, diag.IllegalTransition):
-	case err == nil, is(diag.StaleSpec, diag.SurpriseWrite, diag.InvalidSpec):
+	case is(diag.NeedsApproval) && !is(diag.PolicyDenied): // by the plan's own gate, which an approval can still open
+	case err == nil, is(diag.StaleSpec, diag.SurpriseWrite, diag.InvalidSpec, diag.PolicyDenied):
 		result.Run = discard(ctx, l, result.Run, err)
 	default:
 		// Left planned, it would be taken again and again. Failed, it has its log, and can be retried.

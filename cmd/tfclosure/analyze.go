@@ -12,17 +12,19 @@ import (
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
-	"github.com/tfclosure/tfclosure/plan/policy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// readPlan reads plan JSON, or has the engine convert a binary plan.
+// readPlan reads plan JSON, a bundle or a spec, or has the engine convert a binary plan.
 func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
-	file, err := a.open(name)
+	in, err := a.openInput(name)
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.Read(file)
+	if in.isBundle() || in.isSpec() {
+		return a.readSavedPlan(ctx, in)
+	}
+	p, err := plan.Read(in.Reader)
 	if errors.Is(err, diag.BinaryPlan) && name != "-" {
 		r, _, convertErr := a.runner(ctx, noLedger)
 		if convertErr == nil {
@@ -39,6 +41,18 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 		}
 	}
 	return p, problems.Err()
+}
+
+func (a *app) readSavedPlan(ctx context.Context, in input) (*plan.Plan, error) {
+	saved, err := in.readSaved()
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.describe(ctx, saved)
+	if err != nil {
+		return nil, err
+	}
+	return result.Plan, nil
 }
 
 func configFlag(cmd *cobra.Command) *string {
@@ -59,8 +73,15 @@ func (a *app) configIn(ctx context.Context, dir string) (*tfconfig.Config, error
 // readExplainedPlan reads a plan, which the root module in configDir explains, if one is named.
 func (a *app) readExplainedPlan(ctx context.Context, name, configDir string) (*plan.Plan, error) {
 	p, err := a.readPlan(ctx, name)
-	if err != nil || configDir == "" {
-		return p, err
+	if err != nil {
+		return nil, err
+	}
+	return a.explained(ctx, p, configDir)
+}
+
+func (a *app) explained(ctx context.Context, p *plan.Plan, configDir string) (*plan.Plan, error) {
+	if configDir == "" {
+		return p, nil
 	}
 	config, err := a.configIn(ctx, configDir)
 	if err != nil {
@@ -72,7 +93,7 @@ func (a *app) readExplainedPlan(ctx context.Context, name, configDir string) (*p
 
 func (a *app) analyzeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "analyze PLAN.json", Short: "Say what a plan does and why: changes, cascades and drift, redacted", Args: cobra.ExactArgs(1),
+		Use: "analyze PLAN", Short: "Say what a plan does and why: changes, cascades and drift, redacted", Args: cobra.ExactArgs(1),
 		Example: `  terraform show -json saved.tfplan | tfclosure analyze -
   tfclosure analyze plan.json --config . --markdown
   tfclosure analyze next.json --applied applied.json`,
@@ -101,7 +122,7 @@ func (a *app) analyzeCommand() *cobra.Command {
 
 func (a *app) redactCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "redact PLAN.json", Short: "Print a plan without its secrets, still valid plan JSON", Args: cobra.ExactArgs(1),
+		Use: "redact PLAN", Short: "Print a plan without its secrets, still valid plan JSON", Args: cobra.ExactArgs(1),
 		Example: "  terraform show -json saved.tfplan | tfclosure redact - > shareable.json",
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			p, err := a.readPlan(ctx, args[0])
@@ -120,29 +141,9 @@ func (a *app) redactCommand() *cobra.Command {
 	}
 }
 
-// readPolicies returns a policy that holds a plan to every file, or nil if there is none.
-func (a *app) readPolicies(names []string) (*policy.Policy, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	var policies []*policy.Policy
-	for _, name := range names {
-		file, err := a.open(name)
-		if err != nil {
-			return nil, err
-		}
-		rules, err := policy.Read(file, a.nameOfPolicy(name))
-		if err != nil {
-			return nil, err
-		}
-		policies = append(policies, rules)
-	}
-	return policy.All(policies...), nil
-}
-
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "check PLAN.json --policy FILE", Short: "Judge a plan by a policy; exits with 3 unless it may be applied", Args: cobra.ExactArgs(1),
+		Use: "check PLAN --policy FILE", Short: "Judge a plan by a policy; exits with 3 unless it may be applied", Args: cobra.ExactArgs(1),
 		Example: "  tfclosure check plan.json --policy policy.hcl --approved 1",
 	}
 	configDir, sarif := configFlag(cmd), sarifFlag(cmd)
@@ -154,7 +155,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if *sarif {
 			a.printAsSARIF(ctx, *configDir)
 		}
-		rules, err := a.readPolicies(*names)
+		gate, err := a.readGate(gateFlags{policies: *names})
 		if err != nil {
 			return err
 		}
@@ -165,7 +166,7 @@ func (a *app) checkCommand() *cobra.Command {
 		if *sarif && *configDir == "" {
 			a.locateHere(ctx)
 		}
-		a.out.Policy = new(rules.Evaluate(p))
+		a.out.Policy = new(rulesOf(gate).Policy.Evaluate(p))
 		return a.out.Policy.Err(*approved)
 	})
 	return cmd

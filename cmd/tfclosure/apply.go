@@ -4,49 +4,43 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
-	"github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
-	"github.com/tfclosure/tfclosure/target"
 )
 
 type applyFlags struct {
 	*selection
-	options   runner.ApplyOptions
-	run       string
-	policies  []string
-	approvals int
+	gate    gateFlags
+	options runner.ApplyOptions
+	run     string
 }
 
 func (a *app) applyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "apply [SELECT | SPEC]", Short: "Apply a selection or a saved plan, beside other people's applies", Args: cobra.MaximumNArgs(1),
-		Example: `  tfclosure apply --target module.app --dry-run
+		Use: "apply [SELECT | SPEC | BUNDLE]", Short: "Apply a selection or a saved plan, beside other people's applies", Args: cobra.MaximumNArgs(1),
+		Long: `Apply a selection or a saved plan, beside other people's applies.
+
+At a terminal it shows the plan and asks. Anywhere else it needs --confirm-scope.`,
+		Example: `  tfclosure apply --target module.app
   tfclosure apply --target module.app --confirm-scope --wait 10m
-  tfclosure apply dns.json --confirm-scope`,
+  tfclosure apply dns.bundle --confirm-scope`,
 	}
 	f := applyFlags{selection: a.selectionFlags(cmd)}
 	f.refreshFlags()
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.Confirm, "confirm-scope", false, "allow the changes")
-	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies them")
+	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies exactly that plan")
 	flags.StringVar(&f.run, "run", "", "apply the plan that the run with this `ID` has stored")
-	flags.StringArrayVar(&f.policies, "policy", nil, "apply only what the policy in `FILE` allows (repeatable)")
-	flags.IntVar(&f.approvals, "approvals", 0, "apply only with this `number` of approvers; see tfclosure runs approve")
 	flags.BoolVar(&f.request.Verify, "verify", false, "make the full plan too, and apply nothing if the two differ")
+	f.gate.register(flags)
 	waitFlag(flags, &f.options.Wait)
+	a.out.markdownFlags(flags)
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.apply(ctx, &f, args) })
 	return cmd
 }
@@ -57,160 +51,142 @@ var planningFlags = slices.Concat(selectingFlags, []string{
 	"var", "var-file", "refresh", "refresh-only", "minimal-refresh", "verify",
 })
 
+// application is one apply command.
+type application struct {
+	*app
+	flags  *applyFlags
+	runner *runner.Runner
+	// isSaved says that the plan was made earlier. The gate of the flags then holds for this call alone.
+	isSaved bool
+	gate    runner.Gate
+}
+
 func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	request, err := a.request(f.selection)
 	if err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(planningFlags, f.flags.Changed); i >= 0 && (len(args) > 0 || f.run != "") {
+	p := application{app: a, flags: f, isSaved: len(args) > 0 || f.run != ""}
+	if i := slices.IndexFunc(planningFlags, f.flags.Changed); i >= 0 && p.isSaved {
 		return diag.Errorf(diag.Usage, "a saved plan is applied as it is, so --%s cannot be given", planningFlags[i])
-	} else if len(args) > 0 && f.run != "" {
-		return diag.Errorf(diag.Usage, "give a spec or --run, not both")
 	}
-	policies, err := a.readPolicies(f.policies)
+	if len(args) > 0 && f.run != "" {
+		return diag.Errorf(diag.Usage, "give a file or --run, not both")
+	}
+	p.gate, err = a.readGate(f.gate)
 	if err != nil {
 		return err
 	}
-	rules := lifecycle.Workspace{RequiredApprovals: f.approvals, Policy: policies}
-	r, _, err := a.gatedRunner(ctx, needsLedger, rules)
+	p.runner, _, err = a.gatedRunner(ctx, needsLedger, rulesOf(p.gate))
 	if err != nil {
 		return err
 	}
-	var result *runner.Result
+	request.Save, request.Gate = true, p.gate
+	result, err := p.start(ctx, request, args)
+	p.takeResult(result)
+	if errors.Is(err, diag.NotConfirmed) && p.canAsk() && p.verdict(result) == nil {
+		result, err = p.askAndApply(ctx, result.Run.ID)
+		p.takeResult(result)
+	}
+	return p.conclude(ctx, result, err)
+}
+
+func (p application) start(ctx context.Context, request runner.Request, args []string) (*runner.Result, error) {
 	switch {
-	case len(args) > 0:
-		spec, readErr := a.readSpec(args[0])
-		if readErr != nil {
-			return readErr
-		}
-		result, err = r.ApplySpec(ctx, spec, f.options)
-	case f.run != "":
-		result, err = r.ApplyRun(ctx, lifecycle.ID(f.run), f.options)
-	default:
-		result, err = r.Apply(ctx, request, f.options)
+	case p.flags.run != "":
+		return p.runner.ApplyRun(ctx, lifecycle.ID(p.flags.run), p.flags.options)
+	case len(args) == 0:
+		return p.runner.Apply(ctx, request, p.flags.options)
 	}
-	a.out.take(result, report.Options{})
-	a.out.Committed, a.out.Remaining = &result.Committed, result.Remaining
+	saved, err := p.readSaved(args[0])
+	switch {
+	case err != nil:
+		return &runner.Result{}, err
+	case saved.bundle != nil:
+		return p.runner.ApplyBundle(ctx, saved.bundle, p.flags.options)
+	}
+	return p.runner.ApplySpec(ctx, saved.spec, p.flags.options)
+}
+
+func (p application) takeResult(result *runner.Result) {
+	p.out.take(result)
+	p.out.Committed, p.out.Remaining = &result.Committed, result.Remaining
 	if result.Run.ID != "" && result.Plan != nil {
-		a.out.Reservation = &result.Run.Reservation
+		p.out.Reservation = &result.Run.Reservation
 	}
-	refreshOnly := request.RefreshOnly || result.Spec != nil && result.Spec.RefreshOnly
+}
+
+// verdict returns what the gate would say to an apply that has stopped before it.
+func (p application) verdict(result *runner.Result) error {
+	return p.out.judge(result, rulesOf(p.gate, result.Gate))
+}
+
+// conclude says how the apply has ended, and what to do next.
+func (p application) conclude(ctx context.Context, result *runner.Result, err error) error {
+	o, id := &p.out, result.Run.ID
+	hasChanges := err == nil && (!result.Plan.IsNoOp() || result.Spec.RefreshOnly && o.hasDrift())
 	switch {
+	case errors.Is(err, errDeclined):
+		p.discard(ctx, "it was declined at the prompt")
+	case errors.Is(err, diag.PolicyDenied):
+		_ = p.verdict(result) // for its findings; err says the same
 	case errors.Is(err, diag.NeedsApproval):
-		words := append(a.commandStart(), "--run", string(result.Run.ID), "--approvals", strconv.Itoa(f.approvals))
-		for _, name := range f.policies {
-			words = append(words, "--policy", name)
-		}
-		a.out.Command = quote.Command(append(words, "--confirm-scope")...)
-		a.out.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", result.Run.ID, a.out.Command)
+		_ = p.verdict(result) // likewise
+		o.Command = p.commandFor(id)
+		o.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", id, o.Command)
 	case result.Committed && err == nil:
-		a.out.say("Applied and committed as run %s.", result.Run.ID)
+		o.say("Applied and committed as run %s.", id)
 	case result.Committed:
-		a.out.say("Run %s did not finish this plan. What it completed is committed.", result.Run.ID)
-	case errors.Is(err, diag.NotConfirmed), err == nil && f.options.DryRun && (!result.Plan.IsNoOp() || refreshOnly && len(a.out.Drift) > 0):
-		verdict := a.previewGate(rules, result)
-		if errors.Is(verdict, diag.PolicyDenied) {
-			a.out.say("Nothing was changed.")
-			return verdict
-		}
-		a.out.Command = a.confirmingCommand(f, args, request, result)
-		a.out.say("Nothing was changed. The apply reserves\n  to write: %s\n  to read:  %s\nTo apply:\n  %s",
-			summarise(texts(a.out.Reservation.Write.All())), summarise(texts(a.out.Reservation.Read.All())), a.out.Command)
-		return cmp.Or(err, verdict)
+		o.say("Run %s did not finish this plan. What it completed is committed.", id)
+	case errors.Is(err, diag.NotConfirmed), p.flags.options.DryRun && hasChanges:
+		return p.offer(result, err)
 	case err == nil:
-		a.out.say("There is nothing to apply.")
+		p.discard(ctx, "there was nothing to apply")
+		o.say("There is nothing to apply.")
 	}
 	return err
 }
 
-// previewGate returns what the gate would say to an apply that stopped before it.
-func (a *app) previewGate(rules lifecycle.Workspace, result *runner.Result) error {
-	verdict := rules.Policy.Evaluate(result.Plan)
-	if rules.Policy != nil {
-		a.out.Policy = &verdict
+// offer ends a dry run or a refusal with the command that applies its plan.
+func (p application) offer(result *runner.Result, refusal error) error {
+	o := &p.out
+	verdict := p.verdict(result)
+	if errors.Is(verdict, diag.PolicyDenied) {
+		o.say("Nothing was changed.")
+		return verdict
 	}
-	approvals := len(result.Run.Approvers)
-	err := verdict.Err(approvals)
-	if approvals < rules.RequiredApprovals {
-		err = errors.Join(err, diag.Errorf(diag.NeedsApproval, "the plan has %d of the %d approvals that --approvals asks for", approvals, rules.RequiredApprovals))
+	o.Command = p.commandFor(result.Run.ID)
+	o.say("Nothing was changed. %s", o.reserves())
+	if verdict != nil {
+		o.say("Have it approved with tfclosure runs approve %s.", result.Run.ID)
 	}
-	return err
+	o.say("To apply exactly this plan:\n  %s", o.Command)
+	return cmp.Or(refusal, verdict)
+}
+
+func (o *output) reserves() string {
+	return "The apply reserves\n  to write: " + summarise(texts(o.Reservation.Write.All())) + "\n  to read:  " + summarise(texts(o.Reservation.Read.All()))
+}
+
+// discard cancels a run that this command has planned, so that its plan is never applied.
+func (p application) discard(ctx context.Context, reason string) {
+	if p.isSaved || p.out.Run == nil || p.out.Run.Status != lifecycle.Planned {
+		return
+	}
+	if canceled, err := p.openedLedger.Cancel(context.WithoutCancel(ctx), p.out.Run.ID, reason); err == nil {
+		p.out.setRun(canceled)
+	}
+}
+
+// commandFor returns the command that applies a run's stored plan, or nothing.
+func (p application) commandFor(id lifecycle.ID) string {
+	repeated := slices.Clone(carriedFlags)
+	if p.isSaved {
+		repeated = append(repeated, "policy", "approvals")
+	}
+	words := append(p.commandStart(), "--run", string(id))
+	words = append(words, spelled(p.flags.flags, repeated)...)
+	return quote.Command(append(words, "--confirm-scope")...)
 }
 
 func summarise(names []string) string { return cmp.Or(quote.List(names, 20), "nothing") }
-
-func (a *app) readSpec(name string) (*closure.Spec, error) {
-	file, err := a.open(name)
-	if err != nil {
-		return nil, err
-	}
-	return closure.ReadSpec(file)
-}
-
-// commandStart begins an apply in the same place, with the same engine and ledger.
-func (a *app) commandStart() []string {
-	words := []string{"tfclosure", "apply"}
-	ledger := a.ledger
-	if parsed, err := url.Parse(ledger); strings.Contains(ledger, "://") && (err != nil || strings.Contains(parsed.User.String(), ":") || strings.Contains(ledger, "password")) {
-		ledger = ""
-		a.out.note(diag.Notef(diag.Usage, "the command leaves out --ledger, which holds a password").WithFix("set TFCLOSURE_LEDGER"))
-	}
-	for _, flag := range [][2]string{{"--chdir", a.chdir}, {"--engine", a.engine}, {"--ledger", ledger}, {"--workspace-name", a.workspaceName}} {
-		if flag[1] != "" {
-			words = append(words, flag[:]...)
-		}
-	}
-	return words
-}
-
-// confirmingCommand repeats this apply with --confirm-scope. A secret variable is taken from the environment.
-func (a *app) confirmingCommand(f *applyFlags, args []string, request runner.Request, result *runner.Result) string {
-	// Standard input cannot be read again, so what came from there is spelled out.
-	if slices.Contains(args, "-") {
-		args = []string{"--run", string(result.Run.ID)}
-	}
-	words := append(a.commandStart(), args...)
-	skipped := []string{"chdir", "engine", "ledger", "workspace-name", "json", "dry-run", "confirm-scope", "var", "var-file"}
-	spellOut := func(name string, files []string, set target.Set) {
-		if slices.Contains(files, "-") && set.Len() > 0 {
-			skipped = append(skipped, name, name+"-file")
-			for address := range set.All() {
-				words = append(words, "--"+name, address.String())
-			}
-		}
-	}
-	spellOut("target", f.targetFiles, request.Targets)
-	spellOut("exclude", f.excludeFiles, request.Excludes)
-	f.flags.Visit(func(flag *pflag.Flag) {
-		list, isList := flag.Value.(pflag.SliceValue)
-		switch {
-		case slices.Contains(skipped, flag.Name):
-		case isList:
-			for _, value := range list.GetSlice() {
-				words = append(words, "--"+flag.Name, value)
-			}
-		case flag.Value.Type() == "bool" && flag.Value.String() == "true":
-			words = append(words, "--"+flag.Name)
-		default:
-			words = append(words, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	command := quote.Command(words...)
-	for _, v := range f.request.Vars {
-		switch {
-		case v.File != "":
-			command += " --var-file " + quote.Shell(v.File)
-		case result.IsSecret(v.Name):
-			name := strings.Map(func(r rune) rune {
-				if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-					return r
-				}
-				return '_'
-			}, v.Name)
-			command += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + name + `:?}"`
-		default:
-			command += " --var " + quote.Shell(v.Name+"="+v.Value)
-		}
-	}
-	return command + " --confirm-scope"
-}

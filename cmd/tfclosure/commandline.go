@@ -77,6 +77,7 @@ func asksForJSON(args []string) bool {
 // would. Any other could drop a safeguard that way, so a new flag is strict until it is listed.
 var lastWins = []string{
 	"chdir", "engine", "json", "no-color", "no-cache", "no-relay", "verbose", "markdown", "max-size", "format", "limit", "lock-timeout", "wait",
+	"input", "compact-warnings", "parallelism",
 }
 
 // checkCommandLine refuses what an unset variable or a repeated flag would otherwise turn into

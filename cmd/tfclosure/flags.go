@@ -51,6 +51,7 @@ func waitFlag(flags *pflag.FlagSet, wait *time.Duration) {
 }
 
 type globalFlags struct {
+	habits
 	chdir, engine, ledger, workspaceName string
 	noRelay                              bool
 	json, noColor, noCache, verbose      bool
@@ -60,6 +61,7 @@ type globalFlags struct {
 }
 
 func (g *globalFlags) register(flags *pflag.FlagSet) {
+	g.habits.register(flags)
 	flags.StringVar(&g.chdir, "chdir", "", "work in the root module in `DIR`, as the engines' -chdir does")
 	flags.StringVar(&g.engine, "engine", "", "terraform, tofu or a `PATH` (or set TFCLOSURE_ENGINE)")
 	flags.StringVar(&g.ledger, "ledger", "", "a postgres:// `URL` or an SQLite file, for reservations and runs (or set TFCLOSURE_LEDGER)")
@@ -133,7 +135,7 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags := cmd.Flags()
 	s := &selection{flags: flags, context: cmd.Context, refresh: true}
 	q := &s.request
-	flags.StringArrayVar(&s.targets, "target", nil, "select a resource, a module or an instance by its `ADDRESS` (repeatable)")
+	flags.StringArrayVar(&s.targets, "target", nil, "select a resource, a module or an instance by its `ADDRESS`, in which * is a wildcard (repeatable)")
 	flags.StringArrayVar(&s.excludes, "exclude", nil, "select everything except `ADDRESS` and its dependents (repeatable)")
 	flags.StringArrayVar(&s.targetFiles, "target-file", nil, "read targets from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&s.excludeFiles, "exclude-file", nil, "read excludes from `FILE`, one a line; - is standard input")
@@ -167,8 +169,11 @@ func (a *app) request(s *selection) (runner.Request, error) {
 	q.All, q.NoRefresh = !s.selects(), !s.refresh
 	q.Instances = !s.wholeBlocks && !q.All
 	var errs [3]error
-	q.Targets, errs[0] = a.addresses(s.targets, s.targetFiles)
-	q.Excludes, errs[1] = a.addresses(s.excludes, s.excludeFiles)
+	var targets, excludes []string
+	targets, q.TargetPatterns = withoutPatterns(s.targets)
+	excludes, q.ExcludePatterns = withoutPatterns(s.excludes)
+	q.Targets, errs[0] = a.addresses(targets, s.targetFiles)
+	q.Excludes, errs[1] = a.addresses(excludes, s.excludeFiles)
 	q.Replace, errs[2] = a.addresses(s.replace, nil)
 	if err := checkVariables(q.Vars); err != nil {
 		return q, err
@@ -179,6 +184,17 @@ func (a *app) request(s *selection) (runner.Request, error) {
 		}
 	}
 	return q, errors.Join(errs[:]...)
+}
+
+func withoutPatterns(selectors []string) (addresses, patterns []string) {
+	for _, text := range selectors {
+		if strings.Contains(text, "*") {
+			patterns = append(patterns, text)
+		} else {
+			addresses = append(addresses, text)
+		}
+	}
+	return addresses, patterns
 }
 
 func (a *app) addresses(texts, files []string) (target.Set, error) {

@@ -99,7 +99,8 @@ func TestADryRunExitsAsTheGateWould(t *testing.T) {
 
 	waiting := u.json(exitDenied, "apply", "--target=terraform_data.a", "--dry-run", "--policy=review.hcl", "--policy=allow.hcl")
 	assert.Equal(t, []diag.Code{diag.NeedsApproval}, waiting.codes(diag.Error))
-	assert.Contains(t, waiting.Command, "--policy review.hcl --policy allow.hcl")
+	assert.Contains(t, waiting.Command, "--run "+string(waiting.Run.ID))
+	u.json(exitDenied, "apply", "--run", string(waiting.Run.ID), "--confirm-scope")
 
 	u.json(exitDenied, "apply", "--target=terraform_data.a", "--confirm-scope", "--policy=deny.hcl", "--policy=allow.hcl")
 	assert.NoFileExists(t, u.Path("terraform.tfstate"))

@@ -23,8 +23,9 @@ func (l *ruleList) Set(text string) error {
 	return nil
 }
 
-func (l *ruleList) String() string { return strings.Join(l.texts, " ") }
-func (l *ruleList) Type() string   { return "stringArray" }
+func (l *ruleList) String() string     { return strings.Join(l.texts, " ") }
+func (l *ruleList) GetSlice() []string { return l.texts }
+func (l *ruleList) Type() string       { return "stringArray" }
 
 func (g *globalFlags) withholds() bool { return g.noValues || len(g.hide.rules) > 0 }
 
@@ -44,7 +45,7 @@ func (a *app) withoutHidden(list diag.List) diag.List {
 	withheld := a.withhold(a.out.Plan)
 	cleaned := make(diag.List, len(list))
 	for i, d := range list {
-		if d.Code == diag.EngineError || d.Code == diag.EngineWarning {
+		if d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.UnknownInstances {
 			d.Summary, d.Detail = withheld.RedactText(d.Summary), withheld.RedactText(d.Detail)
 		}
 		cleaned[i] = d

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 )
@@ -47,16 +48,19 @@ func main() {
 
 // interruptible is a reader that gives up when ctx ends, which a read from a terminal would not.
 type interruptible struct {
-	ctx context.Context
-	io.Reader
+	ctx  context.Context
+	file *os.File
 }
+
+// Fd lets the command see whether it reads from a terminal.
+func (r interruptible) Fd() uintptr { return r.file.Fd() }
 
 func (r interruptible) Read(p []byte) (int, error) {
 	var n int
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		n, err = r.Reader.Read(p)
+		n, err = r.file.Read(p)
 		done <- err
 	}()
 	select {
@@ -78,6 +82,8 @@ type app struct {
 	out     output
 	status  int
 	closers []io.Closer
+
+	openedLedger *ledger.Ledger // nil until a runner has needed it
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -113,6 +119,9 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 		if err := checkCommandLine(cmd.Flags(), a.words, args); err != nil {
 			return err
 		}
+		if err := a.check(cmd); err != nil {
+			return err
+		}
 		a.out.started = true
 		return work(cmd.Context(), args)
 	}
@@ -120,7 +129,7 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("tfclosure", "Plan and apply a part of a Terraform or OpenTofu workspace, at the cost of that part",
-		a.scopeCommand(), a.planCommand(), a.applyCommand(), a.driftCommand(), a.graphCommand(), a.lintCommand(), a.affectedCommand(),
+		a.scopeCommand(), a.planCommand(), a.applyCommand(), a.showPlanCommand(), a.driftCommand(), a.graphCommand(), a.lintCommand(), a.affectedCommand(),
 		a.analyzeCommand(), a.redactCommand(), a.checkCommand(), a.parityCommand(), a.stateCommand(), a.runsCommand())
 	root.Long = root.Short + `.
 

@@ -19,7 +19,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
-	oldreport "github.com/tfclosure/tfclosure/internal/report"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/plan/policy"
@@ -31,10 +30,10 @@ import (
 type output struct {
 	report.Report
 	additions
-	Drift []plan.Drifted
 
 	started    bool
 	scopeAsked bool
+	planShown  bool                  // at the prompt
 	lines      []string              // for people, after the report
 	raw        func(io.Writer) error // replaces the report, where the result is a file of its own
 	rawJSON    bool
@@ -87,17 +86,17 @@ func texts[T fmt.Stringer](items iter.Seq[T]) (all []string) {
 }
 
 // take fills in whatever a runner has reached.
-func (o *output) take(result *runner.Result, _ ...oldreport.Options) {
-	o.Plan, o.Scope, o.Spec, o.Parity = result.Plan, result.Scope, result.Spec, result.Parity
+func (o *output) take(result *runner.Result) {
+	o.Plan, o.Scope, o.Spec, o.Parity, o.Applied = result.Plan, result.Scope, result.Spec, result.Parity, result.Applied
 	o.note(result.Diagnostics...)
-	if result.Plan != nil {
-		o.Drift = slices.Collect(result.Plan.ExplainDrift())
-	}
 	if result.Run.ID != "" {
-		run := result.Run
-		run.Changes = plan.Summary{} // the report has them already
-		o.Run = &run
+		o.setRun(result.Run)
 	}
+}
+
+func (o *output) setRun(run lifecycle.Run) {
+	run.Changes = plan.Summary{} // the report has them already
+	o.Run = &run
 }
 
 func (o *output) hasDrift() bool {
@@ -119,6 +118,11 @@ func (a *app) print(failure error) error {
 		return o.writeJSON(a.stdout)
 	}
 	shown := o.forPeople()
+	if a.compactWarnings {
+		for i, d := range shown.Diagnostics {
+			shown.Diagnostics[i] = compacted(d)
+		}
+	}
 	remarks := shown.Diagnostics
 	var err error
 	switch {
@@ -138,7 +142,9 @@ func (a *app) print(failure error) error {
 
 func (a *app) printText(shown report.Report) error {
 	hasReport := shown.Plan != nil || shown.Scope != nil || shown.Spec != nil || shown.Policy != nil || shown.Parity != nil
-	err := shown.WriteText(a.stdout, a.textOptions(a.stdout))
+	options := a.textOptions(a.stdout)
+	options.OutcomeOnly = a.out.planShown
+	err := shown.WriteText(a.stdout, options)
 	if hasReport && len(a.out.lines) > 0 {
 		fmt.Fprintln(a.stdout)
 	}
@@ -167,7 +173,7 @@ func (o *output) forPeople() report.Report {
 		case diag.PlansDiffer:
 			return shown.Parity != nil
 		case diag.PolicyDenied, diag.NeedsApproval:
-			return shown.Policy != nil && shown.Policy.Effect() != policy.Allow
+			return shown.Policy != nil && shown.Policy.Effect() != policy.Allow && !d.Range.IsZero()
 		}
 		return false
 	})

@@ -3,7 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,9 +11,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/private"
-	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
@@ -108,48 +107,105 @@ func (a *app) detailedExitFlag(cmd *cobra.Command, what string) func(found bool)
 	}
 }
 
+// planFiles are the names of what plan writes. Each may be empty.
+type planFiles struct{ spec, bundle, planJSON string }
+
+func (f planFiles) savesPlan() bool { return f.spec != "" || f.bundle != "" }
+
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan [SELECT]", Short: "Plan a selection on its slice alone; with none, plan everything", Args: noArguments,
 		Example: `  tfclosure plan --target module.app --target aws_route53_record.www
-  tfclosure plan --changed origin/main --markdown
+  tfclosure plan --changed origin/main --markdown --bundle pr.bundle
   tfclosure plan --file dns.tf --out dns.json`,
 	}
 	s := a.selectionFlags(cmd)
 	s.refreshFlags()
-	out := cmd.Flags().String("out", "", "save the plan, and write its `SPEC` for tfclosure apply")
+	var files planFiles
+	cmd.Flags().StringVar(&files.spec, "out", "", "save the plan in the ledger, and write its `SPEC` for tfclosure apply")
+	cmd.Flags().StringVar(&files.bundle, "bundle", "", "save the plan in a `FILE` that another clone can apply; like the engine's plan file, it holds secrets")
+	planJSON := planJSONFlag(cmd)
 	cmd.Flags().BoolVar(&s.request.Verify, "verify", false, "make the full plan too, and exit with 3 if the two differ")
+	var gate gateFlags
+	gate.register(cmd.Flags())
 	changes := a.detailedExitFlag(cmd, "are changes")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
+		files.planJSON = *planJSON
 		request, err := a.request(s)
 		if err != nil {
 			return err
 		}
-		need := wantsLedger
-		if request.Save = *out != ""; request.Save {
-			need = needsLedger
-		}
-		r, _, err := a.runner(ctx, need)
+		request.Gate, err = a.readGate(gate)
 		if err != nil {
 			return err
 		}
-		result, err := r.Plan(ctx, request)
-		a.out.take(result)
+		result, err := a.planAndWrite(ctx, request, files)
 		if err != nil {
 			return err
 		}
-		changes(!result.Plan.IsNoOp() || request.RefreshOnly && a.out.hasDrift())
-		if request.Save {
-			if err := private.WriteFile(a.path(*out), result.Spec); err != nil {
-				return fmt.Errorf("the plan is stored as run %s, but its spec cannot be written: %w", result.Run.ID, err)
-			}
-			a.out.Command = quote.Command(append(a.commandStart(), *out, "--confirm-scope")...)
-			a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", result.Run.ID, a.out.Command)
+		hasChanges := !result.Plan.IsNoOp() || request.RefreshOnly && a.out.hasDrift()
+		changes(hasChanges)
+		var verdict error
+		if len(gate.policies) > 0 || gate.approvals > 0 && hasChanges {
+			verdict = a.out.judge(result, rulesOf(request.Gate))
 		}
-		return nil
+		switch {
+		case errors.Is(verdict, diag.PolicyDenied):
+		case files.savesPlan():
+			a.offerSaved(cmd, result.Run.ID, files, verdict)
+			return nil // the apply waits for the approvals
+		case a.out.markdown && hasChanges:
+			a.out.Command = a.commandForSelection(s, request, result)
+		}
+		return verdict
 	})
 	return cmd
+}
+
+func (a *app) planAndWrite(ctx context.Context, request runner.Request, files planFiles) (*runner.Result, error) {
+	if err := a.checkDestinations(files.spec, files.bundle, files.planJSON); err != nil {
+		return nil, err
+	}
+	request.Save = files.savesPlan()
+	need := wantsLedger
+	if request.Save {
+		need = needsLedger
+	}
+	r, _, err := a.runner(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.Plan(ctx, request)
+	a.out.take(result)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(a.writePrivate(files.planJSON, result.Plan), a.writePrivate(files.spec, result.Spec))
+	if files.bundle != "" {
+		bundle, bundleErr := r.Bundle(ctx, result.Run.ID)
+		if bundleErr == nil {
+			bundleErr = a.writePrivate(files.bundle, bundle)
+		}
+		err = errors.Join(err, bundleErr)
+	}
+	if err != nil && request.Save {
+		a.out.say("The plan is stored as run %s.", result.Run.ID)
+	}
+	return result, err
+}
+
+func (a *app) offerSaved(cmd *cobra.Command, id lifecycle.ID, files planFiles, missingApprovals error) {
+	for _, name := range []string{files.bundle, files.planJSON} {
+		if name != "" {
+			a.out.say("%s holds secrets, as the engine's plan file does. Guard it as you guard the state.", name)
+		}
+	}
+	if missingApprovals != nil {
+		a.out.note(diag.Notef(diag.NeedsApproval, "the apply will wait for approvals").WithFix("have it approved: tfclosure runs approve %s", id))
+	}
+	a.out.Command = a.commandForFile(cmd.Flags(), cmp.Or(files.bundle, files.spec))
+	a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", id, a.out.Command)
 }
 
 func ignoreFlag(cmd *cobra.Command) func() ([]plan.Ignore, error) {

@@ -163,7 +163,8 @@ func (a *app) retryCommand() *cobra.Command {
 			result, err := r.Retry(ctx, lifecycle.ID(args[0]))
 			a.out.take(result)
 			if err == nil && result.Run.HasPlan {
-				a.out.say("To apply this attempt:\n  %s", quote.Command(append(a.commandStart(), "--run", string(result.Run.ID), "--confirm-scope")...))
+				a.out.Command = quote.Command(append(a.commandStart(), "--run", string(result.Run.ID), "--confirm-scope")...)
+				a.out.say("To apply this attempt:\n  %s", a.out.Command)
 			}
 			return err
 		}),

@@ -38,7 +38,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 	rules.Name, rules.CancelOnlyConflicting = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME")), true
 	options := runner.Options{
 		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
-		Vars: a.vars, Stdin: a.stdin, Workspace: rules,
+		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,
 		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(),
 	}
 	if need != noLedger {
@@ -74,6 +74,7 @@ func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
 	l, closer, err := ledgerdb.Open(ctx, location)
 	if err == nil {
 		a.closers = append(a.closers, closer)
+		a.openedLedger = l
 	}
 	return l, err
 }
@@ -87,6 +88,9 @@ func (a *app) progress() func(runner.Event) {
 		defer mu.Unlock()
 		if event.Step != runner.Log {
 			applying = event.Step == runner.Applying
+		}
+		if event.Step == runner.Log && a.withholds() { // a provisioner may print any value
+			return
 		}
 		shown := []runner.Step{runner.Planning, runner.Verifying, runner.Waiting, runner.Applying, runner.Committed}
 		if a.verbose || applying || slices.Contains(shown, event.Step) {

@@ -32,6 +32,7 @@ type event struct {
 			Filename   string
 			Start, End struct{ Line int }
 		}
+		Snippet snippet
 	} `json:"diagnostic"`
 	Change struct {
 		Resource struct{ Addr string }
@@ -143,7 +144,8 @@ func (l *listener) diagnostic(ev event) {
 	in := ev.Diagnostic
 	d := diag.Diagnostic{
 		Severity: diag.Warning, Code: diag.EngineWarning, Summary: in.Summary, Detail: in.Detail, Subject: in.Address,
-		Range: diag.Range{File: in.Range.Filename, Line: in.Range.Start.Line, EndLine: in.Range.End.Line},
+		Range:  diag.Range{File: in.Range.Filename, Line: in.Range.Start.Line, EndLine: in.Range.End.Line},
+		Source: in.Snippet.sourceLine(in.Range.Filename, in.Range.Start.Line), Values: in.Snippet.values(),
 	}
 	switch {
 	case in.Severity == "error":

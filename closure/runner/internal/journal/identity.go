@@ -90,3 +90,17 @@ func (j *Journal) Elsewhere(engineWorkspace string) diag.Diagnostic {
 	}
 	return j.withLastResort(d)
 }
+
+// MoveTo makes a plan from a bundle one for here, if that is the same local state in another clone.
+// It gives s a spec of its own. Any other difference is left for CheckState to refuse.
+func (s *Saved) MoveTo(here workspace.Location) {
+	spec := *s.Spec
+	s.Spec = &spec
+	if s.State == nil || here.LocalPath == "" || !s.State.Is(here.Identity, true) {
+		return
+	}
+	s.State = &here.Identity
+	if isDerived(spec.Workspace, here) {
+		spec.Workspace = here.Name
+	}
+}

@@ -68,7 +68,7 @@ func (j *Journal) read() error {
 	if json.Unmarshal(text, j) != nil || j.Spec == nil {
 		return fmt.Errorf("%s is damaged", journalFile)
 	}
-	return CheckVersion("journal", j.Version)
+	return CheckVersion("journal", j.Version, Version)
 }
 
 // Close lets others take the journal.

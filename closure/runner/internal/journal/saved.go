@@ -24,9 +24,13 @@ import (
 // Version is that of saved plans, stored requests and journals.
 const Version = 1
 
+// StrictVersion is that of a saved plan or a stored request which has a gate or a pattern.
+// The first release would ignore those, and so apply more than it may. It refuses this version.
+const StrictVersion = 2
+
 // CheckVersion refuses a stored format that this release does not know.
-func CheckVersion(what string, version int) error {
-	if version != Version {
+func CheckVersion(what string, version, latest int) error {
+	if version < Version || version > latest {
 		return diag.Errorf(diag.InvalidSpec, "the %s has format version %d, which is not known", what, version).WithFix("upgrade tfclosure")
 	}
 	return nil
@@ -52,6 +56,15 @@ type Saved struct {
 	State *workspace.Identity `json:"state,omitempty"`
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
+	// Gate is set by SetGate.
+	Gate Gate `json:"gate,omitzero"`
+}
+
+// SetGate stores a gate with the plan.
+func (s *Saved) SetGate(gate Gate) {
+	if !gate.IsZero() {
+		s.Gate, s.Version = gate, StrictVersion
+	}
 }
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
@@ -103,7 +116,7 @@ func Decode(stored []byte) (*Saved, error) {
 	if err != nil || json.NewDecoder(zipped).Decode(saved) != nil || saved.Spec == nil {
 		return nil, diag.Errorf(diag.InvalidSpec, "the stored plan is damaged").WithFix("plan again")
 	}
-	return saved, CheckVersion("stored plan", saved.Version)
+	return saved, CheckVersion("stored plan", saved.Version, StrictVersion)
 }
 
 func (s *Saved) keyed(data []byte) string {

@@ -18,6 +18,9 @@ type Request struct {
 	ChangedSince string
 	Changed      []target.Block
 
+	// Select adds what the patterns match to Targets and Excludes.
+	TargetPatterns, ExcludePatterns []string
+
 	closure.Options
 	Instances bool
 
@@ -30,7 +33,8 @@ type Request struct {
 }
 
 func (q Request) selectsPart() bool {
-	return q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != "" || q.Changed != nil
+	hasPatterns := len(q.TargetPatterns)+len(q.ExcludePatterns) > 0
+	return hasPatterns || q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != "" || q.Changed != nil
 }
 
 // IsNative reports whether the engine's own full plan will do.

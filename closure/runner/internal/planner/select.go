@@ -22,7 +22,11 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	if q.All && q.selectsPart() {
 		return Outcome{}, diag.Errorf(diag.Usage, "a request for everything takes no other selection")
 	}
-	outcome := Outcome{Diagnostics: slices.Concat(p.Setup.Warnings, in.Tree.Warnings)}
+	q, matched, err := p.withPatternsExpanded(in)
+	outcome := Outcome{Diagnostics: slices.Concat(p.Setup.Warnings, in.Tree.Warnings, matched)}
+	if err != nil {
+		return outcome, err
+	}
 	selection := closure.Request{Config: in.Tree.Graph, State: in.State, Targets: q.Targets, Excludes: q.Excludes, Options: q.Options}
 
 	blocks, missing, err := p.blocksOfFiles(in.Tree)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -64,6 +65,9 @@ func (w *Workspace) Resume(ctx context.Context, vars []Var) (*Setup, error) {
 }
 
 func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*Setup, error) {
+	if w.options.Parallelism > 0 {
+		kept.parallelism = []string{"-parallelism=" + strconv.Itoa(w.options.Parallelism)}
+	}
 	s := &Setup{
 		Workspace:   w,
 		Parallelism: kept.parallelism,

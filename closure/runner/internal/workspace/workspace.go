@@ -31,6 +31,7 @@ type Options struct {
 	Env         []string
 	Stdin       io.Reader
 	LockTimeout time.Duration
+	Parallelism int
 	NoCache     bool
 	NoRelay     bool
 }

@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+)
+
+// Bundle is a saved plan with all that its apply needs, so that a clone with
+// another ledger can apply it. Like the engine's plan file it holds secrets:
+// the plan, its variables, and the objects that it reads. It is immutable.
+type Bundle struct {
+	stored []byte
+	saved  *journal.Saved
+	plan   *plan.Plan
+}
+
+func bundleOf(stored []byte) (*Bundle, error) {
+	saved, err := journal.Decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.Parse(saved.PlanJSON)
+	if err != nil {
+		return nil, err
+	}
+	return &Bundle{stored: stored, saved: saved, plan: p}, nil
+}
+
+// Bundle returns the plan that a run has stored. It needs no engine.
+func (r *Runner) Bundle(ctx context.Context, id lifecycle.ID) (*Bundle, error) {
+	if r.options.Ledger == nil {
+		return nil, errNoLedger()
+	}
+	stored, err := r.options.Ledger.StoredPlan(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return bundleOf(stored)
+}
+
+// ReadBundle reads up to 1 GiB that [Bundle.WriteTo] has written. A damaged
+// bundle, or one of a later version, gives diag.InvalidSpec.
+func ReadBundle(r io.Reader) (*Bundle, error) {
+	const maxBytes = 1 << 30
+	if r == nil {
+		r = strings.NewReader("")
+	}
+	data, err := textin.ReadBytes(r, maxBytes)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "cannot read the bundle: %w", err)
+	}
+	stored, err := journal.Unbundle(data)
+	if err != nil {
+		return nil, err
+	}
+	return bundleOf(stored)
+}
+
+// WriteTo writes the bundle, with its secrets. It has a checksum, and no signature.
+func (b *Bundle) WriteTo(w io.Writer) (int64, error) {
+	n, err := w.Write(journal.Bundle(b.stored))
+	return int64(n), err
+}
+
+// Describe returns the bundle's Plan, Spec and Gate. The caller must not change them.
+func (b *Bundle) Describe() *Result {
+	if b == nil || b.saved == nil {
+		return &Result{}
+	}
+	return &Result{Plan: b.plan, Spec: b.saved.Spec, Gate: gateOf(b.saved.Gate)}
+}
+
+// String names the bundle without its content, so that logging one gives no secret away.
+func (b *Bundle) String() string { return fmt.Sprintf("bundle of %d bytes", len(b.stored)) }
+
+// GoString is String.
+func (b *Bundle) GoString() string { return b.String() }
+
+// ApplyBundle applies exactly a bundle's plan, with the checks, the gate and the
+// reservations of [Runner.ApplyRun]. Unless the ledger has the run that made the
+// bundle, the first call records one for it, which can then be approved.
+func (r *Runner) ApplyBundle(ctx context.Context, b *Bundle, options ApplyOptions) (*Result, error) {
+	if b == nil || b.saved == nil {
+		return &Result{}, diag.Errorf(diag.InvalidSpec, "there is no bundle")
+	}
+	if r.options.Ledger == nil {
+		return &Result{}, errNoLedger()
+	}
+	spec, err := within(ctx, r, r.resuming(b.saved.Spec, b.saved.Vars, b.saved.Env), func(ctx context.Context, run *run) (*closure.Spec, error) {
+		return run.adopt(ctx, *b.saved)
+	})
+	if err != nil {
+		return b.Describe(), err
+	}
+	return r.ApplySpec(ctx, spec, options)
+}
+
+// fromBundle, with the ID of the run that made a bundle, stands for the branch of
+// the run that applies it. So that run is found again, and supersedes no other.
+const fromBundle = "bundle of run "
+
+// adopt returns the spec under which this ledger holds a bundle's plan.
+func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, error) {
+	rules, err := r.rules()
+	if err != nil {
+		return nil, err
+	}
+	here, err := r.setup.Location()
+	if err != nil {
+		return nil, err
+	}
+	saved.MoveTo(here)
+	if err := saved.CheckState(here, rules.Name); err != nil {
+		return nil, err
+	}
+	l := r.options.Ledger
+	// Where the ledger is shared after all, the run's approvals count, and so does its cancellation.
+	original, err := l.Run(ctx, lifecycle.ID(saved.Spec.Run))
+	if err == nil && original.Workspace == saved.Spec.Workspace {
+		return saved.Spec, nil
+	}
+	if err != nil && !errors.Is(err, diag.RunNotFound) {
+		return nil, err
+	}
+	branch := fromBundle + saved.Spec.Run
+	earlier, err := l.Runs(ctx, ledger.Filter{Workspace: rules.Name, Branch: branch, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(earlier) > 0 && (earlier[0].HasPlan || earlier[0].Claimed) {
+		saved.Spec.Run = string(earlier[0].ID)
+		return saved.Spec, nil
+	}
+	return saved.Spec, record(ctx, l, rules, branch, &saved)
+}
+
+// record stores a plan from elsewhere as a new planned run, which its spec then names.
+func record(ctx context.Context, l *ledger.Ledger, rules lifecycle.Workspace, branch string, saved *journal.Saved) error {
+	spec := saved.Spec
+	// The request is not in the bundle. This version makes every release refuse to repeat it.
+	noRequest := fmt.Appendf(nil, `{"format_version":%d}`, journal.StrictVersion)
+	job, err := l.Begin(ctx, rules, lifecycle.Request{Branch: branch, Targets: spec.Targets, Excludes: spec.Excludes, Targeted: true}, noRequest)
+	if err != nil {
+		return err
+	}
+	spec.Run = string(job.Run().ID)
+	stored, err := saved.Encode()
+	if err == nil {
+		_, err = job.Planned(ctx, lifecycle.Outcome{Changes: spec.Changes, Reservation: spec.Reservation}, stored)
+	}
+	if err != nil {
+		_, err = fail(ctx, l, job, err)
+	}
+	return err
+}

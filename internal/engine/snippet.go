@@ -1,0 +1,41 @@
+package engine
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/scrub"
+)
+
+// snippet is what an engine shows of the place that a diagnostic is about.
+// The engine leaves sensitive values out of Values, but not literals out of Code.
+type snippet struct {
+	Code      string
+	StartLine int `json:"start_line"`
+	Values    []struct{ Traversal, Statement string }
+}
+
+var (
+	configurationFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
+	// Without a plan, only a name can tell that a literal is a secret.
+	credentialLiteral = regexp.MustCompile(
+		`(?i)((?:passw|passphrase|secret|token|credential|_key\b|_wo\b|connection_string|\bdefault\b)\w*"?\s*(?:=|:)\s*|\bsensitive\(\s*)["\d\[{].*`)
+)
+
+// sourceLine returns one line of the code, unless that may hold much more than the fault.
+func (s snippet) sourceLine(file string, line int) string {
+	const maxLength = 400 // generated JSON has a whole file on one line
+	lines := strings.Split(s.Code, "\n")
+	i := line - s.StartLine
+	if !configurationFile.MatchString(file) || i < 0 || i >= len(lines) || len(lines[i]) > maxLength {
+		return ""
+	}
+	return credentialLiteral.ReplaceAllString(strings.TrimSpace(lines[i]), "${1}"+scrub.Placeholder)
+}
+
+func (s snippet) values() (statements []string) {
+	for _, value := range s.Values {
+		statements = append(statements, value.Traversal+" "+value.Statement)
+	}
+	return statements
+}
