@@ -146,6 +146,12 @@ func (r *reading) readDependencies(u *Unit, c *config) {
 		}
 	}
 	for _, f := range c.layers() {
+		// After a shallow merge, Terragrunt still waits for a dependency whose block is replaced.
+		for _, block := range f.blocks("dependency") {
+			if enabled, _ := textOf(f.argument(block.Body, "enabled")); enabled != "false" && f.strategy != "deep" && f != c.own {
+				u.Dependencies = append(u.Dependencies, c.dependencyOn(f.argument(block.Body, "config_path"), block))
+			}
+		}
 		for _, block := range f.blocks("dependencies") {
 			paths := f.argument(block.Body, "paths")
 			elements := paths.Elements()

@@ -1,0 +1,233 @@
+package stack_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/closure/stack"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// In this repository edge reads app, which reads net, which calls a shared module.
+var repository = files{
+	"README.md": "Read me.",
+	"modules/vpc/main.tf": `
+resource "x_y" "vpc" { cidr = "10.0.0.0/16" }
+resource "x_y" "log" { days = 7 }
+output "id" { value = x_y.vpc.id }`,
+	"live/net/main.tf": inBucket("net") + `
+module "vpc" { source = "../../modules/vpc" }
+module "dns" {
+  source  = "acme/dns/x"
+  version = "1.0.0"
+}
+resource "x_y" "stamp" { at = timestamp() }
+output "vpc" { value = module.vpc.id }
+output "zone" { value = module.dns.zone }`,
+	"live/app/main.tf": inBucket("app") + fromBucket("net", `"net"`) + `
+resource "x_y" "web" { vpc = data.terraform_remote_state.net.outputs.vpc }
+resource "x_y" "record" { zone = data.terraform_remote_state.net.outputs.zone }
+output "url" { value = x_y.web.url }`,
+	"live/edge/main.tf": inBucket("edge") + fromBucket("app", `"app"`) + `
+resource "x_y" "cdn" { origin = data.terraform_remote_state.app.outputs.url }
+resource "x_y" "waf" {}`,
+}
+
+const wholeChain = "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.web; 2 live/edge: x_y.cdn"
+
+func TestAChangeReachesOnlyWhatReadsIt(t *testing.T) {
+	for _, c := range []struct{ file, old, replacement, want string }{
+		{"README.md", "Read", "Skip", ""},
+		{"modules/vpc/main.tf", "", "# A comment.\n", ""},
+		{"modules/vpc/main.tf", "/16", "/8", wholeChain},
+		{"modules/vpc/main.tf", "7", "30", "0 live/net: module.vpc.x_y.log"},
+		{"modules/vpc/main.tf", `resource "x_y" "log" { days = 7 }`, "", "0 live/net: -module.vpc.x_y.log"},
+		{"live/net/main.tf", "1.0.0", "2.0.0", "0 live/net: module.dns; 1 live/app: x_y.record"},
+		{"live/net/main.tf", `output "zone" { value = module.dns.zone }`, "", "0 live/net:; 1 live/app: x_y.record"},
+		{"live/net/main.tf", `"net"`, `"moved"`, "0 live/net: *; 1 live/app: x_y.record x_y.web; 2 live/edge: x_y.cdn"},
+		{"live/app/main.tf", "x_y.web.url", "x_y.web.id", "0 live/app:; 1 live/edge: x_y.cdn"},
+		{"live/edge/main.tf", `"waf" {}`, `"waf" { on = true }`, "0 live/edge: x_y.waf"},
+		{"live/edge/moved.tf", "", "moved {\nfrom = x_y.old\nto = x_y.waf\n}", "0 live/edge:"},
+		{"live/new/main.tf", "", inBucket("new"), "0 live/new: *"},
+	} {
+		impact := affected(t, repository, repository.edited(t, c.file, c.old, c.replacement), stack.Options{})
+		assert.Equal(t, c.want, outline(impact), c)
+	}
+}
+
+func TestTheDocument(t *testing.T) {
+	after := repository.edited(t, "modules/vpc/main.tf", "/16", "/8")
+	impact := affected(t, repository, after, stack.Options{Dir: "live", SkipRoots: []string{"edge"}})
+	document, err := json.Marshal(impact)
+	require.NoError(t, err)
+	const edit = `{"origin": "module.vpc.x_y.vpc", "cause": "edited", "detail": "cidr", "range": {"file": "../modules/vpc/main.tf", "line": 2, "column": 1, "end_line": 2}}`
+	const read = `{"origin": "x_y.web", "cause": "upstream", "root": "net", "output": "vpc", "range": {"file": "app/main.tf", "line": 12, "column": 1, "end_line": 12}}`
+	assert.JSONEq(t, `{"format_version": "1.0", "searched": "live", "unaffected": [], "diagnostics": [], "roots": [
+		{"dir": "net", "stage": 0, "after": [], "everything": false, "blocks": ["module.vpc.x_y.vpc"], "removed": [], "others": ["output.vpc"],
+		 "reasons": {"module.vpc.x_y.vpc": `+edit+`, "output.vpc": `+edit+`}, "volatile": ["x_y.stamp"]},
+		{"dir": "app", "stage": 1, "after": ["net"], "everything": false, "blocks": ["x_y.web"], "removed": [], "others": ["output.url"],
+		 "reasons": {"x_y.web": `+read+`, "output.url": `+read+`}}]}`, string(document))
+
+	var again stack.Impact
+	require.NoError(t, json.Unmarshal(document, &again))
+	assert.Equal(t, impact, &again)
+}
+
+func TestEveryWayToReadAnOutput(t *testing.T) {
+	const state = "data.terraform_remote_state.net"
+	base := repository.without("live/edge").with(files{
+		"modules/reader/main.tf": "variable \"net\" {}\nresource \"x_y\" \"vpc\" { v = var.net.vpc }\nresource \"x_y\" \"zone\" { v = var.net.zone }",
+		"modules/remote/main.tf": "variable \"key\" {}\n" + fromBucket("s", "var.key") + `output "all" { value = data.terraform_remote_state.s.outputs }`,
+	})
+	const each = "data \"terraform_remote_state\" \"each\" {\nfor_each = toset([\"net\", \"other\"])\nbackend = \"s3\"\nconfig = { bucket = \"b\", key = each.key }\n}\n"
+	const counted = "data \"terraform_remote_state\" \"off\" {\ncount = 0\nbackend = \"s3\"\nconfig = { bucket = \"b\", key = \"net\" }\n}\n"
+	const remote = "module \"r\" {\nsource = \"../../modules/remote\"\nkey = \"net\"\n}\n"
+	for _, c := range []struct{ declarations, reads, readsOther string }{
+		{"", state + `.outputs["vpc"]`, state + `["outputs"]["zone"]`},
+		{"", `lookup(` + state + `.outputs, "vpc", null)`, `lookup(` + state + `.outputs, "zone", "")`},
+		{"", `"${try(` + state + `.outputs.vpc.id, "")}-x"`, `[for z in ` + state + `.outputs.zone : z]`},
+		{"", `jsonencode(` + state + `.outputs)`, "1"},
+		{"", state + `.outputs[lower("VPC")]`, "1"},
+		{"", state + `[*].outputs.vpc`, "1"},
+		{"", `x_y.other[` + state + `.outputs.vpc]`, "1"},
+		{"locals {\ns = " + state + "\nnet = local.s.outputs\n}\n", "local.net.vpc", "local.net.zone"},
+		{"locals { both = { net = " + state + ".outputs } }\n", "local.both.net.vpc", "1"},
+		{each, `data.terraform_remote_state.each["net"].outputs.vpc`, `data.terraform_remote_state.each["other"].outputs.vpc`},
+		{each, `data.terraform_remote_state.each[lower("NET")].outputs.vpc`, `data.terraform_remote_state.each[lower("NET")].outputs.zone`},
+		{counted, `data.terraform_remote_state.off[0].outputs.vpc`, `data.terraform_remote_state.off[0].outputs.zone`},
+		{remote, "module.r.all.vpc", "module.r.all.zone"},
+		{remote, "module.r", "1"},
+	} {
+		before := base.with(files{"live/app/main.tf": inBucket("app") + fromBucket("net", `"net"`) + c.declarations +
+			fmt.Sprintf("resource \"x_y\" \"reader\" { v = %s }\nresource \"x_y\" \"other\" { v = %s }", c.reads, c.readsOther)})
+		impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})
+		assert.Equal(t, "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.reader", outline(impact), c)
+	}
+
+	before := base.with(files{"live/app/main.tf": inBucket("app") + fromBucket("net", `"net"`) + `
+module "local" {
+  source = "../../modules/reader"
+  net    = data.terraform_remote_state.net.outputs
+}
+module "remote" {
+  source = "a/b/c"
+  net    = data.terraform_remote_state.net.outputs
+}
+resource "x_y" "waits" { depends_on = [data.terraform_remote_state.net] }
+output "all" { value = data.terraform_remote_state.net.outputs }`})
+	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})
+	assert.Equal(t, "[module.remote module.local.x_y.vpc output.all]", fmt.Sprint(impact.Roots[1].Changed()))
+}
+
+func TestAnUnresolvedLinkCountsForAllThatItMightMean(t *testing.T) {
+	before := repository.edited(t, "live/app/main.tf", `key = "net" }`+"\n}", "key = var.key }\n}\nvariable \"key\" {}")
+	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})
+	assert.Equal(t, wholeChain, outline(impact))
+	assert.Len(t, withCode(impact.Diagnostics, diag.UnresolvedLink), 1)
+	assert.True(t, impact.Roots[1].Reasons[impact.Roots[1].Blocks[0]].Uncertain)
+}
+
+func TestARootThatCannotBeReadHidesNoOther(t *testing.T) {
+	broken := repository.with(files{"live/app/broken.tf": `resource "x_y" {`})
+	impact := affected(t, broken, broken.edited(t, "modules/vpc/main.tf", "7", "30"), stack.Options{})
+	assert.Equal(t, "0 live/net: module.vpc.x_y.log", outline(impact))
+	require.Len(t, withCode(impact.Diagnostics, diag.UnreadableRoot), 1)
+	assert.Equal(t, "live/app/broken.tf:1", impact.Diagnostics[0].Range.String())
+
+	const fromApp = "0 live/app: *; 1 live/edge: x_y.cdn"
+	assert.Equal(t, fromApp, outline(affected(t, repository, broken, stack.Options{})))
+	assert.Equal(t, fromApp, outline(affected(t, broken, repository, stack.Options{})))
+	assert.Equal(t, fromApp, outline(affected(t, broken, broken.with(files{"live/app/data/x.json": "{}"}), stack.Options{})))
+	assert.Equal(t, fromApp, outline(affected(t, repository, repository.with(files{"live/app/main.tf": "{"}), stack.Options{})))
+
+	impact = affected(t, repository, repository.with(files{"modules/vpc/main.tf": "{"}), stack.Options{})
+	assert.Equal(t, "0 live/net: *; 1 live/app: x_y.record x_y.web; 2 live/edge: x_y.cdn", outline(impact))
+}
+
+func TestADeletedRootIsNamedAndReachesItsReaders(t *testing.T) {
+	impact := affected(t, repository, repository.without("live/app"), stack.Options{})
+	assert.Equal(t, "0 live/app: * -x_y.record -x_y.web -data.terraform_remote_state.net; 1 live/edge: x_y.cdn", outline(impact))
+	assert.True(t, impact.Roots[0].Deleted)
+	assert.Len(t, withCode(impact.Diagnostics, diag.RootDeleted), 1)
+}
+
+func TestACycleIsNamed(t *testing.T) {
+	before := repository.with(files{"live/net/loop.tf": fromBucket("app", `"app"`) + `resource "x_y" "rule" { to = data.terraform_remote_state.app.outputs.url }`})
+	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})
+	assert.Equal(t, "0 live/app: x_y.web; 0 live/net: x_y.rule module.vpc.x_y.vpc; 1 live/edge: x_y.cdn", outline(impact))
+	assert.Equal(t, []string{"these roots read each other in a cycle: live/app, live/net"}, withCode(impact.Diagnostics, diag.RootCycle))
+
+	// A guess along which nothing has passed gives way.
+	before = repository.with(files{"live/net/loop.tf": fromBucket("any", "terraform.workspace") + `resource "x_y" "rule" { to = data.terraform_remote_state.any.outputs.url }`})
+	impact = affected(t, before, before.edited(t, "live/net/main.tf", "1.0.0", "2.0.0"), stack.Options{})
+	assert.Equal(t, "0 live/net: module.dns; 1 live/app: x_y.record", outline(impact))
+	assert.Empty(t, withCode(impact.Diagnostics, diag.RootCycle))
+}
+
+func TestCallersAddAndSkipLinks(t *testing.T) {
+	after := repository.edited(t, "modules/vpc/main.tf", "7", "30")
+	options := stack.Options{AddLinks: []stack.Link{{Reader: "live/edge", Source: "live/net"}}}
+	assert.Equal(t, "0 live/net: module.vpc.x_y.log; 1 live/edge: *", outline(affected(t, repository, after, options)))
+	options.AddLinks[0].Blocks = []target.Block{target.NewBlock(target.Address{}, target.Resource, "x_y.waf")}
+	assert.Equal(t, "0 live/net: module.vpc.x_y.log; 1 live/edge: x_y.waf", outline(affected(t, repository, after, options)))
+
+	after = repository.edited(t, "modules/vpc/main.tf", "/16", "/8")
+	options = stack.Options{SkipLinks: []stack.Link{{Reader: "live/edge", Source: "**"}}}
+	assert.Equal(t, "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.web", outline(affected(t, repository, after, options)))
+}
+
+func TestFilesThatBlocksRead(t *testing.T) {
+	before := files{
+		"README.md": "1", "teams/a.json": "1", "teams/notes.txt": "1", "app/policy.json": "1", "app/scripts/run.sh": "1", "app/src/main.py": "1",
+		"app/main.tf": inBucket("app") + `
+variable "env" { default = "dev" }
+resource "x_y" "fixed" { v = file("policy.json") }
+resource "x_y" "computed" { v = file("${path.module}/../teams/${var.env}.json") }
+resource "x_y" "command" { v = "sh ${path.module}/scripts/run.sh --fast" }
+resource "x_y" "directory" { v = "${path.module}/src" }`,
+	}
+	for name, want := range map[string]string{
+		"README.md": "", "teams/notes.txt": "", "app/policy.json": "0 app: x_y.fixed", "teams/a.json": "0 app: x_y.computed",
+		"teams/new.json": "0 app: x_y.computed", "app/scripts/run.sh": "0 app: x_y.command", "app/src/main.py": "0 app: x_y.directory",
+	} {
+		assert.Equal(t, want, outline(affected(t, before, before.with(files{name: "2"}), stack.Options{})), name)
+	}
+	before = before.with(files{"app/main.tf": inBucket("app") + "variable \"path\" {}\n" + `resource "x_y" "any" { v = file(var.path) }`})
+	assert.Equal(t, "0 app: x_y.any", outline(affected(t, before, before.with(files{"README.md": "2"}), stack.Options{})))
+}
+
+func TestFilesThatOnlyACommandLineNames(t *testing.T) {
+	const body = "variable \"size\" {}\nresource \"x_y\" \"sized\" { v = var.size }\nresource \"x_y\" \"other\" {}"
+	before := files{
+		"a/main.tf": inBucket("a") + body, "b/main.tf": backend("s3", "") + body,
+		"a/terraform.tfvars": "size = 1", "a/envs/prod.tfvars": "size = 1", "vars/all.tfvars": "size = 1\nunused = 1", "prod.tfbackend": `key = "1"`,
+	}
+	for _, c := range []struct{ file, old, replacement, want string }{
+		{"a/terraform.tfvars", "1", "2", "0 a: x_y.sized"},
+		{"a/envs/prod.tfvars", "1", "2", "0 a: x_y.sized"},
+		{"a/envs/prod.tfvars", "1", "1 # the same", ""},
+		{"a/envs/prod.tfvars", "1", "{", "0 a: x_y.sized"},
+		{"vars/all.tfvars", "size = 1", "size = 2", "0 a: x_y.sized; 0 b: x_y.sized"},
+		{"vars/all.tfvars", "unused = 1", "unused = 2", ""},
+		{"prod.tfbackend", "1", "2", "0 b: *"},
+	} {
+		assert.Equal(t, c.want, outline(affected(t, before, before.edited(t, c.file, c.old, c.replacement), stack.Options{})), c)
+	}
+}
+
+func TestAComputedSourceMayBeAnyModule(t *testing.T) {
+	before := repository.with(files{"live/edge/m.tf": "locals { m = \"vpc\" }\n" + `module "m" { source = "../../modules/${local.m}" }`})
+	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "7", "30"), stack.Options{})
+	assert.Equal(t, "0 live/edge: module.m; 0 live/net: module.vpc.x_y.log", outline(impact))
+}
+
+func TestAChangeThatNoRootUsesIsNoted(t *testing.T) {
+	impact := affected(t, repository, repository.with(files{"scratch/main.tf": `resource "x_y" "a" {}`}), stack.Options{})
+	assert.Empty(t, impact.Roots)
+	assert.Len(t, withCode(impact.Diagnostics, diag.NotARoot), 1)
+}
