@@ -156,6 +156,13 @@ func TestADeletedRootIsNamedAndReachesItsReaders(t *testing.T) {
 	assert.Len(t, withCode(impact.Diagnostics, diag.RootDeleted), 1)
 }
 
+func TestARootThatHasMovedWithItsStateIsNotDeleted(t *testing.T) {
+	after := repository.without("live/app").with(files{"live/web/main.tf": repository["live/app/main.tf"]})
+	impact := affected(t, repository, after, stack.Options{})
+	assert.Equal(t, "0 live/web: *; 1 live/edge: x_y.cdn", outline(impact))
+	assert.Empty(t, impact.Diagnostics)
+}
+
 func TestACycleIsNamed(t *testing.T) {
 	before := repository.with(files{"live/net/loop.tf": fromBucket("app", `"app"`) + `resource "x_y" "rule" { to = data.terraform_remote_state.app.outputs.url }`})
 	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})

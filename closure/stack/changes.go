@@ -199,7 +199,7 @@ func (a *analysis) compareUnreadable(r *root) {
 func (a *analysis) compareDeleted(r *root) {
 	a.affectAllAndFormerReaders(r, Reason{Cause: Deleted})
 	a.note(r, diag.Warningf(diag.RootDeleted, "the root module %s is gone, and nothing can plan what its state holds", a.shown(r.dir)).
-		WithFix("destroy it from the earlier revision").WithFix("if it has only moved, check that its backend is the same"))
+		WithFix("destroy it from the earlier revision").WithFix("if it has only moved, take its state along"))
 	tree, err := a.loadTree(a.before, r.dir)
 	if err != nil {
 		return

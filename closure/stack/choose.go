@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/stateid"
 )
 
 func checkPatterns(options Options) error {
@@ -76,26 +77,55 @@ func (a *analysis) chooseRoots() error {
 }
 
 // wasRoot reports whether a directory was a root, and has not just become a module.
+// One that said where its state is stays of interest even then.
 func (a *analysis) wasRoot(dir string) bool {
 	if a.before == nil || !a.before.isRoot(dir) {
 		return false
 	}
-	was := a.before.dirs[dir]
-	if was.hasBackend || was.unit != nil {
-		return !a.after.called[dir] || a.after.dirs[dir] == nil || a.after.dirs[dir].unit == nil
-	}
-	return !a.after.called[dir] && (was.hasProvider || a.after.dirs[dir] == nil)
+	was, isGone := a.before.dirs[dir], a.after.dirs[dir] == nil
+	hadState := was.hasBackend || was.unit != nil
+	return hadState || !a.after.called[dir] && (was.hasProvider || isGone)
 }
 
-// explainLeftOut reports a directory that a reader might expect among the roots.
+// isDeleted reports whether a root is gone, or has become a module that no longer says where its state is.
+func (a *analysis) isDeleted(dir string) bool {
+	now := a.after.dirs[dir]
+	if now == nil {
+		return true
+	}
+	return a.after.called[dir] && !now.hasBackend && !a.after.isRoot(dir) && a.wasRoot(dir)
+}
+
+// dropMoved leaves out a deleted root whose state another has taken over. The plan of that one shows what is gone.
+func (a *analysis) dropMoved() {
+	taken := map[stateid.ID]bool{}
+	for _, r := range a.roots {
+		for _, id := range r.states {
+			taken[id] = taken[id] || !r.deleted && !isVague(id) && r.everything != nil
+		}
+	}
+	a.roots = slices.DeleteFunc(a.roots, func(r *root) bool {
+		isLeftBehind := slices.ContainsFunc(r.states, func(id stateid.ID) bool { return !taken[id] })
+		return r.deleted && !isLeftBehind
+	})
+}
+
+// explainLeftOut reports a changed directory that a reader might expect among the roots.
 func (a *analysis) explainLeftOut(dir string) {
 	d := a.after.dirs[dir]
-	if d == nil || a.after.called[dir] || a.diff == nil {
+	if d == nil || a.diff == nil {
 		return
 	}
-	changed := slices.ContainsFunc(a.diff.Changed(dir), func(name string) bool { return path.Dir(name) == dir && snapshot.IsConfiguration(name) })
-	if changed {
-		note := diag.Notef(diag.NotARoot, "%s has changed, but has no backend or provider, and nothing calls it", a.shown(dir))
+	why := "has no backend or provider, and nothing calls it"
+	if a.after.called[dir] {
+		if !d.hasBackend || a.after.sourced[dir] {
+			return
+		}
+		why = "is called as a module, although it has a backend"
+	}
+	isOwn := func(name string) bool { return path.Dir(name) == dir && snapshot.IsConfiguration(name) }
+	if slices.ContainsFunc(a.diff.Changed(dir), isOwn) {
+		note := diag.Notef(diag.NotARoot, "%s has changed, and is not taken as a root: it %s", a.shown(dir), why)
 		a.notes = append(a.notes, note.WithFix("if it is a root module, add it by name"))
 	}
 }

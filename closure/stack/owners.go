@@ -54,13 +54,6 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 	}
 	slices.SortFunc(roots, func(a, b *root) int { return strings.Compare(a.dir, b.dir) })
 	roots = slices.Compact(roots)
-	// A state that has moved with its root belongs to the new directory.
-	if isCertain && len(roots) > 1 {
-		standing := slices.DeleteFunc(slices.Clone(roots), func(r *root) bool { return r.deleted })
-		if len(standing) == 1 {
-			return standing, true
-		}
-	}
 	return roots, isCertain && len(roots) == 1
 }
 

@@ -99,13 +99,12 @@ func (v view) locateAll(err error) error {
 // load does all that needs the root's tree. It touches no other root, so roots load in parallel.
 func (a *analysis) load(r *root) {
 	r.outputs = map[string]bool{}
-	now := a.after.dirs[r.dir]
-	r.deleted = now == nil || a.after.called[r.dir] && !a.after.isRoot(r.dir) && a.lostItsState(r.dir)
+	r.deleted = a.isDeleted(r.dir)
 	if r.deleted {
 		a.compareDeleted(r)
 		return
 	}
-	r.unit, r.view = now.unit, a.after.viewOf(r.dir)
+	r.unit, r.view = a.after.unitIn(r.dir), a.after.viewOf(r.dir)
 	tree, err := a.loadTree(a.after, r.dir)
 	if err == nil && a.before != nil {
 		err = a.compare(r, tree)
@@ -123,11 +122,6 @@ func (a *analysis) load(r *root) {
 	r.reads = append(r.reads, r.terragruntReads()...)
 	backend, states := a.after.statesOf(r.dir, values)
 	r.backend, r.states = backend, append(r.states, states...)
-}
-
-// lostItsState reports whether a directory that is now called as a module no longer says where its state is.
-func (a *analysis) lostItsState(dir string) bool {
-	return a.before != nil && a.before.isRoot(dir) && !a.after.dirs[dir].hasBackend && (a.before.dirs[dir].hasBackend || a.before.dirs[dir].unit != nil)
 }
 
 func (a *analysis) giveUp(r *root, problem error) {

@@ -162,6 +162,7 @@ func (a *analysis) run(ctx context.Context) error {
 	if err := inParallel(ctx, a.roots, a.load); err != nil {
 		return err
 	}
+	a.dropMoved()
 	return a.linkRoots()
 }
 

@@ -41,6 +41,8 @@ type survey struct {
 	dirs map[string]*directory
 	// called holds the directories that are called as modules, or whose terragrunt.hcl is only included.
 	called map[string]bool
+	// sourced holds the directories that are the source of a Terragrunt unit.
+	sourced map[string]bool
 	// settingFiles lists the files that a command line may name: those of variables and of backends.
 	settingFiles []string
 	stackFiles   []string // Terragrunt's
@@ -56,7 +58,10 @@ type directory struct {
 }
 
 func (a *analysis) newSurvey(fsys fs.FS) *survey {
-	s := &survey{files: snapshot.New(fsys), top: a.options.Dir, summaries: a.summaries, dirs: map[string]*directory{}, called: map[string]bool{}}
+	s := &survey{
+		files: snapshot.New(fsys), top: a.options.Dir, summaries: a.summaries,
+		dirs: map[string]*directory{}, called: map[string]bool{}, sourced: map[string]bool{},
+	}
 	s.units.Files = s.files
 	return s
 }
@@ -73,9 +78,10 @@ func (s *survey) scan(ctx context.Context) error {
 		if d.unit == nil {
 			continue
 		}
-		for _, name := range d.unit.Files {
+		s.sourced[d.unit.Module] = true
+		for _, name := range d.unit.Includes {
 			parent := s.dirs[path.Dir(name)]
-			isOnlyIncluded := parent != nil && parent != d && !parent.hasSource && path.Base(name) == terragrunt.FileName && slices.Contains(d.unit.Includes, name)
+			isOnlyIncluded := parent != nil && parent != d && !parent.hasSource && path.Base(name) == terragrunt.FileName
 			if isOnlyIncluded {
 				s.called[parent.name] = true
 			}
