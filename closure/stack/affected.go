@@ -106,6 +106,18 @@ func (r Reason) String() string {
 //
 // What is wrong with a root or a link is among the diagnostics. The error is for wrong options, and for an ended ctx.
 func Affected(ctx context.Context, before, after fs.FS, options Options) (*Impact, error) {
+	a, err := newComparison(before, after, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.run(ctx); err != nil {
+		return nil, err
+	}
+	a.spread()
+	return a.impact(), nil
+}
+
+func newComparison(before, after fs.FS, options Options) (*analysis, error) {
 	if before == nil {
 		return nil, diag.Errorf(diag.Usage, "no earlier file system was given")
 	}
@@ -117,11 +129,7 @@ func Affected(ctx context.Context, before, after fs.FS, options Options) (*Impac
 	a.diff = &snapshot.Diff{Before: a.before.files, After: a.after.files}
 	a.after.units.Diff = a.diff
 	a.moduleChange = sync.OnceValue(a.findModuleChange)
-	if err := a.run(ctx); err != nil {
-		return nil, err
-	}
-	a.spread()
-	return a.impact(), nil
+	return a, nil
 }
 
 func (a *analysis) impact() *Impact {

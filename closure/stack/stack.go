@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -118,7 +119,7 @@ func (s *Stack) Diagnostics() diag.List { return slices.Clone(s.diagnostics) }
 // analysis is the work of one call. Directories in it are within the file system.
 type analysis struct {
 	options   Options
-	summaries *summaryCache
+	summaries summary.Cache
 	after     *survey
 	// before and diff are nil where only one version is read.
 	before *survey

@@ -34,7 +34,7 @@ func (c *summaryCache) Put(key string, value []byte) { c.entries.Store(key, valu
 type survey struct {
 	files     *snapshot.FS
 	top       string
-	summaries *summaryCache
+	summaries summary.Cache
 	units     terragrunt.Reader
 
 	// dirs holds the directories with configuration: those below top, and those that they call.

@@ -121,7 +121,7 @@ func warnIfBehind(ctx context.Context, dir, commit, revision string) diag.List {
 	if err != nil || behind == 0 || shallow == "true" { // a shallow clone cannot tell
 		return nil
 	}
-	return diag.List{diag.Warningf(diag.UnseenChanges, "%s has commits that this branch lacks, and undoing them counts as a change", revision).
+	return diag.List{diag.Warningf(diag.BranchBehind, "%s has commits that this branch lacks, and undoing them counts as a change", revision).
 		WithFix("merge or rebase").WithFix("compare with the merge base, as --changed %s", quote.Shell(revision+"..."))}
 }
 

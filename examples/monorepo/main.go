@@ -1,0 +1,73 @@
+// Command monorepo is a pull-request check for a repository of root modules. It prints, as Markdown,
+// the roots that a branch affects, and a plan of only the affected blocks in each. Run it at the top:
+//
+//	monorepo origin/main... > comment.md
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/exec"
+
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/closure/stack"
+	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
+	"github.com/tfclosure/tfclosure/report"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: monorepo REVISION")
+	}
+	if err := check(context.Background(), os.Stdout, os.Args[1]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func check(ctx context.Context, out io.Writer, revision string) error {
+	before, err := gitfs.Open(ctx, ".", revision)
+	if err != nil {
+		return err
+	}
+	defer before.Close()
+	impact, err := stack.Affected(ctx, before, os.DirFS("."), stack.Options{})
+	if err != nil {
+		return err
+	}
+	if err := report.Affected(*impact).WriteMarkdown(out, report.MarkdownOptions{}); err != nil {
+		return err
+	}
+	for _, root := range impact.Roots {
+		if root.Deleted {
+			return fmt.Errorf("%s is deleted: destroy it first", root.Dir)
+		}
+		fmt.Fprintf(out, "\n### Plan of %#q\n\n", root.Dir)
+		if err := plan(ctx, out, root); err != nil {
+			return fmt.Errorf("%s: %w", root.Dir, err)
+		}
+	}
+	return nil
+}
+
+// plan sees the old outputs of the roots in root.After, since those are not applied yet.
+func plan(ctx context.Context, out io.Writer, root stack.AffectedRoot) error {
+	if output, err := exec.CommandContext(ctx, "terraform", "-chdir="+root.Dir, "init", "-input=false").CombinedOutput(); err != nil {
+		return fmt.Errorf("init: %w\n%s", err, output)
+	}
+	r, err := runner.New(ctx, runner.Options{Dir: root.Dir, Engine: "terraform"})
+	if err != nil {
+		return err
+	}
+	request := runner.Request{Changed: root.Changed()}
+	if root.Everything {
+		request = runner.Request{All: true}
+	}
+	result, err := r.Plan(ctx, request)
+	if err != nil {
+		return err
+	}
+	return report.Report{Plan: result.Plan, Scope: result.Scope}.WriteMarkdown(out, report.MarkdownOptions{})
+}
