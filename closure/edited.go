@@ -48,7 +48,7 @@ func (b *builder) selectEdited() {
 	}
 	var doubtful []seed
 	from := instances.Sources{Instances: target.NewSet(sources...), Services: services, Deferral: true}
-	for _, found := range b.narrowDependents(from, b.downstreamOf(from)) {
+	for _, found := range b.narrowDependents(from, b.candidatesFor(from)) {
 		if isRootOutput(found.block) {
 			b.addBlock(found.block, Dependent, found.trail)
 		} else if isStored(found.block) {
@@ -77,6 +77,17 @@ func (b *builder) selectDoubtful(seeds []seed) {
 			b.addWrite(found)
 		}
 	}
+}
+
+// candidatesFor returns the blocks that may depend on the sources, within their module instances if that is sure to be enough.
+func (b *builder) candidatesFor(sources instances.Sources) []dependent {
+	everywhere := b.downstreamOf(sources)
+	mayWaitForAnother := func(found dependent) bool { return found.block.Kind() == target.Data }
+	isOrphan := func(selector target.Address) bool { return !b.declares(selector.Block()) }
+	if len(sources.Services) > 0 || slices.ContainsFunc(everywhere, mayWaitForAnother) || slices.ContainsFunc(slices.Collect(sources.Instances.All()), isOrphan) {
+		return everywhere
+	}
+	return slices.Collect(b.dependentBlocksOf(sources.Instances))
 }
 
 // downstreamOf returns the blocks that depend on the sources in any module instance. A source can be among them.

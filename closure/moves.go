@@ -104,6 +104,9 @@ func (s *Scope) impliesMove(block target.Block) bool {
 	if node.Repetition == graph.Single {
 		leaving = target.IntKey(0)
 	}
+	if s.model != nil && block.Kind() == target.Resource { // it has indexed the state already
+		return s.model.StoresKey(block, leaving)
+	}
 	address, _ := block.Address()
 	depth := len(slices.Collect(address.Steps())) - 1
 	leaves := func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving }

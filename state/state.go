@@ -7,6 +7,7 @@ package state
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -236,20 +237,14 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 	filtered := s.derive()
 	filtered.resources = nil
 	for _, r := range s.resources {
-		all := r.objects()
-		kept := map[target.Object]Object{}
-		for _, object := range all {
-			if keep(object.id.Address) {
-				kept[object.id] = object
-			}
-		}
-		switch len(kept) {
+		d := newDraft(r)
+		all := len(d.objects)
+		maps.DeleteFunc(d.objects, func(id target.Object, _ Object) bool { return !keep(id.Address) })
+		switch len(d.objects) {
 		case 0:
-		case len(all):
+		case all:
 			filtered.resources = append(filtered.resources, r)
 		default:
-			d := newDraft(r)
-			d.objects = kept
 			filtered.resources = append(filtered.resources, d.encode(r.address))
 		}
 	}

@@ -11,8 +11,10 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/scenario"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -41,7 +43,12 @@ func TestTwoTenantsArePlannedAtOnceAndBothApplied(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": tenantsConfig, "tenants.yaml": "{a: 1, b: 1, c: 1}"})
 		w.Write(enginetest.Files{"tenants.yaml": "{a: 2, b: 2, c: 2}"})
-		r := runnerFor(t, w)
+		l, closer, err := ledgerdb.Open(t.Context(), w.Path("../../ledger.db"))
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = closer.Close() })
+		rules := lifecycle.Workspace{Name: "tenants", CancelOnlyConflicting: true}
+		r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: engine, Ledger: l, Workspace: rules})
+		require.NoError(t, err)
 		var specs []*closure.Spec
 		for _, key := range []string{"a", "b"} {
 			request := instancesOf(t, fmt.Sprintf("terraform_data.dns[%q]", key))
@@ -135,18 +142,23 @@ resource "terraform_data" "app" { input = [for key in [var.env, var.auto, var.fi
 	assert.False(t, result.Scope.Covers(target.MustParse(`terraform_data.pool["weak"]`)))
 }
 
-func TestChangedByValueLooksPastIgnoredFiles(t *testing.T) {
+func TestChangedByValueFindsTheFileBehindAnUnknownPath(t *testing.T) {
 	w := enginetest.New(t, "terraform", enginetest.Files{
 		".gitignore": "*.log\n.terraform*\n*.tfstate*\n", "a.txt": "a",
 		"main.tf": `
-resource "terraform_data" "name" { input = "a.txt" }
-resource "terraform_data" "reader" { input = file(terraform_data.name.output) }`,
+resource "terraform_data" "name" { input = "a" }
+resource "terraform_data" "reader" { input = file("${terraform_data.name.output}.txt") }`,
 	})
 	w.Commit()
 	w.Run("apply", "-auto-approve")
 	w.Write(enginetest.Files{"debug.log": "noise"})
 	r, request := runnerFor(t, w), runner.Request{ChangedSince: "HEAD", Instances: true}
 	result, err := r.Scope(t.Context(), request)
+	require.NoError(t, err)
+	assert.Zero(t, result.Scope.Write().Len())
+
+	w.Write(enginetest.Files{"README.md": "The state shows that this is not the file."})
+	result, err = r.Scope(t.Context(), request)
 	require.NoError(t, err)
 	assert.Zero(t, result.Scope.Write().Len())
 

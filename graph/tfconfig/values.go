@@ -38,7 +38,7 @@ func (d Difference) Values(inputs Inputs) *Values {
 	if d.found == nil {
 		return d.After.Values(inputs)
 	}
-	return (*Values)(instances.Since(d.After.tree(), *d.found, d.After.given(inputs)).Handle())
+	return (*Values)(instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil).Handle())
 }
 
 func (c *Config) given(inputs Inputs) values.Given {

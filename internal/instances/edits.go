@@ -28,18 +28,24 @@ type Edit struct {
 }
 
 // Since returns the values of a tree, with the edits since the tree that it was compared with.
-func Since(tree *config.Tree, difference compare.Difference, given values.Given) *Values {
+// The state may be nil. With it, fewer instances count as edited for a path that is not known.
+func Since(tree *config.Tree, difference compare.Difference, given values.Given, st State) *Values {
 	if difference.Earlier == nil {
 		return Of(tree, given)
 	}
 	newer, older := values.Of(tree, given), values.Of(difference.Earlier, given)
 	newer.Inputs.Edits = difference.Files(&newer.Inputs, &older.Inputs)
-	older.Inputs.FS = difference.EarlierFiles()
+	older.Inputs.FS = difference.EarlierFiles(false)
 	newer.Inputs.ProviderVersions = strings.Join(difference.Upgraded, " ")
 
 	v := newValues(tree, newer)
-	c := &comparison{Values: v, difference: difference, older: older.Root(), edits: &Edits{}}
+	c := &comparison{Values: v, difference: difference, older: older.Root(), edits: &Edits{}, same: map[*eval.Block]bool{}}
 	c.origins = newOrigins(v, difference, c.older)
+	if st != nil {
+		withIgnored := *older
+		withIgnored.Inputs.FS = difference.EarlierFiles(true)
+		c.recheck = newRecheck(withIgnored, *newer, st)
+	}
 	blocks := slices.Clone(difference.Changed)
 	for e := range tree.Graph.Downstream(difference.Changed...) {
 		blocks = append(blocks, e.From)
@@ -57,7 +63,9 @@ type comparison struct {
 	difference compare.Difference
 	older      *eval.Scope
 	origins    *origins
+	recheck    *recheck
 	edits      *Edits
+	same       map[*eval.Block]bool
 }
 
 func (c *comparison) compare(block target.Block) {
@@ -80,11 +88,7 @@ func (c *comparison) compare(block target.Block) {
 
 func (c *comparison) outputDiffers(name string) bool {
 	was := c.older.Named(target.Output, name)
-	if was == nil {
-		return true
-	}
-	now := c.root.Digest(c.root.Named(target.Output, name).Value)
-	return now.Sum != c.older.Digest(was.Value).Sum || now.Doubt != ""
+	return was == nil || !c.equal(was.Value, c.root.Named(target.Output, name).Value)
 }
 
 // isRewired reports whether a block is new, or has other providers, imports or actions than it had.
@@ -114,12 +118,12 @@ func (c *comparison) differing(block target.Block) []Edit {
 	before := surveyOf(c.older, block.Module(), block, target.Key{}).places
 	unmatched := make(map[identity]place, len(before))
 	for _, p := range before {
-		unmatched[identity{p.block.Module(), p.key}] = p
+		unmatched[identity{p.block.Scope().Address(), p.key}] = p
 	}
 	rewired := c.isRewired(block)
 	var edits []Edit
 	for _, p := range surveyOf(c.root, block.Module(), block, target.Key{}).places {
-		id := identity{p.block.Module(), p.key}
+		id := identity{p.block.Scope().Address(), p.key}
 		was, existed := unmatched[id]
 		delete(unmatched, id)
 		var detail string
@@ -128,7 +132,7 @@ func (c *comparison) differing(block target.Block) []Edit {
 			detail = "it is new" + c.origins.of(block, p.address())
 		case rewired:
 			detail = "it has another provider or other actions"
-		default:
+		case !c.sameThroughout(block, was.block, p.block):
 			detail = c.differenceOf(block, was, p)
 		}
 		if detail != "" {
@@ -136,7 +140,7 @@ func (c *comparison) differing(block target.Block) []Edit {
 		}
 	}
 	for _, p := range before {
-		if _, gone := unmatched[identity{p.block.Module(), p.key}]; gone {
+		if _, gone := unmatched[identity{p.block.Scope().Address(), p.key}]; gone {
 			edits = append(edits, Edit{p.address(), "it is gone" + c.origins.of(block, p.address())})
 		}
 	}
@@ -159,7 +163,7 @@ func (c *comparison) differenceOf(block target.Block, was, now place) string {
 			return name() + " differs, and the block reads " + strings.Join(newer.Files, ", ") + c.origins.of(block, now.address())
 		case before.Sum != after.Sum:
 			return name() + " differs" + c.origins.of(block, now.address())
-		case after.Doubt != "" && !namesOutputFile(block, argument):
+		case after.Doubt != "" && !namesOutputFile(block, argument) && !c.recheck.clears(block, now, i):
 			return name() + " depends on " + after.Doubt
 		}
 	}

@@ -105,5 +105,17 @@ func (s *stored) attributesOf(instance target.Address) (cty.Value, bool) {
 	if !found {
 		return cty.NilVal, false
 	}
-	return eval.DecodeJSON(raw)
+	decoded, ok := eval.DecodeJSON(raw)
+	if !ok || decoded.IsNull() || !decoded.Type().IsObjectType() {
+		return cty.NilVal, false
+	}
+	attributes := decoded.AsValueMap()
+	for name, v := range attributes {
+		// An attribute that can have any type is recorded together with its type.
+		ty := v.Type()
+		if ty.IsObjectType() && len(ty.AttributeTypes()) == 2 && ty.HasAttribute("type") && ty.HasAttribute("value") {
+			attributes[name] = v.GetAttr("value")
+		}
+	}
+	return cty.ObjectVal(attributes), true
 }

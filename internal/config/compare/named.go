@@ -132,14 +132,23 @@ func isWithin(name, dir string) bool {
 
 func dataDirOf(m *meaning) string { return m.Source.Resolve(cmp.Or(m.Options.DataDir, ".terraform")) }
 
-// EarlierFiles returns the earlier tree's files, with the downloaded modules of the newer one.
-func (d Difference) EarlierFiles() fs.FS { return earlierFiles(d) }
+// EarlierFiles returns the earlier tree's files, with the downloaded modules
+// of the newer one and, if asked, with the files that version control ignores there.
+func (d Difference) EarlierFiles(withIgnored bool) fs.FS {
+	return earlierFiles{d, withIgnored && d.Ignored != nil}
+}
 
-type earlierFiles Difference
+type earlierFiles struct {
+	Difference
+	withIgnored bool
+}
 
 func (e earlierFiles) Open(name string) (fs.File, error) {
 	if dataDir := dataDirOf(e.older); isWithin(name, dataDir) {
 		return e.newer.Source.FS.Open(path.Join(dataDirOf(e.newer), strings.TrimPrefix(name, dataDir)))
+	}
+	if e.withIgnored && e.Ignored(name) {
+		return e.newer.Source.FS.Open(path.Join(e.newer.top, name))
 	}
 	return e.older.Source.FS.Open(name)
 }

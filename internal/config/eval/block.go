@@ -88,8 +88,8 @@ func (s *Scope) Block(kind target.Kind, name string) *Block {
 // Address selects all instances of the block in its module instance.
 func (b *Block) Address() target.Address { return b.address }
 
-// Module returns the module instance that the block is in.
-func (b *Block) Module() target.Address { return b.scope.address }
+// Scope returns the module instance that the block is in.
+func (b *Block) Scope() *Scope { return b.scope }
 
 // Keys returns the keys of the instances, if they are known. A block that is not repeated has the zero key.
 func (b *Block) Keys() ([]target.Key, bool) {
@@ -256,7 +256,7 @@ func (b *Block) setting(f *frame) *Value {
 		name, _ := toKey(f.evaluate(source.Expr), false)
 		values = append(values, unknown("source "+name.String())) // as a string it would name the module's directory
 	}
-	if b.repetition == once {
+	if b.open { // known keys are compared one by one
 		values = append(values, b.Expansion().Value)
 	}
 	return unknown("module call", values...)

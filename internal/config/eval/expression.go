@@ -3,6 +3,7 @@ package eval
 import (
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -184,11 +185,15 @@ func (f *frame) template(e *hclsyntax.TemplateExpr) *Value {
 		return f.evaluate(e.Parts[0])
 	}
 	return f.compute("template", cty.String, f.all(e.Parts...), func(values []cty.Value) (cty.Value, bool) {
-		parts := make([]hclsyntax.Expression, len(values))
-		for i, v := range values {
-			parts[i] = literal(v)
+		var joined strings.Builder
+		for _, v := range values {
+			part, err := convert.Convert(v, cty.String)
+			if err != nil || part.IsNull() {
+				return cty.NilVal, false
+			}
+			joined.WriteString(part.AsString())
 		}
-		return byHCL(&hclsyntax.TemplateExpr{Parts: parts})
+		return cty.StringVal(joined.String()), true
 	})
 }
 

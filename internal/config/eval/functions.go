@@ -44,8 +44,8 @@ var functions = map[string]function.Function{
 	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
 	"toset": stdlib.MakeToFunc(cty.Set(cty.DynamicPseudoType)),
 
-	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": decoder(stdlib.JSONDecodeFunc), "jsonencode": stdlib.JSONEncodeFunc,
-	"yamldecode": decoder(yaml.YAMLDecodeFunc), "yamlencode": yaml.YAMLEncodeFunc,
+	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": decoder(decodeJSON), "jsonencode": stdlib.JSONEncodeFunc,
+	"yamldecode": decoder(decodeYAML), "yamlencode": yaml.YAMLEncodeFunc,
 	"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
 	"md5":          hexDigest(md5.New), "sha1": hexDigest(sha1.New), "sha256": hexDigest(sha256.New),
 }
@@ -88,13 +88,22 @@ func hexDigest(newHash func() hash.Hash) function.Function {
 }
 
 // decoder leaves alone a document that could overflow the stack.
-func decoder(fn function.Function) function.Function {
+func decoder(decode func(string) (cty.Value, error)) function.Function {
 	return define(func(v []cty.Value) (cty.Value, error) {
 		if nestsTooDeeply(v[0].AsString()) {
 			return cty.DynamicVal, nil
 		}
-		return fn.Call(v)
+		return decode(v[0].AsString())
 	}, cty.String)
+}
+
+func decodeJSON(document string) (cty.Value, error) {
+	return stdlib.JSONDecode(cty.StringVal(document))
+}
+
+// decodeYAML does in one pass what the library's function does in two.
+func decodeYAML(document string) (cty.Value, error) {
+	return yaml.Standard.Unmarshal([]byte(document), cty.DynamicPseudoType)
 }
 
 func nestsTooDeeply(document string) bool {

@@ -52,11 +52,6 @@ func (b *Block) Instance(key target.Key) Instance {
 	if b.open {
 		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding().Range(), Value: b.expansion.Value})
 	}
-	for s := b.scope; s.call != nil; s = s.call.scope {
-		if s.call.open {
-			instance.Arguments = append(instance.Arguments, Argument{Name: "module instances", At: s.call.deciding().Range(), Value: s.call.expansion.Value})
-		}
-	}
 	if call := b.scope.call; call != nil {
 		instance.Arguments = append(instance.Arguments, Argument{Name: "module call", At: call.body.Range(), Value: b.scope.setting})
 	}

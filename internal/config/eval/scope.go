@@ -73,8 +73,7 @@ type Scope struct {
 	call    *Block // nil for the root
 	each    *iteration
 	// reads is what the instance's existence depends on, and what its calls wait for.
-	reads *Reads
-	// setting stands for the meta-arguments of its calls.
+	reads   *Reads
 	setting *Value
 
 	named  map[declaration]*Result
@@ -97,6 +96,9 @@ func New(root Module, inputs Inputs) *Scope {
 
 // Address returns the module instance. A step has no key where the scope stands for any instance of that call.
 func (s *Scope) Address() target.Address { return s.address }
+
+// Setting returns an unknown that stands for the meta-arguments of the calls that lead to the module instance.
+func (s *Scope) Setting() *Value { return s.setting }
 
 // Evaluate evaluates an expression as if it were a local value of the module.
 func (s *Scope) Evaluate(expr hclsyntax.Expression) *Result {

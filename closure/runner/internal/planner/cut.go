@@ -44,7 +44,7 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, layo
 		}
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
-	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, request)}
+	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, withoutUnread(request, scope, layout))}
 	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
 	s.opened = configslice.OpenedPaths(in.Tree, request.Blocks)
 	var text bytes.Buffer
@@ -55,6 +55,15 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, layo
 	s.state = text.Bytes()
 	s.Slice, err = configslice.Cut(in.Tree, request)
 	return s, err
+}
+
+// withoutUnread drops the data sources of which the engine reads no instance.
+func withoutUnread(request configslice.Request, scope *closure.Scope, layout *instances.Layout) configslice.Request {
+	request.Blocks = slices.DeleteFunc(slices.Clone(request.Blocks), func(b target.Block) bool {
+		address, _ := b.Address()
+		return layout != nil && b.Kind() == target.Data && !scope.Write().Overlaps(address) && !scope.Read().Overlaps(address)
+	})
+	return request
 }
 
 func stateOf(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, destroy bool) *state.State {

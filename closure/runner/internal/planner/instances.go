@@ -46,7 +46,8 @@ func given(setup *workspace.Setup, tree *config.Tree) values.Given {
 
 // compareWith compares the tree with an earlier one, whose root module is in dir.
 // For a closure of instances it compares their values too, while the earlier files are still there.
-func (p Planner) compareWith(ctx context.Context, tree *config.Tree, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
+func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
+	tree := in.Tree
 	if !p.Request.Instances {
 		difference, err := compare.Since(tree, before, dir)
 		return difference, nil, err
@@ -57,7 +58,8 @@ func (p Planner) compareWith(ctx context.Context, tree *config.Tree, before fs.F
 		return difference, nil, err
 	}
 	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
-	return difference, (*tfconfig.Values)(instances.Since(tree, difference, given(p.Setup, tree)).Handle()), nil
+	compared := instances.Since(tree, difference, given(p.Setup, tree), stateview.View{State: in.State})
+	return difference, (*tfconfig.Values)(compared.Handle()), nil
 }
 
 // layoutOf returns nil for a scope of whole blocks.

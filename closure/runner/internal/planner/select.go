@@ -44,7 +44,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	}
 	everything := q.All
 	if q.ChangedSince != "" {
-		difference, values, err := p.changesSince(ctx, in.Tree, q.ChangedSince)
+		difference, values, err := p.changesSince(ctx, in, q.ChangedSince)
 		if err != nil {
 			return outcome, err
 		}
@@ -98,12 +98,12 @@ func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
 	return blocks
 }
 
-func (p Planner) changesSince(ctx context.Context, tree *config.Tree, revision string) (compare.Difference, *tfconfig.Values, error) {
+func (p Planner) changesSince(ctx context.Context, in workspace.Inputs, revision string) (compare.Difference, *tfconfig.Values, error) {
 	before, err := openRevision(ctx, p.Setup.Root, revision)
 	if err != nil {
 		return compare.Difference{}, nil, err
 	}
-	difference, values, err := p.compareWith(ctx, tree, before, before.dir)
+	difference, values, err := p.compareWith(ctx, in, before, before.dir)
 	err = cmp.Or(before.Close(), err) // a file that git could not give has been taken as missing
 	difference.Notes = append(difference.Notes, before.warnings...)
 	if difference.Unbounded != "" {
