@@ -10,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -37,46 +35,28 @@ type divergence struct {
 
 // trial is one random workspace on one engine.
 type trial struct {
-	t       *testing.T
-	engine  string
-	seed    uint64
-	request *runner.Request // chosen once, from the first full plan
-	outcome string
-	causes  []closure.Cause // why the scope widened
+	t        *testing.T
+	engine   string
+	seed     uint64
+	request  *runner.Request // chosen once, from the first full plan
+	outcome  string
+	causes   []closure.Cause // why the scope widened
+	narrowed []string        // the selections that Instances has made smaller
 }
 
 // TestRandomWorkspaces holds the closure to the real engines, which take turns.
 // TFCLOSURE_TEST_SEEDS=FROM-TO runs other seeds, and TFCLOSURE_TEST_SHRINK=0 skips shrinking.
 func TestRandomWorkspaces(t *testing.T) {
-	from, to := uint64(0), uint64(35)
-	if seeds := os.Getenv("TFCLOSURE_TEST_SEEDS"); seeds != "" {
-		_, err := fmt.Sscanf(seeds, "%d-%d", &from, &to)
-		require.NoError(t, err)
-	}
 	// The engines live for a twentieth of a second, too short to gain from threads or from collecting garbage.
 	t.Setenv("GOGC", cmp.Or(os.Getenv("GOGC"), "off"))
 	t.Setenv("GOMAXPROCS", "1")
-	var mu sync.Mutex
-	outcomes, widenings := map[string]int{}, map[closure.Cause]int{}
-	t.Cleanup(func() {
-		t.Log(outcomes, widenings)
-		total := 0
-		for _, n := range outcomes {
-			total += n
-		}
-		assert.LessOrEqual(t, outcomes["invalid"], total/10+1, "the generator's workspaces must be valid")
-	})
-	for seed := from; seed <= to; seed++ {
+	census := newCensus(t)
+	for _, seed := range randomSeeds(t) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			tr, c := &trial{t: t, engine: []string{"terraform", "tofu"}[seed%2], seed: seed}, randomws.Generate(seed)
 			found := tr.run(c)
-			mu.Lock()
-			outcomes[tr.outcome]++
-			for _, cause := range tr.causes {
-				widenings[cause]++
-			}
-			mu.Unlock()
+			census.add(tr)
 			if found == nil {
 				return
 			}
@@ -146,7 +126,9 @@ func (tr *trial) run(c randomws.Case) *divergence {
 	tr.outcome = "diverged"
 	var log []string
 	r := loggingRunner(tr.t, w, &log)
-	changed, err := r.Plan(tr.t.Context(), runner.Request{ChangedSince: "HEAD"})
+	sinceHead := runner.Request{ChangedSince: "HEAD", Instances: tr.usesInstances()}
+	tr.noteNarrowing(r, "--changed", sinceHead)
+	changed, err := r.Plan(tr.t.Context(), sinceHead)
 	if err == nil && changed.Scope.Covers(target.Address{}) {
 		err = errors.New("it fell back to a full plan")
 	}
@@ -163,7 +145,9 @@ func (tr *trial) run(c randomws.Case) *divergence {
 	}
 	if tr.request == nil {
 		tr.request = chooseRequest(tr.seed, full)
+		tr.request.Instances = tr.usesInstances()
 	}
+	tr.noteNarrowing(r, "the chosen request", *tr.request)
 	return tr.scoped(w, r, full, &log)
 }
 

@@ -1,0 +1,83 @@
+package runner_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner"
+	"github.com/tfclosure/tfclosure/internal/testing/randomws"
+)
+
+func randomSeeds(t *testing.T) []uint64 {
+	ranges := [][2]uint64{{0, 27}, {randomws.FirstKeyed, randomws.FirstKeyed + 19}}
+	if chosen := os.Getenv("TFCLOSURE_TEST_SEEDS"); chosen != "" {
+		ranges = ranges[:1]
+		_, err := fmt.Sscanf(chosen, "%d-%d", &ranges[0][0], &ranges[0][1])
+		require.NoError(t, err)
+	}
+	var seeds []uint64
+	for _, r := range ranges {
+		for seed := r[0]; seed <= r[1]; seed++ {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds
+}
+
+// census counts what came of the trials, so that a run shows how much it has proven.
+type census struct {
+	mu        sync.Mutex
+	trials    int
+	outcomes  map[string]int
+	widenings map[closure.Cause]int
+	narrowed  map[string]int
+}
+
+func newCensus(t *testing.T) *census {
+	c := &census{outcomes: map[string]int{}, widenings: map[closure.Cause]int{}, narrowed: map[string]int{}}
+	t.Cleanup(func() {
+		t.Logf("%d seeds\noutcomes: %v\nwidenings: %v\nnarrowed: %v", c.trials, c.outcomes, c.widenings, c.narrowed)
+		assert.LessOrEqual(t, c.outcomes["invalid"], c.trials/10+1, "the generator's workspaces must be valid")
+	})
+	return c
+}
+
+func (c *census) add(tr *trial) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.trials++
+	c.outcomes[tr.outcome]++
+	for _, cause := range tr.causes {
+		c.widenings[cause]++
+	}
+	for _, selection := range tr.narrowed {
+		c.narrowed[selection]++
+	}
+}
+
+// usesInstances leaves one seed in five, on each engine, to the closures of whole blocks.
+func (tr *trial) usesInstances() bool { return tr.seed%5 != 0 }
+
+// noteNarrowing records whether Instances has changed what a request holds. It runs no plan.
+func (tr *trial) noteNarrowing(r *runner.Runner, selection string, request runner.Request) {
+	if !request.Instances {
+		return
+	}
+	narrow, narrowErr := r.Scope(tr.t.Context(), request)
+	request.Instances = false
+	whole, wholeErr := r.Scope(tr.t.Context(), request)
+	if errors.Join(narrowErr, wholeErr) != nil {
+		return
+	}
+	held := func(s *closure.Scope) string { return s.Write().Union(s.Read()).String() }
+	if held(narrow.Scope) != held(whole.Scope) {
+		tr.narrowed = append(tr.narrowed, selection)
+	}
+}
