@@ -72,7 +72,7 @@ func (b *Block) instance(key target.Key, seen view) entry {
 	address := b.address.WithKey(key)
 	read := Reading(Read{Address: address, At: seen.at})
 	if b.kind != target.Module {
-		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read}
+		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read, echo: b.echoOf(key)}
 		if recorded := b.scope.inputs.Recorded; recorded != nil {
 			if attributes, found := recorded(address); found {
 				v = known(attributes)

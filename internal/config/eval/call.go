@@ -66,6 +66,8 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 		return result.with(secret)
 	case strings.HasPrefix(name, "provider::"):
 		return unknown(f.inputs.ProviderVersions, result)
+	case readsFile(name) && form == "":
+		return f.readingUnknownPath(result, name, arguments)
 	case readsFile(name):
 		return result.with(readsAnyFile)
 	}

@@ -1,0 +1,77 @@
+package eval
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// A terraform_data gives back its input. Modules pass a file's path through one, so
+// that the file is read only after something has built it. The path stays unknown,
+// but while that resource has no change, it is the configured one and not just any.
+
+// echoOf returns what an instance's attributes are once it is applied, or nil if they are not its input.
+func (b *Block) echoOf(key target.Key) func() *Value {
+	input := b.body.Attributes["input"]
+	isTerraformData := b.kind == target.Resource && strings.HasPrefix(b.name, "terraform_data.")
+	if !isTerraformData || input == nil || slices.ContainsFunc(b.body.Blocks, ignoresChanges) {
+		return nil
+	}
+	var attributes *Value
+	return func() *Value {
+		if attributes != nil {
+			return attributes
+		}
+		attributes = givenUp(input.SrcRange) // what a cycle finds
+		v := b.scope.run(b.iterate(key), input.SrcRange, func(f *frame) *Value { return f.evaluate(input.Expr) }).Value
+		both := []entry{{key: target.StringKey("input"), value: v}, {key: target.StringKey("output"), value: v}}
+		attributes = &Value{constant: cty.DynamicVal, items: collect(false, both)}
+		return attributes
+	}
+}
+
+func ignoresChanges(nested *hclsyntax.Block) bool {
+	return nested.Body.Attributes["ignore_changes"] != nil
+}
+
+// maxEchoes bounds the work on a path, and so ends a cycle.
+const maxEchoes = 32
+
+// onceApplied returns what is known of a value if the terraform_data that it comes from has no change.
+func (f *frame) onceApplied(v *Value) *Value {
+	f.steps++
+	switch {
+	case f.steps > maxEchoes:
+		return v
+	case v.echo != nil:
+		return v.echo()
+	case v.operation != "index":
+		return v
+	}
+	whole := f.onceApplied(v.operands[0])
+	if whole == v.operands[0] {
+		return v
+	}
+	return f.onceApplied(f.index(whole, v.operands[1], hcl.Range{}))
+}
+
+// readingUnknownPath completes the call of a file function whose path is not known.
+func (f *frame) readingUnknownPath(call *Value, function string, arguments []*Value) *Value {
+	if len(arguments) == 0 {
+		return call.with(readsAnyFile)
+	}
+	aside := &frame{Scope: f.Scope, templates: f.templates} // what this touches is none of the engine's needs
+	path := aside.onceApplied(arguments[0])
+	content := aside.fileFunction(function, append([]*Value{path}, arguments[1:]...))
+	if content == nil {
+		return call.with(readsAnyFile)
+	}
+	f.files = append(f.files, aside.files...)
+	call.operands = append(slices.Clip(call.operands), content)
+	return call
+}
