@@ -109,8 +109,13 @@ func branches(steps []plan.Step) []string {
 // diagram draws the start of a cascade in Mermaid. A link that is not proven is dotted.
 func diagram(steps []plan.Step) string {
 	const maxNodes = 40
+	const maxDepthAcross = 3 // a wider picture is shrunk until it cannot be read
 	var b strings.Builder
-	b.WriteString("\n```mermaid\nflowchart LR\n")
+	direction := "LR"
+	if slices.ContainsFunc(steps, func(step plan.Step) bool { return step.Depth > maxDepthAcross }) {
+		direction = "TD"
+	}
+	b.WriteString("\n```mermaid\nflowchart " + direction + "\n")
 	var ancestors []int
 	for i, step := range steps[:min(len(steps), maxNodes)] {
 		verb := cmp.Or(string(step.Action.Effect()), string(step.Action))

@@ -268,15 +268,13 @@ func diffSection(title string, items []item, r rank, folded bool) *section {
 	return s
 }
 
-// item puts the marks in the first column, by which a diff is coloured. There ! is a change.
+// item puts the marks in the first column, by which a diff is coloured.
 func (e entry) item(detailRank rank) item {
 	first := symbol(e.action)
-	switch {
-	case e.action == plan.CreateThenDelete: // it must not be green
+	switch e.action {
+	case plan.CreateThenDelete: // it must not be green
 		first = symbol(plan.DeleteThenCreate)
-	case e.action == plan.Update:
-		first = "!"
-	case e.action == plan.NoOp:
+	case plan.NoOp:
 		first = "     "
 	}
 	it := item{text: first + " " + quote.Line(e.heading) + "\n", detailRank: detailRank}
@@ -285,7 +283,7 @@ func (e entry) item(detailRank rank) item {
 		if l.inString {
 			indent += "    "
 		}
-		it.detail = append(it.detail, strings.Replace(string(l.mark), string(updated), "!", 1)+indent+quote.Line(l.text)+"\n")
+		it.detail = append(it.detail, string(l.mark)+indent+quote.Line(l.text)+"\n")
 	}
 	return it
 }

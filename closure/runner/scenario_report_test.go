@@ -44,7 +44,7 @@ const outputsTitle = "Changes to Outputs"
 var (
 	enginesHeading   = regexp.MustCompile(`(?m)^ {1,2}# (\S.*?)(?: \(deposed object \w+\))? (?:will|must|has|is) |^(` + outputsTitle + `):`)
 	enginesAttribute = regexp.MustCompile(`(?m)^ +[-+~] "?([\w-]+)"? +(?:=|\{$)`)
-	ourHeading       = regexp.MustCompile(`(?m)^ *(?:[-+~!./<=?]{1,3} )?(\S.*?)(?: \(deposed[^)]*\))? (?:will be|must be|has moved) |^(?:#### )?(` + outputsTitle + `) |^(?:#### )?(?:Cascade|Drift)`)
+	ourHeading       = regexp.MustCompile(`(?m)^ *(?:[-+~./<=?]{1,3} )?(\S.*?)(?: \(deposed[^)]*\))? (?:will be|must be|has moved) |^(?:#### )?(` + outputsTitle + `) |^(?:#### )?(?:Cascade|Drift)`)
 	bareMove         = regexp.MustCompile(`(?m)^  # \S.* has moved to (.*)$`)
 	enginesSummary   = regexp.MustCompile(`(?m)^Plan: .* to destroy`)
 )

@@ -40,6 +40,11 @@ func TestNoFlagTakesAnEmptyValueOrANegativeCount(t *testing.T) {
 		for cmd.ValidateArgs(arguments) != nil {
 			arguments = append(arguments, "x")
 		}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if flag.Annotations[cobra.BashCompOneRequiredFlag] != nil {
+				arguments = append(arguments, "--"+flag.Name+"=x")
+			}
+		})
 		line := func(flags ...string) []string {
 			return append(append(strings.Fields(cmd.CommandPath())[1:], arguments...), flags...)
 		}

@@ -95,6 +95,7 @@ func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, er
 	if err != nil {
 		return nil, err
 	}
+	a.out.noteMatches(result)
 	kept := map[target.Block]bool{}
 	for block := range result.Scope.Blocks() {
 		kept[block] = true
@@ -180,6 +181,7 @@ func (a *app) lintInput(ctx context.Context, request runner.Request, planFile st
 		var result *runner.Result
 		result, err = r.Plan(ctx, request)
 		input.Plan = result.Plan
+		a.out.noteMatches(result)
 	}
 	return input, err
 }

@@ -94,6 +94,15 @@ func (o *output) take(result *runner.Result) {
 	}
 }
 
+// noteMatches says what wildcards have matched, for a command that reports nothing else of a result.
+func (o *output) noteMatches(result *runner.Result) {
+	for _, d := range result.Diagnostics {
+		if d.Code == diag.PatternMatched {
+			o.note(d)
+		}
+	}
+}
+
 func (o *output) setRun(run lifecycle.Run) {
 	run.Changes = plan.Summary{} // the report has them already
 	o.Run = &run

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-var errDeclined = fmt.Errorf("the apply is canceled, and nothing was changed (%w)", diag.NotConfirmed)
+var errDeclined = errors.New("the apply is canceled, and nothing was changed")
 
 // canAsk reports whether someone sees the plan, and can answer.
 func (a *app) canAsk() bool {
@@ -37,7 +38,7 @@ func (p application) askAndApply(ctx context.Context, id lifecycle.ID) (*runner.
 	answer, _ := bufio.NewReader(p.stdin).ReadString('\n') // the end of input, or an interrupt, is no yes
 	fmt.Fprintln(p.stdout)
 	if strings.TrimSpace(answer) != "yes" {
-		return &runner.Result{}, errDeclined
+		return &runner.Result{}, diag.Errorf(diag.NotConfirmed, "%w", errDeclined)
 	}
 	options := p.flags.options
 	options.Confirm = true
