@@ -37,25 +37,41 @@ func planLogged(t testing.TB, w *enginetest.Workspace, options runner.Options, r
 	return result, log.String(), err
 }
 
-// stableJSON is the engine's JSON without its time, and with the lists sorted that it writes in any order.
+// stableJSON is the engine's JSON without what differs between any two runs.
 func stableJSON(t testing.TB, p *plan.Plan) string {
 	t.Helper()
 	var text bytes.Buffer
 	_, err := p.WriteTo(&text)
 	require.NoError(t, err)
-	var document map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal(bytes.ReplaceAll(text.Bytes(), []byte(p.Timestamp()), nil), &document))
-	for _, name := range []string{"relevant_attributes", "checks"} {
-		var list []json.RawMessage
-		if json.Unmarshal(document[name], &list) == nil {
-			slices.SortFunc(list, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
-			document[name], err = json.Marshal(list)
-			require.NoError(t, err)
-		}
-	}
-	stable, err := json.MarshalIndent(document, "", " ")
+	stable, err := json.MarshalIndent(inFixedOrder(t, "", bytes.ReplaceAll(text.Bytes(), []byte(p.Timestamp()), nil)), "", " ")
 	require.NoError(t, err)
 	return string(stable)
+}
+
+// inFixedOrder sorts the lists that an engine writes in any order, within the value of a field.
+func inFixedOrder(t testing.TB, field string, value json.RawMessage) json.RawMessage {
+	var object map[string]json.RawMessage
+	var list []json.RawMessage
+	var err error
+	switch value = bytes.TrimSpace(value); value[0] {
+	case '{':
+		require.NoError(t, json.Unmarshal(value, &object))
+		for name, member := range object {
+			object[name] = inFixedOrder(t, name, member)
+		}
+		value, err = json.Marshal(object)
+	case '[':
+		require.NoError(t, json.Unmarshal(value, &list))
+		for i, element := range list {
+			list[i] = inFixedOrder(t, "", element)
+		}
+		if slices.Contains([]string{"relevant_attributes", "checks", "instances", "child_modules"}, field) {
+			slices.SortFunc(list, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
+		}
+		value, err = json.Marshal(list)
+	}
+	require.NoError(t, err)
+	return value
 }
 
 // assertRelayChangesNothing plans a request with the relay and without. It reports whether a provider made a plan through the relay.
