@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/filelock"
 	"github.com/tfclosure/tfclosure/internal/infile"
+	"github.com/tfclosure/tfclosure/internal/links"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -71,9 +72,7 @@ func (l Local) unavailable(err error) error {
 
 // Update implements [Store].
 func (l Local) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
-	if linked, err := filepath.EvalSymlinks(l.Path); err == nil {
-		l.Path = linked
-	}
+	l.Path = links.Resolve(l.Path) // a rename would replace the link itself
 	file, created, err := l.lock(ctx)
 	if err != nil {
 		return nil, err

@@ -96,3 +96,19 @@ func TestLocalDoesNotTakeACutOffWriteForNoState(t *testing.T) {
 	_, err = s.Update(t.Context(), add("a"))
 	assert.ErrorContains(t, err, "backup")
 }
+
+func TestLocalFollowsALinkToAStateThatDoesNotExistYet(t *testing.T) {
+	dir := t.TempDir()
+	s := store.Local{Path: filepath.Join(dir, "link")}
+	require.NoError(t, os.Symlink("shared/state", s.Path))
+	_, err := s.Update(t.Context(), func(latest *state.State) (*state.State, error) { return latest, nil })
+	require.NoError(t, err)
+	_, err = s.Update(t.Context(), add("a"))
+	require.NoError(t, err)
+
+	shared, err := store.Local{Path: filepath.Join(dir, "shared", "state")}.Read(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, shared.Inventory(), 1)
+	_, err = os.Readlink(s.Path)
+	assert.NoError(t, err, "it is still a link")
+}

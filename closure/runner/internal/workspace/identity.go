@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/links"
 	"github.com/tfclosure/tfclosure/internal/stateid"
 )
 
@@ -62,24 +63,11 @@ func (w *Workspace) locate(b stateid.Backend) Location {
 		return Location{Identity: id, Name: b.Name(), FirstName: b.FirstName()}
 	}
 	configured, path := id.Place, w.Path(id.Place)
-	id.Place = withoutLinks(path)
+	id.Place = links.Resolve(path)
 	if !filepath.IsAbs(configured) && id.Place == path {
 		id.Relative, id.InRepository = configured, inRepository(w.Root)
 	}
 	return Location{Identity: id, Name: "local:" + path, FirstName: "local:" + path, LocalPath: path}
-}
-
-// withoutLinks resolves as much of a path as exists.
-func withoutLinks(path string) string {
-	resolved, err := filepath.EvalSymlinks(path)
-	if err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(path)
-	if parent == path {
-		return path
-	}
-	return filepath.Join(withoutLinks(parent), filepath.Base(path))
 }
 
 func inRepository(root string) string {
