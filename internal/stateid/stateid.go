@@ -80,12 +80,13 @@ func (b Backend) ID() ID {
 	case "oss", "cos":
 		id.Place = path.Join(bucket, prefix, b.inWorkspace(key, path.Join(workspace, key)))
 	case "gcs":
+		id.Server = b.gcsServer()
 		id.Place = path.Join(bucket, prefix, workspace+".tfstate")
 	case "azurerm":
 		id.Place = path.Join(b.setting("storage_account_name"), b.setting("container_name"), b.inWorkspace(key, key+"env:"+workspace))
 	case "consul":
 		id.Server = server(cmp.Or(b.setting("address", "CONSUL_HTTP_ADDR"), "localhost:8500"))
-		id.Place = path.Join(b.setting("datacenter"), b.setting("path")+b.inWorkspace("", "-env:"+workspace))
+		id.Place = path.Join(b.setting("datacenter"), b.setting("namespace", "CONSUL_NAMESPACE"), b.setting("path")+b.inWorkspace("", "-env:"+workspace))
 	case "kubernetes":
 		id.Server = cmp.Or(server(b.setting("host", "KUBE_HOST")), b.setting("config_context", "KUBE_CTX"))
 		id.Place = path.Join(cmp.Or(b.setting("namespace", "KUBE_NAMESPACE"), "default"), b.setting("secret_suffix"), workspace)
@@ -125,6 +126,14 @@ func (b Backend) keyPrefix() string {
 func (b Backend) s3Server() string {
 	endpoint := server(cmp.Or(b.setting("endpoints.s3"), b.setting("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL")))
 	if strings.HasSuffix(endpoint, ".amazonaws.com") {
+		return ""
+	}
+	return endpoint
+}
+
+func (b Backend) gcsServer() string {
+	endpoint := server(b.setting("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT", "STORAGE_EMULATOR_HOST"))
+	if strings.HasSuffix(endpoint, ".googleapis.com") {
 		return ""
 	}
 	return endpoint

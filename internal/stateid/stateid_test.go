@@ -70,6 +70,8 @@ func TestTheServerCountsInTheIdentityAlone(t *testing.T) {
 		{"pg|conn_str=postgres://staging/states", "pg|conn_str=postgres://prod/states"},
 		{"http|address=http://staging/s", "http|address=http://prod/s"},
 		{"s3|bucket=b|key=k", "s3|bucket=b|key=k|endpoints.s3=http://minio:9000"},
+		{"gcs|bucket=b", "gcs|bucket=b|$GOOGLE_STORAGE_CUSTOM_ENDPOINT=http://localhost:4443/storage/v1/"},
+		{"consul|path=p|$CONSUL_NAMESPACE=a", "consul|path=p|$CONSUL_NAMESPACE=b"},
 		{"consul|path=p|$CONSUL_HTTP_ADDR=a:8500", "consul|path=p|$CONSUL_HTTP_ADDR=b:8500"},
 	} {
 		a, b := backend(pair[0]), backend(pair[1])
