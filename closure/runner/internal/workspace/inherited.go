@@ -8,6 +8,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/links"
 )
 
 // inherited is what is kept of TF_CLI_ARGS and its kin. Other options there
@@ -16,6 +17,7 @@ type inherited struct {
 	vars        []Var
 	parallelism []string
 	lockTimeout time.Duration
+	stateFiles  []string // of -state and -state-out
 	warnings    diag.List
 }
 
@@ -74,6 +76,9 @@ func (kept *inherited) take(variable, flag, value string) error {
 		return diag.Errorf(diag.Usage, "-var-file in %s takes a path", variable)
 	case flag == "var-file":
 		kept.vars = append(kept.vars, Var{File: value})
+	case flag == "state", flag == "state-out":
+		kept.stateFiles = append(kept.stateFiles, value)
+		kept.ignore("-"+flag, variable)
 	case flag == "parallelism":
 		kept.parallelism = []string{"-parallelism=" + value}
 	case flag == "lock-timeout":
@@ -92,4 +97,19 @@ func (kept *inherited) take(variable, flag, value string) error {
 
 func (kept *inherited) ignore(what, variable string) {
 	kept.warnings = append(kept.warnings, diag.Warningf(diag.Usage, "%s in %s is ignored", what, variable).WithFix("pass tfclosure's own flag"))
+}
+
+// checkStateFiles refuses options with which the engine would use another local state than the run does.
+func (s *Setup) checkStateFiles(names []string) error {
+	for _, name := range names {
+		here, err := s.Location()
+		if err != nil {
+			return err
+		}
+		if here.LocalPath != "" && links.Resolve(s.Path(name)) != here.Identity.Place {
+			return diag.Errorf(diag.WrongState, "TF_CLI_ARGS or one of its kin gives the engine the state %s, and the directory's own is %s", name, here.LocalPath).
+				WithFix("set the path of a local backend instead of -state and -state-out")
+		}
+	}
+	return nil
 }

@@ -79,6 +79,9 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*
 		defer timing.Measure(ctx, "reading the configuration")()
 		return s.readConfig()
 	})
+	if err := s.checkStateFiles(kept.stateFiles); err != nil {
+		return nil, err
+	}
 	if err := s.readVariables(ctx, vars); err != nil {
 		s.Close()
 		return nil, err
@@ -109,6 +112,9 @@ func (s *Setup) Files() (fsys fs.FS, dir string) {
 func (s *Setup) Config() (*config.Tree, error) { return s.config() }
 
 func (s *Setup) readConfig() (*config.Tree, error) {
+	if err := s.checkAutoVarFiles(); err != nil {
+		return nil, err
+	}
 	options := config.Options{OpenTofu: s.Engine.OpenTofu, DataDir: s.DataDir}
 	for i, v := range s.Vars {
 		if v.File != "" {

@@ -54,7 +54,9 @@ func (s *Setup) allValues(given values.Given) []string {
 	texts := slices.Collect(maps.Values(given.Environment))
 	files := map[string]string{}
 	for _, name := range s.autoVarFiles() {
-		files[name], _ = s.readWhole(name) // the engine cannot read it either
+		if !s.isStream(name) {
+			files[name], _ = s.readWhole(name) // the engine cannot read it either
+		}
 	}
 	for _, v := range s.Vars {
 		if v.File == "" {

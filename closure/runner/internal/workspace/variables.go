@@ -116,6 +116,18 @@ func (w *Workspace) isStream(name string) bool {
 	return err == nil && !info.Mode().IsRegular() && name != os.DevNull
 }
 
+// checkAutoVarFiles refuses a pipe that each call of the engine would open by itself, and wait for.
+func (s *Setup) checkAutoVarFiles() error {
+	for _, name := range s.autoVarFiles() {
+		info, err := os.Stat(s.Path(name))
+		if err == nil && info.Mode().Type() == os.ModeNamedPipe {
+			return diag.Errorf(diag.InvalidConfig, "the variable file is a pipe, and under this name every call of the engine would read it again").
+				At(diag.Range{File: name}).WithFix("give it another name, and pass that with --var-file")
+		}
+	}
+	return nil
+}
+
 func (w *Workspace) readWhole(name string) (string, error) {
 	source := w.options.Stdin
 	if name != standardInput {
