@@ -130,6 +130,26 @@ func TestInitDuringAnApplyKeepsTheResult(t *testing.T) {
 	rig.settled()
 }
 
+func TestOneAddressMayLeadToAnotherState(t *testing.T) {
+	t.Parallel()
+	var server applyServer
+	rig := applyRigFor(t, "terraform", server.backend(t, true)+applyData("a")+applyData("b"))
+	rig.Run("init")
+	rig.Run("apply", "-auto-approve", "-target=terraform_data.b")
+	kept := rig.keepResult(applyTo("terraform_data.a"))
+
+	var staging []byte
+	production := []byte(`{"version":4,"terraform_version":"1.5.7","serial":1,"lineage":"production"}`)
+	server.set(func() { staging, server.state = server.state, production })
+	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{OnConflict: state.KeepResult})
+	require.ErrorIs(t, err, diag.WrongState)
+	require.ErrorContains(t, err, "--discard "+string(kept))
+
+	server.set(func() { server.state = staging })
+	rig.recover(runner.RecoverOptions{})
+	rig.settled()
+}
+
 func TestRecoveryNamesTheResultsOfOtherWorkspaces(t *testing.T) {
 	t.Parallel()
 	rig := applyRigFor(t, "terraform", applyData("a"))

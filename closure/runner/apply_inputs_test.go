@@ -71,6 +71,26 @@ func TestWaitingForAPipeCanBeInterrupted(t *testing.T) {
 	require.ErrorIs(t, err, diag.Canceled)
 }
 
+func TestAPipeThatTheEngineWouldOpenByItselfIsRefused(t *testing.T) {
+	t.Parallel()
+	rig := applyRigFor(t, "terraform", sized)
+	require.NoError(t, syscall.Mkfifo(rig.Path("terraform.tfvars"), 0o600))
+	_, err := rig.runner().Plan(t.Context(), applyTo("terraform_data.a"))
+	require.ErrorContains(t, err, "pass that with --var-file")
+}
+
+func TestTheEnginesOwnArgumentsCannotNameAnotherState(t *testing.T) {
+	t.Parallel()
+	rig := applyRigFor(t, "terraform", sized)
+	for _, setting := range []string{"TF_CLI_ARGS=-state=prod.tfstate", "TF_CLI_ARGS_apply=-state-out prod.tfstate"} {
+		rig.options.Env = []string{setting}
+		_, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+		require.ErrorIs(t, err, diag.WrongState, setting)
+	}
+	rig.options.Env = []string{"TF_CLI_ARGS=-state=./terraform.tfstate"}
+	assert.Empty(t, rig.inventory())
+}
+
 // wrap puts the engine behind a script that, as some CI wrappers do, gives it no standard input. It logs the commands.
 func (rig *applyRig) wrap() (commands func() []string) {
 	dir := rig.t.TempDir()
@@ -124,6 +144,18 @@ func TestVariablesReachABackendThatReadsThem(t *testing.T) {
 	_, err := rig.runner().Unlock(t.Context(), "left-behind")
 	require.NoError(t, err)
 	assert.Equal(t, []string{"terraform_data.a"}, rig.inventory())
+}
+
+func TestARecoveryTakesARenewedCredential(t *testing.T) {
+	t.Parallel()
+	backend := strings.Replace(new(applyServer).backend(t, true), `"http" {`, "\"http\" {\nusername = \"me\"\npassword = var.token\n", 1)
+	rig := applyRigFor(t, "tofu", "variable \"token\" {}\n"+backend+applyData("a"))
+	rig.Run("init", "-var=token=expired")
+	rig.keepResult(withVars(applyTo("terraform_data.a"), runner.Var{Name: "token", Value: "expired"}))
+
+	rig.Run("init", "-reconfigure", "-var=token=renewed")
+	rig.options.Vars = []runner.Var{{Name: "token", Value: "renewed"}}
+	assert.True(t, rig.recover(runner.RecoverOptions{}).Committed)
 }
 
 func TestVariablesReachAModuleSourceThatReadsThem(t *testing.T) {
@@ -210,5 +242,25 @@ module "m" {
 			assert.NotRegexp(t, "SECRET|"+string(stored), err.Error()+string(log)+result.Run.Reason)
 			assert.True(t, result.IsSecret("settings"), "a printed command must not show it")
 		}
+	})
+}
+
+func TestAFailedApplyShowsNoSecretThatItHasMade(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigFor(t, engine, `
+resource "random_password" "new" {
+  length  = 20
+  special = false
+}
+data "local_file" "f" { filename = "/nonexistent/${random_password.new.result}" }
+`)
+		rig.Run("init")
+		result, err := rig.runner().Apply(t.Context(), applyTo("data.local_file.f"), applyConfirmed)
+		require.ErrorContains(t, err, "/nonexistent/")
+		log, logErr := rig.ledger.Log(t.Context(), result.Run.ID, 0)
+		require.NoError(t, logErr)
+		made := regexp.MustCompile(`"result": ?"(\w+)"`).FindSubmatch(rig.Read("terraform.tfstate"))[1]
+		assert.NotContains(t, err.Error()+string(log), string(made))
 	})
 }

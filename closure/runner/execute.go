@@ -8,6 +8,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -25,6 +26,9 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	report.step(Applying, "Applying")
 	warnings, engineErr := j.Apply(whileReserved, a.setup, saved, engineVersion, func(line string) { report.Log(hide.text(line)) })
 	stop()
+	if engineErr != nil || len(warnings) > 0 {
+		hide.applied = scrub.New(j.Secrets())
+	}
 	engineErr = hide.err(engineErr)
 	result := Result{}.noting(hide.list(warnings)...)
 	report.step(Applied, "The engine has ended")
@@ -38,7 +42,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 		done, err = a.commit(ctx, work, a.lease, RecoverOptions{})
 	}
 	if err != nil {
-		failed, err := fail(ctx, l, job, errors.Join(err, engineErr, a.keep(j)))
+		failed, err := fail(ctx, l, job, errors.Join(hide.err(err), engineErr, a.keep(j)))
 		return result.then(failed), err
 	}
 	j.MarkCommitted()

@@ -52,7 +52,8 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 			failures = errors.Join(failures, j.Elsewhere(r.workspace.Name))
 			continue
 		}
-		open := r.resuming(j.Spec, slices.Concat(forWorkspace(r.options.Vars), j.Vars), j.Env)
+		// The caller's variables win, since a backend's credentials may have been renewed.
+		open := r.resuming(j.Spec, slices.Concat(j.Vars, forWorkspace(r.options.Vars)), j.Env)
 		result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) { return run.recover(ctx, j, options) })
 		if err != nil {
 			failures = errors.Join(failures, err)
@@ -141,13 +142,19 @@ func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.W
 	if !j.IsFor(here, work, latest) {
 		return committed{}, j.Elsewhere(r.setup.Name)
 	}
-	if err := r.releaseDead(ctx, j); err != nil || j.IsCommitted() {
-		return committed{state: latest}, err
+	if err := r.releaseDead(ctx, j); err != nil {
+		return committed{}, errors.Join(err, j.Advice())
+	}
+	if j.IsCommitted() { // its process may have ended before it had recomputed the outputs
+		return committed{state: latest, doubtfulOutputs: work.DoubtfulOutputs(latest)}, nil
+	}
+	if err := j.CheckLineage(here, work, latest, options.OnConflict); err != nil {
+		return committed{}, err
 	}
 	reservation := target.Reservation{Write: j.Spec.Write.Union(work.Surprises())}
 	lease, err := r.acquire(ctx, r.nameNow(j.Spec.Workspace), reservation, options.Wait)
 	if err != nil {
-		return committed{}, err
+		return committed{}, errors.Join(err, j.Advice())
 	}
 	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
 	done, err := r.commit(ctx, work, lease, options)

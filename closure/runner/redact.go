@@ -18,6 +18,8 @@ type redactor struct {
 	plan *plan.Plan
 	// configured has those that the configuration marks. Finding them takes evaluation, so it waits until there is a text.
 	configured func() *scrub.Scrubber
+	// applied has those in an apply's result. It may be nil.
+	applied *scrub.Scrubber
 }
 
 func (r *run) redactor(p *plan.Plan) redactor {
@@ -28,7 +30,7 @@ func (h redactor) text(text string) string {
 	if h.plan != nil {
 		text = h.plan.RedactText(text)
 	}
-	return h.configured().Text(text)
+	return h.applied.Text(h.configured().Text(text))
 }
 
 // holdsSecret reports whether a -var of the run gives a variable a value that is secret anywhere.

@@ -74,6 +74,25 @@ func (j *Journal) IsFor(here workspace.Location, work Work, latest *state.State)
 	return latest.Lineage() == work.Base.Lineage() || latest.Lineage() == work.Result.Lineage()
 }
 
+// CheckLineage refuses a state that does not descend from the one that the run began with. One address can
+// lead to two remote states, through a tunnel or another cluster's credentials, so there no choice overrides that.
+func (j *Journal) CheckLineage(here workspace.Location, work Work, latest *state.State, choice state.Resolution) error {
+	if was := work.Base.Lineage(); was == "" || was == latest.Lineage() {
+		return nil
+	}
+	d := diag.Errorf(diag.StateConflict, "the result of run %s is kept in %s, and the state has been replaced by one with another lineage", j.Spec.Run, j.dir)
+	// The first release did not record the server, so an empty state may be another one too.
+	mayBeAnother := here.LocalPath == "" && (latest.Lineage() != "" || j.State == nil)
+	switch {
+	case mayBeAnother:
+		d.Cause = diag.WrongState
+		return j.withLastResort(d.WithFix("reach the state that the run was for, and run: tfclosure state recover"))
+	case choice != state.KeepResult:
+		return j.withLastResort(d.WithFix("commit it all the same: tfclosure state recover --keep result"))
+	}
+	return nil
+}
+
 // Elsewhere says that the result is for another state than the directory now has, and how to settle it.
 func (j *Journal) Elsewhere(engineWorkspace string) diag.Diagnostic {
 	which := j.Spec.Workspace
