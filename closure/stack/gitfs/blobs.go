@@ -93,8 +93,8 @@ func (b *blobReader) start() error {
 	}
 	b.process, b.requests = process, requests
 	b.answers = bufio.NewReaderSize(answers, 64<<10)
-	// A name of this form is looked up among the references only, and never fetched.
-	b.nonce = "refs/" + rand.Text()
+	// No reference can have such a name, so git neither looks for it nor fetches it.
+	b.nonce = "?" + rand.Text()
 	return nil
 }
 
