@@ -32,10 +32,12 @@
 //
 // To show a plan as text, Markdown, JSON or SARIF, use report.
 //
+// To learn which root modules of a repository a diff affects, use closure/stack.
+//
 // To run an engine on a slice, use closure/runner. A service that manages runs
 // adds plan/lifecycle and closure/ledger.
 //
-// Only closure/runner, closure/ledger and state/store touch the outside world.
+// Only closure/runner, closure/ledger, state/store and gitfs touch the outside world.
 // The other packages are pure, and their results immutable. Errors carry a
 // stable code, a place and a remedy; see package diag.
 package tfclosure

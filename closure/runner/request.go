@@ -99,7 +99,7 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 	}
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
 	version := journal.Version
-	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 {
+	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil {
 		version = journal.StrictVersion
 	}
 	return json.Marshal(storedRequest{Version: version, Request: q, Piped: piped, State: &location.Identity})

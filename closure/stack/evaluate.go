@@ -19,18 +19,20 @@ type evaluation struct {
 	root   *root
 }
 
-func newEvaluation(r *root, tree *config.Tree) *evaluation {
+func (a *analysis) newEvaluation(r *root, tree *config.Tree) *evaluation {
 	given := values.Given{AbsoluteDir: snapshot.Absolute(r.view.dir), StartDir: snapshot.Absolute(r.view.dir)}
 	for _, name := range tree.Options.VarFiles {
 		given.Vars = append(given.Vars, values.Var{File: name})
 	}
-	return &evaluation{tree: tree, source: values.Of(tree, given), root: r}
+	source := values.Of(tree, given)
+	source.Share(&a.parsed)
+	return &evaluation{tree: tree, source: source, root: r}
 }
 
 // evaluate takes a root variable from its default, its files and Terragrunt's
 // inputs. One that some other variable file sets may have any value.
 func (a *analysis) evaluate(r *root, tree *config.Tree) *evaluation {
-	e := newEvaluation(r, tree)
+	e := a.newEvaluation(r, tree)
 	assigned := e.source.Inputs.Variables
 	var inputs map[string]terragrunt.Setting
 	if r.unit != nil {
@@ -55,8 +57,8 @@ func (a *analysis) evaluate(r *root, tree *config.Tree) *evaluation {
 }
 
 // evaluateForAnyInput takes every root variable as unknown.
-func evaluateForAnyInput(r *root, tree *config.Tree) *evaluation {
-	e := newEvaluation(r, tree)
+func (a *analysis) evaluateForAnyInput(r *root, tree *config.Tree) *evaluation {
+	e := a.newEvaluation(r, tree)
 	for _, name := range tree.Root.Module.Names(target.Variable) {
 		e.source.Inputs.Variables[name] = unknownAssignment()
 	}

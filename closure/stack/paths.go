@@ -20,7 +20,7 @@ import (
 // computedPaths narrows a path such as "../teams/${each.key}.json" to the files that fit it.
 // Otherwise any edit in the repository would affect every root that has one.
 func (a *analysis) computedPaths(r *root, tree *config.Tree) compare.ComputedPaths {
-	evaluated := sync.OnceValue(func() *evaluation { return evaluateForAnyInput(r, tree) })
+	evaluated := sync.OnceValue(func() *evaluation { return a.evaluateForAnyInput(r, tree) })
 	return func(b target.Block, inTemplate bool) string {
 		paths := []string{pattern.Any}
 		if !inTemplate {

@@ -21,7 +21,7 @@ func TestWhichDirectoriesAreRoots(t *testing.T) {
 		"called/main.tf":                        `provider "x" {}`,
 		"cloud/main.tf.json":                    `{"terraform": {"cloud": {"organization": "o"}}}`,
 		"plain/main.tf":                         `resource "x_y" "a" {}`,
-		"provider/main.tf":                      "\ufeffprovider \"x\" {\r\n}\r\n",
+		"provider/a.tfstate.tf":                 "\ufeffprovider \"x\" {\r\n}\r\n",
 		"tofu/main.tofu":                        `provider "x" {}`,
 		"units/terragrunt.hcl":                  "",
 		"units/app/terragrunt.hcl":              "include { path = find_in_parent_folders() }\nterraform { source = \"../..//source\" }",

@@ -184,7 +184,13 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 	if err != nil {
 		return err
 	}
-	here, err := gitfs.Dir(ctx, cmp.Or(a.chdir, "."))
+	dir, err := filepath.Abs(a.chdir)
+	if err != nil {
+		return err
+	}
+	// Terragrunt runs the engine in a copy below the unit's directory.
+	dir, _, _ = strings.Cut(dir, string(filepath.Separator)+".terragrunt-cache")
+	here, err := gitfs.Dir(ctx, dir)
 	if err != nil {
 		return err
 	}

@@ -128,6 +128,10 @@ func TestASelectionTakesOnlyAFileThatKnowsItsRoot(t *testing.T) {
 	root := u.in("new")
 	root.stdin = "\ufeff" + all
 	assert.Equal(t, []string{"*"}, root.json(exitDone, "scope", "--affected", "-").Scope.Write)
+	u.Write(enginetest.Files{"new/.terragrunt-cache/x/main.tf": ""})
+	cached := u.in("new/.terragrunt-cache/x")
+	cached.stdin = all
+	assert.Equal(t, []string{"*"}, cached.json(exitDone, "scope", "--affected", "-").Scope.Write)
 	for text, code := range map[string]diag.Code{
 		some: diag.TargetNotFound, failed: diag.Usage, "": diag.Usage, strings.Replace(all, `"1.0"`, `"2.0"`, 1): diag.Usage,
 	} {

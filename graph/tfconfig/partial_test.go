@@ -12,6 +12,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -107,6 +109,13 @@ func TestWhatTerragruntWouldGenerateIsUnknown(t *testing.T) {
 		assert.Equal(t, []string{"x_y.a"}, downstreamOf(t, g, name))
 	}
 	assert.Zero(t, withoutInit(t, files{"terragrunt.hcl": ""}).Len())
+}
+
+func TestAPartialTreeIsNeverCutForAnEngine(t *testing.T) {
+	tree, err := config.Load(files{"main.tf": `module "m" { source = "a/b/c" }`}.fs(), ".", config.Options{WithoutInit: true})
+	require.NoError(t, err)
+	_, err = slice.Cut(tree, slice.Request{})
+	assert.ErrorIs(t, err, diag.NotInitialized)
 }
 
 func TestASourceIsToldWithoutItsCredentials(t *testing.T) {

@@ -1,9 +1,17 @@
 package values
 
 import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -14,3 +22,39 @@ func (s *Source) Body(in *config.Call, kind target.Kind, name string) *hclsyntax
 
 // BlockAt parses one top-level block of a file that has been summarised. It returns nil if there is none there.
 func BlockAt(origin config.Origin) *hclsyntax.Block { return newParser().blockAt(origin) }
+
+// Shared keeps parsed blocks for all the roots that call a module. It is safe for concurrent use.
+type Shared struct{ blocks sync.Map }
+
+// Share makes the source take the blocks of modules outside its root from shared.
+func (s *Source) Share(shared *Shared) { s.root.(module).shared = shared }
+
+// parse returns the block at origin or, in JSON syntax, all of its file. A nil Shared keeps nothing.
+func (s *Shared) parse(origin config.Origin) hclsyntax.Blocks {
+	file := origin.File
+	if s == nil || !strings.HasPrefix(file.Name, "../") || file.IsJSON() {
+		return parseBlocks(origin)
+	}
+	type place struct {
+		file, text string
+		top        summary.Span
+	}
+	key := place{file.Name, string(file.Src[origin.Top.Start:origin.Top.End]), origin.Top}
+	parsed, _ := s.blocks.LoadOrStore(key, sync.OnceValue(func() hclsyntax.Blocks { return parseBlocks(origin) }))
+	return parsed.(func() hclsyntax.Blocks)()
+}
+
+// parseBlocks ignores errors, since the loader has parsed all of this without one.
+func parseBlocks(origin config.Origin) hclsyntax.Blocks {
+	file, top := origin.File, origin.Top
+	if file.IsJSON() {
+		blocks, _ := syntax.ParseBlocks(file)
+		return blocks
+	}
+	src := append(slices.Clip(file.Src[top.Start:top.End]), '\n')
+	body, err := hclsafe.ParseAt(src, file.Name, hcl.Pos{Line: int(top.Line), Column: 1, Byte: int(top.Start)})
+	if err != nil {
+		return nil
+	}
+	return body.Blocks
+}

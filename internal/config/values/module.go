@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfclosure/tfclosure/internal/config"
@@ -52,6 +51,7 @@ func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
 type parser struct {
 	bodies map[*config.Block]*hclsyntax.Body
 	blocks map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
+	shared *Shared
 }
 
 func newParser() *parser {
@@ -63,16 +63,7 @@ func (p *parser) blockAt(origin config.Origin) *hclsyntax.Block {
 	if block := p.blocks[file][top.Start]; block != nil {
 		return block
 	}
-	// The loader has parsed all of this without an error.
-	var blocks hclsyntax.Blocks
-	if file.IsJSON() {
-		blocks, _ = syntax.ParseBlocks(file)
-	} else {
-		src := append(slices.Clip(file.Src[top.Start:top.End]), '\n')
-		if body, err := hclsafe.ParseAt(src, file.Name, hcl.Pos{Line: int(top.Line), Column: 1, Byte: int(top.Start)}); err == nil {
-			blocks = body.Blocks
-		}
-	}
+	blocks := p.shared.parse(origin)
 	if p.blocks[file] == nil {
 		p.blocks[file] = map[int32]*hclsyntax.Block{}
 	}

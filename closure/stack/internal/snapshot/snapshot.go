@@ -52,6 +52,9 @@ func New(files fs.FS) *FS { return &FS{files: files} }
 
 func isHidden(entry fs.DirEntry) bool {
 	name := entry.Name()
+	if syntax.IsSourceFile(name) || IsVarFile(name) {
+		return false
+	}
 	if entry.IsDir() && strings.Contains(name, ".tfstate") {
 		return strings.HasSuffix(name, ".tfstate.d")
 	}
