@@ -28,7 +28,7 @@ func (e Engine) failure(ctx context.Context, args []string, err error, output st
 		return diag.Errorf(diag.Canceled, "%s %s was interrupted: %w", e.Name(), subcommand(args), context.Cause(ctx))
 	}
 	const maxDetail = 4 << 10
-	output = plainText(output)
+	output = withoutSource(plainText(output))
 	detail := strings.ToValidUTF8(output[:min(len(output), maxDetail)], "")
 	d := diag.Errorf(diag.EngineError, "%s %s failed: %w", e.Name(), subcommand(args), err).WithDetail(detail)
 	return classify(d, output)

@@ -39,3 +39,16 @@ func (s snippet) values() (statements []string) {
 	}
 	return statements
 }
+
+var (
+	// printedSource is a place, and the numbered lines under it, as a command without -json prints them.
+	printedSource = regexp.MustCompile(`(?m)^( *on .* line \d+.*:)(?:\n *\d+:.*)+`)
+	strayWord     = regexp.MustCompile(`"[^"\n]*"( is not a valid (?:JSON|template control) keyword)`)
+)
+
+// withoutSource drops what an engine quotes from a file. If that is a variable
+// file that does not parse, its secrets have no value by which to find them.
+func withoutSource(text string) string {
+	text = printedSource.ReplaceAllString(text, "${1}")
+	return strayWord.ReplaceAllString(text, scrub.Placeholder+"${1}")
+}

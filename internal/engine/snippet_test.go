@@ -20,3 +20,13 @@ func TestSourceLineShowsNoLikelySecret(t *testing.T) {
 	}
 	assert.Empty(t, snippet{Code: `x = "hush"`, StartLine: 1}.sourceLine("prod.tfvars", 1))
 }
+
+func TestAFileThatDoesNotParseIsNotQuoted(t *testing.T) {
+	for said, want := range map[string]string{
+		"Error: Invalid\n\n  on a.tfvars line 9:\n   9: pw = \"hush\n  10: hush\"\n\nWhy.": "Error: Invalid\n\n  on a.tfvars line 9:\n\nWhy.",
+		`"hush" is not a valid JSON keyword.`:                                              `(sensitive value) is not a valid JSON keyword.`,
+		"The server said:\n403: forbidden":                                                 "The server said:\n403: forbidden",
+	} {
+		assert.Equal(t, want, withoutSource(said))
+	}
+}

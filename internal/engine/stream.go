@@ -143,7 +143,7 @@ func (l *listener) handle(line []byte) {
 func (l *listener) diagnostic(ev event) {
 	in := ev.Diagnostic
 	d := diag.Diagnostic{
-		Severity: diag.Warning, Code: diag.EngineWarning, Summary: in.Summary, Detail: in.Detail, Subject: in.Address,
+		Severity: diag.Warning, Code: diag.EngineWarning, Summary: in.Summary, Detail: withoutSource(in.Detail), Subject: in.Address,
 		Range:  diag.Range{File: in.Range.Filename, Line: in.Range.Start.Line, EndLine: in.Range.End.Line},
 		Source: in.Snippet.sourceLine(in.Range.Filename, in.Range.Start.Line), Values: in.Snippet.values(),
 	}
