@@ -61,6 +61,18 @@ func TestARetryHasWhatWasPiped(t *testing.T) {
 	assert.Len(t, slices.Collect(result.Plan.Mutations()), 2)
 }
 
+func TestARetryOfAnApplyReadsTheSameArguments(t *testing.T) {
+	t.Parallel()
+	rig := applyRigFor(t, "terraform", sized+"broken")
+	rig.options.Env = []string{"TF_CLI_ARGS_apply=-var size=2"}
+	failed, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+	require.ErrorIs(t, err, diag.InvalidConfig)
+	rig.configure(sized)
+	result, err := rig.runner().Retry(t.Context(), failed.Run.ID)
+	require.NoError(t, err)
+	assert.Len(t, slices.Collect(result.Plan.Mutations()), 2)
+}
+
 func TestWaitingForAPipeCanBeInterrupted(t *testing.T) {
 	t.Parallel()
 	rig := applyRigFor(t, "terraform", sized)

@@ -62,6 +62,15 @@ func TestARecoveryNamesTheOutputsThatItCannotRecompute(t *testing.T) {
 	assert.Contains(t, warning.Summary, "output.ids")
 }
 
+func TestARecoveryNamesTheOutputsOfAProcessThatEndedAfterItsCommit(t *testing.T) {
+	t.Parallel()
+	rig := applyRigAfter(t, "terraform", sharedOutput, sharedOutput)
+	kept := rig.keepResult(replacing(`terraform_data.svc["a"]`))
+	rig.apply(replacing(`terraform_data.svc["b"]`))
+	rig.touch(".tfclosure/applies/" + string(kept) + "/committed")
+	assert.Contains(t, fmt.Sprint(rig.recover(runner.RecoverOptions{}).Diagnostics), "output.ids")
+}
+
 func TestASavedPlanNamesTheOutputsThatItLeavesBehind(t *testing.T) {
 	t.Parallel()
 	config := applyData("a") + applyData("b") + `output "both" { value = [terraform_data.a.id, terraform_data.b.id] }`

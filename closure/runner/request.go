@@ -90,6 +90,8 @@ type storedRequest struct {
 	Piped []workspace.Var `json:"piped,omitempty"`
 	// State says which state the run is for, if a runner has made it.
 	State *workspace.Identity `json:"state,omitempty"`
+	// Further are the commands whose TF_CLI_ARGS_name the run has read beside the plan's.
+	Further []workspace.Command `json:"further,omitempty"`
 }
 
 func (r *run) encodeRequest(q Request) ([]byte, error) {
@@ -102,7 +104,7 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil {
 		version = journal.StrictVersion
 	}
-	return json.Marshal(storedRequest{Version: version, Request: q, Piped: piped, State: &location.Identity})
+	return json.Marshal(storedRequest{Version: version, Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further})
 }
 
 func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {

@@ -103,7 +103,7 @@ func isCheckedOut(run lifecycle.Run, branch, commit string) bool {
 func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, stored storedRequest, commit string) (Result, error) {
 	q := stored.Request
 	open := func(ctx context.Context) (*workspace.Setup, error) {
-		return r.workspace.Repeating(stored.Piped).Setup(ctx, forWorkspace(slices.Concat(r.options.Vars, q.Vars)))
+		return r.workspace.Repeating(stored.Piped).Setup(ctx, forWorkspace(slices.Concat(r.options.Vars, q.Vars)), stored.Further...)
 	}
 	began := false
 	result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) {

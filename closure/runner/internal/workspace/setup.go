@@ -32,6 +32,8 @@ type Setup struct {
 	LockTimeout time.Duration
 	// Warnings are about options that the run does not follow.
 	Warnings diag.List
+	// Further are the engine's commands, beside plan, whose options the run has inherited.
+	Further []Command
 
 	private *scratch.Dir // for the copies of variable files, if there are any
 	backend func() (stateid.Backend, error)
@@ -44,7 +46,12 @@ func (w *Workspace) Setup(ctx context.Context, vars []Var, further ...Command) (
 	if err != nil {
 		return nil, err
 	}
-	return w.newSetup(ctx, kept, slices.Concat(kept.vars, vars))
+	s, err := w.newSetup(ctx, kept, slices.Concat(kept.vars, vars))
+	if err != nil {
+		return nil, err
+	}
+	s.Further = further
+	return s, nil
 }
 
 // Resume prepares a run that goes on with the variables of an earlier one, and no others. The caller closes it.
