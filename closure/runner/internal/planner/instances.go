@@ -3,46 +3,18 @@ package planner
 import (
 	"context"
 	"io/fs"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
-	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
-	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/instances/stateview"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
-
-// given returns what the engine will get from outside the tree.
-func given(setup *workspace.Setup, tree *config.Tree) values.Given {
-	g := values.Given{
-		Environment: map[string]string{}, Workspace: setup.Name,
-		AbsoluteDir: realRootOf(setup).Absolute, StartDir: filepath.ToSlash(setup.Engine.StartDir),
-	}
-	for _, entry := range setup.Engine.Env {
-		if assignment, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
-			name, value, _ := strings.Cut(assignment, "=")
-			g.Environment[name] = value
-		}
-	}
-	files := tree.Options.VarFiles // the same ones, named from the root module
-	for _, v := range setup.Vars {
-		if v.File == "" {
-			g.Vars = append(g.Vars, values.Var{Name: v.Name, Value: v.Value})
-			continue
-		}
-		g.Vars = append(g.Vars, values.Var{File: files[0]})
-		files = files[1:]
-	}
-	return g
-}
 
 // compareWith compares the tree with an earlier one, whose root module is in dir.
 // For a closure of instances it compares their values too, while the earlier files are still there.
@@ -58,7 +30,7 @@ func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs
 		return difference, nil, err
 	}
 	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
-	compared := instances.Since(tree, difference, given(p.Setup, tree), stateview.View{State: in.State})
+	compared := instances.Since(tree, difference, p.Setup.Given(), stateview.View{State: in.State})
 	return difference, (*tfconfig.Values)(compared.Handle()), nil
 }
 

@@ -24,11 +24,7 @@ const (
 // realRootOf says how a slice's expressions reach the real root module.
 func realRootOf(setup *workspace.Setup) configslice.RealRoot {
 	root := filepath.ToSlash(setup.Root)
-	where := configslice.RealRoot{Absolute: root, Files: root}
-	// The engine keeps the links in the path by which it is started, until -chdir takes it elsewhere.
-	if start, err := filepath.EvalSymlinks(setup.Engine.StartDir); err == nil && start == setup.Root {
-		where.Absolute = filepath.ToSlash(setup.Engine.StartDir)
-	}
+	where := configslice.RealRoot{Absolute: setup.AbsoluteDir(), Files: root}
 	readsAsPattern := strings.ContainsAny(root, `*?[]{}\`)
 	changesInAString := cty.NormalizeString(root) != root
 	if readsAsPattern || changesInAString {

@@ -116,7 +116,7 @@ func (m *matcher) match(text string) (found matches, err error) {
 		}
 	}
 	if keyInPattern.MatchString(text) {
-		root := values.Of(m.in.Tree, given(m.Setup, m.in.Tree)).Root()
+		root := values.Of(m.in.Tree, m.Setup.Given()).Root()
 		for block := range target.NewSet(declared...).All() {
 			instances, areKnown := instancesOf(root, slices.Collect(block.Steps()))
 			candidates = append(candidates, instances...)

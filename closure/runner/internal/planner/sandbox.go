@@ -94,14 +94,15 @@ func (s *sandbox) remove() {
 }
 
 // collectorEnv spares the engine most garbage collections on a small slice, where
-// they are a sixth of its time. On a large one, the memory would matter more.
+// they are a sixth of its time. On a large one, or in a provider, which would
+// inherit the setting, the memory would matter more.
 func collectorEnv(setup *workspace.Setup, s slice) []string {
 	const smallSlice = 256 << 10
 	size := len(s.state)
 	for _, text := range s.Files {
 		size += len(text)
 	}
-	if size > smallSlice || setup.Getenv("GOGC") != "" {
+	if size > smallSlice || len(s.Providers) > 0 || setup.Getenv("GOGC") != "" {
 		return nil
 	}
 	return []string{"GOGC=300"}

@@ -53,7 +53,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 		selection.Values = values
 		everything = difference.Unbounded != ""
 	} else if q.Instances {
-		selection.Values = (*tfconfig.Values)(instances.Of(in.Tree, given(p.Setup, in.Tree)).Handle())
+		selection.Values = (*tfconfig.Values)(instances.Of(in.Tree, p.Setup.Given()).Handle())
 	}
 	if everything {
 		selection.Targets = target.NewSet(target.Address{})

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,9 +11,18 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/values"
 )
 
+// AbsoluteDir returns what abspath gives for the root module. The engine keeps
+// the links in the path by which it is started, until -chdir takes it elsewhere.
+func (w *Workspace) AbsoluteDir() string {
+	if start, err := filepath.EvalSymlinks(w.Engine.StartDir); err == nil && start == w.Root {
+		return filepath.ToSlash(w.Engine.StartDir)
+	}
+	return filepath.ToSlash(w.Root)
+}
+
 // Given returns what the run gives the configuration from outside, for the evaluator.
 func (s *Setup) Given() values.Given {
-	given := values.Given{Environment: map[string]string{}, Workspace: s.Name, AbsoluteDir: s.Engine.Dir, StartDir: s.Engine.StartDir}
+	given := values.Given{Environment: map[string]string{}, Workspace: s.Name, AbsoluteDir: s.AbsoluteDir(), StartDir: filepath.ToSlash(s.Engine.StartDir)}
 	for _, entry := range s.Engine.Env {
 		if setting, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
 			name, value, _ := strings.Cut(setting, "=")
