@@ -51,16 +51,11 @@ func (b *builder) neededSelectors() []target.Address {
 
 // whyRead explains a member of the read set.
 func (s *Scope) whyRead(address target.Address) Reason {
-	selector := address
-	for candidate := range s.read.All() {
-		if _, listed := s.needs[selector]; listed {
-			break
-		}
-		if candidate.Contains(address) {
-			selector = candidate
-		}
+	if s.model == nil {
+		return s.WhyBlock(address.Block())
 	}
-	if found, selected := s.readSeeds[selector]; selected && s.model != nil {
+	selector := s.readSelectorFor(address)
+	if found, selected := s.readSeeds[selector]; selected {
 		return s.reasonOf(found)
 	}
 	detail, needed := s.needs[selector]
@@ -69,6 +64,23 @@ func (s *Scope) whyRead(address target.Address) Reason {
 	}
 	node, _ := s.graph.Node(address.Block())
 	return Reason{Cause: Dependency, Path: s.pathTo(address.Block()), Range: node.Range, Detail: detail}
+}
+
+// readSelectorFor returns the selector by which an address came into the read set.
+func (s *Scope) readSelectorFor(address target.Address) target.Address {
+	for _, likely := range []target.Address{address, address.WithKey(target.Key{})} {
+		_, needed := s.needs[likely]
+		_, selected := s.readSeeds[likely]
+		if needed || selected {
+			return likely
+		}
+	}
+	for selector := range s.read.All() {
+		if selector.Contains(address) {
+			return selector
+		}
+	}
+	return address
 }
 
 // dependentsOf yields what depends on the selectors: by instance if the scope has values, and else by block.

@@ -137,7 +137,7 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 				known.notes = append(known.notes, excludedButNeeded(address, "the engine plans it all the same"))
 			case s.request.Destroy || !s.explains(change):
 			case byInstance:
-				pending = append(pending, seed{address: address, cause: PendingChange, detail: s.needs[address]})
+				pending = append(pending, seed{address: address, cause: PendingChange, detail: s.needs[s.readSelectorFor(address)]})
 			default:
 				known.seeds = append(known.seeds, seed{address: address.Unkeyed(), cause: PendingChange})
 			}

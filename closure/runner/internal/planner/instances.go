@@ -59,7 +59,8 @@ func (n narrowing) direct() (step, bool) {
 	case layout.Targets == nil && n.held.Len() > 0, n.hasOutputThatTargetsDrop():
 		return step{}, false
 	default:
-		cut.targets = slices.Concat(layout.Targets, blockers(layout.Loose))
+		// The engines plan an output only if each resource behind it is targeted, even one without instances.
+		cut.targets = slices.Concat(layout.Targets, blockers(n.heldInPart()))
 	}
 	return cut, true
 }
@@ -77,7 +78,7 @@ func blockers(resources []target.Block) []target.Address {
 	return targets
 }
 
-// heldInPart returns the resources of an uncut slice that have instances outside the scope.
+// heldInPart returns the resources of the slice that are not held in all their instances.
 func (n narrowing) heldInPart() []target.Block {
 	var partial []target.Block
 	for block := range n.scope.Blocks() {
