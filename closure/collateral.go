@@ -72,19 +72,22 @@ func (j *userJudge) isDownstream(block, of target.Block) bool {
 
 // addUsersOfPart is addUsers for a resource of which some instances survive.
 func (b *builder) addUsersOfPart(j *userJudge, doomed target.Address, e graph.Edge, rest *trail) {
-	for _, resource := range b.possibleUsers(doomed, e) {
-		for object := range b.request.State.Objects(resource) {
-			user := object.ID().Address
-			if j.written.Contains(user) || !slices.Contains(object.Dependencies(), e.To) {
-				continue
-			}
-			cause := j.causeFor(user, doomed.Block())
-			if cause == Collateral && user.Kind() == target.Data { // there is nothing to lose
-				cause = Dependent
-			}
-			if cause != "" {
-				b.addWrite(seed{address: user, cause: cause, trail: &trail{e, rest}})
-			}
+	users, _ := e.From.Address()
+	inSameModule := e.From.Module() == doomed.Block().Module()
+	if inSameModule { // instances of one module do not use each other
+		users = instancesIn(doomed.Parent(), e.From)
+	}
+	for object := range b.request.State.Objects(users) {
+		user := object.ID().Address
+		if j.written.Contains(user) || inSameModule && user.Parent() != doomed.Parent() || !slices.Contains(object.Dependencies(), e.To) {
+			continue
+		}
+		cause := j.causeFor(user, doomed.Block())
+		if cause == Collateral && user.Kind() == target.Data { // there is nothing to lose
+			cause = Dependent
+		}
+		if cause != "" {
+			b.addWrite(seed{address: user, cause: cause, trail: &trail{e, rest}})
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package closure
 
 import (
-	"context"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -58,14 +58,26 @@ func (s *Spec) newUsers(latest *state.State) []string {
 
 // recordedUsers returns the managed instances outside the write set that a state records as depending on a resource in it.
 func (s *Spec) recordedUsers(st *state.State) target.Set {
-	scope, err := Compute(context.Background(), Request{State: st, Targets: s.Write, Options: Options{Destroy: true, AllowMissing: true}})
-	if err != nil {
-		return s.Write
+	doomedIn := map[target.Block]map[target.Address]bool{} // the module instances in which a block loses an object
+	for object := range st.Slice(s.Write).Objects(target.Address{}) {
+		address := object.ID().Address
+		if !s.Write.Contains(address) {
+			continue
+		}
+		if doomedIn[address.Block()] == nil {
+			doomedIn[address.Block()] = map[target.Address]bool{}
+		}
+		doomedIn[address.Block()][address.Parent()] = true
 	}
 	var users []target.Address
-	for object := range st.Slice(scope.write).Objects(target.Address{}) {
+	for object := range st.Objects(target.Address{}) {
 		address := object.ID().Address
-		if address.Kind() == target.Resource && scope.write.Contains(address) && !s.Write.Contains(address) {
+		usesDoomed := func(dependency target.Block) bool {
+			modules := doomedIn[dependency]
+			// Instances of one module do not use each other.
+			return modules != nil && (dependency.Module() != address.Block().Module() || modules[address.Parent()])
+		}
+		if slices.ContainsFunc(object.Dependencies(), usesDoomed) && address.Kind() == target.Resource && !s.Write.Contains(address) {
 			users = append(users, address)
 		}
 	}
