@@ -31,10 +31,11 @@ type builder struct {
 
 	byInstance bool // needs is the read set, in place of the blocks that are needed whole
 
-	narrowed  map[target.Block]bool   // resources that some selector names with a key
-	unmatched map[target.Address]bool // selectors that match nothing
-	barred    target.Set              // all that an exclusion leaves out
-	providers map[state.Provider]target.Block
+	narrowed        map[target.Block]bool   // resources that some selector names with a key
+	unmatched       map[target.Address]bool // selectors that match nothing
+	providerChecked map[target.Address]bool // resources whose recorded provider has been looked at
+	barred          target.Set              // all that an exclusion leaves out
+	providers       map[state.Provider]target.Block
 }
 
 func newBuilder(ctx context.Context, request Request, known learned) *builder {
@@ -50,7 +51,10 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 	if values := request.values(); values != nil {
 		scope.model = values.With(stateview.View{State: request.State})
 	}
-	return &builder{Scope: scope, ctx: ctx, narrowed: map[target.Block]bool{}, unmatched: map[target.Address]bool{}}
+	return &builder{
+		Scope: scope, ctx: ctx,
+		narrowed: map[target.Block]bool{}, unmatched: map[target.Address]bool{}, providerChecked: map[target.Address]bool{},
+	}
 }
 
 func (b *builder) report(d diag.Diagnostic) { b.diagnostics = append(b.diagnostics, d) }

@@ -162,6 +162,7 @@ func (b *builder) widenUntilStable() {
 		b.widenNarrowed()
 		b.widenReplaced()
 		b.widenMoves()
+		b.widenRebound()
 		if b.request.WithDependents {
 			b.selectDependents()
 		}

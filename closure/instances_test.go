@@ -216,6 +216,22 @@ func TestChangedSelectsTheInstancesWhoseInputsDiffer(t *testing.T) {
 	}
 }
 
+func TestAResourceWithAnotherProviderIsWrittenWhole(t *testing.T) {
+	const module = `resource "t" "db" { for_each = toset(["a", "b"]) }`
+	st := stateOfInstances(t, `module.m.t.db["a"]`, `module.m.t.db["b"]`)
+	for passed, want := range map[string]string{"t": `module.m.t.db["a"]`, "t.west": "module.m.t.db"} {
+		files := sources{"m/main.tf": module, "main.tf": fmt.Sprintf(`
+provider "t" { alias = "west" }
+module "m" {
+  source    = "./m"
+  providers = { t = %s }
+}`, passed)}
+		scope, err := computeByInstance(t, files, closure.Request{State: st, Targets: selectors(`module.m.t.db["a"]`)})
+		require.NoError(t, err)
+		assert.Equal(t, want, scope.Write().String())
+	}
+}
+
 func TestValuesOfAnotherConfigurationAreRefused(t *testing.T) {
 	config, err := tfconfig.Load(services.fs(), ".", nil)
 	require.NoError(t, err)

@@ -113,9 +113,11 @@ const (
 	Triggered           Cause = "triggered"      // a change fires its replace_triggered_by
 	InheritsOrder       Cause = "inherits-order" // the state must record that it inherits create_before_destroy
 	Collateral          Cause = "collateral"     // a destroy cannot be kept from it
+	OtherProvider       Cause = "other-provider" // the state records one provider for all of its instances
 )
 
 var causeTexts = map[Cause]string{
+	OtherProvider:       "it has another provider configuration than before, and the state records one for all of its instances",
 	Collateral:          "the state records that it depends on a resource of which some instances are destroyed, and nothing shows on which",
 	Targeted:            "it is targeted",
 	NotExcluded:         "it is not excluded",
@@ -134,7 +136,7 @@ var causeTexts = map[Cause]string{
 
 func (c Cause) widens() bool {
 	switch c {
-	case PendingChange, PendingMove, CreateBeforeDestroy, NarrowedDependency, Triggered, InheritsOrder, Collateral:
+	case PendingChange, PendingMove, CreateBeforeDestroy, NarrowedDependency, Triggered, InheritsOrder, Collateral, OtherProvider:
 		return true
 	}
 	return false

@@ -122,6 +122,25 @@ resource "terraform_data" "app" { input = local.ids["a"] }`
 	})
 }
 
+// The counted resource makes the plan need -target, under which the engines drop an output unless all behind it is targeted.
+func TestChangedByValuePlansAnOutputThatReadsABlockWithoutInstances(t *testing.T) {
+	const config = `
+resource "terraform_data" "node" {
+  count = 2
+  input = [%d, 0][count.index]
+}
+resource "terraform_data" "off" { count = 0 }
+output "off" { value = try(terraform_data.off[0].id, %[1]d) }`
+	w := enginetest.New(t, "tofu", enginetest.Files{"main.tf": fmt.Sprintf(config, 1)})
+	w.Commit()
+	w.Run("apply", "-auto-approve")
+	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2)})
+	result, err := planWith(t, w, runner.Options{}, runner.Request{ChangedSince: "HEAD", Instances: true})
+	require.NoError(t, err)
+	assert.Equal(t, "terraform_data.node[0]", result.Scope.Write().String())
+	assert.Equal(t, map[string]string{"off": "update"}, scenario.Observe(result.Plan).Outputs)
+}
+
 func TestKeysComeFromVariablesInTheEnginesOrderOfPrecedence(t *testing.T) {
 	w := enginetest.New(t, "tofu", enginetest.Files{
 		"main.tf": `

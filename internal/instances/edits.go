@@ -163,8 +163,15 @@ func (c *comparison) differenceOf(block target.Block, was, now place) string {
 			return name() + " differs, and the block reads " + strings.Join(newer.Files, ", ") + c.origins.of(block, now.address())
 		case before.Sum != after.Sum:
 			return name() + " differs" + c.origins.of(block, now.address())
-		case after.Doubt != "" && !namesOutputFile(block, argument) && !c.recheck.clears(block, now, i):
-			return name() + " depends on " + after.Doubt
+		case after.Doubt == "" || namesOutputFile(block, argument):
+		default:
+			doubt := c.recheck.doubtAbout(block, now, i, after.Doubt)
+			if doubt != "" && after.Secret { // the recheck knows sensitive values
+				doubt = after.Doubt
+			}
+			if doubt != "" {
+				return name() + " depends on " + doubt
+			}
 		}
 	}
 	if len(older) > len(newer.Arguments) {

@@ -1,0 +1,63 @@
+package closure
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// widenRebound selects all instances of a resource that has been given another provider
+// configuration. The state records one for all of them, so applying a single instance
+// would hand the others to a provider that has never planned them.
+func (b *builder) widenRebound() {
+	if b.request.Unsafe || b.request.Config == nil {
+		return
+	}
+	for _, selector := range slices.Clone(b.writes) {
+		resource := selector.WithKey(target.Key{})
+		if resource == selector || selector.Kind() != target.Resource || b.providerChecked[resource] {
+			continue
+		}
+		b.providerChecked[resource] = true
+		if b.isRebound(resource) && !b.writeSet().Contains(resource) {
+			b.addWrite(seed{address: resource, cause: OtherProvider})
+		}
+	}
+}
+
+func (s *Scope) isRebound(resource target.Address) bool {
+	configured, declared := s.configuredProvider(resource.Block())
+	if !declared {
+		return false
+	}
+	for object := range s.request.State.Objects(resource) {
+		recorded := object.Provider()
+		return recorded.Module != configured.Module || recorded.Alias != configured.Alias
+	}
+	return false
+}
+
+// configuredProvider follows a resource's provider through the module calls that hand it down. It leaves Source empty.
+func (s *Scope) configuredProvider(resource target.Block) (state.Provider, bool) {
+	var provider graph.Node
+	for e := range s.graph.Dependencies(resource) {
+		if e.Kind == graph.Provider && e.Argument == "provider" {
+			provider, _ = s.graph.Node(e.To)
+		}
+	}
+	for handedDown := true; handedDown; {
+		handedDown = false
+		for e := range s.graph.Dependencies(provider.Block) {
+			above, _ := s.graph.Node(e.To)
+			if above.Provider == provider.Provider && e.To.Kind() == target.Provider && e.To.Module() != e.From.Module() {
+				provider, handedDown = above, true
+				break
+			}
+		}
+	}
+	_, alias, _ := strings.Cut(provider.Block.Name(), ".")
+	return state.Provider{Module: provider.Block.Module(), Alias: alias}, provider.Block.Kind() == target.Provider
+}
