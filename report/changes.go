@@ -83,7 +83,7 @@ func (c change) heading() string {
 	if !c.Action.Known() {
 		parts = append(parts, fmt.Sprintf("has the unknown action %q", c.Actions))
 	}
-	heading := c.Object.String() + " " + join(", and ", append(parts, fates[c.Action])...)
+	heading := c.String() + " " + join(", and ", append(parts, fates[c.Action])...)
 	if reason := reasons[c.Reason]; reason != "" {
 		heading += " (" + reason + ")"
 	}

@@ -27,7 +27,7 @@ const (
 	minSize     = 1024
 
 	// screenLines is how many lines of values are in view. The rest are behind a click.
-	screenLines = 30
+	screenLines = 40
 	// shortSection is the number of lines past which a lesser section is behind a click.
 	shortSection = 10
 	maxDiagrams  = 5
