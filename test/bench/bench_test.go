@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -31,9 +32,26 @@ type workspace struct {
 	selector, command string
 }
 
+var (
+	builtCommand string
+	build        = sync.OnceValues(func() ([]byte, error) {
+		return exec.Command("go", "build", "-o", builtCommand, "../../cmd/tfclosure").CombinedOutput()
+	})
+)
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "bench-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	builtCommand = filepath.Join(dir, "tfclosure")
+	m.Run()
+}
+
 func newWorkspace(b *testing.B, engine string, write func(dir string) (string, error)) workspace {
-	w := workspace{Workspace: enginetest.New(b, engine, nil), command: filepath.Join(b.TempDir(), "tfclosure")}
-	out, err := exec.Command("go", "build", "-o", w.command, "../../cmd/tfclosure").CombinedOutput()
+	w := workspace{Workspace: enginetest.New(b, engine, nil), command: builtCommand}
+	out, err := build()
 	require.NoError(b, err, "%s", out)
 	w.selector, err = write(w.Dir)
 	require.NoError(b, err)
