@@ -15,8 +15,17 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 )
 
+// onceDiverged are seeds that have found a fault, in the closure or in this test's idea of it.
+var onceDiverged = []uint64{
+	2_000_023, // an edited output reads a resource with count = 0
+	2_100_146, // a destroy spares the dependents of other keys
+}
+
 func randomSeeds(t *testing.T) []uint64 {
 	ranges := [][2]uint64{{0, 27}, {randomws.FirstKeyed, randomws.FirstKeyed + 19}}
+	for _, seed := range onceDiverged {
+		ranges = append(ranges, [2]uint64{seed, seed})
+	}
 	if chosen := os.Getenv("TFCLOSURE_TEST_SEEDS"); chosen != "" {
 		ranges = ranges[:1]
 		_, err := fmt.Sscanf(chosen, "%d-%d", &ranges[0][0], &ranges[0][1])

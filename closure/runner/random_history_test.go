@@ -27,6 +27,8 @@ type history struct {
 	committed        bool // the scoped apply wrote the state
 	before           *state.State
 	full, scopedPlan *plan.Plan
+	// independent reports whether an instance does without one of those that its record names. Nil for whole blocks.
+	independent func(user, used target.Address) bool
 
 	scoped, rest, alone applied
 }
@@ -186,7 +188,12 @@ func (h history) sameOrder() error {
 			if deletedInScope != otherInScope && !h.orderSpansSteps(deletion, other) {
 				continue
 			}
-			if (k < i) != (otherAt < deletedAt) {
+			if (k < i) == (otherAt < deletedAt) {
+				continue
+			}
+			// The state records blocks, so one apply also orders the instances that have nothing to do with each other.
+			isOwnOrder := deletedInScope == otherInScope || h.independent == nil
+			if isOwnOrder || !h.independent(other.address, deletion.address) {
 				return fmt.Errorf("%v and %v have changed places", deletion, other)
 			}
 		}
@@ -288,6 +295,18 @@ func (h history) sameState(compareValues bool) error {
 	return nil
 }
 
+// keepsTrigger reports whether two steps have recorded a dependency on a trigger. That is right
+// whatever one step records: OpenTofu drops it in an update if the trigger changes in another module instance.
+func (h history) keepsTrigger(object state.Object, dependency target.Block) bool {
+	address := object.ID().Address
+	for e := range h.graph.Dependencies(address.Block()) {
+		if e.Kind == graph.ReplaceTriggeredBy && e.To == dependency {
+			return slices.Contains(currentObject(h.rest.state, address).Dependencies(), dependency)
+		}
+	}
+	return false
+}
+
 func (h history) describe(s *state.State, withValues bool) map[string]string {
 	descriptions := map[string]string{"the list of outputs": fmt.Sprint(slices.Sorted(s.Outputs()))}
 	existing := map[target.Block]bool{}
@@ -296,7 +315,7 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	}
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
-		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool { return !existing[b] })
+		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool { return !existing[b] || h.keepsTrigger(object, b) })
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
 		if object.ID().Address.Kind() == target.Resource {

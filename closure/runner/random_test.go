@@ -223,6 +223,9 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 			options = append(options, "-replace="+address.String())
 		}
 	}
+	if tr.request.Instances {
+		h.independent = independenceIn(w, h.before)
+	}
 	var restErr, aloneErr error
 	h.rest, restErr = applyFrom(w, h.scoped.state, options...)
 	h.alone, aloneErr = applyFrom(w, h.before, w.Path(fullPlanFile))

@@ -1,0 +1,42 @@
+package runner_test
+
+import (
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// independenceIn asks the engine, and not our evaluator, whether one instance does without
+// another: replacing the second must leave the plan for the first as it is. A change
+// that is pending for both anyway can hide a dependency from this.
+func independenceIn(w *enginetest.Workspace, before *state.State) func(user, used target.Address) bool {
+	plans := map[string]*plan.Plan{}
+	planWith := func(option string) *plan.Plan {
+		if plans[option] == nil {
+			restore(w, before)
+			p, _ := tryPlan(w, option) // a missing plan agrees with nothing
+			plans[option] = p
+		}
+		return plans[option]
+	}
+	return func(user, used target.Address) bool {
+		if used == used.Unkeyed() {
+			return false
+		}
+		usual, replacing := planWith("-refresh=true"), planWith("-replace="+used.String())
+		require.NotNil(w.T, usual)
+		// What is no longer declared has only its record to go by.
+		if change, _ := usual.Change(target.Object{Address: user}); change.Action() == plan.Delete {
+			return false
+		}
+		onlyUser := parity.Options{Covers: user.Contains, AllowEmpty: true}
+		for output := range usual.Outputs() {
+			onlyUser.IgnoreOutputs = append(onlyUser.IgnoreOutputs, output.Name())
+		}
+		return onlyUser.Compare(usual, replacing).Err() == nil
+	}
+}
