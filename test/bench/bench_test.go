@@ -166,7 +166,7 @@ func BenchmarkWarmPlanAgainstFloor(b *testing.B) {
 
 // measureScope times all that a cold plan does before it starts the engine.
 func measureScope(b *testing.B, w workspace, args ...string) {
-	var cold cost
+	var cold expense
 	peak, input := 0.0, w.inputBytes()
 	for b.Loop() {
 		w.cool()

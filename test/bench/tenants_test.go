@@ -28,11 +28,11 @@ func newTenants(b *testing.B, engine string, write func(dir string) (string, err
 	return w
 }
 
-// cost holds the wall time of some work, and the CPU time of the processes
+// expense holds the wall time of some work, and the CPU time of the processes
 // that it ran. The second depends less on what else the machine is doing.
-type cost struct{ wall, cpu series }
+type expense struct{ wall, cpu series }
 
-func (c *cost) measure(b *testing.B, work func()) {
+func (c *expense) measure(b *testing.B, work func()) {
 	before := cpuOfChildren(b)
 	c.wall.time(work)
 	c.cpu = append(c.cpu, (cpuOfChildren(b) - before).Seconds())
@@ -44,12 +44,12 @@ func cpuOfChildren(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-func (c *cost) report(b *testing.B, name string) {
+func (c *expense) report(b *testing.B, name string) {
 	b.ReportMetric(c.wall.median(), name+"-s")
 	b.ReportMetric(c.cpu.median(), name+"-cpu-s")
 }
 
-func (c *cost) reportAgainst(b *testing.B, name string, floor cost) {
+func (c *expense) reportAgainst(b *testing.B, name string, floor expense) {
 	c.report(b, name)
 	b.ReportMetric(c.wall.median()/floor.wall.median(), name+"/floor")
 	b.ReportMetric(c.cpu.median()/floor.cpu.median(), name+"/floor-cpu")
@@ -68,7 +68,7 @@ func BenchmarkOneTenantAgainstFloor(b *testing.B) {
 func planOneTenant(b *testing.B, engine string, shape estate.Shape, instances int) {
 	w := newTenants(b, engine, sized(shape, instances))
 	slice := newTenants(b, engine, func(dir string) (string, error) { return estate.WriteTenantSlice(dir, shape, instances) })
-	var floor, targeted, changed cost
+	var floor, targeted, changed expense
 	for b.Loop() {
 		floor.measure(b, func() { slice.PlanJSON() })
 		w.cool()
