@@ -55,7 +55,7 @@ func lintAndScope(t *testing.T, o *operator) {
 	assert.ElementsMatch(t, []string{
 		"aws_security_group.edge", "module.assets.aws_s3_bucket.this",
 		"module.network.aws_subnet.private", "module.network.aws_vpc.this", "module.network.data.aws_availability_zones.available",
-		"module.queue.aws_sqs_queue.dead_letters", "module.queue.aws_sqs_queue.this",
+		`module.queue["emails"].aws_sqs_queue.dead_letters`, `module.queue["emails"].aws_sqs_queue.this`,
 	}, scope.Read)
 	assert.Contains(t, scope.Validation, "provider.aws")
 	assert.NotContains(t, scope.Validation, "provider.aws.replica")
