@@ -251,6 +251,29 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 	return filtered
 }
 
+// Detach returns a state in which the chosen instances have no recorded dependencies.
+// A targeted destroy that starts from it does not follow the state's edges to them.
+func (s *State) Detach(chosen func(instance target.Address) bool) *State {
+	if s == nil {
+		return nil
+	}
+	detached := s.derive()
+	detached.resources = slices.Clone(s.resources)
+	for i, r := range s.resources {
+		d := newDraft(r)
+		for id, object := range d.objects {
+			if chosen(id.Address) {
+				object.text = parseMembers(object.text).with("dependencies", nil).with("depends_on", nil).encode(4)
+				d.objects[id], d.dirty = object, true
+			}
+		}
+		if d.dirty {
+			detached.resources[i] = d.encode(r.address)
+		}
+	}
+	return detached
+}
+
 // derive returns a copy that shares its lists, and is written from its parts.
 func (s *State) derive() *State {
 	return &State{

@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/scenario"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -78,6 +79,37 @@ func TestASavedDestroyOfOneTenantSparesTheOthers(t *testing.T) {
 		_, err := runnerFor(t, w).Apply(t.Context(), request, confirmed)
 		require.NoError(t, err)
 		assert.Equal(t, `[terraform_data.cache["b"] terraform_data.db["b"] terraform_data.dns["b"]]`, fmt.Sprint(stateAt(t, w.Path("terraform.tfstate")).Inventory()))
+	})
+}
+
+// A counted module cannot be cut, and its output fails without the other instance's object.
+func TestADestroyInACountedModuleSparesItsOtherInstances(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{
+			"main.tf": `
+resource "terraform_data" "disk" { count = 2 }
+module "m" {
+  source = "./m"
+  count  = 2
+  disk   = terraform_data.disk[count.index].id
+}
+resource "terraform_data" "user" { input = module.m[1].id }`,
+			"m/main.tf": `
+variable "disk" {}
+resource "terraform_data" "r" {
+  count = 1
+  input = var.disk
+}
+output "id" { value = terraform_data.r[0].id }`,
+		})
+		before := stateAt(t, w.Path("terraform.tfstate"))
+		request := instancesOf(t, "terraform_data.disk[1]")
+		request.Destroy, request.NoWiden = true, true
+		_, err := runnerFor(t, w).Apply(t.Context(), request, confirmed)
+		require.NoError(t, err)
+		after := stateAt(t, w.Path("terraform.tfstate"))
+		assert.Equal(t, "[terraform_data.disk[0] module.m[0].terraform_data.r[0]]", fmt.Sprint(after.Inventory()))
+		assert.Len(t, state.Diff(before, after), 3, "the survivors keep their recorded dependencies")
 	})
 }
 

@@ -117,7 +117,7 @@ func (t *tracer) readsOfService(block target.Block) *eval.Reads {
 	s := surveyOf(t.root, block.Module(), block, target.Key{})
 	reads := s.deciding
 	for _, p := range s.places {
-		reads = append(reads, t.instanceAt(p).Reads)
+		reads = append(reads, t.usesAt(p).Reads)
 	}
 	return eval.Union(reads...)
 }
@@ -142,7 +142,7 @@ func (t *tracer) judgeInstances(i int, c Candidate) {
 	}
 	s := surveyAt(t.root, c.Address)
 	for _, p := range s.places {
-		add(p.address(), t.instanceAt(p).Reads)
+		add(p.address(), t.usesAt(p).Reads)
 	}
 	for _, leftover := range t.leftovers(c.Address, s) {
 		add(leftover, eval.Union(surveyAt(t.root, leftover).deciding...))
@@ -213,7 +213,7 @@ func (m *Model) Triggered(selector target.Address, triggers target.Set) []target
 	}
 	var found []target.Address
 	for _, p := range surveyAt(m.root, selector).places {
-		if slices.ContainsFunc(m.instanceAt(p).Arguments, namesTrigger) {
+		if slices.ContainsFunc(m.evaluate(p).Arguments, namesTrigger) {
 			found = append(found, p.address())
 		}
 	}

@@ -149,7 +149,7 @@ func (c *comparison) differing(block target.Block) []Edit {
 
 // differenceOf describes the first argument that differs, or returns "".
 func (c *comparison) differenceOf(block target.Block, was, now place) string {
-	older, newer := was.block.Instance(was.key).Arguments, c.instanceAt(now)
+	older, newer := was.block.Instance(was.key).Arguments, c.evaluate(now)
 	for i, argument := range newer.Arguments {
 		name := func() string { return fmt.Sprintf("%s (%s)", argument.Name, where(argument.At)) }
 		if i >= len(older) || older[i].Name != argument.Name {

@@ -113,7 +113,7 @@ func (h *holder) drain() {
 		for _, p := range s.places {
 			address := p.address()
 			h.reader = address.String()
-			h.search.In(h.instanceAt(p).Reads)
+			h.search.In(h.usesAt(p).Reads)
 			h.holdUnrepeated(address.Parent(), block)
 			for _, awaited := range h.waits.of(block) {
 				h.hold(sameInstance(address, awaited), h.reader+" is read only once this is applied")

@@ -62,7 +62,7 @@ func (l *layer) settle() {
 		l.touch(eval.Read{Address: selector})
 		for _, address := range l.slice.resourcesIn(selector) {
 			for _, p := range surveyAt(l.root, address).places {
-				l.evaluate(l.instanceAt(p))
+				l.note(l.usesAt(p))
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (l *layer) settle() {
 	}
 }
 
-func (l *layer) evaluate(instance *eval.Instance) {
+func (l *layer) note(instance uses) {
 	l.needs.In(instance.Needs)
 	l.sees.In(instance.Sees)
 	l.sees.In(instance.Reads)
@@ -169,8 +169,8 @@ func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
 	s := surveyOf(l.root, scope.Address(), block, target.Key{})
 	reads := s.deciding
 	for _, p := range s.places {
-		l.evaluate(l.instanceAt(p))
-		reads = append(reads, l.instanceAt(p).Reads)
+		l.note(l.usesAt(p))
+		reads = append(reads, l.usesAt(p).Reads)
 	}
 	l.services = append(l.services, service{block.String(), eval.Union(reads...)})
 	if node, _ := l.tree.Graph.Node(block); block.Kind() == target.Import { // the engines insist that its target is declared

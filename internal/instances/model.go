@@ -29,10 +29,10 @@ type Values struct {
 	source *values.Source
 	edits  *Edits
 
-	mu        sync.Mutex // the evaluator remembers what it has worked out, and so do we
-	root      *eval.Scope
-	instances map[place]*eval.Instance
-	last      *Model
+	mu   sync.Mutex // the evaluator remembers what it has worked out, and so do we
+	root *eval.Scope
+	uses map[place]uses
+	last *Model
 }
 
 // Of returns the values of a tree. It evaluates nothing yet.
@@ -41,7 +41,7 @@ func Of(tree *config.Tree, given values.Given) *Values {
 }
 
 func newValues(tree *config.Tree, source *values.Source) *Values {
-	return &Values{tree: tree, source: source, root: source.Root(), instances: map[place]*eval.Instance{}}
+	return &Values{tree: tree, source: source, root: source.Root(), uses: map[place]uses{}}
 }
 
 // Handle is what tfconfig.Values is made of. It shows the values to this module's packages alone.

@@ -81,13 +81,20 @@ func surveyAt(root *eval.Scope, selector target.Address) survey {
 	return surveyOf(root, selector.Parent(), selector.Block(), selector.Last().Key)
 }
 
-func (v *Values) instanceAt(p place) *eval.Instance {
-	instance := v.instances[p]
-	if instance == nil {
-		instance = new(p.block.Instance(p.key))
-		v.instances[p] = instance
-	}
+// uses is what is remembered of an instance. Its arguments would take many times the memory.
+type uses struct{ Reads, Needs, Sees *eval.Reads }
+
+func (v *Values) evaluate(p place) eval.Instance {
+	instance := p.block.Instance(p.key)
+	v.uses[p] = uses{instance.Reads, instance.Needs, instance.Sees}
 	return instance
+}
+
+func (v *Values) usesAt(p place) uses {
+	if _, evaluated := v.uses[p]; !evaluated {
+		v.evaluate(p)
+	}
+	return v.uses[p]
 }
 
 // leftovers returns the stored instances in a selector that the surveyed places do not stand for.

@@ -54,7 +54,7 @@ func (n narrowing) direct() (step, bool) {
 	cut := step{scope: n.scope, layout: layout}
 	switch {
 	case n.request.Destroy:
-		cut.targets = append(n.destroyed(), blockers(layout.Loose)...)
+		cut.targets = append(n.destroyed(), blockers(n.besideDestroyed(layout))...)
 	case len(layout.Loose) == 0:
 	case layout.Targets == nil && n.held.Len() > 0, n.hasOutputThatTargetsDrop():
 		return step{}, false
@@ -110,22 +110,30 @@ func (n narrowing) hasOutputThatTargetsDrop() bool {
 }
 
 // presentIn cuts a sliced state to a layout's instances. A destroy would take every object whose
-// recorded dependencies name a block that loses an instance, so those that survive are left out.
+// recorded dependencies name a block that loses an instance, so those that survive lose that record.
+// They are outside the write set, so the real state keeps it.
 func presentIn(sliced *state.State, layout *instances.Layout, scope *closure.Scope, destroy bool) *state.State {
 	sliced = sliced.Filter(layout.Present.Contains)
 	if !destroy {
 		return sliced
 	}
-	isDestroyed := func(dependency target.Block) bool {
-		address, _ := dependency.Address()
-		return scope.Write().Overlaps(address)
-	}
-	survivors := map[target.Address]bool{}
-	for object := range sliced.Objects(target.Address{}) {
-		address := object.ID().Address
-		if address.Kind() == target.Resource && !scope.Covers(address) && slices.ContainsFunc(object.Dependencies(), isDestroyed) {
-			survivors[address] = true
+	return sliced.Detach(func(instance target.Address) bool { return !scope.Covers(instance) })
+}
+
+// besideDestroyed returns the resources that a destroy must not refresh: those with instances
+// that are not held, and those on which a refresh would record a dependency on what is destroyed.
+func (n narrowing) besideDestroyed(layout *instances.Layout) []target.Block {
+	var destroyed []target.Block
+	for block := range n.scope.Blocks() {
+		if address, _ := block.Address(); isStored(block) && n.scope.Write().Overlaps(address) {
+			destroyed = append(destroyed, block)
 		}
 	}
-	return sliced.Filter(func(instance target.Address) bool { return !survivors[instance] })
+	resources := slices.Clone(layout.Loose)
+	for e := range n.Tree.Graph.Downstream(destroyed...) {
+		if e.From.Kind() == target.Resource && n.scope.WhyBlock(e.From).Cause != "" {
+			resources = append(resources, e.From)
+		}
+	}
+	return resources
 }
