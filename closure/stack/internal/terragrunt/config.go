@@ -195,11 +195,11 @@ func (c *config) dependencyValue(name string) *eval.Value {
 	if dependency, enabled := c.dependency(name); enabled {
 		key := strings.Join(dependency.Dirs, "\n")
 		c.dependencies[key] = dependency
-		real := eval.External(key)
+		applied := eval.External(key)
 		if skips, _ := c.dependencyArgument(name, "skip_outputs"); len(skips.Patterns()) > 0 {
-			real = eval.Unknown("outputs or mocks", skips, outputs, real)
+			applied = eval.Unknown("outputs or mocks", skips, outputs, applied)
 		}
-		outputs = real
+		outputs = applied
 	}
 	return eval.Object(map[string]*eval.Value{"outputs": outputs, "config_path": configPath})
 }
