@@ -54,6 +54,11 @@ func (b *Builder) Grow(nodes, edges int) {
 	}
 }
 
+// LocateArguments sets what answers [Graph.Argument]. It must be safe for concurrent use.
+func (b *Builder) LocateArguments(locate func(block target.Block, name string) diag.Range) {
+	b.g.arguments = locate
+}
+
 // Add adds a node, or replaces the one for the same block.
 func (b *Builder) Add(node Node) Handle {
 	handle := b.ensure(node.Block)

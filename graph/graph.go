@@ -117,6 +117,8 @@ type Graph struct {
 	out     adjacency
 	in      adjacency
 
+	arguments func(target.Block, string) diag.Range
+
 	loops   []id // in a partial graph, the component of each node
 	cycles  func() []Cycle
 	spreads func() []id
@@ -239,3 +241,12 @@ func (g *Graph) edge(index id) Edge {
 
 // orders reports whether the link makes one end wait for the other.
 func (g *Graph) orders(l link) bool { return l.kind != g.trigger && !g.isAssumedLoop(l) }
+
+// Argument returns where a block sets a top-level argument or has a nested block of that name.
+// It is zero if it does not, or the graph is not that of a whole configuration.
+func (g *Graph) Argument(block target.Block, name string) diag.Range {
+	if g == nil || g.arguments == nil || name == "" {
+		return diag.Range{}
+	}
+	return g.arguments(block, name)
+}

@@ -141,11 +141,11 @@ type tracer struct {
 
 	references *references
 	relevant   map[target.Address][]Path
-	groups     map[groupKey]*group
+	groups     map[grouping]map[string]*group
 }
 
 func newTracer(p *Plan) *tracer {
-	t := &tracer{plan: p, byBlock: map[target.Block][]*member{}, drift: map[target.Address]Change{}, groups: map[groupKey]*group{}}
+	t := &tracer{plan: p, byBlock: map[target.Block][]*member{}, drift: map[target.Address]Change{}, groups: map[grouping]map[string]*group{}}
 	for i := range p.changes {
 		c := &p.changes[i]
 		if c.object.Deposed == "" && (c.action == ReadData || c.action.Mutates() && c.managed()) {
@@ -220,7 +220,8 @@ func (t *tracer) followArguments(m *member) {
 		if found.parent == nil && len(forcing) > 0 && !becameUnknown(byArgument[name]) {
 			return // it would be replaced whatever happened upstream
 		}
-		if found.link.Argument = name; found.rank > best.rank {
+		found.link.Argument = name
+		if found.parent != nil && found.beats(best) {
 			best = found
 		}
 	}

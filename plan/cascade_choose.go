@@ -11,7 +11,21 @@ import (
 type candidate struct {
 	parent *member
 	link   Link
-	rank   int
+	// echoed says that a value which changes in the parent shows in the child.
+	echoed bool
+}
+
+// beats prefers a proven link, then a value that shows downstream, then a replacement. Of equals, the first stays.
+func (c candidate) beats(other candidate) bool {
+	switch {
+	case other.parent == nil:
+		return true
+	case c.link.Proven != other.link.Proven:
+		return c.link.Proven
+	case c.echoed != other.echoed:
+		return c.echoed
+	}
+	return c.parent.Action.Replaces() && !other.parent.Action.Replaces()
 }
 
 func becameUnknown(diffs []Difference) bool {
@@ -21,32 +35,44 @@ func becameUnknown(diffs []Difference) bool {
 // choose picks the changing instance that best explains diffs, which are m's
 // in one argument. Without diffs, any change to a source explains m.
 func (t *tracer) choose(m *member, diffs []Difference, sources []source) (best candidate) {
-	unknown := becameUnknown(diffs)
 	for _, s := range sources {
-		parent, exact := t.instance(m, diffs, s)
-		if parent == nil || parent.root() == m {
-			continue
-		}
-		echo := echoes(diffs, parent.differences())
-		if diffs != nil && (!t.carries(parent, s, unknown) || !unknown && !echo && (s.weak || s.guessed && t.relevantPaths(parent.Address) == nil)) {
-			continue
-		}
-		proven := exact && !s.guessed
-		// A known value that passed through locals may have changed for another reason.
-		if diffs != nil && !unknown && !echo && s.attribute == "" && t.relevantPaths(parent.Address) == nil {
-			proven = false
-		}
-		rank := 1
-		for _, merit := range []bool{proven, echo, parent.Action.Replaces()} {
-			if rank *= 2; merit {
-				rank++
-			}
-		}
-		if rank > best.rank {
-			best = candidate{parent, Link{From: parent.Address, Reference: s.reference, Edges: s.edges, Proven: proven}, rank}
+		if c, explains := t.weigh(m, diffs, s); explains && c.beats(best) {
+			best = c
 		}
 	}
 	return best
+}
+
+// weigh says whether a source can explain diffs, and how surely.
+func (t *tracer) weigh(m *member, diffs []Difference, s source) (c candidate, explains bool) {
+	parent, exact := t.instance(m, diffs, s)
+	if parent == nil || parent.root() == m { // the second would close a loop
+		return candidate{}, false
+	}
+	c = candidate{
+		parent: parent,
+		link:   Link{From: parent.Address, Reference: s.reference, Edges: s.edges, Proven: exact && !s.guessed},
+		echoed: echoes(diffs, parent.differences()),
+	}
+	if diffs == nil {
+		return c, true
+	}
+	unknown := becameUnknown(diffs)
+	if !t.carries(parent, s, unknown) {
+		return candidate{}, false
+	}
+	if unknown || c.echoed {
+		return c, true
+	}
+
+	// The new value is known, and shows nothing of the parent's. So it may have changed for another reason.
+	engineNamesIt := t.relevantPaths(parent.Address) != nil
+	if s.weak || s.guessed && !engineNamesIt {
+		return candidate{}, false
+	}
+	readsAttributeDirectly := s.attribute != ""
+	c.link.Proven = c.link.Proven && (readsAttributeDirectly || engineNamesIt)
+	return c, true
 }
 
 // carries reports whether what is read of parent changes, or becomes unknown.
@@ -89,93 +115,6 @@ func echoes(downstream, upstream []Difference) bool {
 		}
 	}
 	return false
-}
-
-// group is the changing instances of one block within one module instance.
-type group struct {
-	members []*member
-	byKeys  map[string]*member
-	byValue map[string]*member // nil for a value that several have
-}
-
-type groupKey struct {
-	block  target.Block
-	depth  int
-	module string
-}
-
-// splitKeys returns the keys of an address's first steps, and those of the rest.
-func splitKeys(address target.Address, depth int) (shared, own string) {
-	for step := range address.Steps() {
-		if depth--; depth >= 0 {
-			shared += step.Key.String() + "."
-		} else {
-			own += step.Key.String()
-		}
-	}
-	return shared, own
-}
-
-// group returns the instances of block that are in m's own module instance, as
-// far as the two have modules in common, and m's remaining keys.
-func (t *tracer) group(m *member, block target.Block) (*group, string) {
-	ours, theirs := slices.Collect(m.block.Module().Steps()), slices.Collect(block.Module().Steps())
-	depth := 0
-	for depth < min(len(ours), len(theirs)) && ours[depth] == theirs[depth] {
-		depth++
-	}
-	if built := (groupKey{block, depth, "built"}); t.groups[built] == nil {
-		t.groups[built] = &group{}
-		for _, other := range t.byBlock[block] {
-			shared, own := splitKeys(other.Address, depth)
-			key := groupKey{block, depth, shared}
-			if t.groups[key] == nil {
-				t.groups[key] = &group{byKeys: map[string]*member{}}
-			}
-			g := t.groups[key]
-			g.members, g.byKeys[own] = append(g.members, other), other
-		}
-	}
-	shared, own := splitKeys(m.Address, depth)
-	return t.groups[groupKey{block, depth, shared}], own
-}
-
-func (g *group) withValue(text string) *member {
-	if g.byValue == nil {
-		g.byValue = map[string]*member{}
-		for _, m := range g.members {
-			for _, value := range slices.Concat(leaves(m.differences(), false), leaves(m.differences(), true)) {
-				if other, taken := g.byValue[value]; taken && other != m {
-					g.byValue[value] = nil
-				} else {
-					g.byValue[value] = m
-				}
-			}
-		}
-	}
-	return g.byValue[text]
-}
-
-// instance picks the instance of a source that m reads, and says whether that is certain.
-func (t *tracer) instance(m *member, diffs []Difference, s source) (parent *member, exact bool) {
-	g, own := t.group(m, s.block)
-	switch {
-	case g == nil:
-		return nil, false
-	case g.byKeys[s.keys] != nil:
-		return g.byKeys[s.keys], true
-	case s.complete:
-		return nil, false // it names an instance that does not change
-	}
-	for _, text := range slices.Concat(leaves(diffs, false), leaves(diffs, true)) {
-		if parent = g.withValue(text); parent != nil {
-			return parent, true
-		}
-	}
-	if parent = g.byKeys[own]; parent != nil {
-		return parent, true
-	}
-	return g.members[0], diffs == nil || len(g.members) == 1 && becameUnknown(diffs)
 }
 
 // relevantPaths returns the attributes of an instance that the engine says

@@ -25,7 +25,9 @@ type Plan struct {
 
 	formatVersion, engineVersion, timestamp string
 	errored                                 bool
-	applyable, complete                     *bool
+	// mayBeErrored says that the document has been through a decoder that drops errored.
+	mayBeErrored        bool
+	applyable, complete *bool
 
 	changes, drift []Change
 	deferred       []Deferred
@@ -77,6 +79,17 @@ func (p *Plan) Timestamp() string { return p.timestamp }
 
 // Errored reports whether planning failed, which leaves the changes incomplete.
 func (p *Plan) Errored() bool { return p.errored }
+
+// MayBeErrored reports whether planning has failed, or nothing shows that it has not; see [From].
+func (p *Plan) MayBeErrored() bool { return p.errored || p.mayBeErrored }
+
+// AssumeSound returns the same plan, for a caller who knows that the engine's plan command has succeeded.
+// A plan that says that it is errored stays so.
+func (p *Plan) AssumeSound() *Plan {
+	vouched := *p
+	vouched.mayBeErrored = false
+	return &vouched
+}
 
 // Applyable returns the plan's applyable flag. Not every engine writes one.
 func (p *Plan) Applyable() (applyable, known bool) { return flag(p.applyable) }
@@ -149,13 +162,13 @@ func (p *Plan) Checks() iter.Seq[Check] { return slices.Values(p.checks) }
 func (p *Plan) Invocations() iter.Seq[Invocation] { return slices.Values(p.invocations) }
 
 // IsNoOp reports whether the plan is known to do nothing. A move, an import,
-// an output change, an invocation, a deferral and an error all make it false.
+// an output change, an invocation, a deferral and [Plan.MayBeErrored] all make it false.
 // Drift and reads of data sources do not.
 func (p *Plan) IsNoOp() bool {
 	for range p.Mutations() {
 		return false
 	}
-	return p.document != nil && !p.errored && len(p.deferred) == 0 && len(p.invocations) == 0 &&
+	return p.document != nil && !p.MayBeErrored() && len(p.deferred) == 0 && len(p.invocations) == 0 &&
 		!slices.ContainsFunc(p.outputs, func(o Output) bool { return o.Action().Mutates() })
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -12,8 +13,9 @@ import (
 
 // From converts a plan that terraform-json has decoded.
 //
-// That package drops errored and applyable, so an errored plan comes out as a
-// sound one, and it rounds large numbers unless UseJSONNumber was set. A gate
+// That package drops errored and applyable. Unless the plan says that it is complete, which only
+// Terraform's do, the result [Plan.MayBeErrored], and is no no-op until [Plan.AssumeSound] is called.
+// That package also rounds large numbers unless UseJSONNumber was set. A gate
 // should use [Read] on the engine's own output.
 func From(decoded *tfjson.Plan) (p *Plan, err error) {
 	if decoded == nil {
@@ -27,11 +29,49 @@ func From(decoded *tfjson.Plan) (p *Plan, err error) {
 			p, err = nil, refusal
 		}
 	}()
-	data, err := json.Marshal(decoded)
+	data, err := json.Marshal(withNulls(*decoded))
 	if err != nil {
 		return nil, refusal
 	}
-	return Parse(data)
+	p, err = Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	complete, _ := p.Complete()
+	p.mayBeErrored = !complete
+	return p, nil
+}
+
+// withNulls spells out the null after a delete, which terraform-json would leave out. It changes nothing of its argument's.
+func withNulls(decoded tfjson.Plan) *tfjson.Plan {
+	decoded.ResourceChanges = resourcesWithNulls(decoded.ResourceChanges)
+	decoded.ResourceDrift = resourcesWithNulls(decoded.ResourceDrift)
+	decoded.OutputChanges = maps.Clone(decoded.OutputChanges)
+	for name, change := range decoded.OutputChanges {
+		decoded.OutputChanges[name] = changeWithNull(change)
+	}
+	return &decoded
+}
+
+func resourcesWithNulls(changes []*tfjson.ResourceChange) []*tfjson.ResourceChange {
+	changes = slices.Clone(changes)
+	for i, change := range changes {
+		if change != nil {
+			spelled := *change
+			spelled.Change = changeWithNull(change.Change)
+			changes[i] = &spelled
+		}
+	}
+	return changes
+}
+
+func changeWithNull(change *tfjson.Change) *tfjson.Change {
+	if change == nil || change.After != nil || change.AfterUnknown == true {
+		return change
+	}
+	spelled := *change
+	spelled.After = json.RawMessage("null")
+	return &spelled
 }
 
 // TerraformJSON returns the plan as terraform-json decodes it, with its secrets.
@@ -41,6 +81,9 @@ func (p *Plan) TerraformJSON() (*tfjson.Plan, error) {
 	decoded.UseJSONNumber(true)
 	if decoded.UnmarshalJSON(p.withoutEmptyState()) != nil {
 		return nil, diag.Errorf(diag.InvalidPlan, "terraform-json cannot decode the plan").WithFix(showFix)
+	}
+	if p.errored { // there is no field for that
+		decoded.Complete = new(false)
 	}
 	return &decoded, nil
 }

@@ -86,13 +86,14 @@ type change struct {
 	PreviousAddress target.Address `json:"previous_address,omitzero"`
 	Importing       bool           `json:"importing,omitempty"`
 
-	Type       string      `json:"type"`
-	Action     plan.Action `json:"action"`
-	Destroys   bool        `json:"destroys"`
-	Reason     plan.Reason `json:"reason,omitempty"`
-	Attributes []attribute `json:"attributes,omitempty"` // for updates and replacements
-	Before     plan.Value  `json:"before"`
-	After      plan.Value  `json:"after"`
+	Type       string          `json:"type"`
+	Action     plan.Action     `json:"action"`
+	Destroys   bool            `json:"destroys"`
+	Reason     plan.Reason     `json:"reason,omitempty"`
+	Lifecycle  *plan.Lifecycle `json:"lifecycle,omitempty"`  // if the configuration is at hand
+	Attributes []attribute     `json:"attributes,omitempty"` // for updates and replacements
+	Before     plan.Value      `json:"before"`
+	After      plan.Value      `json:"after"`
 
 	importedAs plan.Value
 }
@@ -168,11 +169,11 @@ func analyse(p *plan.Plan, ignoreDrift []plan.Ignore) *analysis {
 		// A plan does not state its mode, but any other lists the objects that it leaves alone.
 		a.refreshOnly = false
 		if c.Action() == plan.ReadData {
-			a.reads = append(a.reads, newChange(c))
+			a.reads = append(a.reads, newChange(p, c))
 		}
 	}
 	for c := range p.Mutations() {
-		a.Changes = append(a.Changes, newChange(c))
+		a.Changes = append(a.Changes, newChange(p, c))
 		a.Counts.add(c)
 	}
 	slices.SortStableFunc(a.Changes, func(x, y change) int { return x.Compare(y.Object) })
@@ -200,7 +201,7 @@ func optional(value, known bool) *bool {
 	return &value
 }
 
-func newChange(c plan.Change) change {
+func newChange(p *plan.Plan, c plan.Change) change {
 	described := change{
 		Object:     c.Object(),
 		Actions:    append([]string{}, c.Actions()...),
@@ -214,6 +215,9 @@ func newChange(c plan.Change) change {
 		importedAs: c.Import(),
 	}
 	described.PreviousAddress, _ = c.PreviousAddress()
+	if settings, known := p.Lifecycle(c.Address()); known {
+		described.Lifecycle = &settings
+	}
 	if c.Action() == plan.Update || c.Action().Replaces() {
 		described.Attributes = attributesOf(plan.Diff(described.Before, described.After), c.ReplacePaths())
 	}

@@ -42,6 +42,9 @@ func (l locator) place(at diag.Range) *sarifPlace {
 // module call. Failing that it points at the rule, and then at the root module.
 func (l locator) ofFinding(f policy.Finding) *sarifPlace {
 	candidates := []diag.Range{l.declaration(f.Object.Address), f.Range}
+	if call := l.tree.Calls[f.Object.Address.Parent().Unkeyed()]; call != nil && l.isUsers(call) {
+		candidates = slices.Insert(candidates, 0, f.AttributeRange)
+	}
 	if l.tree.Root != nil && len(l.tree.Root.Module.Files) > 0 {
 		candidates = append(candidates, diag.Range{File: l.tree.Root.Module.Files[0].Name})
 	}

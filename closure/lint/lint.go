@@ -29,6 +29,9 @@ type Input struct {
 
 // Check returns the findings in the order of files and lines. A cycle is an
 // error, and the rest are warnings. No finding quotes a value.
+//
+// A warning is left out if it is about the style of an installed module, or if its line or the
+// line above has a comment that names its code, as in "# tfclosure:ignore redundant-depends-on".
 func Check(input Input) (diag.List, error) {
 	tree := (*config.Handle)(input.Config).Tree()
 	l := linter{Input: input, graph: tree.Graph}
@@ -40,17 +43,19 @@ func Check(input Input) (diag.List, error) {
 			l.dependsOn(e)
 		}
 	}
+	l.recordedCycles()
 	l.spreads()
 	l.protected()
 	if err := l.hiddenDependencies(tree); err != nil {
 		return nil, err
 	}
+	l.findings = slices.DeleteFunc(l.findings, newSilencer(tree).silences)
 	place := func(a, b diag.Diagnostic) int {
 		return cmp.Or(strings.Compare(a.Range.File, b.Range.File), a.Range.Line-b.Range.Line, a.Range.Column-b.Range.Column, cmp.Compare(a.Code, b.Code))
 	}
 	slices.SortStableFunc(l.findings, place)
 	// A module that is called many times has each fault once.
-	return slices.CompactFunc(l.findings, func(a, b diag.Diagnostic) bool { return place(a, b) == 0 }), nil
+	return slices.CompactFunc(l.findings, func(a, b diag.Diagnostic) bool { return place(a, b) == 0 && !a.Range.IsZero() }), nil
 }
 
 type linter struct {
@@ -60,6 +65,37 @@ type linter struct {
 }
 
 func (l *linter) report(d diag.Diagnostic) { l.findings = append(l.findings, d) }
+
+// recordedCycles finds what makes the engines fail once the objects are to be destroyed.
+func (l *linter) recordedCycles() {
+	for _, cycle := range l.State.Graph().Cycles() {
+		node, _ := l.graph.Node(cycle.Loop[0].From)
+		l.report(diag.Warningf(diag.RecordedCycle, "the dependencies that the state records form a cycle, so the engine cannot destroy these objects together").
+			WithDetail(route(cycle.Loop)).At(node.Range).About(cycle.Loop[0].From).
+			WithFix("apply a configuration that declares them without the cycle, which records their dependencies anew"))
+	}
+}
+
+// route spells out a path, with the place of each step.
+func route(path graph.Path) string {
+	if len(path) == 0 {
+		return ""
+	}
+	text := path[0].From.String()
+	for _, e := range path {
+		text += " -> " + plain(e.To)
+		if !e.Range.IsZero() {
+			text += " (" + e.Range.String() + ")"
+		}
+	}
+	return text
+}
+
+// routeBetween says how one block depends on another.
+func (l *linter) routeBetween(from, to target.Block) string {
+	path, _ := l.graph.ShortestPath(from, to)
+	return route(path)
+}
 
 func (l *linter) dependsOn(e graph.Edge) {
 	waiting, awaited := l.resourcesOf(e.From), l.resourcesOf(e.To)
@@ -83,7 +119,8 @@ func (l *linter) dependsOn(e graph.Edge) {
 		if !implied {
 			return
 		}
-		finding = diag.Warningf(diag.RedundantDependsOn, "%s already depends on %s through the reference at %s", e.From, plain(e.To), via.Range).
+		finding = diag.Warningf(diag.RedundantDependsOn, "%s already depends on %s through the reference at %s", e.From, plain(e.To), via[0].Range).
+			WithDetail(route(via)).
 			WithFix("remove %s from depends_on", plain(e.To))
 	default:
 		return
@@ -115,20 +152,34 @@ func (l *linter) resourcesOf(b target.Block) []target.Block {
 	return inside
 }
 
-func (l *linter) impliedBy(explicit graph.Edge) (graph.Edge, bool) {
-	for e := range l.graph.Dependencies(explicit.From) {
-		if e.Kind != graph.Reference {
-			continue
-		}
-		// Inside a module, a path through a variable holds for this call only.
-		path, reaches := l.graph.ShortestPath(e.To, explicit.To)
-		if reaches && !slices.ContainsFunc(append(path, e), func(step graph.Edge) bool {
-			return !explicit.From.Module().Contains(step.To.Module())
-		}) {
-			return e, true
+// impliedBy returns the chain of references that makes a depends_on needless.
+func (l *linter) impliedBy(explicit graph.Edge) (graph.Path, bool) {
+	via := map[target.Block]graph.Edge{}
+	for queue := []target.Block{explicit.From}; len(queue) > 0; queue = queue[1:] {
+		for e := range l.graph.Dependencies(queue[0]) {
+			_, seen := via[e.To]
+			// Another depends_on may go one day. Inside a module, a path through a variable holds for this call only.
+			isLasting := e.Kind == graph.Reference || e.From != explicit.From && e.Kind != graph.DependsOn
+			if seen || e.To == explicit.From || !isLasting || !explicit.From.Module().Contains(e.To.Module()) {
+				continue
+			}
+			via[e.To] = e
+			if e.To == explicit.To {
+				return pathBack(via, explicit), true
+			}
+			queue = append(queue, e.To)
 		}
 	}
-	return graph.Edge{}, false
+	return nil, false
+}
+
+func pathBack(via map[target.Block]graph.Edge, ends graph.Edge) graph.Path {
+	var path graph.Path
+	for at := ends.To; at != ends.From; at = via[at].From {
+		path = append(path, via[at])
+	}
+	slices.Reverse(path)
+	return path
 }
 
 func (l *linter) spreads() {
@@ -141,7 +192,7 @@ func (l *linter) spreads() {
 	for node := range l.graph.Nodes(target.Resource) {
 		if to := reached[node.Block]; len(to) > 0 {
 			l.report(diag.Warningf(diag.CreateBeforeDestroySpread, "create_before_destroy on %s spreads to %s", node.Block, names(to)).
-				WithDetail("They are replaced new object first too, which fails where a name must be unique.").
+				WithDetail("They are replaced new object first too, which fails where a name must be unique. For example: " + l.routeBetween(node.Block, to[len(to)-1])).
 				At(node.Range).About(node.Block).WithFix("check that each can exist twice, and declare create_before_destroy on it"))
 		}
 	}
@@ -186,6 +237,6 @@ func (l *linter) reportProtected(b target.Block, replaced target.Address) {
 			At(node.Range).About(b).WithFix("avoid the replacement, or lift prevent_destroy for it"))
 	} else if node.PreventDestroy {
 		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, and replacing %s may replace it", b, replaced).
-			At(node.Range).About(b).WithFix("plan both before you apply, with --with-dependents").WithFix("list the argument in ignore_changes"))
+			WithDetail(l.routeBetween(b, replaced.Block())).At(node.Range).About(b).WithFix("plan both before you apply, with --with-dependents").WithFix("list the argument in ignore_changes"))
 	}
 }

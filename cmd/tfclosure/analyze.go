@@ -179,6 +179,7 @@ func (a *app) parityCommand() *cobra.Command {
 	}
 	targets := cmd.Flags().StringArray("target", nil, "compare only what this `ADDRESS` selects (repeatable)")
 	noOp := cmd.Flags().Bool("no-op", false, "check that the one plan given has no change, move, import, output change or error")
+	allowIncomplete := cmd.Flags().Bool("allow-incomplete", false, "with --no-op, accept a plan that was made with -target")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if *noOp != (len(args) == 1) {
@@ -193,10 +194,7 @@ func (a *app) parityCommand() *cobra.Command {
 			return err
 		}
 		if *noOp {
-			if err = parity.NoOp(full); err == nil {
-				a.out.say("The plan does nothing.")
-			}
-			return err
+			return a.checkNoOp(full, scope, *allowIncomplete)
 		}
 		scoped, err := a.readPlan(ctx, args[1])
 		if err != nil {
@@ -211,6 +209,20 @@ func (a *app) parityCommand() *cobra.Command {
 		return a.out.Parity.Err()
 	})
 	return cmd
+}
+
+func (a *app) checkNoOp(p *plan.Plan, scope target.Set, allowIncomplete bool) error {
+	options := parity.NoOpOptions{AllowIncomplete: allowIncomplete}
+	conclusion := "The plan does nothing."
+	if scope.Len() > 0 {
+		options.Covers = scope.Contains
+		conclusion = "The plan does nothing to what is selected."
+	}
+	if err := options.Check(a.withhold(p)); err != nil {
+		return err
+	}
+	a.out.say("%s", conclusion)
+	return nil
 }
 
 // warnOfUnplanned names each selector that matches no object of any plan.

@@ -24,6 +24,9 @@ type graphNode struct {
 	Block target.Block `json:"block"`
 	Kind  string       `json:"kind"`
 	Range diag.Range   `json:"range,omitzero"`
+
+	PreventDestroy      bool `json:"prevent_destroy,omitempty"`
+	CreateBeforeDestroy bool `json:"create_before_destroy,omitempty"`
 }
 
 func (a *app) graphCommand() *cobra.Command {
@@ -46,7 +49,7 @@ func (a *app) graphCommand() *cobra.Command {
 		}
 		a.out.Graph = &graphDocument{Nodes: []graphNode{}, Edges: slices.AppendSeq([]graph.Edge{}, g.Edges())}
 		for node := range g.Nodes() {
-			a.out.Graph.Nodes = append(a.out.Graph.Nodes, graphNode{node.Block, node.Block.Kind().String(), node.Range})
+			a.out.Graph.Nodes = append(a.out.Graph.Nodes, graphNode{node.Block, node.Block.Kind().String(), node.Range, node.PreventDestroy, node.CreateBeforeDestroy})
 		}
 		switch *format {
 		case "dot":

@@ -23,9 +23,9 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 		return refuseInvalid(err)
 	}
 	p = cmp.Or(p, &Policy{})
-	result := p.judge(pl.Summary())
+	result := p.judge(pl.Summary(), pl)
 	for _, check := range p.Checks {
-		for _, f := range check.Check(pl) {
+		for _, f := range findingsOf(check, pl) {
 			if f.Effect.strictness() < 0 {
 				f.Effect = Deny
 			}
@@ -34,16 +34,48 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 			result.add(f)
 		}
 	}
+	for i, f := range result.findings {
+		result.findings[i] = placed(f, pl)
+	}
 	for _, other := range p.others {
 		result.join(other.Evaluate(pl))
 	}
 	return result
 }
 
+func findingsOf(check Check, pl *plan.Plan) (findings []Finding) {
+	defer func() {
+		if recover() != nil { // what it has panicked with may hold any value
+			findings = []Finding{{Effect: Deny, Message: "the check has panicked"}}
+		}
+	}()
+	return check.Check(pl)
+}
+
+// placed says where in the configuration a finding is.
+func placed(f Finding, pl *plan.Plan) Finding {
+	address := f.Object.Address
+	f.ObjectRange = cmp.Or(f.ObjectRange, pl.Place(address, plan.Path{}))
+	if f.ObjectRange.IsZero() || f.Effect == Allow {
+		return f
+	}
+	change, _ := pl.Change(f.Object)
+	if forcing := change.ReplacePaths(); f.Attribute == (plan.Path{}) && len(forcing) > 0 {
+		f.Attribute = forcing[0]
+	}
+	if at := pl.Place(address, f.Attribute); at != f.ObjectRange {
+		f.AttributeRange = cmp.Or(f.AttributeRange, at)
+	}
+	return f
+}
+
 // EvaluateSummary judges a plan by its summary, with the same result as
-// [Policy.Evaluate]. What a summary cannot answer denies: a policy with custom
-// checks, or a summary that is zero or of an unknown version.
+// [Policy.Evaluate], but for the places. What a summary cannot answer denies: a policy with custom
+// checks, or a summary that is zero or of an unknown version. A condition is undecided. See [Policy.For].
 func (p *Policy) EvaluateSummary(s plan.Summary) Result {
+	if p != nil && p.plan != nil && slices.Equal(s.Changes, p.plan.Summary().Changes) && s.Errored == p.plan.Errored() {
+		return p.Evaluate(p.plan)
+	}
 	if err := p.Validate(); err != nil {
 		return refuseInvalid(err)
 	}
@@ -51,7 +83,7 @@ func (p *Policy) EvaluateSummary(s plan.Summary) Result {
 		return refuse("invalid-plan", "the summary is missing, or of a version that this release cannot read")
 	}
 	p = cmp.Or(p, &Policy{})
-	result := p.judge(s)
+	result := p.judge(s, nil)
 	if len(p.Checks) > 0 {
 		result.add(Finding{Rule: builtin + "needs-plan", Effect: Deny, Message: "custom checks need the plan, and only its summary is at hand"})
 	}
@@ -72,26 +104,27 @@ func refuseInvalid(err error) (result Result) {
 	return result
 }
 
-func (p *Policy) judge(s plan.Summary) Result {
+// judge takes the values from pl, which may be nil.
+func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 	result := Result{judged: true}
 	if s.Errored {
-		p.apply(&result, subject{classes: []Action{Errored}, guard: Errored})
+		p.apply(&result, pl, subject{classes: []Action{Errored}, guard: Errored})
 	}
 	entries := slices.Concat(s.Changes, s.Other)
 	for _, e := range entries {
 		first := len(result.findings)
 		for _, part := range parts(e) {
-			p.apply(&result, part)
+			p.apply(&result, pl, part)
 		}
 		result.mergeFrom(first)
 	}
 	for _, e := range s.Deferred {
 		deferred := subjectOf(e)
 		deferred.guard, deferred.classes = Deferred, append(deferred.classes, Deferred)
-		p.apply(&result, deferred)
+		p.apply(&result, pl, deferred)
 	}
 	for _, address := range s.Invocations {
-		p.apply(&result, subject{Entry: plan.Entry{Address: address}, classes: []Action{Invoke}})
+		p.apply(&result, pl, subject{Entry: plan.Entry{Address: address}, classes: []Action{Invoke}})
 	}
 	for _, limit := range p.Limits {
 		if limit.Measure == Destroys {
@@ -103,15 +136,17 @@ func (p *Policy) judge(s plan.Summary) Result {
 	return result
 }
 
-func (p *Policy) apply(result *Result, s subject) {
+func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 	matched := false
 	for _, rule := range p.Rules {
-		if rule.judges(s) {
-			matched = true
-			result.add(Finding{
-				Rule: rule.Name, Effect: rule.Effect, Approvals: rule.Approvals, Object: s.Object(),
-				Reason: s.describe(), Message: rule.Message, Range: rule.Range,
-			})
+		if !rule.judges(s) {
+			continue
+		}
+		f, holds, decided := rule.findingOn(pl, s)
+		// In doubt, a rule restricts, but never lifts a default or a guard.
+		matched = matched || decided && holds
+		if holds || !decided && rule.Effect != Allow {
+			result.add(f)
 		}
 	}
 	switch {
@@ -124,6 +159,25 @@ func (p *Policy) apply(result *Result, s subject) {
 	case p.Default == Deny:
 		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object(), Reason: s.describe(), Message: "no rule allows this"})
 	}
+}
+
+// findingOn tests the condition of a rule that selects s.
+func (r Rule) findingOn(pl *plan.Plan, s subject) (f Finding, holds, decided bool) {
+	f = Finding{
+		Rule: r.Name, Effect: r.Effect, Approvals: r.Approvals, Object: s.Object(),
+		Reason: s.describe(), Message: r.Message, Range: r.Range,
+	}
+	if r.Condition == nil {
+		return f, true, true
+	}
+	f.Attribute = r.Condition.attribute
+	holds, doubt := r.Condition.test(pl, s)
+	if doubt == "" {
+		f.Reason += ", and the condition holds"
+		return f, holds, true
+	}
+	f.Reason += ", and the condition cannot be decided, as " + doubt
+	return f, false, false
 }
 
 func (l Limit) finding(object target.Object, reason string) Finding {

@@ -21,7 +21,7 @@ const maxFileBytes = 1 << 20
 var (
 	fileSchema = schema([]string{"version", "default"}, "rule", "limit")
 	common     = []string{"addresses", "except", "types", "actions", "effect", "approvals", "message"}
-	schemas    = map[string]*hcl.BodySchema{"rule": schema(common), "limit": schema(slices.Concat(common, []string{"measure", "max"}))}
+	schemas    = map[string]*hcl.BodySchema{"rule": schema(slices.Concat(common, []string{"condition"})), "limit": schema(slices.Concat(common, []string{"measure", "max"}))}
 )
 
 func schema(attributes []string, blocks ...string) *hcl.BodySchema {
@@ -50,7 +50,16 @@ func Read(r io.Reader, filename string) (*Policy, error) {
 	return &Policy{unreadable: d.faults.Err()}, d.faults.Err()
 }
 
-type decoder struct{ faults diag.List }
+// The versions of the file. The second has conditions.
+const (
+	firstVersion      = 1
+	conditionsVersion = 2
+)
+
+type decoder struct {
+	version int
+	faults  diag.List
+}
 
 func (d *decoder) add(faults diag.List) {
 	for _, fault := range faults {
@@ -80,11 +89,12 @@ func (d *decoder) read(r io.Reader, filename string) *Policy {
 	// Another version may have other blocks, so the version comes first.
 	version := body.Attributes["version"]
 	if version == nil {
-		d.fail(body.SrcRange, "the policy has no version; start the file with version = 1")
+		d.fail(body.SrcRange, "the policy has no version; start the file with version = 2")
 		return nil
 	}
-	if n := d.number(version.AsHCLAttribute()); n != 1 {
-		d.fail(version.SrcRange, "this release reads only policies with version = 1")
+	d.version = d.number(version.AsHCLAttribute())
+	if d.version != firstVersion && d.version != conditionsVersion {
+		d.fail(version.SrcRange, "this release reads only policies with version = 1 or 2")
 		return nil
 	}
 	content, problems := body.Content(fileSchema)
@@ -122,16 +132,30 @@ func (d *decoder) block(p *Policy, block *hcl.Block) {
 		d.fail(a["approvals"].Range, "approvals must be at least 1")
 	}
 	measure, most := Measure(d.text(a["measure"])), d.number(a["max"])
+	condition := d.condition(a["condition"])
 	switch name, at := block.Labels[0], hclsafe.Range(block.DefRange); {
 	case len(d.faults) > before: // validating it would only repeat them
 	case block.Type == "rule":
-		p.Rules = append(p.Rules, Rule{name, match, effect, approvals, message, at})
+		p.Rules = append(p.Rules, Rule{name, match, effect, approvals, message, at, condition})
 	default:
 		p.Limits = append(p.Limits, Limit{name, match, measure, most, effect, approvals, message, at})
 	}
 }
 
-// literal evaluates nothing else, so that a policy file cannot be made to compute.
+func (d *decoder) condition(a *hcl.Attribute) *Condition {
+	if a == nil {
+		return nil
+	}
+	if d.version < conditionsVersion {
+		d.fail(a.Range, "a condition needs version = %d", conditionsVersion)
+		return nil
+	}
+	condition, err := newCondition(a.Expr.(hclsyntax.Expression)) // the file is in native syntax
+	d.add(diag.From(err))
+	return condition
+}
+
+// literal evaluates nothing else, so that only a condition computes.
 func literal(expr hcl.Expression) cty.Value {
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:

@@ -27,8 +27,9 @@ type Policy struct {
 	Limits  []Limit
 	Checks  []Check
 
-	unreadable error     // why Read failed
-	others     []*Policy // those that All has joined to it
+	unreadable error      // why Read failed
+	others     []*Policy  // those that All has joined to it
+	plan       *plan.Plan // see For
 }
 
 // All returns a policy under which a plan must pass each of the given ones.
@@ -40,6 +41,14 @@ func All(policies ...*Policy) *Policy {
 	joined := *cmp.Or(policies[0], &Policy{})
 	joined.others = slices.Concat(joined.others, policies[1:])
 	return &joined
+}
+
+// For returns the policy with a plan at hand. Given that plan's summary, [Policy.EvaluateSummary] then
+// judges the plan itself, so conditions and custom checks work behind a gate that keeps only summaries.
+func (p *Policy) For(pl *plan.Plan) *Policy {
+	bound := *cmp.Or(p, &Policy{})
+	bound.plan = pl
+	return &bound
 }
 
 // Effect is what a rule does to the changes that it matches.
@@ -94,6 +103,8 @@ type Rule struct {
 	Approvals int    // for RequireApproval; 0 means 1
 	Message   string // shown with each finding
 	Range     diag.Range
+	// Condition, if set, must hold too.
+	Condition *Condition
 }
 
 // Measure is something about a plan that a [Limit] counts.
@@ -124,7 +135,7 @@ type Limit struct {
 // Check is a custom check. The interface will never grow.
 type Check interface {
 	// Check returns every problem that it finds. A finding without an Effect
-	// denies. The plan's secrets are removed from each finding's text.
+	// denies, and so does a panic. The plan's secrets are removed from each finding's text.
 	Check(p *plan.Plan) []Finding
 }
 

@@ -77,7 +77,7 @@ func TestFailsClosed(t *testing.T) {
 	custom := &policy.Policy{Checks: []policy.Check{policy.CheckFunc(func(*plan.Plan) []policy.Finding {
 		return []policy.Finding{{Rule: "mine", Message: "saw example-password"}}
 	})}}
-	unreadable, _ := policy.Read(strings.NewReader("version = 2"), "p.hcl")
+	unreadable, _ := policy.Read(strings.NewReader("version = 3"), "p.hcl")
 	require.NoError(t, none.Evaluate(quiet).Err(0))
 	for name, result := range map[string]policy.Result{
 		"zero result": {}, "no plan": none.Evaluate(nil), "zero plan": none.Evaluate(&plan.Plan{}),
@@ -100,7 +100,7 @@ func TestFileFaultsHavePositions(t *testing.T) {
 	const v1 = "version = 1\n"
 	for src, want := range map[string]string{
 		"":                              "p.hcl:1: the policy has no version",
-		"version = 2\nfuture {}":        "p.hcl:1: this release reads only",
+		"version = 3\nfuture {}":        "p.hcl:1: this release reads only",
 		v1 + "rule {":                   "p.hcl:2:",
 		v1 + `default = "maybe"`:        "p.hcl:2: default must be",
 		v1 + rule("r"):                  `p.hcl:2: rule "r": the effect must be`,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -20,6 +21,12 @@ type Finding struct {
 	Reason    string        `json:"reason,omitempty"`  // what matched; the wording may change
 	Message   string        `json:"message,omitempty"` // the rule's own
 	Range     diag.Range    `json:"range,omitzero"`    // where the rule is written
+	// Attribute is the one that a condition reads first, or that forces a replacement. A custom check may set it.
+	Attribute plan.Path `json:"attribute,omitzero"`
+	// ObjectRange is where the resource is declared, and AttributeRange where it sets the attribute.
+	// They are known for a plan from [plan.Plan.WithGraph].
+	ObjectRange    diag.Range `json:"object_range,omitzero"`
+	AttributeRange diag.Range `json:"attribute_range,omitzero"`
 }
 
 // String returns the object, the reason, the message and the rule.

@@ -189,3 +189,10 @@ var oneFunc = define(func(v []cty.Value) (cty.Value, error) {
 	}
 	return cty.NullVal(ty.ElementType()), nil
 }, cty.DynamicPseudoType)
+
+// Function returns the engines' function of that name, if it gives a constant for constants.
+// Its arguments must be wholly known.
+func Function(name string) (function.Function, bool) {
+	f, found := functions[name]
+	return f, found
+}

@@ -1,0 +1,35 @@
+package plan_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
+)
+
+func TestGettersGiveOnlyWhatMayBeShown(t *testing.T) {
+	p := plantest.Of(t, plantest.Changes(plantest.Entry("a.b", "create",
+		`"after":{"text":"x","flag":true,"whole":9007199254740993,"half":0.5,"none":null,"secret":"hunter2-x","copy":"a hunter2-x","pin":7,"inner":{"on":true}}`,
+		`"after_unknown":{"later":true}`, `"after_sensitive":{"secret":true,"pin":true,"inner":true}`)))
+	after := slices.Collect(p.Changes())[0].After()
+	assert.Equal(t, "x true", fmt.Sprintln(after.Attr("text").AsString())[:6])
+	assert.Equal(t, "true true", fmt.Sprint(after.Attr("flag").AsBool()))
+	assert.Equal(t, "9007199254740993 true", fmt.Sprint(after.Attr("whole").AsInt()))
+	assert.Equal(t, "0 false", fmt.Sprint(after.Attr("half").AsInt()))
+	assert.Equal(t, "0.5 true", fmt.Sprint(after.Attr("half").AsFloat()))
+
+	for _, name := range []string{"none", "secret", "copy", "pin", "later", "absent", "inner"} {
+		v := after.Attr(name)
+		if name == "inner" {
+			v = v.Attr("on")
+		}
+		_, isString := v.AsString()
+		_, isBool := v.AsBool()
+		_, isInt := v.AsInt()
+		_, isFloat := v.AsFloat()
+		assert.False(t, isString || isBool || isInt || isFloat, name)
+	}
+}

@@ -1,0 +1,80 @@
+package parity_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/testing/plantest"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+func throughTerraformJSON(t *testing.T, p *plan.Plan) *plan.Plan {
+	decoded, err := p.TerraformJSON()
+	require.NoError(t, err)
+	back, err := plan.From(decoded)
+	require.NoError(t, err)
+	return back
+}
+
+func TestAPlanSurvivesTerraformJSON(t *testing.T) {
+	p := plantest.Of(t, plantest.Changes(plantest.Entry("a.b", "delete", `"before":{"id":"1"}`, `"after":null`)),
+		`"output_changes":{"gone":{"actions":["delete"],"before":1,"after":null},"later":{"actions":["create"],"before":null,"after_unknown":true}}`)
+	parity.RequireEqual(t, p, throughTerraformJSON(t, p), nil)
+}
+
+func TestAPlanInDoubtIsNoNoOpUnlessTheCallerSaysSo(t *testing.T) {
+	for _, property := range []string{`"errored":true`, `"errored":true,"complete":true`, `"errored":false`} {
+		back := throughTerraformJSON(t, plantest.Of(t, property))
+		assert.False(t, back.IsNoOp(), property)
+		assert.ErrorContains(t, parity.NoOpOptions{AllowIncomplete: true}.Check(back), "may be errored", property)
+	}
+	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t)).AssumeSound()))
+	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t, `"complete":true`))))
+	assert.Error(t, parity.NoOp(plantest.Of(t, `"errored":true`).AssumeSound()))
+
+	targeted := plantest.Of(t, `"complete":false`)
+	assert.ErrorContains(t, parity.NoOp(targeted), "incomplete")
+	assert.NoError(t, parity.NoOpOptions{AllowIncomplete: true}.Check(targeted))
+}
+
+func TestIgnoreRulesAndScopesOfANoOp(t *testing.T) {
+	p := plantest.Of(t, plantest.Changes(
+		plantest.Entry("a.same", "no-op"),
+		plantest.Entry("a.scaled", "update", `"before":{"size":1,"key":"old-secret"}`, `"after":{"size":2,"key":"new-secret"}`, `"after_sensitive":{"key":true}`),
+		plantest.Entry("a.replaced", "delete,create", `"before":{"size":1}`, `"after":{"size":2}`)))
+	ignoring := func(texts ...string) error {
+		var options parity.NoOpOptions
+		for _, text := range texts {
+			rule, err := plan.ParseIgnore(text)
+			require.NoError(t, err)
+			options.Ignore = append(options.Ignore, rule)
+		}
+		return options.Check(p)
+	}
+	assert.NotContains(t, ignoring().Error(), "-secret")
+	assert.ErrorContains(t, ignoring("a.*:size", "a.replaced"), "key: (sensitive value) -> (sensitive value)")
+	assert.ErrorContains(t, ignoring("a.*:size", "a.*:key"), "a.replaced", "no attribute excuses a replacement")
+	assert.NoError(t, ignoring("a.*:size", "a.*:key", "a.replaced"))
+
+	within := func(text string) error { return parity.NoOpOptions{Covers: target.MustParse(text).Contains}.Check(p) }
+	assert.NoError(t, within("a.same"))
+	assert.ErrorContains(t, within("a.scaled"), "size: 1 -> 2")
+	assert.ErrorContains(t, within("a.typo"), "nothing was checked")
+}
+
+func ExampleNoOpOptions_Check() {
+	p, _ := plan.Parse([]byte(`{"format_version": "1.2", "resource_changes": [{"address": "aws_route53_record.www",
+		"change": {"actions": ["update"], "before": {"name": "www.example.com", "ttl": 60}, "after": {"name": "www.example.com.", "ttl": 300}}}]}`))
+	ttl, _ := plan.ParseIgnore("aws_route53_record.*:ttl")
+	err := parity.NoOpOptions{Ignore: []plan.Ignore{ttl}}.Check(p)
+	fmt.Println(diag.From(err)[0].Detail)
+	// Output:
+	// aws_route53_record.www: update
+	//     name: "www.example.com" -> "www.example.com." (likely cause: trailing-dot)
+}

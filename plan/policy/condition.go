@@ -1,0 +1,154 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/plan"
+)
+
+// Condition is an HCL expression over before, after and change, such as after.acl == "public-read".
+//
+// To a condition, a sensitive value is unknown. If an unknown decides it, or it fails, it is
+// undecided: a rule that restricts then applies, and one that allows does not. No finding quotes a value.
+type Condition struct {
+	expr      hclsyntax.Expression
+	attribute plan.Path // the first that it reads
+}
+
+// ParseCondition reads a condition. The error matches [diag.InvalidPolicy].
+func ParseCondition(text string) (*Condition, error) {
+	expr, err := hclsafe.ParseExpression([]byte(text), "condition", hcl.InitialPos)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidPolicy, "the condition cannot be read: %s", diag.From(err)[0].Summary)
+	}
+	return newCondition(expr)
+}
+
+var conditionNames = []string{"before", "after", "change"}
+
+func newCondition(expr hclsyntax.Expression) (*Condition, error) {
+	c := &Condition{expr: expr}
+	var faults diag.List
+	fail := func(at hcl.Range, format string, args ...any) {
+		faults = append(faults, diag.Errorf(diag.InvalidPolicy, format, args...).At(hclsafe.Range(at)))
+	}
+	for _, reference := range expr.Variables() {
+		root, field := reference.RootName(), firstField(reference)
+		switch {
+		case !slices.Contains(conditionNames, root):
+			fail(reference.SourceRange(), "a condition has no %s; it can read %s", root, strings.Join(conditionNames, ", "))
+		case root == "change" && field != "" && !describeChange(new(plan.Plan), plan.Change{}).Type().HasAttribute(field):
+			fail(reference.SourceRange(), "change has no attribute %s", field)
+		case root != "change" && field != "" && c.attribute == (plan.Path{}):
+			c.attribute = plan.Path{}.Attr(field)
+		}
+	}
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics { // the visitor returns none
+		if call, isCall := node.(*hclsyntax.FunctionCallExpr); isCall {
+			if _, known := functions[call.Name]; !known {
+				fail(call.NameRange, "a condition has no function %s", call.Name)
+			}
+		}
+		return nil
+	})
+	if len(faults) > 0 {
+		return nil, faults.Err()
+	}
+	return c, nil
+}
+
+func firstField(reference hcl.Traversal) string {
+	if len(reference) > 1 {
+		if field, ok := reference[1].(hcl.TraverseAttr); ok {
+			return field.Name
+		}
+	}
+	return ""
+}
+
+// test returns the condition's result or, if it is undecided, the reason.
+func (c *Condition) test(pl *plan.Plan, s subject) (holds bool, doubt string) {
+	if pl == nil {
+		return false, "only the plan's summary is at hand"
+	}
+	change, found := pl.Change(s.Object())
+	if !found || c.expr == nil {
+		return false, "there are no values for it"
+	}
+	defer func() {
+		if recover() != nil { // cty panics on some operations that have no result
+			holds, doubt = false, "it fails"
+		}
+	}()
+	result, problems := c.expr.Value(&hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{
+		"before": withoutSecrets(change.Before()), "after": withoutSecrets(change.After()), "change": describeChange(pl, change),
+	}})
+	switch {
+	case problems.HasErrors(): // a problem's detail may quote a value
+		return false, "it fails (" + strings.ToLower(problems[0].Summary) + ")"
+	case !result.IsKnown():
+		return false, "it depends on a value that is sensitive, or not known yet"
+	case result.IsNull() || result.Type() != cty.Bool:
+		return false, "it is neither true nor false"
+	}
+	return result.True(), ""
+}
+
+func withoutSecrets(v plan.Value) cty.Value {
+	value, _ := v.Cty() // an absent one is null
+	return concealed(value)
+}
+
+func concealed(value cty.Value) cty.Value {
+	switch {
+	case value.IsMarked():
+		return cty.DynamicVal
+	case !value.ContainsMarked():
+		return value
+	case value.Type().IsObjectType():
+		attributes := value.AsValueMap()
+		for name, attribute := range attributes {
+			attributes[name] = concealed(attribute)
+		}
+		return cty.ObjectVal(attributes)
+	}
+	elements := value.AsValueSlice()
+	for i, element := range elements {
+		elements[i] = concealed(element)
+	}
+	return cty.TupleVal(elements)
+}
+
+func describeChange(pl *plan.Plan, change plan.Change) cty.Value {
+	lifecycle := cty.DynamicVal
+	if settings, known := pl.Lifecycle(change.Address()); known {
+		lifecycle = cty.ObjectVal(map[string]cty.Value{
+			"prevent_destroy": cty.BoolVal(settings.PreventDestroy), "create_before_destroy": cty.BoolVal(settings.CreateBeforeDestroy),
+		})
+	}
+	previous := cty.NullVal(cty.String)
+	if address, moves := change.PreviousAddress(); moves {
+		previous = cty.StringVal(address.String())
+	}
+	var actions []cty.Value
+	for _, action := range change.Actions() {
+		actions = append(actions, cty.StringVal(action))
+	}
+	return cty.ObjectVal(map[string]cty.Value{
+		"address":          cty.StringVal(change.Address().String()),
+		"previous_address": previous,
+		"type":             cty.StringVal(change.Type()),
+		"provider":         cty.StringVal(change.Provider()),
+		"actions":          cty.TupleVal(actions),
+		"reason":           cty.StringVal(string(change.Reason())),
+		"importing":        cty.BoolVal(change.Importing()),
+		"lifecycle":        lifecycle,
+	})
+}
