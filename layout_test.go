@@ -12,10 +12,13 @@ import (
 
 const module = "github.com/tfclosure/tfclosure/"
 
+// drivers is the one public package that brings in database drivers. No other imports it.
+const drivers = "closure/ledger/ledgerdb"
+
 // A public package imports only those before it.
 var (
 	pure   = []string{"target", "diag", "graph", "graph/tfconfig", "state", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint", "closure/stack", "report"}
-	layers = append(slices.Clip(pure), "closure/stack/gitfs", "state/store", "closure/ledger", "closure/runner")
+	layers = append(slices.Clip(pure), "closure/stack/gitfs", "state/store", "closure/ledger", "closure/runner", "closure/converge")
 )
 
 func list(t *testing.T, args ...string) []string {
@@ -30,7 +33,7 @@ func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 		name, _ := strings.CutPrefix(path, module)
 		elements := strings.Split(name, "/")
 		isPublic := !slices.Contains(elements, "internal") && !slices.Contains([]string{"cmd", "examples", "test"}, elements[0])
-		if name != path && isPublic {
+		if name != path && isPublic && name != drivers {
 			assert.Contains(t, layers, name, "a public package needs a place in the layers")
 		}
 	}
@@ -38,7 +41,7 @@ func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 		for _, dependency := range list(t, "-deps", "./"+name) {
 			assert.LessOrEqual(t, slices.Index(layers, strings.TrimPrefix(dependency, module)), i, "%s imports %s", name, dependency)
 			assert.NotRegexp(t, `sqlite|pgx|testify|internal/testing`, dependency, name)
-			if name != "closure/runner" { // its relay uses go-plugin, which imports testing
+			if i < slices.Index(layers, "closure/runner") { // its relay uses go-plugin, which imports testing
 				assert.NotRegexp(t, `go-plugin|grpc|protobuf|^testing$`, dependency, name)
 			}
 		}

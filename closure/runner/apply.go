@@ -162,6 +162,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		return result, err
 	}
 	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
+	rules.Policy = rules.Policy.For(result.Plan)
 	missing := rules.Gate(c.run)
 	// Even with no changes, the engine's apply records what its plan has learnt.
 	mayRecord := err == nil && a.order.Confirm && !a.order.DryRun && len(missing) == 0

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/scenario"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"

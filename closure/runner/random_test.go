@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
-	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 	"github.com/tfclosure/tfclosure/plan"

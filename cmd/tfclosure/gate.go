@@ -63,7 +63,7 @@ func (o *output) judge(result *runner.Result, rules lifecycle.Workspace) error {
 	if result.Spec != nil { // it has the cascades as they were proven when the plan was made
 		summary = result.Spec.Changes
 	}
-	verdict := rules.Policy.EvaluateSummary(summary)
+	verdict := rules.Policy.For(result.Plan).EvaluateSummary(summary)
 	if rules.Policy != nil {
 		o.Policy = &verdict
 	}

@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"

@@ -18,8 +18,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )

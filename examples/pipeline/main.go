@@ -21,8 +21,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/internal/ledgerdb"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

@@ -19,11 +19,44 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 	if pl == nil {
 		return refuse("invalid-plan", "there is no plan")
 	}
+	return p.evaluate(pl.Summary(), pl)
+}
+
+// EvaluateSummary judges a plan by its summary, with the same result as
+// [Policy.Evaluate], but for the places. What a summary cannot answer denies: a policy with custom
+// checks, or a summary that is zero or of an unknown version. A condition is undecided. See [Policy.For].
+func (p *Policy) EvaluateSummary(s plan.Summary) Result {
+	if p != nil && p.plan != nil && slices.Equal(s.Changes, p.plan.Summary().Changes) {
+		return p.evaluate(s, p.plan)
+	}
+	return p.evaluate(s, nil)
+}
+
+// evaluate judges a summary, with its plan if that is not nil.
+func (p *Policy) evaluate(s plan.Summary, pl *plan.Plan) Result {
 	if err := p.Validate(); err != nil {
 		return refuseInvalid(err)
 	}
+	if major, _, _ := strings.Cut(s.FormatVersion, "."); major != "1" {
+		return refuse("invalid-plan", "the summary is missing, or of a version that this release cannot read")
+	}
 	p = cmp.Or(p, &Policy{})
-	result := p.judge(pl.Summary(), pl)
+	result := p.judge(s, pl)
+	if pl != nil {
+		p.runChecks(&result, pl)
+		for i, f := range result.findings {
+			result.findings[i] = placed(f, pl)
+		}
+	} else if len(p.Checks) > 0 {
+		result.add(Finding{Rule: builtin + "needs-plan", Effect: Deny, Message: "custom checks need the plan, and only its summary is at hand"})
+	}
+	for _, other := range p.others {
+		result.join(other.evaluate(s, pl))
+	}
+	return result
+}
+
+func (p *Policy) runChecks(result *Result, pl *plan.Plan) {
 	for _, check := range p.Checks {
 		for _, f := range findingsOf(check, pl) {
 			if f.Effect.strictness() < 0 {
@@ -34,13 +67,6 @@ func (p *Policy) Evaluate(pl *plan.Plan) Result {
 			result.add(f)
 		}
 	}
-	for i, f := range result.findings {
-		result.findings[i] = placed(f, pl)
-	}
-	for _, other := range p.others {
-		result.join(other.Evaluate(pl))
-	}
-	return result
 }
 
 func findingsOf(check Check, pl *plan.Plan) (findings []Finding) {
@@ -67,30 +93,6 @@ func placed(f Finding, pl *plan.Plan) Finding {
 		f.AttributeRange = cmp.Or(f.AttributeRange, at)
 	}
 	return f
-}
-
-// EvaluateSummary judges a plan by its summary, with the same result as
-// [Policy.Evaluate], but for the places. What a summary cannot answer denies: a policy with custom
-// checks, or a summary that is zero or of an unknown version. A condition is undecided. See [Policy.For].
-func (p *Policy) EvaluateSummary(s plan.Summary) Result {
-	if p != nil && p.plan != nil && slices.Equal(s.Changes, p.plan.Summary().Changes) && s.Errored == p.plan.Errored() {
-		return p.Evaluate(p.plan)
-	}
-	if err := p.Validate(); err != nil {
-		return refuseInvalid(err)
-	}
-	if major, _, _ := strings.Cut(s.FormatVersion, "."); major != "1" {
-		return refuse("invalid-plan", "the summary is missing, or of a version that this release cannot read")
-	}
-	p = cmp.Or(p, &Policy{})
-	result := p.judge(s, nil)
-	if len(p.Checks) > 0 {
-		result.add(Finding{Rule: builtin + "needs-plan", Effect: Deny, Message: "custom checks need the plan, and only its summary is at hand"})
-	}
-	for _, other := range p.others {
-		result.join(other.EvaluateSummary(s))
-	}
-	return result
 }
 
 func refuse(rule, message string) Result {

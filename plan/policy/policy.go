@@ -44,7 +44,7 @@ func All(policies ...*Policy) *Policy {
 }
 
 // For returns the policy with a plan at hand. Given that plan's summary, [Policy.EvaluateSummary] then
-// judges the plan itself, so conditions and custom checks work behind a gate that keeps only summaries.
+// takes values from the plan, so conditions and custom checks work behind a gate that keeps only summaries.
 func (p *Policy) For(pl *plan.Plan) *Policy {
 	bound := *cmp.Or(p, &Policy{})
 	bound.plan = pl

@@ -1,5 +1,5 @@
 // Package ledgerdb opens a ledger by its location. It alone brings in the
-// database drivers, so only the command and the examples import it.
+// database drivers, so a program that does not import it links none.
 package ledgerdb
 
 import (
