@@ -26,19 +26,11 @@ func TestTheTutorialDoesWhatItSays(t *testing.T) {
 	var setUps []string // after each apply
 	for _, step := range strings.Split(strings.Join(fenced(page, "console"), ""), "$ ")[1:] {
 		command, promised, _ := strings.Cut(step, "\n")
-		words := strings.Fields(command)
-		var printed string
-		if words[0] == "terraform" {
-			printed = string(u.Run(append(words[1:], "-no-color")...))
-		} else {
-			cmd, stdout := u.process(append(words[1:], "--json=false")...)
-			require.NoError(t, cmd.Run(), command)
-			printed = stdout.String()
-		}
+		printed := u.script(u.Dir, []string{"TF_CLI_ARGS=-no-color"}, command)
 		for line := range strings.Lines(strings.ReplaceAll(promised, "...\n", "")) {
 			assert.Contains(t, printed, line, command)
 		}
-		if words[1] == "apply" {
+		if strings.Contains(command, " apply ") {
 			setUps = append(setUps, setUp())
 		}
 	}
