@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
@@ -180,38 +179,4 @@ func TestPlainApplyThatWaitsForACommitLosesNothing(t *testing.T) {
 		rig.Run("apply", "-auto-approve")
 		assert.Len(t, rig.inventory(), 3)
 	})
-}
-
-func TestEncryptedStateIsRefused(t *testing.T) {
-	t.Parallel()
-	const encryption = `
-		key_provider "pbkdf2" "key" {
-		  passphrase = "long enough to be a passphrase"
-		  iterations = 200000
-		}
-		method "aes_gcm" "method" { keys = key_provider.pbkdf2.key }
-		state { method = method.aes_gcm.method }
-	`
-	block := "terraform {\n encryption {" + encryption + "}\n}\n"
-	rig := applyRigFor(t, "tofu", block+applyData("a"))
-	refused := func() {
-		t.Helper()
-		before, _ := os.ReadFile(rig.Path("terraform.tfstate"))
-		for _, request := range []runner.Request{applyTo("terraform_data.b"), applyTo()} {
-			_, err := rig.runner().Apply(t.Context(), request, applyConfirmed)
-			require.ErrorIs(t, err, diag.EncryptedState)
-		}
-		after, _ := os.ReadFile(rig.Path("terraform.tfstate"))
-		assert.Equal(t, before, after)
-	}
-	refused()
-	rig.configure(applyData("b"))
-	rig.options.Env = []string{"TF_ENCRYPTION=" + encryption}
-	refused()
-
-	rig.options.Env = nil
-	rig.configure(block + applyData("a"))
-	rig.Run("apply", "-auto-approve")
-	rig.configure(applyData("b"))
-	refused()
 }

@@ -18,7 +18,8 @@ import (
 
 // Bundle is a saved plan with all that its apply needs, so that a clone with
 // another ledger can apply it. Like the engine's plan file it holds secrets:
-// the plan, its variables, and the objects that it reads. It is immutable.
+// the plan, its variables, and the objects that it reads. Where OpenTofu encrypts
+// the state, those are encrypted with the same key. It is immutable.
 type Bundle struct {
 	stored []byte
 	saved  *journal.Saved
@@ -30,6 +31,13 @@ func bundleOf(stored []byte) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
+	return bundleWith(stored, saved)
+}
+
+func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
+	if saved.IsLocked() {
+		return &Bundle{stored: stored, saved: saved}, nil
+	}
 	p, err := plan.Parse(saved.PlanJSON)
 	if err != nil {
 		return nil, err
@@ -37,7 +45,23 @@ func bundleOf(stored []byte) (*Bundle, error) {
 	return &Bundle{stored: stored, saved: saved, plan: p}, nil
 }
 
-// Bundle returns the plan that a run has stored. It needs no engine.
+// Decrypt returns a bundle whose description is complete. One that is not encrypted is returned as it is.
+// For one that is, the runner needs its root module, OpenTofu, and the variables that the encryption block reads.
+func (r *Runner) Decrypt(ctx context.Context, b *Bundle) (*Bundle, error) {
+	if b == nil || b.saved == nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "there is no bundle")
+	}
+	if !b.saved.IsLocked() {
+		return b, nil
+	}
+	saved, err := r.unlock(ctx, b.saved)
+	if err != nil {
+		return nil, err
+	}
+	return bundleWith(b.stored, saved)
+}
+
+// Bundle returns the plan that a run has stored. It needs no engine, unless it has to decrypt it.
 func (r *Runner) Bundle(ctx context.Context, id lifecycle.ID) (*Bundle, error) {
 	if r.options.Ledger == nil {
 		return nil, errNoLedger()
@@ -46,7 +70,11 @@ func (r *Runner) Bundle(ctx context.Context, id lifecycle.ID) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bundleOf(stored)
+	b, err := bundleOf(stored)
+	if err != nil {
+		return nil, err
+	}
+	return r.Decrypt(ctx, b)
 }
 
 // ReadBundle reads up to 1 GiB that [Bundle.WriteTo] has written. A damaged
@@ -74,6 +102,7 @@ func (b *Bundle) WriteTo(w io.Writer) (int64, error) {
 }
 
 // Describe returns the bundle's Plan, Spec and Gate. The caller must not change them.
+// An encrypted bundle has only its Spec until [Runner.Decrypt] has opened it.
 func (b *Bundle) Describe() *Result {
 	if b == nil || b.saved == nil {
 		return &Result{}
@@ -91,8 +120,9 @@ func (b *Bundle) GoString() string { return b.String() }
 // reservations of [Runner.ApplyRun]. Unless the ledger has the run that made the
 // bundle, the first call records one for it, which can then be approved.
 func (r *Runner) ApplyBundle(ctx context.Context, b *Bundle, options ApplyOptions) (*Result, error) {
-	if b == nil || b.saved == nil {
-		return &Result{}, diag.Errorf(diag.InvalidSpec, "there is no bundle")
+	b, err := r.Decrypt(ctx, b)
+	if err != nil {
+		return &Result{}, err
 	}
 	if r.options.Ledger == nil {
 		return &Result{}, errNoLedger()

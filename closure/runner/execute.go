@@ -14,10 +14,10 @@ import (
 
 // execute runs the engine's apply for a claimed run, and commits its result.
 func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, engineVersion string, hide redactor) (Result, error) {
-	l, report := a.options.Ledger, a.report.loggingTo(job)
+	report := a.reportingTo(job)
 	j, err := a.journals.Begin(a.setup, saved, a.lease.ID())
 	if err != nil {
-		return fail(ctx, l, job, diag.Errorf(diag.Failed, "cannot prepare the apply, so nothing was changed: %w", err))
+		return a.fail(ctx, job, diag.Errorf(diag.Failed, "cannot prepare the apply, so nothing was changed: %w", err))
 	}
 	defer j.Close()
 	report.step(Claimed, "Claimed run "+saved.Spec.Run)
@@ -42,7 +42,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 		done, err = a.commit(ctx, work, a.lease, RecoverOptions{})
 	}
 	if err != nil {
-		failed, err := fail(ctx, l, job, errors.Join(hide.err(err), engineErr, a.keep(j)))
+		failed, err := a.fail(ctx, job, errors.Join(hide.err(err), engineErr, a.keep(j)))
 		return result.then(failed), err
 	}
 	j.MarkCommitted()
@@ -59,7 +59,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 		}
 	} else {
 		result.Remaining = work.Remaining()
-		ended, err = fail(ctx, l, job, errors.Join(engineErr, incomplete(result.Remaining)))
+		ended, err = a.fail(ctx, job, errors.Join(engineErr, incomplete(result.Remaining)))
 	}
 	result = result.then(ended).noting(a.reconcile(ctx, a.nameNow(saved.Spec.Workspace), done.state)...)
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)

@@ -18,6 +18,7 @@ import (
 // onceDiverged are seeds that have found a fault, in the closure or in this test's idea of it.
 var onceDiverged = []uint64{
 	2_000_023, // an edited output reads a resource with count = 0
+	2_000_157, // OpenTofu drops an inherited record
 	2_100_146, // a destroy spares the dependents of other keys
 }
 

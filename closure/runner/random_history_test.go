@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -23,6 +24,7 @@ import (
 type history struct {
 	graph            *graph.Graph
 	scope            *closure.Scope
+	openTofu         bool
 	destroy          bool
 	committed        bool // the scoped apply wrote the state
 	before           *state.State
@@ -288,11 +290,31 @@ func (h history) sameState(compareValues bool) error {
 		}
 	}
 	for object := range h.rest.state.Objects(target.Address{}) {
-		if !h.hasRightRecord(object) {
+		if !h.hasRightRecord(object) && !h.droppedByTheFullApply(object) {
 			return fmt.Errorf("%s has the wrong create_before_destroy record", object)
 		}
 	}
 	return nil
+}
+
+// droppedByTheFullApply reports whether the second step, which is the engine's alone, has lost
+// an object's record in the way that TestOpenTofuDropsAnInheritedRecordInAnUpdate shows.
+func (h history) droppedByTheFullApply(object state.Object) bool {
+	address := object.ID().Address
+	declaredBy, implied := h.graph.CreateBeforeDestroy(address.Block())
+	isLost := implied && declaredBy != address.Block() && !object.CreateBeforeDestroy()
+	return h.openTofu && isLost && slices.Contains(h.rest.operations, operation{address, plan.Update})
+}
+
+func TestOpenTofuDropsAnInheritedRecordInAnUpdate(t *testing.T) {
+	t.Parallel()
+	dependent := applyData("b", "depends_on = [terraform_data.a]", "lifecycle { create_before_destroy = true }")
+	rig := applyRigAfter(t, "tofu", applyData("a", "input = 1")+dependent, applyData("a", "input = 2")+dependent)
+	require.True(t, rig.object("terraform_data.a").CreateBeforeDestroy())
+	rig.Run("apply", "-auto-approve")
+	require.False(t, rig.object("terraform_data.a").CreateBeforeDestroy(), "if it is kept now, droppedByTheFullApply can go")
+	rig.Run("apply", "-auto-approve")
+	require.True(t, rig.object("terraform_data.a").CreateBeforeDestroy(), "the next apply mends it")
 }
 
 // keepsTrigger reports whether two steps have recorded a dependency on a trigger. That is right

@@ -209,7 +209,7 @@ func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Pl
 	config, err := tfconfig.Load(os.DirFS(w.Dir), ".", &tfconfig.Options{OpenTofu: tr.engine == "tofu"})
 	require.NoError(tr.t, err)
 	return tr.finish(w, r, history{
-		graph: config.Graph(), scope: scope, destroy: request.Destroy, committed: result.Committed,
+		graph: config.Graph(), scope: scope, openTofu: tr.engine == "tofu", destroy: request.Destroy, committed: result.Committed,
 		before: before, full: full, scopedPlan: result.Plan,
 		scoped: applied{operations: operationsIn(*log), state: after},
 	})
@@ -249,6 +249,9 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 		return found
 	}
 	tr.outcome = "agreed"
+	if slices.ContainsFunc(slices.Collect(h.rest.state.Objects(target.Address{})), func(o state.Object) bool { return !h.hasRightRecord(o) }) {
+		tr.outcome = "agreed, but OpenTofu's own apply has dropped an inherited record"
+	}
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
@@ -53,7 +54,7 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 			continue
 		}
 		// The caller's variables win, since a backend's credentials may have been renewed.
-		open := r.resuming(j.Spec, slices.Concat(j.Vars, forWorkspace(r.options.Vars)), j.Env)
+		open := r.resuming(j.Spec, slices.Concat(j.VarsToResume(r.workspace), forWorkspace(r.options.Vars)), j.Env)
 		result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) { return run.recover(ctx, j, options) })
 		if err != nil {
 			failures = errors.Join(failures, err)
@@ -81,6 +82,13 @@ func (r *run) recover(ctx context.Context, j *journal.Journal, options RecoverOp
 		if err := r.setup.CheckBackend(ctx, tree); errors.Is(err, diag.EncryptedState) || errors.Is(err, diag.NotInitialized) {
 			return Result{}, errors.Join(err, j.Advice())
 		}
+	}
+	if j.Seal != nil {
+		key, err := planner.Unwrap(ctx, r.setup, j.Seal.WrappedKey)
+		if err != nil {
+			return Result{}, errors.Join(err, j.Advice())
+		}
+		j.Unlock(key)
 	}
 	unlock, err := r.awaitEngine(ctx, j, options.Wait)
 	if err != nil {

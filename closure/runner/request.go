@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -92,6 +93,8 @@ type storedRequest struct {
 	State *workspace.Identity `json:"state,omitempty"`
 	// Further are the commands whose TF_CLI_ARGS_name the run has read beside the plan's.
 	Further []workspace.Command `json:"further,omitempty"`
+	// VarsWithheld says that the workspace is encrypted, and that the values of variables are therefore missing.
+	VarsWithheld bool `json:"vars_withheld,omitempty"`
 }
 
 func (r *run) encodeRequest(q Request) ([]byte, error) {
@@ -100,11 +103,15 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 		return nil, err
 	}
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
-	version := journal.Version
-	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil {
-		version = journal.StrictVersion
+	stored := storedRequest{Version: journal.Version, Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further}
+	hasValues := len(piped) > 0 || slices.ContainsFunc(q.Vars, func(v Var) bool { return v.File == "" })
+	if hasValues && r.setup.IsEncrypted() {
+		stored.Request.Vars, stored.Piped, stored.VarsWithheld = nil, nil, true
 	}
-	return json.Marshal(storedRequest{Version: version, Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further})
+	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil || stored.VarsWithheld {
+		stored.Version = journal.StrictVersion
+	}
+	return json.Marshal(stored)
 }
 
 func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {
@@ -115,6 +122,9 @@ func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (stored
 	var stored storedRequest
 	if json.Unmarshal(private, &stored) != nil || stored.Version == 0 {
 		stored = storedRequest{Version: journal.Version, Request: Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
+	}
+	if stored.VarsWithheld {
+		return stored, diag.Errorf(diag.EncryptedState, "the run's variables were not stored, as the state is encrypted").WithFix("plan again")
 	}
 	if run.Trigger == lifecycle.Drift {
 		stored.Request.RefreshOnly, stored.Request.Save = true, false

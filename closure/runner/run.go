@@ -24,6 +24,7 @@ type run struct {
 	options  Options
 	setup    *workspace.Setup
 	journals journal.Shelf
+	keys     *keyring
 	report   reporter
 	secrets  func() *scrub.Scrubber
 }
@@ -56,7 +57,7 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 	defer setup.Close()
 	report := reporter{progress: r.options.Progress}
 	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
-	current := &run{options: r.options, setup: setup, journals: r.journals, report: report, secrets: secrets}
+	current := &run{options: r.options, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
 	result, err := work(ctx, current)
 	if summary := times.Summary(); summary != "" {
 		report.step(Timed, summary)
@@ -117,6 +118,25 @@ func until(ctx context.Context, lost <-chan struct{}, cause error) (context.Cont
 		}
 	}()
 	return ctx, func() { cancel(nil) }
+}
+
+// reportingTo returns the reporter for a job. Its log in the ledger is in the clear, so an encrypted workspace keeps none.
+func (r *run) reportingTo(job *ledger.Job) reporter {
+	if r.setup.IsEncrypted() {
+		return r.report
+	}
+	return r.report.loggingTo(job)
+}
+
+// fail ends a job with err, which it returns. Of an encrypted workspace, the ledger learns only the code.
+func (r *run) fail(ctx context.Context, job *ledger.Job, err error) (Result, error) {
+	recorded := err
+	if r.setup.IsEncrypted() {
+		code := diag.From(err)[0].Code
+		recorded = diag.Errorf(code, "%s; the details are not stored, as the state is encrypted", code)
+	}
+	failed, _ := fail(ctx, r.options.Ledger, job, recorded)
+	return failed, err
 }
 
 // fail ends a job with err, which it returns. If the ledger cannot be told, the run fails once its heartbeat is missed.

@@ -68,6 +68,7 @@ type Runner struct {
 	options   Options
 	workspace *workspace.Workspace
 	journals  journal.Shelf
+	keys      *keyring
 }
 
 // New checks the directory and finds the engine.
@@ -83,7 +84,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	if options.Holder == "" {
 		options.Holder = defaultHolder()
 	}
-	return &Runner{options: options, workspace: w, journals: journal.Shelf{Root: w.Root}}, nil
+	return &Runner{options: options, workspace: w, journals: journal.Shelf{Root: w.Root}, keys: newKeyring()}, nil
 }
 
 func defaultHolder() string {

@@ -29,12 +29,12 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 	if _, err := q.Gate.forJournal().Policy(); err != nil {
 		return Result{}, nil, err
 	}
+	loading := r.load(ctx, q)
+	defer loading.Abandon()
 	private, err := r.encodeRequest(q)
 	if err != nil {
 		return Result{}, nil, err
 	}
-	loading := r.load(ctx, q)
-	defer loading.Abandon()
 	branch, commit := gitrepo.Head(ctx, r.setup.Root)
 	if branch == "" && commit != "" {
 		branch = detachedAt + commit
@@ -129,7 +129,7 @@ func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, stored storedR
 func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit string, loading background.Task[workspace.Inputs]) (Result, *journal.Saved, error) {
 	ctx, stop := until(ctx, job.Lost(), errors.New("the run was canceled"))
 	defer stop()
-	result, saved, err := r.plan(ctx, r.planner(q, r.report.loggingTo(job)), loading)
+	result, saved, err := r.plan(ctx, r.planner(q, r.reportingTo(job)), loading)
 	result.Run = job.Run()
 	if saved != nil {
 		saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
@@ -138,10 +138,10 @@ func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit st
 	}
 	var ended lifecycle.Run
 	if err == nil {
-		ended, err = endPlanning(ctx, job, result, saved, commit)
+		ended, err = r.endPlanning(ctx, job, result, saved, commit)
 	}
 	if err != nil {
-		failed, err := fail(ctx, r.options.Ledger, job, err)
+		failed, err := r.fail(ctx, job, err)
 		return result.then(failed), nil, err
 	}
 	result.Run = ended
@@ -155,9 +155,13 @@ type driftReport struct {
 	Drift         []plan.Drifted `json:"drift"`
 }
 
-func endPlanning(ctx context.Context, job *ledger.Job, result Result, saved *journal.Saved, commit string) (lifecycle.Run, error) {
+func (r *run) endPlanning(ctx context.Context, job *ledger.Job, result Result, saved *journal.Saved, commit string) (lifecycle.Run, error) {
 	if result.Run.Trigger == lifecycle.Drift {
-		found, err := json.Marshal(driftReport{driftReportVersion, slices.AppendSeq([]plan.Drifted{}, result.Plan.ExplainDrift())})
+		drifted := result.Plan
+		if r.setup.IsEncrypted() {
+			drifted = drifted.WithoutValues()
+		}
+		found, err := json.Marshal(driftReport{driftReportVersion, slices.AppendSeq([]plan.Drifted{}, drifted.ExplainDrift())})
 		if err != nil {
 			return lifecycle.Run{}, err
 		}
@@ -166,6 +170,9 @@ func endPlanning(ctx context.Context, job *ledger.Job, result Result, saved *jou
 	outcome := lifecycle.Outcome{Changes: result.Plan.Summary(), Reservation: result.Scope.Reservation(), Commit: commit}
 	if saved == nil {
 		return job.Planned(ctx, outcome, nil)
+	}
+	if err := r.seal(ctx, saved); err != nil {
+		return lifecycle.Run{}, err
 	}
 	stored, err := saved.Encode()
 	if err != nil {

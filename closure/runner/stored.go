@@ -7,7 +7,6 @@ import (
 	"errors"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
@@ -29,7 +28,7 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 	if r.options.Ledger == nil {
 		return Result{}, errNoLedger()
 	}
-	c, err := openStored(ctx, r.options.Ledger, id, given)
+	c, err := r.openStored(ctx, id, given)
 	if err != nil {
 		return Result{Run: c.run}, err
 	}
@@ -42,7 +41,8 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 	return Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan}.then(result), err
 }
 
-func openStored(ctx context.Context, l *ledger.Ledger, id lifecycle.ID, given *closure.Spec) (candidate, error) {
+func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure.Spec) (candidate, error) {
+	l := r.options.Ledger
 	run, err := l.Run(ctx, id)
 	if errors.Is(err, diag.RunNotFound) && given != nil {
 		return candidate{}, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
@@ -59,7 +59,11 @@ func openStored(ctx context.Context, l *ledger.Ledger, id lifecycle.ID, given *c
 	if err != nil {
 		return c, err
 	}
-	c.saved, err = journal.Decode(stored)
+	saved, err := journal.Decode(stored)
+	if err != nil {
+		return c, err
+	}
+	c.saved, err = r.unlock(ctx, saved)
 	if err != nil {
 		return c, err
 	}

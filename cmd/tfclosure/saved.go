@@ -80,7 +80,7 @@ func (a *app) readSaved(name string) (savedFile, error) {
 // describe returns the plan of a saved file. That of a spec is in the ledger.
 func (a *app) describe(ctx context.Context, saved savedFile) (*runner.Result, error) {
 	if saved.bundle != nil {
-		return saved.bundle.Describe(), nil
+		return a.describeBundle(ctx, saved.bundle)
 	}
 	result, err := a.describeRun(ctx, lifecycle.ID(saved.spec.Run))
 	if errors.Is(err, diag.RunNotFound) {
@@ -91,6 +91,18 @@ func (a *app) describe(ctx context.Context, saved savedFile) (*runner.Result, er
 		return nil, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
 	}
 	return result, err
+}
+
+func (a *app) describeBundle(ctx context.Context, bundle *runner.Bundle) (*runner.Result, error) {
+	if described := bundle.Describe(); described.Plan != nil {
+		return described, nil
+	}
+	r, _, err := a.runner(ctx, noLedger)
+	if err != nil {
+		return nil, err
+	}
+	decrypted, err := r.Decrypt(ctx, bundle)
+	return decrypted.Describe(), err
 }
 
 func (a *app) describeRun(ctx context.Context, id lifecycle.ID) (*runner.Result, error) {
@@ -109,7 +121,7 @@ func (a *app) describeRun(ctx context.Context, id lifecycle.ID) (*runner.Result,
 
 func (a *app) showPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show SPEC | BUNDLE | --run ID", Short: "Show a saved plan again; needs no engine", Args: cobra.MaximumNArgs(1),
+		Use: "show SPEC | BUNDLE | --run ID", Short: "Show a saved plan again", Args: cobra.MaximumNArgs(1),
 		Example: "  tfclosure show app.bundle --markdown\n  tfclosure show --run k3v9x2 --json",
 	}
 	run := cmd.Flags().String("run", "", "show the plan that the run with this `ID` has stored")

@@ -61,11 +61,6 @@ func (t *Tree) backendBody() *hclsyntax.Body {
 	return nil
 }
 
-// Encrypted reports whether the root module configures OpenTofu's encryption.
-func (t *Tree) Encrypted() bool {
-	return slices.ContainsFunc(t.Root.Module.Settings, func(b *Block) bool { return b.Part("encryption") != nil })
-}
-
 // HasConstantVariables reports whether a root variable is declared const, for use while the configuration loads.
 func (t *Tree) HasConstantVariables() bool {
 	return slices.ContainsFunc(t.Root.Module.blocks, func(b *Block) bool { return b.Kind == target.Variable && b.Part("const") != nil })

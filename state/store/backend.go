@@ -26,6 +26,8 @@ type Backend struct {
 	// Variables are -var and -var-file options, for a backend or a module source that reads
 	// variables. OpenTofu takes them, and Terraform from 1.15.
 	Variables []string
+	// Encrypted says that OpenTofu encrypts the state. A push then leaves no plain copy on disk, even for a moment.
+	Encrypted bool
 	// LockTimeout is how long to keep trying. Zero is five minutes.
 	LockTimeout time.Duration
 	// OnWait, if set, is called when an update first finds the state locked.
@@ -154,13 +156,23 @@ func (b Backend) push(ctx context.Context, e engine.Engine, next *state.State) e
 	}
 	defer dir.Remove()
 	path := dir.Path("push.tfstate")
-	file, err := create(path, next)
+	offer := offerInFile
+	if b.Encrypted {
+		offer = offerThroughPipe
+	}
+	withdraw, err := offer(path, next)
 	if err != nil {
 		return err
 	}
-	if err := file.Close(); err != nil {
-		return err
-	}
+	defer withdraw()
 	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color"}, b.Variables, []string{path})...)
 	return err
+}
+
+func offerInFile(path string, s *state.State) (withdraw func(), err error) {
+	file, err := create(path, s)
+	if err != nil {
+		return nil, err
+	}
+	return func() {}, file.Close() // it goes with its directory
 }

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/filelock"
 	"github.com/tfclosure/tfclosure/internal/private"
+	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -21,7 +23,16 @@ import (
 // Apply has the engine apply the saved plan to the journal's slice of the state, and returns its warnings.
 // It works in the real root module, so that files land where providers mean them to.
 func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Saved, engineVersion string, log func(line string)) (diag.List, error) {
-	variables, err := saved.variableArguments(setup.Engine, engineVersion, j.dir)
+	copies, err := scratch.New() // a journal may be kept for long, and a variable may be a passphrase
+	if err != nil {
+		return nil, err
+	}
+	defer copies.Remove()
+	variables, err := saved.variableArguments(setup.Engine, engineVersion, copies.Path())
+	if err != nil {
+		return nil, err
+	}
+	keyEnv, err := setup.EnvFor(j.key, encryption.States, encryption.Plans)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +43,7 @@ func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Save
 		}
 	}
 	args := slices.Concat([]string{"apply", "-json", "-state=" + j.path(stateFile), "-backup=-"}, setup.Parallelism, variables, []string{j.path(planFile)})
-	e := setup.Engine.In(setup.Engine.Dir, saved.Env...)
+	e := setup.Engine.In(setup.Engine.Dir, slices.Concat(saved.Env, keyEnv)...)
 	outcome, err := e.Stream(ctx, log, args...)
 	private.Sync(j.path(stateFile))
 	if err != nil {
@@ -94,7 +105,7 @@ func (j *Journal) owns(text []byte) bool {
 	if bytes.Equal(digest(text), j.ErroredBefore) {
 		return false
 	}
-	errored, err := parseState(text)
+	errored, err := j.openState(text)
 	if err != nil || errored == nil {
 		return false
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
@@ -49,7 +50,10 @@ type Journal struct {
 	// Vars and Env are the plan's variables, with which a recovery reaches the backend.
 	Vars []workspace.Var `json:"vars,omitempty"`
 	Env  []string        `json:"env,omitempty"`
+	// Seal is set if the plan and the states are encrypted.
+	Seal *Seal `json:"seal,omitempty"`
 
+	key    *encryption.Key
 	dir    string
 	owner  *os.File
 	dumped []byte // a result that the engine could not write to stateFile
@@ -68,7 +72,7 @@ func (j *Journal) read() error {
 	if json.Unmarshal(text, j) != nil || j.Spec == nil {
 		return fmt.Errorf("%s is damaged", journalFile)
 	}
-	return CheckVersion("journal", j.Version, Version)
+	return CheckVersion("journal", j.Version, sealedJournalVersion)
 }
 
 // Close lets others take the journal.

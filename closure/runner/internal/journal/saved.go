@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
@@ -58,6 +59,11 @@ type Saved struct {
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
 	// Gate is set by SetGate.
 	Gate Gate `json:"gate,omitzero"`
+	// Seal is set by SealWith. Sealed is all the rest, while the plan is locked.
+	Seal   *Seal  `json:"seal,omitempty"`
+	Sealed []byte `json:"sealed,omitempty"`
+
+	key *encryption.Key
 }
 
 // SetGate stores a gate with the plan.
@@ -100,23 +106,35 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, re
 
 // Encode returns the stored form.
 func (s *Saved) Encode() ([]byte, error) {
+	plain, err := zipJSON(s)
+	if err != nil || s.Seal == nil {
+		return plain, err
+	}
+	sealed, err := s.key.Seal(plain)
+	if err != nil {
+		return nil, err
+	}
+	return zipJSON(&sealedPlan{Version: sealedPlanVersion, Spec: s.Spec, Seal: s.Seal, Sealed: sealed})
+}
+
+func zipJSON[T Saved | sealedPlan](stored *T) ([]byte, error) {
 	var b bytes.Buffer
 	zipped, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed) // the level is valid
-	if err := json.NewEncoder(zipped).Encode(s); err != nil {
+	if err := json.NewEncoder(zipped).Encode(stored); err != nil {
 		return nil, err
 	}
 	err := zipped.Close()
 	return b.Bytes(), err
 }
 
-// Decode is the inverse of Encode.
+// Decode is the inverse of Encode. The plan may be locked.
 func Decode(stored []byte) (*Saved, error) {
 	saved := new(Saved)
 	zipped, err := gzip.NewReader(bytes.NewReader(stored))
 	if err != nil || json.NewDecoder(zipped).Decode(saved) != nil || saved.Spec == nil {
 		return nil, diag.Errorf(diag.InvalidSpec, "the stored plan is damaged").WithFix("plan again")
 	}
-	return saved, CheckVersion("stored plan", saved.Version, StrictVersion)
+	return saved, CheckVersion("stored plan", saved.Version, sealedPlanVersion)
 }
 
 func (s *Saved) keyed(data []byte) string {

@@ -16,6 +16,7 @@ func (j *Journal) Secrets() []string {
 	if text == nil {
 		text, _ = os.ReadFile(j.path(stateFile)) // Work reports a fault
 	}
+	text, _ = j.key.Open(text) // likewise
 	var result struct {
 		Resources []struct {
 			Instances []struct {

@@ -42,6 +42,9 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID)
 		Version: Version, Spec: saved.Spec, Lease: lease, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
+	if saved.Seal != nil {
+		j.seal(saved)
+	}
 	if text, err := os.ReadFile(j.Errored); err == nil {
 		j.ErroredBefore = digest(text)
 	}
@@ -71,20 +74,23 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID)
 }
 
 func (j *Journal) fill(saved *Saved) error {
+	planned, planErr := j.key.Seal(saved.Plan)
+	base, baseErr := j.key.Seal(saved.Base)
+	refreshed, refreshedErr := j.key.Seal(Refreshed(saved.Plan, saved.Base))
 	description, err := json.MarshalIndent(j, "", "  ")
-	if err != nil {
+	if err := errors.Join(planErr, baseErr, refreshedErr, err); err != nil {
 		return err
 	}
-	if err := os.WriteFile(j.path(planFile), saved.Plan, 0o600); err != nil {
+	if err := os.WriteFile(j.path(planFile), planned, 0o600); err != nil {
 		return err
 	}
 	for _, file := range []struct {
 		name    string
 		content []byte
 	}{
-		{baseFile, saved.Base},
-		{refreshedFile, Refreshed(saved.Plan, saved.Base)},
-		{stateFile, saved.Base},
+		{baseFile, base},
+		{refreshedFile, refreshed},
+		{stateFile, base},
 		{journalFile, description}, // last: without it, no engine has run
 	} {
 		if err := private.WriteFile(j.path(file.name), bytes.NewReader(file.content)); err != nil {

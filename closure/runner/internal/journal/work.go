@@ -38,7 +38,7 @@ func (j *Journal) Work() (Work, error) {
 
 func (j *Journal) readResult() (*state.State, error) {
 	if j.dumped != nil {
-		return parseState(j.dumped)
+		return j.openState(j.dumped)
 	}
 	return j.readState(stateFile)
 }
@@ -46,6 +46,14 @@ func (j *Journal) readResult() (*state.State, error) {
 // readState takes a file that is missing for no state.
 func (j *Journal) readState(name string) (*state.State, error) {
 	text, _ := os.ReadFile(j.path(name))
+	return j.openState(text)
+}
+
+func (j *Journal) openState(file []byte) (*state.State, error) {
+	text, err := j.key.Open(file)
+	if err != nil {
+		return nil, err
+	}
 	return parseState(text)
 }
 

@@ -53,6 +53,7 @@ func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, layo
 		return s, err
 	}
 	s.state = text.Bytes()
+	request.Blocks = slices.Concat(request.Blocks, in.Tree.EncryptionLocals(setup.Getenv(config.EncryptionVariable)))
 	s.Slice, err = configslice.Cut(in.Tree, request)
 	return s, err
 }

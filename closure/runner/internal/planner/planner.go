@@ -123,7 +123,7 @@ func (p Planner) prepare(in workspace.Inputs, next step) (*sandbox, diag.List, e
 	if err != nil {
 		return nil, nil, err
 	}
-	box, err := newSandbox(p.Setup, s)
+	box, err := newSandbox(p.Setup, s, p.Setup.NewKey())
 	return box, doubts, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/config"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
@@ -26,14 +27,15 @@ type sandbox struct {
 	dir    *scratch.Dir
 	mirror *mirror.Mirror
 	engine engine.Engine
+	key    *encryption.Key // of its state and its plan
 }
 
-func newSandbox(setup *workspace.Setup, s slice) (*sandbox, error) {
+func newSandbox(setup *workspace.Setup, s slice, key *encryption.Key) (*sandbox, error) {
 	dir, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
-	box := &sandbox{slice: s, dir: dir}
+	box := &sandbox{slice: s, dir: dir, key: key}
 	if err := box.furnish(setup); err != nil {
 		box.remove()
 		return nil, err
@@ -51,8 +53,16 @@ func (s *sandbox) furnish(setup *workspace.Setup) error {
 	if err := s.mirror.Fill(s.opened); err != nil {
 		return err
 	}
-	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(env, collectorEnv(setup, s.slice))...)
-	return os.WriteFile(s.path(stateFile), s.state, 0o600)
+	keyEnv, err := setup.EnvFor(s.key, encryption.States, encryption.Plans)
+	if err != nil {
+		return err
+	}
+	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(env, keyEnv, collectorEnv(setup, s.slice))...)
+	sealed, err := s.key.Seal(s.state)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(s.path(stateFile), sealed, 0o600)
 }
 
 func (s *sandbox) path(name string) string { return s.dir.Path(name) }
@@ -79,7 +89,11 @@ func (s *sandbox) harvest() error {
 
 // files returns what it takes to apply the last plan that was made.
 func (s *sandbox) files(planJSON []byte) (*Files, error) {
-	saved, err := os.ReadFile(s.path(planFile))
+	sealed, err := os.ReadFile(s.path(planFile))
+	if err != nil {
+		return nil, err
+	}
+	saved, err := s.key.Open(sealed)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
@@ -22,8 +23,12 @@ func (p Planner) planWhole(ctx context.Context, log func(line string)) attempt {
 		return attempt{err: err}
 	}
 	defer dir.Remove()
-	out := dir.Path(planFile)
-	call := planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
+	keyEnv, err := p.Setup.EnvFor(p.Setup.NewKey(), encryption.Plans) // the user may encrypt only the state, which a plan holds too
+	if err != nil {
+		return attempt{err: err}
+	}
+	e, out := p.Setup.Engine.In(p.Setup.Engine.Dir, keyEnv...), dir.Path(planFile)
+	call := planCall{engine: e, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
 	return call.run(ctx)
 }
 

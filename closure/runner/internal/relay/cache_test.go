@@ -113,7 +113,7 @@ func TestAProfileWithTheWrongProtocolIsDropped(t *testing.T) {
 	g.schema()
 	c := openCache(newSurroundings(g.env, g.Dir))
 	key := filepath.Base(g.cached("profile")[0])
-	known, _ := c.profile(key)
+	known := c.profile(key)
 	whole, _ := c.schema(known)
 	c.remember(key, known, protocol5, whole)
 

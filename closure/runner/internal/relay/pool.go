@@ -35,7 +35,7 @@ type pool struct {
 func newPool(p *provider, s surroundings) *pool {
 	l := &pool{provider: p, surroundings: s, profileKey: profileKey(p.checksum, s), loaded: make(chan struct{})}
 	l.ctx, l.close = context.WithCancel(p.relay.ctx)
-	l.known, _ = p.relay.cache.profile(l.profileKey)
+	l.known = p.relay.cache.profile(l.profileKey)
 	l.first = l.startProcess()
 	l.spare = l.first
 	p.relay.running.Go(l.load)

@@ -21,10 +21,13 @@ func profileKey(checksum string, s surroundings) string {
 	return cacheKey("profile", append([]string{checksum}, s.schemaInputs()...)...)
 }
 
-func (c cache) profile(key string) (profile, bool) {
+// profile returns the zero profile if none is known.
+func (c cache) profile(key string) profile {
 	var p profile
-	text, found := c.get(key)
-	return p, found && json.Unmarshal(text, &p) == nil
+	if text, found := c.get(key); !found || json.Unmarshal(text, &p) != nil {
+		return profile{}
+	}
+	return p
 }
 
 func (c cache) schema(p profile) (schema, bool) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"runtime"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
@@ -59,8 +60,8 @@ func addStrings(settings map[string]string, prefix string, values map[string]jso
 
 // CheckBackend refuses what would make us read the wrong state, or write one in the clear.
 func (s *Setup) CheckBackend(ctx context.Context, tree *config.Tree) error {
-	if s.Engine.OpenTofu && (tree.Encrypted() || s.Getenv("TF_ENCRYPTION") != "") {
-		return diag.Errorf(diag.EncryptedState, "state encryption is configured, and a slice would hold the state unencrypted").
+	if runtime.GOOS == "windows" && s.IsEncrypted() {
+		return diag.Errorf(diag.EncryptedState, "state encryption is not supported on Windows").
 			WithFix("use tofu plan -target and tofu apply for this workspace")
 	}
 	b, err := s.backend()

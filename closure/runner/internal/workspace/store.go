@@ -18,13 +18,15 @@ func (s *Setup) Store(onWait func()) (store.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if location.LocalPath != "" {
+	encrypted := s.IsEncrypted() // only the engine can then read a local state too
+	if location.LocalPath != "" && !encrypted {
 		return store.Local{Path: location.LocalPath, LockTimeout: s.LockTimeout, OnWait: onWait}, nil
 	}
 	// Someone may select another workspace in this directory while an apply runs.
 	env := slices.Concat(s.options.Env, []string{"TF_WORKSPACE=" + s.Name}, s.withoutProviders())
 	return store.Backend{
-		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, Variables: s.LoadingVariables(), LockTimeout: s.LockTimeout, OnWait: onWait,
+		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, Variables: s.LoadingVariables(), Encrypted: encrypted,
+		LockTimeout: s.LockTimeout, OnWait: onWait,
 	}, s.NoEngine
 }
 

@@ -1,0 +1,88 @@
+package journal
+
+import (
+	"os"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+)
+
+// The versions of a saved plan and a journal that are encrypted.
+const (
+	sealedPlanVersion    = 3
+	sealedJournalVersion = 2
+)
+
+// Seal says how to open what is encrypted.
+type Seal struct {
+	// WrappedKey is a state or a plan file of the engine, encrypted with the user's key, whose one output is ours.
+	WrappedKey []byte `json:"wrapped_key"`
+	// VarFiles are the names of the plan's variable files, from which the user's key may come.
+	VarFiles []string `json:"var_files,omitempty"`
+}
+
+// Vars returns the variable files that are still there.
+func (s *Seal) Vars(w *workspace.Workspace) []workspace.Var {
+	var vars []workspace.Var
+	for _, name := range s.VarFiles {
+		if _, err := os.Stat(w.Path(name)); err == nil {
+			vars = append(vars, workspace.Var{File: name})
+		}
+	}
+	return vars
+}
+
+// sealedPlan is the stored form of a plan that is encrypted. A spec holds addresses and actions, and no value.
+type sealedPlan struct {
+	Version int           `json:"format_version"`
+	Spec    *closure.Spec `json:"spec"`
+	Seal    *Seal         `json:"seal"`
+	Sealed  []byte        `json:"sealed"`
+}
+
+// SealWith makes Encode, and the journal of the plan's apply, encrypt what they store.
+func (s *Saved) SealWith(key *encryption.Key, wrapped []byte) {
+	s.key, s.Seal = key, &Seal{WrappedKey: wrapped}
+	for _, v := range s.Vars {
+		if v.File != "" && !v.Kept {
+			s.Seal.VarFiles = append(s.Seal.VarFiles, v.File)
+		}
+	}
+}
+
+// IsLocked reports whether the plan is encrypted, and has nothing but its Spec and its Seal until it is opened.
+func (s *Saved) IsLocked() bool { return s.Seal != nil && s.key == nil }
+
+// Open decrypts a plan that is locked.
+func (s *Saved) Open(key *encryption.Key) (*Saved, error) {
+	stored, err := key.Open(s.Sealed)
+	if err != nil {
+		return nil, diag.Errorf(diag.InvalidSpec, "the stored plan cannot be decrypted: %w", err).WithFix("plan again")
+	}
+	opened, err := Decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	opened.key = key
+	return opened, nil
+}
+
+// Unlock lets a journal that has a Seal read its files.
+func (j *Journal) Unlock(key *encryption.Key) { j.key = key }
+
+// seal leaves the variables out of a new journal, as one of them may be the user's passphrase.
+func (j *Journal) seal(saved *Saved) {
+	j.Version, j.Seal, j.key = sealedJournalVersion, saved.Seal, saved.key
+	j.Vars, j.Env = nil, nil
+}
+
+// VarsToResume returns the variables with which a recovery reaches the backend.
+func (j *Journal) VarsToResume(w *workspace.Workspace) []workspace.Var {
+	if j.Seal != nil {
+		return j.Seal.Vars(w)
+	}
+	return slices.Clone(j.Vars)
+}

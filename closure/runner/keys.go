@@ -1,0 +1,67 @@
+package runner
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
+)
+
+// keyring remembers the keys that a runner has wrapped or unwrapped. So a plan can be
+// shown, asked about and applied without the variables that unlock it being given again.
+type keyring struct {
+	mu   sync.Mutex
+	keys map[[sha256.Size]byte]*encryption.Key
+}
+
+func newKeyring() *keyring { return &keyring{keys: map[[sha256.Size]byte]*encryption.Key{}} }
+
+func (k *keyring) remember(wrapped []byte, key *encryption.Key) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.keys[sha256.Sum256(wrapped)] = key
+}
+
+func (k *keyring) recall(wrapped []byte) *encryption.Key {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.keys[sha256.Sum256(wrapped)]
+}
+
+// seal has a plan stored encrypted, if the state is.
+func (r *run) seal(ctx context.Context, saved *journal.Saved) error {
+	key := r.setup.NewKey()
+	if key == nil {
+		return nil
+	}
+	wrapped, err := planner.Wrap(ctx, r.setup, key)
+	if err != nil {
+		return err
+	}
+	saved.SealWith(key, wrapped)
+	r.keys.remember(wrapped, key)
+	return nil
+}
+
+// unlock returns a stored plan decrypted, or as it is if it needs no key.
+func (r *Runner) unlock(ctx context.Context, saved *journal.Saved) (*journal.Saved, error) {
+	if !saved.IsLocked() {
+		return saved, nil
+	}
+	if key := r.keys.recall(saved.Seal.WrappedKey); key != nil {
+		return saved.Open(key)
+	}
+	vars := slices.Concat(saved.Seal.Vars(r.workspace), forWorkspace(r.options.Vars))
+	return within(ctx, r, r.resuming(saved.Spec, vars, nil), func(ctx context.Context, run *run) (*journal.Saved, error) {
+		key, err := planner.Unwrap(ctx, run.setup, saved.Seal.WrappedKey)
+		if err != nil {
+			return nil, err
+		}
+		r.keys.remember(saved.Seal.WrappedKey, key)
+		return saved.Open(key)
+	})
+}
