@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"cmp"
 	"context"
 	"slices"
@@ -59,7 +60,8 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
 	current := &run{options: r.options, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
 	result, err := work(ctx, current)
-	if summary := times.Summary(); summary != "" {
+	// A request that is refused for its options has not started, and reports no progress.
+	if summary := times.Summary(); summary != "" && !errors.Is(err, diag.Usage) {
 		report.step(Timed, summary)
 	}
 	return result, current.redactor(nil).err(err)
