@@ -1,9 +1,11 @@
 // Package tfclosure is a library for Terraform and OpenTofu plan analysis and
 // targeted closure. This package holds only the overview.
 //
-// A scoped plan says what the full plan would say about the same objects, at
-// the cost of the slice. What cannot be proven is widened, with its reason, or
-// refused, with a remedy.
+// In a large state every plan is slow, and -target is sometimes silently wrong.
+// tfclosure works out what a target really needs, has terraform or tofu (the
+// engine) plan that part alone, and merges the result back. Such a plan says what
+// the full plan would say about the same objects. Where that takes more than was
+// asked for, it adds it and says why. Where it cannot be sure, it refuses.
 //
 // # Concepts
 //
@@ -28,16 +30,18 @@
 // with package state, parse selectors with package target, and call closure.Compute.
 //
 // To judge a plan, call plan.Read, then plan/policy. To compare two plans, or
-// check that one does nothing, use plan/parity.
+// check that one does nothing, use plan/parity. To prove in one call that a root
+// module settles, use closure/converge. For a provider's acceptance tests there
+// is adapters/plancheck, a module of its own.
 //
 // To show a plan as text, Markdown, JSON or SARIF, use report.
 //
 // To learn which root modules of a repository a diff affects, use closure/stack.
 //
 // To run an engine on a slice, use closure/runner. A service that manages runs
-// adds plan/lifecycle and closure/ledger.
+// adds plan/lifecycle and closure/ledger, which closure/ledger/ledgerdb opens.
 //
-// Only closure/runner, closure/ledger, state/store and gitfs touch the outside world.
+// Only runner, converge, ledger, ledgerdb, store and gitfs touch the outside world.
 // The other packages are pure, and their results immutable. Errors carry a
 // stable code, a place and a remedy; see package diag.
 package tfclosure

@@ -28,6 +28,13 @@ func list(t *testing.T, args ...string) []string {
 	return strings.Fields(string(out))
 }
 
+// An example must build when it is copied out of the module.
+func TestExamplesImportOnlyPublicPackages(t *testing.T) {
+	for _, path := range list(t, "-f", `{{join .Imports " "}}`, "./examples/...") {
+		assert.NotContains(t, path, "/internal/")
+	}
+}
+
 func TestPackagesImportOnlyEarlierLayersAndNoDriver(t *testing.T) {
 	for _, path := range list(t, "./...") {
 		name, _ := strings.CutPrefix(path, module)

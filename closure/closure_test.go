@@ -125,13 +125,13 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 		closure.Request
 		code diag.Code
 	}{
-		"did you mean t.node?":    {closure.Request{Targets: selectors("t.nod")}, diag.TargetNotFound},
-		"module.svc.t.db?":        {closure.Request{Targets: selectors("t.db")}, diag.TargetNotFound},
-		"'t.node[0]'?":            {closure.Request{Targets: selectors(`t.node["0"]`)}, diag.TargetNotFound},
-		"--allow-missing":         {closure.Request{}, diag.TargetNotFound},
-		"add --target t.old":      {closure.Request{Targets: selectors("t.renamed"), Options: closure.Options{NoWiden: true}}, diag.WideningRefused},
-		"do not mix":              {closure.Request{Targets: selectors("t.lb"), Excludes: selectors("t.dns")}, diag.Usage},
-		"combined with --destroy": {closure.Request{Targets: selectors("t.lb"), Options: closure.Options{Destroy: true, Replace: selectors("t.lb")}}, diag.Usage},
+		"did you mean t.node?":          {closure.Request{Targets: selectors("t.nod")}, diag.TargetNotFound},
+		"module.svc.t.db?":              {closure.Request{Targets: selectors("t.db")}, diag.TargetNotFound},
+		"'t.node[0]'?":                  {closure.Request{Targets: selectors(`t.node["0"]`)}, diag.TargetNotFound},
+		"Options.AllowMissing":          {closure.Request{}, diag.TargetNotFound},
+		"add t.old to Request.Targets":  {closure.Request{Targets: selectors("t.renamed"), Options: closure.Options{NoWiden: true}}, diag.WideningRefused},
+		"do not mix":                    {closure.Request{Targets: selectors("t.lb"), Excludes: selectors("t.dns")}, diag.Usage},
+		"combined with Options.Destroy": {closure.Request{Targets: selectors("t.lb"), Options: closure.Options{Destroy: true, Replace: selectors("t.lb")}}, diag.Usage},
 	} {
 		_, err := computeOnStack(t, c.Request)
 		assert.ErrorIs(t, err, c.code, want)

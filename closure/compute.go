@@ -223,7 +223,7 @@ func (b *builder) finish() {
 	for address := range b.request.Replace.All() {
 		if !b.plans(address) {
 			b.report(diag.Warningf(diag.ReplaceIgnored, "%s is outside the scope, so it is not replaced", address).About(address).
-				WithFix("add %s", targetFlag(address)))
+				WithFix(addToTargets, address))
 		}
 	}
 	b.reportWidenings()

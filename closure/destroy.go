@@ -172,7 +172,7 @@ func (b *builder) refuseOtherMoves() {
 	held, written := b.heldSet(), b.writeSet()
 	refuse := func(at diag.Range, address target.Address) {
 		b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", address).
-			At(at).About(address).WithFix("apply the move first: tfclosure apply %s --confirm-scope", targetFlag(address)))
+			At(at).About(address).WithFix("apply the move first, with %s as Request.Targets", address))
 	}
 	for _, m := range b.moves {
 		switch {

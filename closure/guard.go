@@ -17,11 +17,11 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 	if p == nil {
 		return diag.Errorf(diag.SurpriseWrite, "there is no plan to check")
 	}
-	var surprises, flags []string
+	var surprises []string
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			if !s.Covers(address) {
-				surprises, flags = append(surprises, address.String()), append(flags, targetFlag(address))
+				surprises = append(surprises, address.String())
 			}
 		}
 	}
@@ -29,7 +29,7 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 		return nil
 	}
 	return diag.Errorf(diag.SurpriseWrite, "the plan changes what is outside the write set: %s", listed(surprises)).
-		WithFix("add %s", strings.Join(flags[:min(len(flags), maxListed)], " ")).WithFix("let the scope widen, by dropping --unsafe-target")
+		WithFix(addToTargets, strings.Join(surprises[:min(len(surprises), maxListed)], ", ")).WithFix("let the scope widen, by leaving Options.Unsafe unset")
 }
 
 // Surprises is the guard before a commit. It returns the managed objects

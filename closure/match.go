@@ -14,7 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-func targetFlag(address target.Address) string { return "--target " + quote.Shell(address.String()) }
+const addToTargets = "add %s to Request.Targets"
 
 func (b *builder) checkSelectors() {
 	for _, address := range slices.Concat(slices.Collect(b.request.Targets.All()), slices.Collect(b.request.Excludes.All())) {
@@ -75,7 +75,7 @@ func (s *Scope) notFound(address target.Address, planned []target.Address, earli
 			d = d.WithFix("did you mean %s?", quote.Shell(near.String()))
 		}
 	}
-	return d.WithFix("for a generated list, pass --allow-missing")
+	return d.WithFix("for a generated list, set Options.AllowMissing")
 }
 
 func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) []target.Address {

@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -64,7 +65,7 @@ type Options struct {
 	AllowMissing bool `json:"allow_missing,omitempty"`
 }
 
-func (r Request) values() *instances.Values { return (*instances.Handle)(r.Values).Values() }
+func (r Request) values() *instances.Values { return opaque.Unwrap[instances.Values](r.Values) }
 
 func (r Request) validate() error {
 	selects := r.Targets.Len() > 0 || len(r.Blocks) > 0 || r.Changed != nil
@@ -72,19 +73,19 @@ func (r Request) validate() error {
 	case selects && r.Excludes.Len() > 0:
 		return diag.Errorf(diag.Usage, "targets and excludes do not mix").WithFix("give one kind or the other")
 	case !selects && r.Excludes.Len() == 0 && !r.AllowMissing:
-		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with --allow-missing")
+		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with Options.AllowMissing")
 	case r.Destroy && r.Replace.Len() > 0:
-		return diag.Errorf(diag.Usage, "--replace cannot be combined with --destroy")
+		return diag.Errorf(diag.Usage, "Options.Replace cannot be combined with Options.Destroy")
 	case r.Changed != nil && (r.Destroy || r.Config == nil):
-		return diag.Errorf(diag.Usage, "--changed needs a configuration, and cannot be combined with --destroy")
+		return diag.Errorf(diag.Usage, "Request.Changed needs a configuration, and cannot be combined with Options.Destroy")
 	case r.values() != nil && r.values().Graph() != r.Config:
 		return diag.Errorf(diag.Usage, "Request.Values and Request.Config are not of the same configuration")
 	case r.NoWiden && r.Unsafe:
-		return diag.Errorf(diag.Usage, "--no-widen cannot be combined with --unsafe-target")
+		return diag.Errorf(diag.Usage, "Options.NoWiden cannot be combined with Options.Unsafe")
 	}
 	for address := range r.Replace.All() {
 		if address.Kind() != target.Resource {
-			return diag.Errorf(diag.Usage, "--replace takes a managed resource instance, and %s is not one", address)
+			return diag.Errorf(diag.Usage, "Options.Replace takes a managed resource instance, and %s is not one", address)
 		}
 	}
 	return nil

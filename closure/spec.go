@@ -91,7 +91,7 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 
 // ReadSpec reads a spec of up to 256 MiB. Errors match diag.InvalidSpec.
 func ReadSpec(r io.Reader) (*Spec, error) {
-	const remedy = "write one with: tfclosure plan --out FILE"
+	const remedy = "write one with Spec.WriteTo"
 	data, err := textin.Read(r, maxSpecBytes)
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidSpec, "cannot read the spec: %w", err)

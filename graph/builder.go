@@ -43,9 +43,10 @@ type Builder struct {
 }
 
 // Handle stands for a node within the [Builder] that returned it.
+// It exists only for speed; see [Builder.Link].
 type Handle struct{ plusOne id }
 
-// Grow makes room for that many more nodes and edges.
+// Grow makes room for that many more nodes and edges. It exists only for speed.
 func (b *Builder) Grow(nodes, edges int) {
 	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
 	b.g.links = slices.Grow(b.g.links, max(edges, 0))
@@ -81,6 +82,7 @@ func (b *Builder) Connect(e Edge) {
 }
 
 // Link is [Builder.Connect] without the look-ups. It ignores a handle that is not this builder's.
+// It exists only for speed.
 func (b *Builder) Link(from, to Handle, kind EdgeKind, at diag.Range, argument string) {
 	if from != to && min(from.plusOne, to.plusOne) > 0 && int(max(from.plusOne, to.plusOne)) <= len(b.g.nodes) {
 		b.g.links = append(b.g.links, link{

@@ -7,7 +7,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/internal/testing/plantest"
+	"github.com/tfclosure/tfclosure/plan"
 )
 
 func TestGettersGiveOnlyWhatMayBeShown(t *testing.T) {
@@ -32,4 +34,8 @@ func TestGettersGiveOnlyWhatMayBeShown(t *testing.T) {
 		_, isFloat := v.AsFloat()
 		assert.False(t, isString || isBool || isInt || isFloat, name)
 	}
+}
+
+func TestOnePlaceholderStandsForEverySecret(t *testing.T) {
+	assert.Equal(t, plan.RedactedText, scrub.Placeholder)
 }

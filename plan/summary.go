@@ -65,6 +65,9 @@ func (c Change) entry() Entry {
 
 // Summary returns the simple view, in the order of addresses.
 func (p *Plan) Summary() Summary {
+	if p == nil {
+		return Summary{} // which no policy allows
+	}
 	// A Plan that was never read must not pass for one without changes.
 	s := Summary{FormatVersion: SummaryVersion, Changes: []Entry{}, Errored: p.errored || p.document == nil}
 	var entries []Entry

@@ -6,13 +6,11 @@ import (
 	"iter"
 
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/tfclosure/tfclosure/internal/scrub"
 )
 
 // Placeholders for what cannot be shown.
 const (
-	RedactedText = scrub.Placeholder
+	RedactedText = "(sensitive value)"
 	UnknownText  = "(known after apply)"
 )
 

@@ -7,11 +7,6 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 )
 
-var driftRemedies = []string{
-	"To accept it into the state:  tfclosure apply --refresh-only --target ADDRESS",
-	"To undo it:                   tfclosure apply --target ADDRESS",
-}
-
 // isAboutDrift reports whether drift is the news, rather than planned changes.
 func (d document) isAboutDrift() bool {
 	onlyRefreshes := d.refreshOnly && d.NoOp && len(d.Drift) > 0

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/plan/policy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -20,7 +21,7 @@ type locator struct {
 }
 
 func newLocator(options SARIFOptions) locator {
-	return locator{tree: (*config.Handle)(options.Config).Tree(), dir: options.Dir}
+	return locator{tree: opaque.Unwrap[config.Tree](options.Config).OrEmpty(), dir: options.Dir}
 }
 
 // place returns nil for a file that is not in the repository.

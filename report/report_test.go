@@ -164,7 +164,7 @@ Dependencies that it only reads \(3\)
   a.key    read by a.vpc \(main.tf:4\)
   a.vpc    read by a.b, via local.net
 
-Variables, locals and other blocks that it loads: \d \(--verbose lists all\)
+Variables, locals and other blocks that it loads: \d \(verbose output lists all\)
 
 Dependents that may be left stale \(1\)
   a.left

@@ -150,7 +150,7 @@ func (t *terminal) lines(lines []string) {
 
 func (t *terminal) more(n int) {
 	if n > 0 {
-		t.line(faint, 2, fmt.Sprintf("… and %d more (--verbose lists all)", n))
+		t.line(faint, 2, fmt.Sprintf("… and %d more (verbose output lists all)", n))
 	}
 }
 
@@ -194,7 +194,7 @@ func (t *terminal) plan(d document) {
 	drift := d.driftPart(t.Verbose)
 	t.entries(drift.title, drift.entries)
 	if drift.rest != "" {
-		t.paragraph(faint, drift.rest+" (see --verbose, or tfclosure drift)")
+		t.paragraph(faint, drift.rest+" (verbose output shows it)")
 	}
 }
 
@@ -216,7 +216,7 @@ func (t *terminal) scope(s *scope) {
 	if loaded := sets.validation; t.Verbose {
 		t.set(loaded)
 	} else if len(loaded.members) > 0 {
-		t.paragraph(faint, fmt.Sprintf("%s: %d (--verbose lists all)", loaded.title, len(loaded.members)))
+		t.paragraph(faint, fmt.Sprintf("%s: %d (verbose output lists all)", loaded.title, len(loaded.members)))
 	}
 	t.set(sets.staleDependents)
 	t.set(sets.staleOutputs)
@@ -256,9 +256,6 @@ func (t *terminal) summary(d document) {
 	t.paragraph(s, headline)
 	if addition != "" {
 		t.line(plain, 0, addition)
-	}
-	if hasDrifted && d.driftOnly {
-		t.lines(driftRemedies)
 	}
 }
 

@@ -157,7 +157,7 @@ func TestDriftOnly(t *testing.T) {
 	r := of(t, drift, `"output_changes":{"o":{"actions":["update"]}}`)
 	r.Spec, r.DriftOnly = specOf(t, "a.b"), true
 	forms := render(t, r)
-	assert.Regexp(t, `(?s)^Drift \(2\).*a.quiet.*Drift: 2 objects changed outside of.*--refresh-only`, forms.text)
+	assert.Regexp(t, `(?s)^Drift \(2\).*a.quiet.*Drift: 2 objects changed outside of`, forms.text)
 	assert.NotRegexp(t, "may change|Outputs|No changes", forms.text+forms.markdown)
 	assert.Contains(t, forms.json, `"scope"`)
 

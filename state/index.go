@@ -18,6 +18,8 @@ const indexFormat = "state index 1\n"
 // Index returns an opaque note of where the resources are in the text that s
 // was parsed from, for [ParseIndexed]. It holds addresses but no values.
 // A state that was derived from another has none.
+//
+// It exists only for speed.
 func (s *State) Index() []byte {
 	if s = s.orEmpty(); s.text == nil {
 		return nil
@@ -40,6 +42,8 @@ func indexHeader(text []byte) []byte {
 
 // ParseIndexed is [Parse], several times faster if index came from
 // [State.Index] for the very same text. Any other index is ignored, which fits reports.
+//
+// It exists only for speed, with states of many megabytes. Most callers want [Parse].
 func ParseIndexed(data, index []byte) (s *State, fits bool, err error) {
 	if resources := readIndex(data, index); resources != nil {
 		if s, err := parse(data, resources); err == nil {

@@ -19,7 +19,7 @@ func (s *State) Move(from, to target.Address) (*State, error) {
 	}
 	moves := s.movesOf(from, to)
 	if len(moves) == 0 {
-		return nil, diag.Errorf(diag.InvalidMove, "the state has nothing at %s", from).About(from).WithFix("list the addresses with: tfclosure state list")
+		return nil, diag.Errorf(diag.InvalidMove, "the state has nothing at %s", from).About(from).WithFix("list the addresses with State.Inventory")
 	}
 	for object := range s.Objects(to) {
 		if _, leaves := moves[object.id]; !leaves && (isAt(object.id.Address, to) || source.Key.IsZero() && destination.Key.IsZero()) {

@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
@@ -33,7 +34,7 @@ type Input struct {
 // A warning is left out if it is about the style of an installed module, or if its line or the
 // line above has a comment that names its code, as in "# tfclosure:ignore redundant-depends-on".
 func Check(input Input) (diag.List, error) {
-	tree := (*config.Handle)(input.Config).Tree()
+	tree := opaque.Unwrap[config.Tree](input.Config).OrEmpty()
 	l := linter{Input: input, graph: tree.Graph}
 	for _, cycle := range l.graph.Cycles() {
 		l.report(cycle.Diagnostic())
@@ -237,6 +238,6 @@ func (l *linter) reportProtected(b target.Block, replaced target.Address) {
 			At(node.Range).About(b).WithFix("avoid the replacement, or lift prevent_destroy for it"))
 	} else if node.PreventDestroy {
 		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, and replacing %s may replace it", b, replaced).
-			WithDetail(l.routeBetween(b, replaced.Block())).At(node.Range).About(b).WithFix("plan both before you apply, with --with-dependents").WithFix("list the argument in ignore_changes"))
+			WithDetail(l.routeBetween(b, replaced.Block())).At(node.Range).About(b).WithFix("plan both before you apply, with Options.WithDependents").WithFix("list the argument in ignore_changes"))
 	}
 }

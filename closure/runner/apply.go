@@ -141,7 +141,7 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 		return false, nil
 	case !options.Confirm:
 		return false, diag.Errorf(diag.NotConfirmed, "the plan has changes, and they are not confirmed").
-			WithFix("review them, and add --confirm-scope")
+			WithFix("review them, and set ApplyOptions.Confirm")
 	}
 	return true, nil
 }

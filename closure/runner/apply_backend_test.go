@@ -145,7 +145,7 @@ func TestLockedOrLostBackend(t *testing.T) {
 		rig.options.LockTimeout = time.Millisecond
 		result, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
 		require.ErrorIs(t, err, diag.StateLocked)
-		assert.ErrorContains(t, err, "tfclosure state unlock a-plain-apply")
+		assert.ErrorContains(t, err, "Runner.Unlock with the ID a-plain-apply")
 		assert.NotContains(t, err.Error(), "-lock=false")
 		assert.False(t, result.Run.Claimed, "nothing starts under someone else's lock")
 

@@ -180,7 +180,7 @@ func TestFullDiskAtTheCommit(t *testing.T) {
 	out, err := rig.process("limit", runner.Applied).Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(out), "file too large")
-	assert.Contains(t, string(out), "tfclosure state recover")
+	assert.Contains(t, string(out), "Runner.Recover")
 	assert.Equal(t, before, rig.Read("terraform.tfstate"))
 	rig.recover(runner.RecoverOptions{})
 	rig.holdsAllThatWasMade(1)

@@ -62,7 +62,7 @@ func TestNoNameCommitsIntoAnotherState(t *testing.T) {
 	_, err = rig.runner().Recover(t.Context(), runner.RecoverOptions{OnConflict: state.KeepResult, AcceptSurprises: true})
 	require.ErrorIs(t, err, diag.WrongState)
 	assert.ErrorContains(t, err, "staging.tfstate")
-	assert.ErrorContains(t, err, "--discard "+string(kept))
+	assert.ErrorContains(t, err, "Discard set to "+string(kept))
 	assert.Empty(t, rig.inventory())
 
 	use("staging")
@@ -143,7 +143,7 @@ func TestOneAddressMayLeadToAnotherState(t *testing.T) {
 	server.set(func() { staging, server.state = server.state, production })
 	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{OnConflict: state.KeepResult})
 	require.ErrorIs(t, err, diag.WrongState)
-	require.ErrorContains(t, err, "--discard "+string(kept))
+	require.ErrorContains(t, err, "Discard set to "+string(kept))
 
 	server.set(func() { server.state = staging })
 	rig.recover(runner.RecoverOptions{})
@@ -158,7 +158,7 @@ func TestRecoveryNamesTheResultsOfOtherWorkspaces(t *testing.T) {
 
 	rig.options.Env = nil
 	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
-	require.ErrorContains(t, err, "TF_WORKSPACE=dev tfclosure state recover")
+	require.ErrorContains(t, err, "Runner.Recover in the workspace dev")
 	assert.Empty(t, rig.inventory())
 	rig.options.Env = []string{"TF_WORKSPACE=dev"}
 	rig.recover(runner.RecoverOptions{})
@@ -178,7 +178,7 @@ func TestEveryKeptResultCanBeSettled(t *testing.T) {
 			id := rig.keepResult(applyTo("terraform_data.a"))
 			rig.touch(".tfclosure/applies/" + string(id) + "/" + damaged)
 			_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
-			require.ErrorContains(t, err, "state recover --discard "+string(id))
+			require.ErrorContains(t, err, "Discard set to "+string(id))
 
 			result := rig.recover(settle(id))
 			assert.False(t, result.Committed)

@@ -88,7 +88,7 @@ func TestAPipeThatTheEngineWouldOpenByItselfIsRefused(t *testing.T) {
 	rig := applyRigFor(t, "terraform", sized)
 	require.NoError(t, syscall.Mkfifo(rig.Path("terraform.tfvars"), 0o600))
 	_, err := rig.runner().Plan(t.Context(), applyTo("terraform_data.a"))
-	require.ErrorContains(t, err, "pass that with --var-file")
+	require.ErrorContains(t, err, "pass that as Var.File")
 }
 
 func TestTheEnginesOwnArgumentsCannotNameAnotherState(t *testing.T) {

@@ -26,7 +26,7 @@ func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease
 	surprises := work.Surprises()
 	if surprises.Len() > 0 && !options.AcceptSurprises {
 		return committed{}, diag.Errorf(diag.SurpriseWrite, "the engine has changed what is outside the write set: %s", listed(slices.Collect(surprises.All()))).
-			WithFix("check those objects, then reserve and commit them too: tfclosure state recover --confirm-scope")
+			WithFix("check those objects, then reserve and commit them too: Runner.Recover with AcceptSurprises")
 	}
 	patch := state.Patch{Base: work.Base, Result: work.Result, OnConflict: options.OnConflict, Covers: func(address target.Address) bool {
 		return work.Spec.Covers(address) || surprises.Contains(address)
@@ -38,7 +38,7 @@ func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease
 		merged, err := latest.Merge(patch)
 		if conflict, ok := errors.AsType[*state.ConflictError](err); ok {
 			return nil, diag.Errorf(diag.StateConflict, "%w", conflict).
-				WithFix("decide which side is right: tfclosure state recover --keep result, or --keep latest")
+				WithFix("decide which side is right: Runner.Recover with OnConflict")
 		}
 		if err != nil {
 			return nil, err
@@ -84,7 +84,7 @@ func inventoryOf(latest *state.State) ledger.Inventory {
 // reconcile brings the ledger's inventory up to date, or returns a warning.
 func (r *run) reconcile(ctx context.Context, workspace string, latest *state.State) diag.List {
 	if err := r.options.Ledger.Reconcile(ctx, workspace, inventoryOf(latest)); err != nil {
-		return diag.List{diag.Warningf(diag.LedgerUnavailable, "the inventory is not up to date: %s", diag.From(err)[0].Summary).WithFix("run: tfclosure state list")}
+		return diag.List{diag.Warningf(diag.LedgerUnavailable, "the inventory is not up to date: %s", diag.From(err)[0].Summary).WithFix("call Runner.Inventory")}
 	}
 	return nil
 }

@@ -66,14 +66,14 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	j.Remove()
 	if err == nil && !saved.Spec.Covers(target.Address{}) {
 		result = result.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
-			WithFix("follow it with a full plan: tfclosure plan"))
+			WithFix("follow it with a full plan: Request.All"))
 	}
 	return result, err
 }
 
 func unrecorded(cause error) diag.Diagnostic {
 	return diag.Warningf(diag.LedgerUnavailable, "the result is committed, but the ledger does not know: %s", diag.From(cause)[0].Summary).
-		WithFix("run: tfclosure state recover")
+		WithFix("call Runner.Recover")
 }
 
 func incomplete(remaining []target.Object) diag.Diagnostic {

@@ -47,7 +47,7 @@ resource "terraform_data" "r" {
 		request := runner.Request{Excludes: setOf(t, "module.m[1].terraform_data.trigger"), Options: closure.Options{Destroy: true}}
 		_, err := planWith(t, w, runner.Options{}, request)
 		require.ErrorIs(t, err, diag.Unproven)
-		require.ErrorContains(t, err, "--refresh=false")
+		require.ErrorContains(t, err, "Request.NoRefresh")
 
 		request.NoRefresh = true
 		result, err := planWith(t, w, runner.Options{}, request)

@@ -20,7 +20,7 @@ func staleOutputs(names []string, why string) diag.Diagnostic {
 		outputs = append(outputs, "output."+name)
 	}
 	return diag.Warningf(diag.StaleOutputs, "these outputs may be stale, as %s: %s", why, strings.Join(outputs, ", ")).
-		WithFix("bring them up to date: tfclosure apply --refresh-only --confirm-scope")
+		WithFix("bring them up to date: Runner.Apply with Request.RefreshOnly")
 }
 
 // errOvertaken says that the objects that outputs were computed from have changed again.

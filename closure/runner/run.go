@@ -1,9 +1,9 @@
 package runner
 
 import (
-	"errors"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"

@@ -19,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
@@ -108,7 +109,7 @@ func (r *Runner) Config(ctx context.Context) (*tfconfig.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		return (*tfconfig.Config)(tree.Handle()), nil
+		return opaque.Wrap[tfconfig.Config](tree), nil
 	})
 }
 

@@ -63,7 +63,9 @@ type additions struct {
 }
 
 func (o *output) note(diagnostics ...diag.Diagnostic) {
-	o.Diagnostics = append(o.Diagnostics, diagnostics...)
+	for _, d := range diagnostics {
+		o.Diagnostics = append(o.Diagnostics, inFlags(d))
+	}
 }
 
 func (o *output) say(format string, args ...any) {
@@ -164,7 +166,11 @@ func (a *app) printText(shown report.Report) error {
 }
 
 func (a *app) printDiagnostics(list diag.List) error {
-	problems := report.Report{Diagnostics: a.withoutHidden(list), Hide: a.hide.rules, NoValues: a.noValues}
+	var reworded diag.List
+	for _, d := range a.withoutHidden(list) {
+		reworded = append(reworded, inFlags(d))
+	}
+	problems := report.Report{Diagnostics: reworded, Hide: a.hide.rules, NoValues: a.noValues}
 	return problems.WriteText(a.stderr, a.textOptions(a.stderr))
 }
 

@@ -259,6 +259,10 @@ func (a *app) driftCommand() *cobra.Command {
 		}
 		drifted(a.out.hasDrift())
 		a.out.DriftOnly = true
+		if a.out.hasDrift() {
+			a.out.say("To accept it into the state:  tfclosure apply --refresh-only --target ADDRESS")
+			a.out.say("To undo it:                   tfclosure apply --target ADDRESS")
+		}
 		return nil
 	})
 	return cmd

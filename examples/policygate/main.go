@@ -23,14 +23,16 @@ var rules = policy.Policy{
 	Checks: []policy.Check{policy.CheckFunc(privateDatabases)},
 }
 
-// privateDatabases also denies a value that is not known yet, since it may turn out true.
+// privateDatabases also denies a value that is secret or not known yet, since it may turn out true.
 func privateDatabases(p *plan.Plan) (findings []policy.Finding) {
 	for change := range p.Mutations() {
 		if change.Type() != "aws_db_instance" {
 			continue
 		}
 		public := change.After().Attr("publicly_accessible")
-		if public.Presence() == plan.UnknownValue || public.Presence() == plan.Known && public.String() != "false" {
+		isPublic, known := public.AsBool()
+		isUnset := public.Presence() == plan.Null || public.Presence() == plan.Absent
+		if isPublic || !known && !isUnset {
 			findings = append(findings, policy.Finding{
 				Rule: "private-databases", Object: change.Object(), Message: "publicly_accessible is " + public.String(),
 			})

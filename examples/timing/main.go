@@ -1,7 +1,7 @@
-// Command timing builds a large workspace, plans one service of it in three
-// ways, checks that the plans agree, and prints how long each took.
+// Command timing plans one target of an initialised root module in three ways,
+// checks ours against the full plan, and prints how long each took. It changes nothing.
 //
-//	go run ./examples/timing -instances 10000
+//	go run ./examples/timing DIRECTORY module.app
 package main
 
 import (
@@ -13,12 +13,12 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"text/tabwriter"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/internal/testing/estate"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -26,28 +26,20 @@ import (
 
 func main() {
 	engine := flag.String("engine", "terraform", "terraform, tofu or a path")
-	shape := flag.String("shape", "flat", "flat or modules")
-	instances := flag.Int("instances", 2000, "the size of the state; the full plan of 10000 takes minutes")
 	flag.Parse()
-	if err := run(context.Background(), os.Stdout, *engine, estate.Shape(*shape), *instances); err != nil {
+	if flag.NArg() != 2 {
+		log.Fatal("usage: timing [-engine NAME] DIRECTORY TARGET")
+	}
+	if err := run(context.Background(), os.Stdout, *engine, flag.Arg(0), flag.Arg(1)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer, engine string, shape estate.Shape, instances int) error {
-	dir, err := os.MkdirTemp("", "timing-")
+func run(ctx context.Context, out io.Writer, engine, dir, selector string) error {
+	targets, err := target.ParseSet(selector)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	selector, err := estate.Write(dir, shape, instances)
-	if err != nil {
-		return err
-	}
-	if _, err := call(ctx, engine, dir, "get"); err != nil {
-		return err
-	}
-
 	var scoped *runner.Result
 	ways := []struct {
 		name string
@@ -60,12 +52,12 @@ func run(ctx context.Context, out io.Writer, engine string, shape estate.Shape, 
 			if err != nil {
 				return nil, err
 			}
-			scoped, err = r.Plan(ctx, runner.Request{Targets: target.NewSet(target.MustParse(selector))})
+			scoped, err = r.Plan(ctx, runner.Request{Targets: targets, Instances: true})
 			return scoped.Plan, err
 		}},
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "%d instances, %s\tseconds\tchanges\n", instances, selector)
+	fmt.Fprintf(table, "%s\tseconds\tchanges\n", selector)
 	var plans []*plan.Plan
 	for _, way := range ways {
 		start := time.Now()
@@ -76,19 +68,25 @@ func run(ctx context.Context, out io.Writer, engine string, shape estate.Shape, 
 		plans = append(plans, p)
 		fmt.Fprintf(table, "%s\t%.2f\t%d\n", way.name, time.Since(start).Seconds(), len(slices.Collect(p.Mutations())))
 	}
-	againstFull, againstNative := parity.Compare(plans[0], plans[2], scoped.Scope.Covers), parity.Compare(plans[1], plans[2], nil)
-	if err := errors.Join(table.Flush(), againstFull.Err(), againstNative.Err()); err != nil {
+	againstFull := parity.Compare(plans[0], scoped.Plan, scoped.Scope.Covers)
+	if err := errors.Join(table.Flush(), againstFull.Err()); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(out, "\nAll three agree on the %d objects in the scope.\n", againstFull.Compared())
+	_, err = fmt.Fprintf(out, "\ntfclosure and the full plan agree on the %d objects in the scope.\n", againstFull.Compared())
 	return err
 }
 
 func native(ctx context.Context, engine, dir string, options ...string) (*plan.Plan, error) {
-	if _, err := call(ctx, engine, dir, append([]string{"plan", "-out=saved.tfplan"}, options...)...); err != nil {
+	private, err := os.MkdirTemp("", "timing-")
+	if err != nil {
 		return nil, err
 	}
-	text, err := call(ctx, engine, dir, "show", "-json", "saved.tfplan")
+	defer os.RemoveAll(private)
+	saved := filepath.Join(private, "saved.tfplan")
+	if _, err := call(ctx, engine, dir, append([]string{"plan", "-out=" + saved}, options...)...); err != nil {
+		return nil, err
+	}
+	text, err := call(ctx, engine, dir, "show", "-json", saved)
 	if err != nil {
 		return nil, err
 	}

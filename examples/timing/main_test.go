@@ -11,8 +11,12 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/estate"
 )
 
-func TestTheThreePlansAgree(t *testing.T) {
+func TestThePlansAgree(t *testing.T) {
+	w := enginetest.New(t, "terraform", nil)
+	selector, err := estate.Write(w.Dir, estate.Modules, 200)
+	require.NoError(t, err)
+	w.Run("get")
 	var out strings.Builder
-	require.NoError(t, run(t.Context(), &out, enginetest.Need(t, "terraform"), estate.Modules, 200))
+	require.NoError(t, run(t.Context(), &out, w.Engine, w.Dir, selector))
 	assert.Regexp(t, `(?s)full plan +[\d.]+ +36\n.*-target +[\d.]+ +18\n.*tfclosure +[\d.]+ +18\n.*agree on the 20 objects`, out.String())
 }

@@ -2,7 +2,7 @@
 // blocks, and compares two configurations by meaning.
 //
 // It reads native and JSON syntax, override files, local modules, and the
-// modules that init has installed. It evaluates nothing: a reference makes an
+// modules that init has installed. The graph rests on no value: a reference makes an
 // edge even in a branch that is never taken, as it does in the engines.
 package tfconfig
 
@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -34,9 +35,11 @@ type Options struct {
 }
 
 // Config is a loaded configuration. It is immutable.
-type Config config.Handle
+type Config struct{ heldTree }
 
-func (c *Config) tree() *config.Tree { return (*config.Handle)(c).Tree() }
+type heldTree = opaque.Box[config.Tree]
+
+func (c *Config) tree() *config.Tree { return opaque.Unwrap[config.Tree](c).OrEmpty() }
 
 // Load reads the root module in dir, and every module that it calls. Sources
 // that start with ../ must stay within fsys. File names in ranges are relative
@@ -63,7 +66,7 @@ func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Config)(tree.Handle()), nil
+	return opaque.Wrap[Config](tree), nil
 }
 
 // isOutside reports whether a name is absolute, and leads nowhere from the top of fsys.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 )
 
 // Inputs is what a run gives a configuration from outside. It must be what the engine will get.
@@ -22,14 +23,16 @@ type Inputs struct {
 // Values is a configuration with its inputs, from which a closure works out instance
 // keys; see closure.Request. It evaluates on demand, and so reads the configuration's
 // file system for as long as it is in use. It is safe for concurrent use.
-type Values instances.Handle
+type Values struct{ heldValues }
+
+type heldValues = opaque.Box[instances.Values]
 
 // Values returns the configuration's values.
 func (c *Config) Values(inputs Inputs) *Values {
 	if c.tree().Root == nil {
 		return nil
 	}
-	return (*Values)(instances.Of(c.tree(), c.given(inputs)).Handle())
+	return opaque.Wrap[Values](instances.Of(c.tree(), c.given(inputs)))
 }
 
 // Values returns the values of After, and compares them with the older ones instance by
@@ -38,7 +41,7 @@ func (d Difference) Values(inputs Inputs) *Values {
 	if d.found == nil {
 		return d.After.Values(inputs)
 	}
-	return (*Values)(instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil).Handle())
+	return opaque.Wrap[Values](instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil))
 }
 
 func (c *Config) given(inputs Inputs) values.Given {

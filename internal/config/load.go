@@ -167,7 +167,7 @@ func (l *loader) sourceFiles(c *Call, from Directory) []string {
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "cannot read the root module: %w", err))
 	case len(names) == 0 && c.Parent == nil && !l.mayBeGenerated():
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "the directory has no configuration files").
-			WithFix("run in a root module, or name one with --chdir"))
+			WithFix("name the directory of a root module"))
 	case err != nil:
 		fix := "correct the source, and run init"
 		if !fs.ValidPath(from.Resolve(c.Record.Dir)) {

@@ -27,18 +27,12 @@ type Tree struct {
 	Calls   map[target.Address]*Call
 }
 
-// Handle is what tfconfig.Config is made of. It shows the tree to this module's packages alone.
-type Handle struct{ tree *Tree }
-
-// Handle wraps the tree.
-func (t *Tree) Handle() *Handle { return &Handle{t} }
-
-// Tree unwraps it. A nil or zero handle has an empty tree.
-func (h *Handle) Tree() *Tree {
-	if h == nil || h.tree == nil {
+// OrEmpty returns the tree, or for nil one that has nothing.
+func (t *Tree) OrEmpty() *Tree {
+	if t == nil {
 		return &Tree{}
 	}
-	return h.tree
+	return t
 }
 
 // Declared returns the declaration of a block, or nil if it has none.

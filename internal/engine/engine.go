@@ -50,13 +50,13 @@ func Find(ctx context.Context, names ...string) (Engine, error) {
 		default:
 			out, _ := e.Output(ctx, "version") // a failure has no output
 			if e.OpenTofu = bytes.Contains(out, []byte("OpenTofu v")); !e.OpenTofu && !bytes.Contains(out, []byte("Terraform v")) {
-				return Engine{}, diag.Errorf(diag.EngineNotFound, "%s does not answer as Terraform or OpenTofu would", name).WithFix("check --engine")
+				return Engine{}, diag.Errorf(diag.EngineNotFound, "%s does not answer as Terraform or OpenTofu would", name).WithFix("check Options.Engine")
 			}
 		}
 		return e, nil
 	}
 	return Engine{}, diag.Errorf(diag.EngineNotFound, "cannot find the engine %s", strings.Join(names, " or ")).
-		WithFix("install Terraform or OpenTofu on PATH").WithFix("give its path with --engine")
+		WithFix("install Terraform or OpenTofu on PATH").WithFix("give its path as Options.Engine")
 }
 
 // Name returns terraform or tofu.

@@ -44,20 +44,6 @@ func newValues(tree *config.Tree, source *values.Source) *Values {
 	return &Values{tree: tree, source: source, root: source.Root(), uses: map[place]uses{}}
 }
 
-// Handle is what tfconfig.Values is made of. It shows the values to this module's packages alone.
-type Handle struct{ values *Values }
-
-// Handle wraps the values.
-func (v *Values) Handle() *Handle { return &Handle{v} }
-
-// Values unwraps them. It returns nil for a nil or zero handle.
-func (h *Handle) Values() *Values {
-	if h == nil {
-		return nil
-	}
-	return h.values
-}
-
 // Graph returns the graph of the configuration.
 func (v *Values) Graph() *graph.Graph { return v.tree.Graph }
 

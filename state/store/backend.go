@@ -11,7 +11,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -83,8 +82,8 @@ func unavailable(err error) error {
 	case diag.StateLocked:
 		lock := engine.LockIn(d)
 		d.Summary, d.Detail = "the state is locked in its backend", lock.Description
-		return d.WithFix("wait for that run to end").WithFix("raise --lock-timeout").
-			WithFix("if it has died: %s", quote.Command("tfclosure", "state", "unlock", cmp.Or(lock.ID, "ID")))
+		return d.WithFix("wait for that run to end").WithFix("raise Options.LockTimeout").
+			WithFix("if it has died, call Runner.Unlock with the ID %s", cmp.Or(lock.ID, "ID"))
 	}
 	return err
 }

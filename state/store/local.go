@@ -142,7 +142,7 @@ func (l Local) lock(ctx context.Context) (file *os.File, created bool, err error
 			_ = json.Unmarshal(text, &holder)
 		}
 		return nil, false, diag.Errorf(diag.StateLocked, "%s is locked by %s", l.Path, cmp.Or(holder.Who, "another process")).
-			WithFix("wait for that run to end").WithFix("raise --lock-timeout")
+			WithFix("wait for that run to end").WithFix("raise Options.LockTimeout")
 	}
 }
 

@@ -131,7 +131,7 @@ func needsRedirection(template hclsyntax.Expression) bool {
 
 func seesMirror(subject string) diag.Diagnostic {
 	return diag.Warningf(diag.Unproven, "%s may use abspath or read a .tf file, and would then see a copy of the root module", subject).
-		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: --verify")
+		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: Request.Verify")
 }
 
 func isAbove(name string) bool { return path.Base(name) == ".." }
@@ -151,5 +151,5 @@ func ReadsRoot(dataSource, argument string) diag.Diagnostic {
 
 func refusal(format string, args ...any) diag.Diagnostic {
 	return diag.Errorf(diag.Unproven, format, args...).
-		WithFix("use the engine's own plan and apply").WithFix("accept the risk with --unsafe-target")
+		WithFix("use the engine's own plan and apply").WithFix("accept the risk with Options.Unsafe")
 }

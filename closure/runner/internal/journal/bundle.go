@@ -32,7 +32,7 @@ func Unbundle(bundle []byte) (stored []byte, err error) {
 	version, sum, isWhole := strings.Cut(header, " ")
 	switch {
 	case !isBundle:
-		return nil, diag.Errorf(diag.InvalidSpec, "this is not a tfclosure bundle").WithFix("write one with: tfclosure plan --bundle FILE")
+		return nil, diag.Errorf(diag.InvalidSpec, "this is not a tfclosure bundle").WithFix("write one with Bundle.WriteTo")
 	case isWhole && version != bundleVersion:
 		return nil, diag.Errorf(diag.InvalidSpec, "the bundle has format version %.20q, which is not known", version).WithFix("upgrade tfclosure")
 	case sum != checksum(stored):

@@ -72,7 +72,7 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 		select {
 		case <-ctx.Done():
 			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", filepath.Base(j.dir)).
-				WithFix("let it finish, then run: tfclosure state recover")
+				WithFix("let it finish, then call Runner.Recover")
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

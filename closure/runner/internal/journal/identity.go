@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -86,9 +85,9 @@ func (j *Journal) CheckLineage(here workspace.Location, work Work, latest *state
 	switch {
 	case mayBeAnother:
 		d.Cause = diag.WrongState
-		return j.withLastResort(d.WithFix("reach the state that the run was for, and run: tfclosure state recover"))
+		return j.withLastResort(d.WithFix("reach the state that the run was for, and call Runner.Recover"))
 	case choice != state.KeepResult:
-		return j.withLastResort(d.WithFix("commit it all the same: tfclosure state recover --keep result"))
+		return j.withLastResort(d.WithFix("commit it all the same: Runner.Recover with OnConflict set to KeepResult"))
 	}
 	return nil
 }
@@ -103,9 +102,9 @@ func (j *Journal) Elsewhere(engineWorkspace string) diag.Diagnostic {
 		j.Spec.Run, j.dir, which, j.Workspace)
 	d.Cause = diag.WrongState
 	if j.Workspace != engineWorkspace {
-		d = d.WithFix("run: TF_WORKSPACE=%s tfclosure state recover", quote.Shell(j.Workspace))
+		d = d.WithFix("call Runner.Recover in the workspace %s", j.Workspace)
 	} else {
-		d = d.WithFix("initialise the directory for that state, with its environment, and run: tfclosure state recover")
+		d = d.WithFix("initialise the directory for that state, with its environment, and call Runner.Recover")
 	}
 	return j.withLastResort(d)
 }

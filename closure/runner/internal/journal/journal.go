@@ -16,7 +16,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/quote"
 )
 
 // A journal's files.
@@ -113,10 +112,10 @@ func (j *Journal) IsCommitted() bool {
 // Advice says where an uncommitted result is, and what to do.
 func (j *Journal) Advice() diag.Diagnostic {
 	return diag.Errorf(diag.RecoveryNeeded, "the result of run %s is not committed; it is kept in %s", j.Spec.Run, j.dir).
-		WithFix("finish the commit: tfclosure state recover")
+		WithFix("finish the commit: Runner.Recover")
 }
 
 // withLastResort adds the remedy that settles any journal.
 func (j *Journal) withLastResort(d diag.Diagnostic) diag.Diagnostic {
-	return d.WithFix("give it up, and import what it has created: %s", quote.Command("tfclosure", "state", "recover", "--discard", filepath.Base(j.dir)))
+	return d.WithFix("give it up, and import what it has created: Runner.Recover with Discard set to %s", filepath.Base(j.dir))
 }

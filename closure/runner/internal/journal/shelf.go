@@ -176,7 +176,7 @@ func (s Shelf) TakeRun(run string) (*Journal, error) {
 	i := slices.IndexFunc(journals, func(j *Journal) bool { return filepath.Base(j.dir) == run })
 	if i < 0 {
 		return nil, diag.Errorf(diag.RunNotFound, "no result of run %s is kept here, or its process still runs", run).
-			WithFix("list the kept results: tfclosure state recover")
+			WithFix("list the kept results: Runner.Recover")
 	}
 	j := journals[i]
 	j.owner, err = filelock.TryOpen(j.dir + recoverySuffix)

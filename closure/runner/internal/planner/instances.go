@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/gitrepo"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/instances/stateview"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -31,12 +32,12 @@ func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs
 	}
 	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
 	compared := instances.Since(tree, difference, p.Setup.Given(), stateview.View{State: in.State})
-	return difference, (*tfconfig.Values)(compared.Handle()), nil
+	return difference, opaque.Wrap[tfconfig.Values](compared), nil
 }
 
 // layoutOf returns nil for a scope of whole blocks.
 func layoutOf(scope *closure.Scope, st *state.State) *instances.Layout {
-	v := (*instances.Handle)(scope.Values()).Values()
+	v := opaque.Unwrap[instances.Values](scope.Values())
 	blocks := slices.Collect(scope.Blocks())
 	if v == nil || scope.Covers(target.Address{}) || !slices.ContainsFunc(blocks, v.Repeats) {
 		return nil

@@ -132,7 +132,7 @@ func (n narrowing) afterSuccess(last attempt, whole *attempt) step {
 func (n narrowing) notAlone() diag.Diagnostic {
 	d := diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others")
 	if n.request.Destroy && !n.request.NoRefresh { // the refresh before a destroy evaluates the configuration
-		d = d.WithFix("pass --refresh=false")
+		d = d.WithFix("set Request.NoRefresh")
 	}
 	return d.WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan")
 }
@@ -165,7 +165,7 @@ func (n narrowing) checkAgainstWhole(p, whole *plan.Plan) error {
 			node, _ := n.Tree.Graph.Node(address.Block())
 			return diag.Errorf(diag.Unproven, "the full plan defers %s, because of a change in a module instance that is not selected", address).
 				WithDetail("For depends_on and conditions, the engines wait for a resource in every instance of its module.").At(node.Range).About(address).
-				WithFix("select the module without its instance key").WithFix("read it now with --unsafe-target")
+				WithFix("select the module without its instance key").WithFix("read it now with Options.Unsafe")
 		}
 	}
 	return nil

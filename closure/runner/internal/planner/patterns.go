@@ -90,7 +90,7 @@ func (m *matcher) judge(text string, found matches, excluding bool) error {
 	}
 	d := diag.Errorf(diag.TargetNotFound, "%s matches nothing in the configuration or the state", text)
 	if !m.Request.AllowMissing {
-		return d.WithFix("for a generated list, pass --allow-missing")
+		return d.WithFix("for a generated list, set Options.AllowMissing")
 	}
 	d.Severity = diag.Warning
 	m.notes = append(m.notes, d)

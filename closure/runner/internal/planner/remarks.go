@@ -33,7 +33,7 @@ func Remarks(g *graph.Graph, scope *closure.Scope, destroy bool) diag.List {
 	if len(names) == 0 {
 		return scope.Diagnostics()
 	}
-	fix := "include them with --with-dependents"
+	fix := "include them with Options.WithDependents"
 	if destroy {
 		fix = "remove their references to what is destroyed, then run a full plan"
 	}
@@ -51,12 +51,7 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 		if first.Len() == 0 {
 			continue
 		}
-		words := []string{"tfclosure", "apply"}
-		for address := range first.All() {
-			words = append(words, "--target", address.String())
-		}
-		command := quote.Command(append(words, "--confirm-scope")...)
-		failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply %s first, with the same variables: %s", first, command)
+		failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply %s first, as Request.Targets with the same variables", first)
 	}
 	return failures
 }

@@ -45,9 +45,9 @@ func (p Planner) CheckModes(ctx context.Context) error {
 	q := p.Request
 	switch {
 	case countSet(q.NoRefresh, q.RefreshOnly, q.MinimalRefresh) > 1:
-		return diag.Errorf(diag.Usage, "only one of --refresh=false, --refresh-only and --minimal-refresh can be given")
+		return diag.Errorf(diag.Usage, "only one of Request.NoRefresh, RefreshOnly and MinimalRefresh can be set")
 	case countSet(q.Destroy, q.Replace.Len() > 0, q.RefreshOnly) > 1:
-		return diag.Errorf(diag.Usage, "only one of --destroy, --replace and --refresh-only can be given")
+		return diag.Errorf(diag.Usage, "only one of Request.Destroy, Replace and RefreshOnly can be set")
 	case p.Setup.NoEngine != nil:
 		return p.Setup.NoEngine
 	case !q.MinimalRefresh:
@@ -59,7 +59,7 @@ func (p Planner) CheckModes(ctx context.Context) error {
 		return err
 	}
 	if e.OpenTofu || !engine.AtLeast(version, "1.17") {
-		return diag.Errorf(diag.Usage, "--minimal-refresh needs Terraform 1.17 or later, and this is %s %s", e.Name(), version).WithFix("drop the flag")
+		return diag.Errorf(diag.Usage, "Request.MinimalRefresh needs Terraform 1.17 or later, and this is %s %s", e.Name(), version).WithFix("do without it")
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func openRevision(ctx context.Context, root, revision string) (earlierFiles, err
 	if earlier.isUntracked(ctx, root) {
 		warning := diag.Warningf(diag.NotTracked, "git does not track %s, so all of it counts as changed since %s", dir, revision).
 			WithFix("add it to the repository").
-			WithFix("if it is a generated copy, select with --target or --file")
+			WithFix("if it is a generated copy, select with Request.Targets or Files")
 		earlier.warnings = append(earlier.warnings, warning)
 	}
 	return earlier, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -53,7 +54,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 		selection.Values = values
 		everything = difference.Unbounded != ""
 	} else if q.Instances {
-		selection.Values = (*tfconfig.Values)(instances.Of(in.Tree, p.Setup.Given()).Handle())
+		selection.Values = opaque.Wrap[tfconfig.Values](instances.Of(in.Tree, p.Setup.Given()))
 	}
 	if everything {
 		selection.Targets = target.NewSet(target.Address{})
@@ -75,7 +76,7 @@ func (p Planner) blocksOfFiles(tree *config.Tree) ([]target.Block, diag.List, er
 		d := diag.Errorf(diag.TargetNotFound, "%s declares nothing in this configuration", name).
 			WithFix("name a .tf file of the root module or of a module that it calls")
 		if !p.Request.AllowMissing {
-			return nil, missing, d.WithFix("for a generated list, pass --allow-missing")
+			return nil, missing, d.WithFix("for a generated list, set Options.AllowMissing")
 		}
 		d.Severity = diag.Warning
 		missing = append(missing, d)
@@ -110,7 +111,7 @@ func (p Planner) changesSince(ctx context.Context, in workspace.Inputs, revision
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.FullPlanNeeded, "everything is selected, because %s", difference.Unbounded))
 	} else {
 		difference.Notes = append(difference.Notes, diag.Notef(diag.UnseenChanges,
-			"the scope assumes that %s was applied; it cannot see drift, new results of data sources, or values from --var and the environment", revision))
+			"the scope assumes that %s was applied; it cannot see drift, new results of data sources, or values from Request.Vars and the environment", revision))
 	}
 	return difference, values, err
 }

@@ -122,7 +122,7 @@ func (s *Setup) checkAutoVarFiles() error {
 		info, err := os.Stat(s.Path(name))
 		if err == nil && info.Mode().Type() == os.ModeNamedPipe {
 			return diag.Errorf(diag.InvalidConfig, "the variable file is a pipe, and under this name every call of the engine would read it again").
-				At(diag.Range{File: name}).WithFix("give it another name, and pass that with --var-file")
+				At(diag.Range{File: name}).WithFix("give it another name, and pass that as Var.File")
 		}
 	}
 	return nil

@@ -1,0 +1,29 @@
+// Package opaque lets a public type hold an internal one, which only this module's packages can take out.
+// The public type embeds a [Box] under an unexported alias, so that its documentation names nothing internal.
+package opaque
+
+// Box holds a V.
+type Box[V any] struct{ value *V }
+
+func (b *Box[V]) box() *Box[V] { return b }
+
+// holder is a pointer to a struct that embeds a Box.
+type holder[T, V any] interface {
+	*T
+	box() *Box[V]
+}
+
+// Wrap returns a new T that holds value.
+func Wrap[T, V any, P holder[T, V]](value *V) P {
+	wrapped := P(new(T))
+	wrapped.box().value = value
+	return wrapped
+}
+
+// Unwrap returns what wrapped holds, which is nil if that is nil or zero.
+func Unwrap[V, T any, P holder[T, V]](wrapped P) *V {
+	if wrapped == nil {
+		return nil
+	}
+	return wrapped.box().value
+}
