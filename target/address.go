@@ -103,7 +103,8 @@ func (a Address) WithKey(key Key) Address {
 		return a
 	}
 	last.Key = key
-	return Address{string(last.appendTo([]byte(parent.text)))}
+	var buffer [128]byte
+	return Address{string(last.appendTo(append(buffer[:0], parent.text...)))}
 }
 
 // In returns a as seen from the root, given that it is relative to module.

@@ -72,6 +72,10 @@ func (k Key) compare(other Key) int {
 var keyEscapes = map[rune]string{'\n': `\n`, '\r': `\r`, '\t': `\t`, '"': `\"`, '\\': `\\`}
 
 func escapeKey(name string) string {
+	mayNeedEscape := func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '{' }
+	if !strings.ContainsFunc(name, mayNeedEscape) {
+		return name
+	}
 	var b strings.Builder
 	for i, r := range name {
 		switch {

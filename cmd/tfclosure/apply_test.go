@@ -144,7 +144,7 @@ func TestDrift(t *testing.T) {
 
 	require.NoError(t, os.Remove(u.Path("file.txt")))
 	before := u.Read("terraform.tfstate")
-	assert.Contains(t, u.text(exitChanges, "drift", "--target", "local_file.file", "--detailed-exitcode"), "local_file.file has been deleted")
+	assert.Regexp(t, "(?s)local_file.file has been deleted.*--refresh-only", u.text(exitChanges, "drift", "--target", "local_file.file", "--detailed-exitcode"))
 	assert.Equal(t, before, u.Read("terraform.tfstate"))
 	id := string(u.json(exitDone, "runs", "list").Runs[0].ID)
 	assert.Contains(t, string(u.json(exitDone, "runs", "show", id).DriftReport), "local_file.file")
