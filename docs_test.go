@@ -35,7 +35,7 @@ func TestEveryDiagnosticCodeIsDocumented(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	for _, glob := range []string{"README.md", "docs/*.md"} {
+	for _, glob := range []string{"*.md", "docs/*.md"} {
 		for page, links := range matches(t, glob, `\]\(([^):#]+)[#)]`) {
 			for _, link := range links {
 				_, err := os.Stat(filepath.Join(filepath.Dir(page), link))

@@ -133,6 +133,10 @@ func TestSampleOfAStoredRequest(t *testing.T) {
 	result, err := retry(sample)
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
+	result, err = retry(applySample(t, "stored-request-2.json"))
+	require.NoError(t, err)
+	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
+	assert.Equal(t, 1, result.Gate.Approvals)
 	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":3`), 1))
 	assert.ErrorContains(t, err, "upgrade tfclosure")
 }
