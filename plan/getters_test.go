@@ -5,11 +5,14 @@ import (
 	"slices"
 	"testing"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/internal/testing/plantest"
 	"github.com/tfclosure/tfclosure/plan"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestGettersGiveOnlyWhatMayBeShown(t *testing.T) {
@@ -38,4 +41,37 @@ func TestGettersGiveOnlyWhatMayBeShown(t *testing.T) {
 
 func TestOnePlaceholderStandsForEverySecret(t *testing.T) {
 	assert.Equal(t, plan.RedactedText, scrub.Placeholder)
+}
+
+func TestADoubtSurvivesRedaction(t *testing.T) {
+	p, err := plan.From(&tfjson.Plan{FormatVersion: "1.2", PlannedValues: &tfjson.StateValues{}})
+	require.NoError(t, err)
+	redacted, err := p.Redact()
+	require.NoError(t, err)
+	for _, derived := range []*plan.Plan{p, redacted, p.WithoutValues(), p.Withhold(plan.Ignore{})} {
+		assert.False(t, derived.IsNoOp())
+		assert.True(t, derived.AssumeSound().IsNoOp())
+	}
+}
+
+func ExampleValue_AsBool() {
+	p, _ := plan.Parse([]byte(`{"format_version": "1.2", "planned_values": {}, "resource_changes": [{"address": "aws_db_instance.main",
+		"change": {"actions": ["create"], "after": {"multi_az": true}, "after_unknown": {"publicly_accessible": true}}}]}`))
+	for change := range p.Changes() {
+		fmt.Println(change.After().Attr("multi_az").AsBool())
+		fmt.Println(change.After().Attr("publicly_accessible").AsBool())
+	}
+	// Output:
+	// true true
+	// false false
+}
+
+func ExamplePlan_Withhold() {
+	p, _ := plan.Parse([]byte(`{"format_version": "1.2", "planned_values": {}, "resource_changes": [{"address": "aws_instance.web",
+		"change": {"actions": ["create"], "after": {"user_data": "export KEY=unmarked"}}}]}`))
+	rule, _ := plan.ParseIgnore("aws_instance.*:user_data")
+	for change := range p.Withhold(rule).Changes() {
+		fmt.Println(change.After().Attr("user_data"))
+	}
+	// Output: (sensitive value)
 }

@@ -27,6 +27,7 @@ func (p *Plan) Redact() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	redacted.mayBeErrored = p.mayBeErrored
 	return redacted.WithGraph(p.graph), nil
 }
 

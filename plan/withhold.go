@@ -32,7 +32,7 @@ func (p *Plan) withholding(w withheld) *Plan {
 	if err != nil { // only the zero Plan does not parse, and it has no values
 		return p
 	}
-	copied.withheld, copied.graph = w, p.graph
+	copied.withheld, copied.graph, copied.mayBeErrored = w, p.graph, p.mayBeErrored
 	return copied
 }
 

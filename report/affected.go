@@ -16,8 +16,10 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Affected shows what [stack.Affected] has found: report.Affected(*impact).
-type Affected stack.Impact
+// Affected shows what [stack.Affected] has found.
+type Affected struct {
+	stack.Impact
+}
 
 const noTransaction = "There is no transaction across states. Apply each stage before you plan the next: until then, a root sees the old outputs."
 
@@ -49,7 +51,8 @@ func affectedLines(root stack.AffectedRoot) (lines []affectedLine) {
 	for _, block := range root.Removed {
 		lines = append(lines, affectedLine{name: block.String(), reason: "is removed", isRemoval: true})
 	}
-	for _, block := range root.Changed() {
+	blocks, _ := root.Changed()
+	for _, block := range blocks {
 		lines = append(lines, affectedLine{name: block.String(), reason: reasonText(block, root.Reasons[block])})
 	}
 	return lines
@@ -189,5 +192,5 @@ func (a Affected) WriteJSON(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(a)
+	return encoder.Encode(a.Impact)
 }

@@ -15,7 +15,7 @@ import (
 
 func TestARootsNameStaysText(t *testing.T) {
 	const name = "a\"]`<b>\x1b[2J\nclick"
-	found := report.Affected{Roots: []stack.AffectedRoot{{Dir: name}, {Dir: "b", Stage: 1, After: []string{name}}}}
+	found := report.Affected{Impact: stack.Impact{Roots: []stack.AffectedRoot{{Dir: name}, {Dir: "b", Stage: 1, After: []string{name}}}}}
 	var text, markdown, mermaid strings.Builder
 	require.NoError(t, found.WriteText(&text, report.TextOptions{}))
 	require.NoError(t, found.WriteMarkdown(&markdown, report.MarkdownOptions{}))

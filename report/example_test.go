@@ -4,6 +4,7 @@ import (
 	"log"
 	"os"
 
+	"github.com/tfclosure/tfclosure/closure/stack"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/report"
 )
@@ -30,4 +31,12 @@ func Example() {
 	//         + user_data = (sensitive value)
 	//
 	// Plan: 1 to add, 0 to change, 0 to destroy.
+}
+
+func ExampleAffected() {
+	impact := stack.Impact{Roots: []stack.AffectedRoot{{Dir: "live/network"}}, Unaffected: []string{"live/app"}} // from stack.Affected
+	found := report.Affected{Impact: impact}
+	if err := found.WriteMarkdown(os.Stdout, report.MarkdownOptions{}); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -231,8 +231,8 @@ func (s *State) Slice(selectors target.Set, outputs ...string) *State {
 
 // Filter returns a state with only the instances for which keep is true.
 func (s *State) Filter(keep func(instance target.Address) bool) *State {
-	if s == nil {
-		return nil
+	if s == nil || keep == nil {
+		return s
 	}
 	filtered := s.derive()
 	filtered.resources = nil
@@ -254,8 +254,8 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 // Detach returns a state in which the chosen instances have no recorded dependencies.
 // A targeted destroy that starts from it does not follow the state's edges to them.
 func (s *State) Detach(chosen func(instance target.Address) bool) *State {
-	if s == nil {
-		return nil
+	if s == nil || chosen == nil {
+		return s
 	}
 	detached := s.derive()
 	detached.resources = slices.Clone(s.resources)

@@ -26,6 +26,10 @@ type Func func(p *plan.Plan) error
 
 // CheckPlan calls f with the step's plan.
 func (f Func) CheckPlan(_ context.Context, request plancheck.CheckPlanRequest, response *plancheck.CheckPlanResponse) {
+	if f == nil {
+		response.Error = errors.New("the check has no function")
+		return
+	}
 	p, err := plan.From(request.Plan)
 	if err != nil {
 		response.Error = err

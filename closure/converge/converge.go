@@ -16,7 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Options adjust a check. The zero value uses the engine on PATH, and no variables.
+// Options adjust a check. The zero value chooses the engine as a runner does, and gives no variables.
 type Options struct {
 	// Engine is terraform, tofu or a path.
 	Engine string
@@ -41,7 +41,8 @@ func Require(t parity.TB, dir string, options Options) {
 // empty plan. Whatever fails, and even if ctx ends, it then destroys what it has made and removes its own files.
 // If the destroy fails, the state stays where it is.
 //
-// It refuses a state that already has objects. The error matches diag.PlansDiffer or diag.PlanNotNoOp if that is what failed.
+// It refuses a state that already has objects, a module that makes nothing, and a directory in which another check runs.
+// The error matches diag.PlansDiffer or diag.PlanNotNoOp if that is what failed.
 func Check(ctx context.Context, dir string, options Options) (err error) {
 	s, err := initialise(ctx, dir, options)
 	if err != nil {
@@ -79,12 +80,15 @@ func (s *session) compareScopedPlans(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if full.Plan.IsNoOp() {
+		return diag.Errorf(diag.Usage, "the module makes nothing, so there is nothing to check").WithFix("check the directory and Options.Vars")
+	}
 	targets := slices.Collect(s.options.Targets.All())
 	if len(targets) == 0 {
 		targets = topLevel(full.Plan)
 	}
 	for _, address := range targets {
-		scoped, err := s.runner.Plan(ctx, runner.Request{Targets: target.NewSet(address)})
+		scoped, err := s.runner.Plan(ctx, runner.Request{Targets: target.NewSet(address), Instances: true})
 		if err == nil {
 			// An output that reads other resources too is not in a scoped plan, and so is not compared.
 			err = parity.Compare(full.Plan, scoped.Plan, scoped.Scope.Covers).Err()

@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/converge"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/filelock"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
@@ -56,6 +57,21 @@ func TestAStateThatHasObjectsIsLeftAlone(t *testing.T) {
 	before := w.Read("terraform.tfstate")
 	require.ErrorContains(t, converge.Check(t.Context(), w.Dir, converge.Options{Engine: w.Engine}), "already has 1 objects")
 	assert.Equal(t, before, w.Read("terraform.tfstate"))
+}
+
+func TestWhatWouldProveNothingIsRefused(t *testing.T) {
+	t.Parallel()
+	w := enginetest.New(t, "terraform", enginetest.Files{"main.tf": `resource "terraform_data" "a" { count = 0 }`})
+	options := converge.Options{Engine: w.Engine}
+	require.ErrorContains(t, converge.Check(t.Context(), w.Dir, options), "nothing to check")
+
+	held, err := filelock.TryOpen(w.Path(".tfclosure-converge.lock"))
+	require.NoError(t, err)
+	defer held.Close()
+	require.ErrorContains(t, converge.Check(t.Context(), w.Dir, options), "another check is running")
+
+	options.Vars = []runner.Var{{File: "-"}}
+	require.ErrorContains(t, converge.Check(t.Context(), w.Dir, options), "not a regular file")
 }
 
 func TestAFailedDestroyKeepsTheState(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/filelock"
 )
 
 // session is a root module that has been initialised for one check.
@@ -21,22 +22,37 @@ type session struct {
 	runner  *runner.Runner
 	// litter lists the files that the engine will make, and that were not there before.
 	litter []string
+	lock   *os.File
 }
 
+const lockFile = ".tfclosure-converge.lock"
+
 func initialise(ctx context.Context, dir string, options Options) (*session, error) {
-	names := []string{"terraform", "tofu"}
-	if options.Engine != "" {
-		names = []string{options.Engine}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := refuseStreams(dir, options.Vars); err != nil {
+		return nil, err
+	}
+	env := slices.Concat(os.Environ(), options.Env)
+	names := []string{options.Engine}
+	if options.Engine == "" {
+		names = engine.Engine{Env: env}.Likely(dir)
 	}
 	found, err := engine.Find(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
-	dir, err = filepath.Abs(dir)
+	s := &session{options: options, engine: found.In(dir, env...)}
+	s.lock, err = filelock.TryOpen(filepath.Join(dir, lockFile))
+	if errors.Is(err, filelock.ErrHeld) {
+		return nil, diag.Errorf(diag.Usage, "another check is running in %s, and each would destroy the other's objects", dir).
+			WithFix("give each test a copy of the directory")
+	}
 	if err != nil {
 		return nil, err
 	}
-	s := &session{options: options, engine: found.In(dir, slices.Concat(os.Environ(), options.Env)...)}
 	for _, name := range []string{".terraform", config.LockFile, "terraform.tfstate", "terraform.tfstate.backup"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); errors.Is(err, fs.ErrNotExist) {
 			s.litter = append(s.litter, filepath.Join(dir, name))
@@ -51,6 +67,20 @@ func initialise(ctx context.Context, dir string, options Options) (*session, err
 		return nil, err
 	}
 	return s, nil
+}
+
+// refuseStreams refuses a variable file that the second of the engine's commands would find empty.
+func refuseStreams(dir string, vars []runner.Var) error {
+	for _, v := range vars {
+		path := v.File
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if info, err := os.Stat(path); v.File != "" && (err != nil || !info.Mode().IsRegular()) {
+			return diag.Errorf(diag.Usage, "the variable file %s is missing, or is not a regular file", v.File)
+		}
+	}
+	return nil
 }
 
 func (s *session) variables() []string {
@@ -97,4 +127,6 @@ func (s *session) tidy() {
 	for _, path := range s.litter {
 		_ = os.RemoveAll(path) // it holds no object any more
 	}
+	_ = os.Remove(s.lock.Name())
+	_ = s.lock.Close()
 }

@@ -19,7 +19,7 @@ import (
 // Bundle is a saved plan with all that its apply needs, so that a clone with
 // another ledger can apply it. Like the engine's plan file it holds secrets:
 // the plan, its variables, and the objects that it reads. Where OpenTofu encrypts
-// the state, those are encrypted with the same key. It is immutable.
+// the state, all but its Spec is encrypted, and opens only with the state's key. It is immutable.
 type Bundle struct {
 	stored []byte
 	saved  *journal.Saved

@@ -246,10 +246,33 @@ func TestAFailedEncryptedRunRecordsNoValue(t *testing.T) {
 	_, err = rig.runner().Retry(t.Context(), failed.Run.ID)
 	require.ErrorContains(t, err, "variables were not stored")
 
+	rig.options.Engine = "terraform"
+	_, err = rig.runner().Apply(t.Context(), request, applyConfirmed)
+	require.Error(t, err)
+	rig.options.Engine = "tofu"
 	rig.configure(settings + "resource {")
 	_, err = rig.runner().Apply(t.Context(), request, applyConfirmed)
 	require.ErrorIs(t, err, diag.InvalidConfig)
 	rig.ledgerHoldsNothing()
+}
+
+func TestEncryptionChoosesOpenTofu(t *testing.T) {
+	t.Parallel()
+	enginetest.Need(t, "terraform")
+	settings := encrypting(strconv.Quote(passphrase), statesEncrypted)
+	for _, c := range []struct{ config, env string }{{config: inTerraformBlock(settings)}, {env: settings}} {
+		rig := encryptedRigFor(t, c.config)
+		rig.options.Engine, rig.options.Env = "", []string{"TF_ENCRYPTION=" + c.env}
+		rig.apply(applyTo("terraform_data.a"))
+		rig.search()
+		rig.ledgerHoldsNothing()
+		cached, err := filepath.Glob(rig.Path(".tfclosure/cache/*"))
+		require.NoError(t, err)
+		require.NotEmpty(t, cached)
+		for _, name := range cached {
+			assert.NotContains(t, string(rig.Read(".tfclosure/cache/"+filepath.Base(name))), passphrase)
+		}
+	}
 }
 
 // The samples are an apply of testdata/encrypted/main.tf, as a bundle and as the journal of a process that was killed.

@@ -30,12 +30,13 @@ type Request struct {
 	Files []string `json:"files,omitempty"`
 	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
 	ChangedSince string `json:"changed_since,omitempty"`
-	// Changed, unless it is nil, is ChangedSince for a caller that knows the blocks; see stack.AffectedRoot.Changed.
+	// Changed takes the place of ChangedSince for a caller that knows the blocks; see stack.AffectedRoot.Changed.
+	// Nil means that it is not used. An empty list means that no block has changed.
 	Changed []target.Block `json:"changed,omitzero"`
 
 	closure.Options
 	// Instances narrows the closure from whole blocks to the instances that it
-	// needs, and makes ChangedSince compare values. The command sets it by default.
+	// needs, and makes ChangedSince compare values.
 	Instances bool `json:"instances,omitempty"`
 
 	Vars []Var `json:"vars,omitempty"`
@@ -105,7 +106,7 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
 	stored := storedRequest{Version: journal.Version, Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further}
 	hasValues := len(piped) > 0 || slices.ContainsFunc(q.Vars, func(v Var) bool { return v.File == "" })
-	if hasValues && r.setup.IsEncrypted() {
+	if hasValues && r.setup.AsksForEncryption() {
 		stored.Request.Vars, stored.Piped, stored.VarsWithheld = nil, nil, true
 	}
 	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil || stored.VarsWithheld {

@@ -33,7 +33,7 @@ type Options struct {
 	// path.cwd. Empty means Dir. Set it to mirror terraform -chdir.
 	StartDir string
 	// Engine is terraform, tofu or a path. Empty picks the one that wrote the
-	// lock file or can read the files, and otherwise the first on PATH.
+	// lock file, or OpenTofu where the root module needs it, and otherwise the first on PATH.
 	Engine string
 	// Env is added to the process's environment. TF_VAR_*, TF_WORKSPACE and TF_DATA_DIR work as in the engine.
 	Env []string

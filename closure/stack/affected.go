@@ -56,9 +56,9 @@ type AffectedRoot struct {
 }
 
 // Changed returns what to plan in the root, for closure.Changes or a runner's request. That includes
-// the blocks that are affected only through another state. Unless Everything is set, it is enough.
-func (r AffectedRoot) Changed() []target.Block {
-	return append(append([]target.Block{}, r.Blocks...), r.Others...)
+// the blocks that are affected only through another state. If they are not enough, plan everything.
+func (r AffectedRoot) Changed() (blocks []target.Block, enough bool) {
+	return append(append([]target.Block{}, r.Blocks...), r.Others...), !r.Everything
 }
 
 // The causes that only a repository has.

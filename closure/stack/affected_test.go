@@ -121,7 +121,7 @@ module "remote" {
 resource "x_y" "waits" { depends_on = [data.terraform_remote_state.net] }
 output "all" { value = data.terraform_remote_state.net.outputs }`})
 	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})
-	assert.Equal(t, "[module.remote module.local.x_y.vpc output.all]", fmt.Sprint(impact.Roots[1].Changed()))
+	assert.Equal(t, "[module.remote module.local.x_y.vpc output.all] true", fmt.Sprint(impact.Roots[1].Changed()))
 }
 
 func TestAnUnresolvedLinkCountsForAllThatItMightMean(t *testing.T) {
@@ -184,7 +184,7 @@ func TestCallersAddAndSkipLinks(t *testing.T) {
 	assert.Equal(t, "0 live/net: module.vpc.x_y.log; 1 live/edge: x_y.waf", outline(affected(t, repository, after, options)))
 
 	after = repository.edited(t, "modules/vpc/main.tf", "/16", "/8")
-	options = stack.Options{SkipLinks: []stack.Link{{Reader: "live/edge", Source: "**"}}}
+	options = stack.Options{SkipLinks: []stack.LinkPattern{{Reader: "live/edge", Source: "**"}}}
 	assert.Equal(t, "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.web", outline(affected(t, repository, after, options)))
 }
 

@@ -64,7 +64,7 @@ func (a *app) affectedCommand() *cobra.Command {
 			return err
 		}
 		anyAffected(len(impact.Roots) > 0)
-		return a.showAffected(report.Affected(*impact), f.format == "mermaid")
+		return a.showAffected(report.Affected{Impact: *impact}, f.format == "mermaid")
 	})
 	return cmd
 }
@@ -133,9 +133,12 @@ func (a *app) stackOptions(ctx context.Context, dir string, f affectedFlags) (st
 	if err != nil {
 		return options, err
 	}
-	options.SkipLinks, err = parseLinks(f.skipLinks)
+	skipped, err := parseLinks(f.skipLinks)
 	if err != nil {
 		return options, err
+	}
+	for _, link := range skipped {
+		options.SkipLinks = append(options.SkipLinks, stack.LinkPattern{Reader: link.Reader, Source: link.Source})
 	}
 	options.Dir, err = gitfs.Dir(ctx, dir)
 	return options, err
@@ -206,8 +209,9 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 			WithFix("run in one of its roots").WithFix("add this one with tfclosure affected --add-root")
 	}
 	root := impact.Roots[i]
-	request.Changed = root.Changed()
-	if root.Everything {
+	blocks, enough := root.Changed()
+	request.Changed = blocks
+	if !enough {
 		request.Targets = target.NewSet(target.Address{})
 	}
 	if len(root.After) > 0 {

@@ -37,7 +37,8 @@ func check(ctx context.Context, out io.Writer, revision string) error {
 	if err != nil {
 		return err
 	}
-	if err := report.Affected(*impact).WriteMarkdown(out, report.MarkdownOptions{}); err != nil {
+	found := report.Affected{Impact: *impact}
+	if err := found.WriteMarkdown(out, report.MarkdownOptions{}); err != nil {
 		return err
 	}
 	for _, root := range impact.Roots {
@@ -61,8 +62,9 @@ func plan(ctx context.Context, out io.Writer, root stack.AffectedRoot) error {
 	if err != nil {
 		return err
 	}
-	request := runner.Request{Changed: root.Changed()}
-	if root.Everything {
+	blocks, enough := root.Changed()
+	request := runner.Request{Changed: blocks}
+	if !enough {
 		request = runner.Request{All: true}
 	}
 	result, err := r.Plan(ctx, request)

@@ -27,7 +27,8 @@ type Values struct{ heldValues }
 
 type heldValues = opaque.Box[instances.Values]
 
-// Values returns the configuration's values.
+// Values joins the configuration with a run's inputs. Given that, a closure holds single
+// instances where it can, in place of whole blocks. It returns nil for the zero Config.
 func (c *Config) Values(inputs Inputs) *Values {
 	if c.tree().Root == nil {
 		return nil

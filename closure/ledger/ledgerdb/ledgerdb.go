@@ -40,6 +40,8 @@ var (
 // Open opens the ledger at location, a postgres:// URL or the path of an SQLite
 // file. It creates a missing file, and its directories, for the owner alone. No
 // error repeats a URL.
+//
+// The closer ends the connections to the database, after which the ledger cannot be used.
 func Open(ctx context.Context, location string) (*ledger.Ledger, io.Closer, error) {
 	db, err := connect(ctx, location)
 	if err != nil {

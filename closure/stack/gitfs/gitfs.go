@@ -136,6 +136,9 @@ func (r *Revision) fail(err error) {
 // Close ends the git processes. It returns the first error in reading a file, since
 // a caller may have taken that file as missing.
 func (r *Revision) Close() error {
+	if r == nil {
+		return nil
+	}
 	for _, reader := range r.readers {
 		reader.close()
 	}

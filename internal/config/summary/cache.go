@@ -18,7 +18,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "6"
+const summaryFormat = "7"
 
 // Cached is [Of], through a cache that may be nil.
 func Cached(f *syntax.File, cache Cache) ([]Decl, error) {

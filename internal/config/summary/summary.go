@@ -209,6 +209,9 @@ func (d *Decl) addBlock(prefix string, block *hclsyntax.Block) {
 		if d.Kind == syntax.SettingsKind {
 			a.part.Text, a.part.Refs = strings.Join(block.Labels, ""), nil
 		}
+		if d.Kind == syntax.SettingsKind && name == "encryption" {
+			a.part.Reads = nil // a passphrase would pass for a path, and be cached
+		}
 	}
 }
 

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/engine"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/infile"
@@ -68,9 +67,10 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 
 	w := &Workspace{Root: root, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
 	w.streams = &streams{content: map[string]string{}}
+	env := slices.Concat(os.Environ(), options.Env)
 	names := []string{options.Engine}
 	if options.Engine == "" {
-		names = w.likelyEngines()
+		names = engine.Engine{Env: env}.Likely(root)
 	}
 	w.Engine, w.NoEngine = engine.Find(ctx, names...)
 	if w.NoEngine != nil && options.Engine != "" {
@@ -81,7 +81,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	}
 	w.Engine.StartDir = start
 	w.Engine.Dir = dir
-	w.Engine.Env = slices.Concat(os.Environ(), options.Env)
+	w.Engine.Env = env
 
 	w.DataDir = w.relative(cmp.Or(w.Getenv("TF_DATA_DIR"), ".terraform"))
 	w.Name, err = w.selected()
@@ -127,30 +127,8 @@ func (w *Workspace) selected() (string, error) {
 	return name, nil
 }
 
-// likelyEngines puts first the engine that wrote the lock file, or that can read the files.
-func (w *Workspace) likelyEngines() []string {
-	lock, _ := infile.Read(w.Path(config.LockFile), hclsafe.MaxBytes) // there need not be one
-	entries, _ := os.ReadDir(w.Root)                                  // loading reports a fault
-	hasTofuFiles := slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return strings.HasSuffix(strings.TrimSuffix(entry.Name(), ".json"), ".tofu")
-	})
-	lockedByTofu := strings.Contains(string(lock), "opentofu")
-	lockedByTerraform := strings.Contains(string(lock), "terraform.io")
-	if lockedByTofu || hasTofuFiles && !lockedByTerraform {
-		return []string{"tofu", "terraform"}
-	}
-	return []string{"terraform", "tofu"}
-}
-
 // Getenv reads the engine's environment.
-func (w *Workspace) Getenv(name string) string {
-	for _, entry := range slices.Backward(w.Engine.Env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (w *Workspace) Getenv(name string) string { return w.Engine.Getenv(name) }
 
 // Path resolves a name as the engine does in the root module.
 func (w *Workspace) Path(name string, more ...string) string {
