@@ -3,6 +3,7 @@ package closure
 import (
 	"iter"
 
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -41,7 +42,12 @@ func (s *Scope) dependentBlocksOf(selectors target.Set) iter.Seq[dependent] {
 				}
 			}
 		}
-		seen := map[place]bool{}
+		// A recorded dependency and a declared one mean different things, so neither hides the other.
+		type arrival struct {
+			place
+			isRecorded bool
+		}
+		seen := map[arrival]bool{}
 		for ; len(queue) > 0; queue = queue[1:] {
 			at := queue[0]
 			for e := range s.dependents(at.block) {
@@ -49,10 +55,11 @@ func (s *Scope) dependentBlocksOf(selectors target.Set) iter.Seq[dependent] {
 				for !staysIn(next.module.Unkeyed(), e) {
 					next.module = moduleInstanceOf(next.module.Parent())
 				}
-				if node, _ := s.graph.Node(e.From); seen[next] || node.InCheck || e.From.Kind() == target.Check {
+				arrived := arrival{next, e.Kind == graph.State}
+				if node, _ := s.graph.Node(e.From); seen[arrived] || node.InCheck || e.From.Kind() == target.Check {
 					continue
 				}
-				seen[next] = true
+				seen[arrived] = true
 				found := dependent{block: e.From, trail: &trail{e, at.trail}}
 				if whole, ok := e.From.Address(); ok {
 					found.address, _ = whole.Intersect(next.module)

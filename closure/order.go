@@ -41,6 +41,34 @@ func (s *Scope) dependentsOfReplaced(p *plan.Plan) []seed {
 			seeds = append(seeds, seed{address: found.address, cause: CreateBeforeDestroy, trail: found.trail})
 		}
 	}
+	return append(seeds, s.leftoversOn(target.NewSet(replaced...))...)
+}
+
+// leftoversOn finds the instances of create_before_destroy dependents that have lost their key.
+// They have no arguments to evaluate, so only their record says what they still use.
+func (s *Scope) leftoversOn(replaced target.Set) []seed {
+	if s.model == nil {
+		return nil // their whole block is a dependent
+	}
+	isReplaced := map[target.Block]bool{}
+	for address := range replaced.All() {
+		for _, name := range s.namesOf(address.Block()) {
+			isReplaced[name] = true
+		}
+	}
+	var seeds []seed
+	for found := range s.dependentBlocksOf(replaced) {
+		if node, _ := s.graph.Node(found.block); !node.CreateBeforeDestroy {
+			continue
+		}
+		for object := range s.request.State.Objects(found.address) {
+			address := object.ID().Address
+			usesReplaced := slices.ContainsFunc(object.Dependencies(), func(b target.Block) bool { return isReplaced[b] })
+			if usesReplaced && !s.model.Configures(address) {
+				seeds = append(seeds, seed{address: address, cause: CreateBeforeDestroy, trail: found.trail})
+			}
+		}
+	}
 	return seeds
 }
 

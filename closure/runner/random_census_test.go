@@ -20,6 +20,12 @@ var onceDiverged = []uint64{
 	2_000_023, // an edited output reads a resource with count = 0
 	2_000_157, // OpenTofu drops an inherited record
 	2_100_146, // a destroy spares the dependents of other keys
+	2_300_231, // a create_before_destroy dependent of what is replaced has lost its key
+	2_300_289, // another module instance does not inherit the record yet
+	2_300_327, // OpenTofu records the dependencies of what it forgets
+	2_300_564, // a destroy leaves another module instance, whose data source would wait
+	2_300_593, // an excluded resource's dependent is also recorded as an orphan's
+	2_400_061, // a module's depends_on waits for what the named resource depends on
 }
 
 func randomSeeds(t *testing.T) []uint64 {

@@ -272,7 +272,11 @@ func (h history) keepsRecords() error {
 		for _, dependency := range object.Dependencies() {
 			address, _ := dependency.Address()
 			for heir := range h.scoped.state.Objects(address) {
-				if !slices.Contains(known, dependency) && !h.hasRightRecord(heir) {
+				if slices.Contains(known, dependency) || h.hasRightRecord(heir) {
+					continue
+				}
+				// The record names a block. Its other instances get theirs from their own users.
+				if h.independent == nil || !h.independent(object.ID().Address, heir.ID().Address) {
 					return fmt.Errorf("%s has not handed the record to %s", object, heir)
 				}
 			}
@@ -329,6 +333,20 @@ func (h history) keepsTrigger(object state.Object, dependency target.Block) bool
 	return false
 }
 
+// onlyThroughTheGone reports whether a recorded dependency is none that the configuration has, but that of a resource
+// which has left the state. OpenTofu copies those in the apply that forgets the resource.
+func (h history) onlyThroughTheGone(object state.Object, dependency target.Block, existing map[target.Block]bool) bool {
+	if _, isDeclared := h.graph.ShortestPath(object.ID().Address.Block(), dependency); isDeclared || !h.openTofu {
+		return false
+	}
+	for e := range h.before.Graph().Dependents(dependency) {
+		if !existing[e.From] {
+			return true
+		}
+	}
+	return false
+}
+
 func (h history) describe(s *state.State, withValues bool) map[string]string {
 	descriptions := map[string]string{"the list of outputs": fmt.Sprint(slices.Sorted(s.Outputs()))}
 	existing := map[target.Block]bool{}
@@ -337,7 +355,9 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	}
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
-		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool { return !existing[b] || h.keepsTrigger(object, b) })
+		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool {
+			return !existing[b] || h.keepsTrigger(object, b) || h.onlyThroughTheGone(object, b, existing)
+		})
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
 		if object.ID().Address.Kind() == target.Resource {

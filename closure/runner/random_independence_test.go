@@ -27,6 +27,9 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		if used == used.Unkeyed() {
 			return false
 		}
+		if inOtherModuleInstances(user, used) { // the engine would only show that it defers a read for all of them
+			return true
+		}
 		usual, replacing := planWith("-refresh=true"), planWith("-replace="+used.String())
 		require.NotNil(w.T, usual)
 		// What is no longer declared has only its record to go by.
@@ -39,4 +42,16 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		}
 		return onlyUser.Compare(usual, replacing).Err() == nil
 	}
+}
+
+// inOtherModuleInstances reports whether two objects are in different instances of one module call, which cannot refer to each other.
+func inOtherModuleInstances(a, b target.Address) bool {
+	for x := a.Parent(); !x.IsRoot(); x = x.Parent() {
+		for y := b.Parent(); !y.IsRoot(); y = y.Parent() {
+			if x.Unkeyed() == y.Unkeyed() && x != y {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -31,10 +31,12 @@ func (v *Values) awaited(data target.Block) []target.Block {
 	for at := data; ; at = at.Module().Block() {
 		for e := range g.Dependencies(at) {
 			isWait := e.Kind == graph.DependsOn
-			switch {
-			case e.To.Kind() == target.Resource && (isWait || at == data):
+			isResource := e.To.Kind() == target.Resource
+			if isResource && (isWait || at == data) {
 				direct = append(direct, e.To)
-			case isWait:
+			}
+			// The depends_on of a module call also waits for all that a named resource depends on.
+			if isWait && (!isResource || at != data) {
 				through = append(through, e.To)
 			}
 		}
