@@ -6,12 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/stack"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -107,30 +104,12 @@ func (a Affected) WriteText(w io.Writer, options TextOptions) error {
 // WriteMarkdown writes the roots for a pull request. Where it exceeds its size, it drops
 // blocks before roots, and counts each cut. Too small a size gives [diag.Usage].
 func (a Affected) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
-	size := cmp.Or(options.MaxSize, defaultSize)
-	if size < minSize {
-		return diag.Errorf(diag.Usage, "a Markdown size of %d is too small", size).WithFix("give at least %d", minSize)
-	}
 	head := "**" + a.headline() + "**\n"
 	if a.stages() > 1 {
 		head += "\n" + noTransaction + "\n"
 	}
 	errors, remarks := document{Diagnostics: a.Diagnostics}.diagnosticSections()
-	sections := append(a.stageSections(), errors, remarks)
-	room := budget(size - len(head) - len(shortened(math.MaxInt32)))
-	room.allot(sections)
-
-	var out strings.Builder
-	out.WriteString(head)
-	omitted := 0
-	for _, s := range sections {
-		omitted += s.write(&out)
-	}
-	if omitted > 0 {
-		out.WriteString(shortened(omitted))
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return writeWithin(w, options, head, append(a.stageSections(), errors, remarks))
 }
 
 func (a Affected) stageSections() []*section {

@@ -42,11 +42,15 @@ func (r Report) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
 }
 
 func (d document) writeMarkdown(w io.Writer, options MarkdownOptions) error {
+	return writeWithin(w, options, d.markdownHead(), d.sections(options.Verbose))
+}
+
+// writeWithin writes the head, and as much of the sections as the size allows.
+func writeWithin(w io.Writer, options MarkdownOptions, head string, sections []*section) error {
 	size := cmp.Or(options.MaxSize, defaultSize)
 	if size < minSize {
 		return diag.Errorf(diag.Usage, "a Markdown size of %d is too small", size).WithFix("give at least %d", minSize)
 	}
-	head, sections := d.markdownHead(), d.sections(options.Verbose)
 	room := budget(size - len(head) - len(shortened(math.MaxInt32)))
 	room.allot(sections)
 

@@ -92,6 +92,7 @@ func (t *terminal) review(d document) {
 	}
 	t.diagnostics(d.Diagnostics)
 	if d.analysis != nil {
+		t.losses(d)
 		t.summary(d)
 	}
 	if d.Policy != nil {
@@ -199,6 +200,20 @@ func (t *terminal) plan(d document) {
 }
 
 const shortList = 20
+
+// losses repeats what is destroyed beside the summary. Those changes come first, and so scroll away first.
+func (t *terminal) losses(d document) {
+	var lines []string
+	for _, c := range d.Changes {
+		if c.Destroys {
+			lines = append(lines, fmt.Sprintf("%s: %s", c.Object, strings.Join(c.Actions, ", then ")))
+		}
+	}
+	shown := lines[:min(len(lines), t.most(shortList))]
+	t.title("Objects that this plan destroys", len(lines))
+	t.lines(shown)
+	t.more(len(lines) - len(shown))
+}
 
 func (t *terminal) scope(s *scope) {
 	sets := s.sets(t.most(shortList), t.Verbose)

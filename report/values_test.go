@@ -58,6 +58,9 @@ Changes to Outputs (2)
         + all.y = 2
     ~ port = 22 -> 23
 
+Objects that this plan destroys (1)
+  a.old: delete
+
 Plan: 1 to import, 1 to add, 1 to change, 1 to destroy.
 Also: 2 outputs to change.
 `, forms.text)
