@@ -302,23 +302,29 @@ func (h history) sameState(compareValues bool) error {
 }
 
 // droppedByTheFullApply reports whether the second step, which is the engine's alone, has lost
-// an object's record in the way that TestOpenTofuDropsAnInheritedRecordInAnUpdate shows.
+// an object's record in the way that TestOpenTofuDropsAnInheritedRecord shows.
 func (h history) droppedByTheFullApply(object state.Object) bool {
 	address := object.ID().Address
 	declaredBy, implied := h.graph.CreateBeforeDestroy(address.Block())
 	isLost := implied && declaredBy != address.Block() && !object.CreateBeforeDestroy()
-	return h.openTofu && isLost && slices.Contains(h.rest.operations, operation{address, plan.Update})
+	isWritten := slices.ContainsFunc(h.rest.operations, func(op operation) bool { return op.address == address })
+	return h.openTofu && isLost && isWritten
 }
 
-func TestOpenTofuDropsAnInheritedRecordInAnUpdate(t *testing.T) {
+func TestOpenTofuDropsAnInheritedRecord(t *testing.T) {
 	t.Parallel()
 	dependent := applyData("b", "depends_on = [terraform_data.a]", "lifecycle { create_before_destroy = true }")
-	rig := applyRigAfter(t, "tofu", applyData("a", "input = 1")+dependent, applyData("a", "input = 2")+dependent)
-	require.True(t, rig.object("terraform_data.a").CreateBeforeDestroy())
+	rig := applyRigAfter(t, "tofu", applyData("a", "count = 1", "input = 1")+dependent, applyData("a", "count = 2", "input = 2")+dependent)
+	require.True(t, rig.object("terraform_data.a[0]").CreateBeforeDestroy())
+	updated, created := "terraform_data.a[0]", "terraform_data.a[1]"
 	rig.Run("apply", "-auto-approve")
-	require.False(t, rig.object("terraform_data.a").CreateBeforeDestroy(), "if it is kept now, droppedByTheFullApply can go")
+	for _, address := range []string{updated, created} {
+		require.False(t, rig.object(address).CreateBeforeDestroy(), "if it is kept now, droppedByTheFullApply can go")
+	}
 	rig.Run("apply", "-auto-approve")
-	require.True(t, rig.object("terraform_data.a").CreateBeforeDestroy(), "the next apply mends it")
+	for _, address := range []string{updated, created} {
+		require.True(t, rig.object(address).CreateBeforeDestroy(), "the next apply mends it")
+	}
 }
 
 // keepsTrigger reports whether two steps have recorded a dependency on a trigger. That is right

@@ -239,7 +239,8 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 	}
 	if err := h.leftOver(); err != nil {
 		restore(w, h.scoped.state)
-		if waitsForUnselected(tr.t, r, *tr.request) {
+		widened := runner.Request{Targets: h.scope.Write(), Instances: tr.request.Instances} // what has widened it is applied now
+		if waitsForUnselected(tr.t, r, *tr.request) || !h.destroy && waitsForUnselected(tr.t, r, widened) {
 			tr.outcome = "agreed, but the next full plan defers a read for another module instance"
 			return nil
 		}
