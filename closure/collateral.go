@@ -54,7 +54,7 @@ func (j *userJudge) causeFor(user target.Address, doomed target.Block) Cause {
 	switch {
 	case j.proven.Contains(user):
 		return Dependent
-	case j.unproven.Overlaps(user), !j.isDownstream(user.Block(), doomed), !j.model.Configures(user):
+	case j.unproven.Overlaps(user), !j.isDownstream(user.Block(), doomed), j.model.IsLeftover(user):
 		return Collateral
 	}
 	return ""

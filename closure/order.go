@@ -64,7 +64,7 @@ func (s *Scope) leftoversOn(replaced target.Set) []seed {
 		for object := range s.request.State.Objects(found.address) {
 			address := object.ID().Address
 			usesReplaced := slices.ContainsFunc(object.Dependencies(), func(b target.Block) bool { return isReplaced[b] })
-			if usesReplaced && !s.model.Configures(address) {
+			if usesReplaced && s.model.IsLeftover(address) {
 				seeds = append(seeds, seed{address: address, cause: CreateBeforeDestroy, trail: found.trail})
 			}
 		}

@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"time"
 	"cmp"
 	"errors"
 	"fmt"
@@ -62,6 +63,9 @@ func TestRandomWorkspaces(t *testing.T) {
 			}
 			if os.Getenv("TFCLOSURE_TEST_SHRINK") != "0" {
 				c = randomws.Shrink(c, func(smaller randomws.Case) bool {
+					if deadline, isSet := t.Deadline(); isSet && time.Until(deadline) < 20*time.Second {
+						return false // what has been reached is still printed
+					}
 					again := tr.run(smaller)
 					return again != nil && again.property == found.property
 				})

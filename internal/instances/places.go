@@ -163,14 +163,22 @@ func (m *Model) leavesOut(resource target.Address, isLeftOut func(target.Address
 
 // MayExist reports whether the configuration or the state may have an instance in a selector of a resource.
 func (m *Model) MayExist(selector target.Address) bool {
-	return m.Configures(selector) || m.StoresOthers(selector, target.Set{})
+	return m.configures(selector) || m.StoresOthers(selector, target.Set{})
 }
 
-// Configures reports whether the configuration may have an instance in a selector of a resource.
-func (m *Model) Configures(selector target.Address) bool {
+// configures reports whether the configuration may have an instance in a selector of a resource.
+func (m *Model) configures(selector target.Address) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(surveyAt(m.root, selector).places) > 0
+}
+
+// IsLeftover reports whether an instance of the state is sure not to be in the configuration.
+// That includes one from before its resource, or a module above it, had keys.
+func (m *Model) IsLeftover(instance target.Address) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Contains(m.leftovers(instance, surveyAt(m.root, instance)), instance)
 }
 
 // StoresOthers reports whether the state has an instance in a selector of a resource that is not among these.
