@@ -113,6 +113,7 @@ func (b *builder) selectForPlan() {
 		b.addWrite(learned)
 	}
 	b.widenUntilStable()
+	b.refuseExcludedRebound()
 	b.holdInstances()
 	b.addOutputs()
 }

@@ -28,6 +28,21 @@ func (b *builder) widenRebound() {
 	}
 }
 
+// refuseExcludedRebound covers what widenRebound cannot see: a selector of a whole resource, of which an instance is excluded.
+func (b *builder) refuseExcludedRebound() {
+	if b.request.Unsafe || b.request.Config == nil {
+		return
+	}
+	written := b.writeSet()
+	for instance := range b.excluded.All() {
+		resource := instance.WithKey(target.Key{})
+		isPart := instance.Kind() == target.Resource && resource != instance
+		if isPart && written.Contains(resource) && b.isRebound(resource) {
+			b.report(excludedButNeeded(instance, "its resource has another provider configuration, which the state records for all instances"))
+		}
+	}
+}
+
 func (s *Scope) isRebound(resource target.Address) bool {
 	configured, declared := s.configuredProvider(resource.Block())
 	if !declared {

@@ -26,6 +26,8 @@ var onceDiverged = []uint64{
 	2_300_564, // a destroy leaves another module instance, whose data source would wait
 	2_300_593, // an excluded resource's dependent is also recorded as an orphan's
 	2_400_061, // a module's depends_on waits for what the named resource depends on
+	2_500_442, // a record names what only another module's unread argument leads to
+	2_500_785, // an excluded instance would change its provider with the others
 	2_501_958, // like 2_300_231, where a module above it has gained keys
 }
 

@@ -195,7 +195,8 @@ func (h history) sameOrder() error {
 			}
 			// The state records blocks, so one apply also orders the instances that have nothing to do with each other.
 			isOwnOrder := deletedInScope == otherInScope || h.independent == nil
-			if isOwnOrder || !h.independent(other.address, deletion.address) {
+			hasKeys := deletion.address != deletion.address.Unkeyed()
+			if isOwnOrder || !hasKeys || !h.independent(other.address, deletion.address) {
 				return fmt.Errorf("%v and %v have changed places", deletion, other)
 			}
 		}
@@ -275,14 +276,27 @@ func (h history) keepsRecords() error {
 				if slices.Contains(known, dependency) || h.hasRightRecord(heir) {
 					continue
 				}
-				// The record names a block. Its other instances get theirs from their own users.
-				if h.independent == nil || !h.independent(object.ID().Address, heir.ID().Address) {
+				if !h.isOnlyNamed(object.ID().Address, heir.ID().Address) {
 					return fmt.Errorf("%s has not handed the record to %s", object, heir)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// isOnlyNamed reports whether a record names the block of an object that the user does without:
+// another instance, or what only a module with keys leads to. That object gets its record from its own users.
+func (h history) isOnlyNamed(user, used target.Address) bool {
+	if h.independent == nil {
+		return false
+	}
+	path, _ := h.graph.ShortestPath(user.Block(), used.Block())
+	crossesKeys := slices.ContainsFunc(path, func(e graph.Edge) bool {
+		call, _ := h.graph.Node(e.To.Module().Block())
+		return call.Repetition != graph.Single && !e.To.Module().Contains(user.Block().Module())
+	})
+	return (used != used.Unkeyed() || crossesKeys) && h.independent(user, used)
 }
 
 // sameState cannot compare values, which derive from random ids, but can compare which have changed.

@@ -24,9 +24,6 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		return plans[option]
 	}
 	return func(user, used target.Address) bool {
-		if used == used.Unkeyed() {
-			return false
-		}
 		if inOtherModuleInstances(user, used) { // the engine would only show that it defers a read for all of them
 			return true
 		}
