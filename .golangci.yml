@@ -4,6 +4,10 @@ linters:
   enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars, rowserrcheck]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Package opaque reaches these through a type constraint, which the linter does not follow.
+      - linters: [unused]
+        text: '(heldTree|heldValues|\(\*Box\[V\]\)\.box) is unused'
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

@@ -44,7 +44,7 @@ func (l *loader) buildGraph() {
 	for _, c := range l.order {
 		w.addEdges(c)
 	}
-	w.graph.LocateArguments(l.Tree.argumentRange)
+	w.graph.LocateArguments(l.argumentRange)
 	l.Graph = w.graph.Graph()
 	if w.hasUndeclared && !l.lenient {
 		l.reportUndeclared()

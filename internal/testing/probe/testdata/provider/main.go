@@ -64,6 +64,9 @@ type provider struct {
 	stopped              chan struct{}
 }
 
+// The server finds actions by a type assertion, so a wrong signature would only make them vanish.
+var _ proto.ActionServer = (*provider)(nil)
+
 type values = map[string]tftypes.Value
 
 func text(s string) tftypes.Value { return tftypes.NewValue(tftypes.String, s) }
