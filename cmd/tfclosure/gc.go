@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
@@ -15,7 +16,8 @@ const preparedBytes = 34 << 20
 // Faulting them in one by one is half the time of loading a large workspace.
 // Keep the result alive: it fences those pages off from a large state, which would have to be cleared there.
 func prepareHeap() (fence []byte) {
-	if os.Getenv("GOGC") != "" {
+	// affected holds graphs and no state. Those are costly to collect, so it is faster with Go's default.
+	if os.Getenv("GOGC") != "" || slices.Index(os.Args, "affected") == 1 {
 		return nil
 	}
 	debug.SetGCPercent(-1)
