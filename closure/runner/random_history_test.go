@@ -341,12 +341,12 @@ func TestOpenTofuDropsAnInheritedRecord(t *testing.T) {
 	}
 }
 
-// keepsTrigger reports whether two steps have recorded a dependency on a trigger. That is right
-// whatever one step records: OpenTofu drops it in an update if the trigger changes in another module instance.
-func (h history) keepsTrigger(object state.Object, dependency target.Block) bool {
+// keepsDeclared reports whether two steps have recorded a dependency that the block itself declares. That is right
+// whatever one step records: OpenTofu can drop it where another module instance changes in the same apply.
+func (h history) keepsDeclared(object state.Object, dependency target.Block) bool {
 	address := object.ID().Address
 	for e := range h.graph.Dependencies(address.Block()) {
-		if e.Kind == graph.ReplaceTriggeredBy && e.To == dependency {
+		if h.openTofu && e.To == dependency {
 			return slices.Contains(currentObject(h.rest.state, address).Dependencies(), dependency)
 		}
 	}
@@ -376,7 +376,7 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
 		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool {
-			return !existing[b] || h.keepsTrigger(object, b) || h.onlyThroughTheGone(object, b, existing)
+			return !existing[b] || h.keepsDeclared(object, b) || h.onlyThroughTheGone(object, b, existing)
 		})
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
