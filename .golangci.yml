@@ -1,6 +1,7 @@
 version: "2"
 linters:
   default: standard
+  disable: [govet] # scripts/lint runs go vet itself
   enable: [errorlint, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars, rowserrcheck]
   exclusions:
     presets: [std-error-handling]

@@ -29,10 +29,12 @@ var onceDiverged = []uint64{
 	2_500_442, // a record names what only another module's unread argument leads to
 	2_500_785, // an excluded instance would change its provider with the others
 	2_501_958, // like 2_300_231, where a module above it has gained keys
+	2_600_197, // OpenTofu's full apply does not record a plain reference
 }
 
+// randomSeeds are few, since each takes seconds. The long run looks for new faults.
 func randomSeeds(t *testing.T) []uint64 {
-	ranges := [][2]uint64{{0, 27}, {randomws.FirstKeyed, randomws.FirstKeyed + 19}}
+	ranges := [][2]uint64{{0, 11}, {randomws.FirstKeyed, randomws.FirstKeyed + 1}}
 	for _, seed := range onceDiverged {
 		ranges = append(ranges, [2]uint64{seed, seed})
 	}

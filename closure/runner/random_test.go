@@ -49,7 +49,7 @@ type trial struct {
 // TFCLOSURE_TEST_SEEDS=FROM-TO runs other seeds, and TFCLOSURE_TEST_SHRINK=0 skips shrinking.
 func TestRandomWorkspaces(t *testing.T) {
 	// The engines live for a twentieth of a second, too short to gain from threads or from collecting garbage.
-	t.Setenv("GOGC", cmp.Or(os.Getenv("GOGC"), "off"))
+	t.Setenv("GOGC", "off")
 	t.Setenv("GOMAXPROCS", "1")
 	census := newCensus(t)
 	for _, seed := range randomSeeds(t) {

@@ -31,17 +31,21 @@ terraform {
 }
 `
 
-// build leaves the program in Go's own cache.
 var build = sync.OnceValues(func() ([]byte, error) {
-	_, here, _, _ := runtime.Caller(0)
-	cmd := exec.Command("go", "tool", "-n", "probe")
-	cmd.Dir = filepath.Join(filepath.Dir(here), "testdata", "provider")
-	cmd.Stderr = os.Stderr
-	path, err := cmd.Output()
+	dir, err := os.MkdirTemp("", "probe")
 	if err != nil {
 		return nil, err
 	}
-	return os.ReadFile(strings.TrimSpace(string(path)))
+	defer os.RemoveAll(dir)
+	_, here, _, _ := runtime.Caller(0)
+	program := filepath.Join(dir, "probe")
+	cmd := exec.Command("go", "build", "-o", program, ".")
+	cmd.Dir = filepath.Join(filepath.Dir(here), "testdata", "provider")
+	cmd.Stderr = os.Stderr
+	if err := cmd.Run(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(program)
 })
 
 // Probe is the provider, installed in one workspace.

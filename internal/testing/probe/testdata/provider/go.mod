@@ -2,8 +2,6 @@ module example.com/probe
 
 go 1.26.0
 
-tool example.com/probe
-
 require github.com/hashicorp/terraform-plugin-go v0.31.0
 
 require (
