@@ -74,6 +74,15 @@ func inFixedOrder(t testing.TB, field string, value json.RawMessage) json.RawMes
 	return value
 }
 
+// withSortedDetails sorts the lines of each detail, since Terraform lists what it forgets in any order.
+func withSortedDetails(diagnostics []diag.Diagnostic) []diag.Diagnostic {
+	sorted := slices.Clone(diagnostics)
+	for i, d := range sorted {
+		sorted[i].Detail = strings.Join(slices.Sorted(strings.SplitSeq(d.Detail, "\n")), "\n")
+	}
+	return sorted
+}
+
 // assertRelayChangesNothing plans a request with the relay and without. It reports whether a provider made a plan through the relay.
 func assertRelayChangesNothing(t testing.TB, w *enginetest.Workspace, env []string, request runner.Request) (relayed bool) {
 	t.Helper()
@@ -90,7 +99,7 @@ func assertRelayChangesNothing(t testing.TB, w *enginetest.Workspace, env []stri
 	require.NoError(t, errWith)
 	assert.NotContains(t, log, relayDeclined)
 	assert.Equal(t, stableJSON(t, without.Plan), stableJSON(t, with.Plan))
-	assert.ElementsMatch(t, without.Diagnostics, with.Diagnostics)
+	assert.ElementsMatch(t, withSortedDetails(without.Diagnostics), withSortedDetails(with.Diagnostics))
 	return strings.Contains(log, relayStarted)
 }
 
