@@ -288,6 +288,9 @@ func (h history) keepsRecords() error {
 // isOnlyNamed reports whether a record names the block of an object that the user does without:
 // another instance, or what only a module with keys leads to. That object gets its record from its own users.
 func (h history) isOnlyNamed(user, used target.Address) bool {
+	if inOtherModuleInstances(user, used) { // with whole blocks too, since a target's key narrows its module
+		return true
+	}
 	if h.independent == nil {
 		return false
 	}
