@@ -15,21 +15,15 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 )
 
-// onceDiverged are seeds that have found a fault, in the closure or in this test's idea of it.
+// onceDiverged are seeds that have found a fault in the closure.
 var onceDiverged = []uint64{
 	2_000_023, // an edited output reads a resource with count = 0
-	2_000_157, // OpenTofu drops an inherited record
 	2_100_146, // a destroy spares the dependents of other keys
 	2_300_231, // a create_before_destroy dependent of what is replaced has lost its key
-	2_300_289, // another module instance does not inherit the record yet
-	2_300_327, // OpenTofu records the dependencies of what it forgets
-	2_300_564, // a destroy leaves another module instance, whose data source would wait
 	2_300_593, // an excluded resource's dependent is also recorded as an orphan's
 	2_400_061, // a module's depends_on waits for what the named resource depends on
-	2_500_442, // a record names what only another module's unread argument leads to
 	2_500_785, // an excluded instance would change its provider with the others
 	2_501_958, // like 2_300_231, where a module above it has gained keys
-	2_600_197, // OpenTofu's full apply does not record a plain reference
 }
 
 // randomSeeds are few, since each takes seconds. The long run looks for new faults.

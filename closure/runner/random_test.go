@@ -48,9 +48,6 @@ type trial struct {
 // TestRandomWorkspaces holds the closure to the real engines, which take turns.
 // TFCLOSURE_TEST_SEEDS=FROM-TO runs other seeds, and TFCLOSURE_TEST_SHRINK=0 skips shrinking.
 func TestRandomWorkspaces(t *testing.T) {
-	// The engines live for a twentieth of a second, too short to gain from threads or from collecting garbage.
-	t.Setenv("GOGC", "off")
-	t.Setenv("GOMAXPROCS", "1")
 	census := newCensus(t)
 	for _, seed := range randomSeeds(t) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
