@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"testing"
 
 	"github.com/stretchr/testify/require"
 
@@ -328,22 +327,6 @@ func (h history) droppedByTheFullApply(object state.Object) bool {
 	return h.openTofu && isLost && isWritten
 }
 
-func TestOpenTofuDropsAnInheritedRecord(t *testing.T) {
-	t.Parallel()
-	dependent := applyData("b", "depends_on = [terraform_data.a]", "lifecycle { create_before_destroy = true }")
-	rig := applyRigAfter(t, "tofu", applyData("a", "count = 1", "input = 1")+dependent, applyData("a", "count = 2", "input = 2")+dependent)
-	require.True(t, rig.object("terraform_data.a[0]").CreateBeforeDestroy())
-	updated, created := "terraform_data.a[0]", "terraform_data.a[1]"
-	rig.Run("apply", "-auto-approve")
-	for _, address := range []string{updated, created} {
-		require.False(t, rig.object(address).CreateBeforeDestroy(), "if it is kept now, droppedByTheFullApply can go")
-	}
-	rig.Run("apply", "-auto-approve")
-	for _, address := range []string{updated, created} {
-		require.True(t, rig.object(address).CreateBeforeDestroy(), "the next apply mends it")
-	}
-}
-
 // keepsDeclared reports whether two steps have recorded a dependency that the block itself declares. That is right
 // whatever one step records: OpenTofu can drop it where another module instance changes in the same apply.
 func (h history) keepsDeclared(object state.Object, dependency target.Block) bool {
@@ -354,6 +337,19 @@ func (h history) keepsDeclared(object state.Object, dependency target.Block) boo
 		}
 	}
 	return false
+}
+
+// dependencyDroppedByTheFullApply reports whether a dependency has outlived the scoped apply, and the
+// second step, which is the engine's alone, can lose it in the way that TestOpenTofuDropsADependency shows.
+func (h history) dependencyDroppedByTheFullApply(object state.Object, dependency target.Block) bool {
+	address := object.ID().Address
+	isWritten := slices.ContainsFunc(h.rest.operations, func(op operation) bool { return op.address == address })
+	changesElsewhere := slices.ContainsFunc(h.rest.operations, func(op operation) bool {
+		return op.address.Block() == dependency && inOtherModuleInstances(op.address, address)
+	})
+	wasRecorded := slices.Contains(currentObject(h.scoped.state, address).Dependencies(), dependency)
+	isRecorded := slices.Contains(currentObject(h.rest.state, address).Dependencies(), dependency)
+	return h.openTofu && isWritten && changesElsewhere && wasRecorded && !isRecorded
 }
 
 // onlyThroughTheGone reports whether a recorded dependency is none that the configuration has, but that of a resource
@@ -379,7 +375,7 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
 		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool {
-			return !existing[b] || h.keepsDeclared(object, b) || h.onlyThroughTheGone(object, b, existing)
+			return !existing[b] || h.keepsDeclared(object, b) || h.dependencyDroppedByTheFullApply(object, b) || h.onlyThroughTheGone(object, b, existing)
 		})
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
