@@ -50,7 +50,7 @@ func (s *State) byAddress() map[target.Address]resource {
 
 func (r resource) byID() map[target.Object]Object {
 	objects := map[target.Object]Object{}
-	for _, object := range r.objects() {
+	for object := range r.objects() {
 		objects[object.id] = object
 	}
 	return objects
@@ -65,7 +65,7 @@ func edits(before, after *State) []edit {
 			continue
 		}
 		was := old.byID()
-		for _, object := range r.objects() {
+		for object := range r.objects() {
 			e := edit{Change{object.id, Rewritten}, was[object.id], object}
 			switch delete(was, object.id); {
 			case e.before.text == nil:

@@ -87,7 +87,7 @@ type draft struct {
 
 func newDraft(r resource) *draft {
 	d := &draft{fields: parseMembers(r.text), objects: map[target.Object]Object{}}
-	for _, object := range r.objects() {
+	for object := range r.objects() {
 		d.objects[object.id] = object
 		if d.provider == "" {
 			d.provider = object.providerConfiguration()

@@ -103,7 +103,7 @@ func (s *State) followRenames(renamed map[target.Block]target.Block) *State {
 	}
 	drafts := map[target.Address]*draft{}
 	for _, r := range s.resources {
-		for _, object := range r.objects() {
+		for object := range r.objects() {
 			var names []string
 			affected := false
 			for _, block := range object.Dependencies() {

@@ -2,6 +2,7 @@ package state
 
 import (
 	"crypto/sha256"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -69,24 +70,34 @@ func readNames(in *jsonscan.Scanner, data []byte) []byte {
 	return data[start:in.Offset()]
 }
 
-func (r resource) objects() []Object {
-	var objects []Object
-	var provider string
-	in := jsonscan.New(r.text)
-	for key := range in.Object() {
-		switch string(key) {
-		case "provider":
-			provider = in.Text()
-		case "instances":
+// objects decodes as it goes, so a caller that stops early does not pay for a resource's thousands of instances.
+func (r resource) objects() iter.Seq[Object] {
+	return func(yield func(Object) bool) {
+		provider, in := r.provider(), jsonscan.New(r.text)
+		for key := range in.Object() {
+			if string(key) != "instances" {
+				continue
+			}
 			for range in.Array() {
-				objects = append(objects, readObject(in, r.text))
+				object := readObject(in, r.text)
+				object.id.Address, object.provider = r.address.WithKey(object.key), provider
+				if !yield(object) {
+					return
+				}
 			}
 		}
 	}
-	for i := range objects {
-		objects[i].id.Address, objects[i].provider = r.address.WithKey(objects[i].key), provider
+}
+
+// provider is looked up by itself, since a state with sorted keys has it after the instances.
+func (r resource) provider() string {
+	in := jsonscan.New(r.text)
+	for key := range in.Object() {
+		if string(key) == "provider" {
+			return in.Text()
+		}
 	}
-	return objects
+	return ""
 }
 
 // ID returns the instance's address, and the deposed key if there is one.

@@ -140,7 +140,7 @@ func (s *State) Resources(selector target.Address) iter.Seq[target.Address] {
 func (s *State) Objects(selector target.Address) iter.Seq[Object] {
 	return func(yield func(Object) bool) {
 		for _, r := range s.overlapping(selector) {
-			for _, object := range r.objects() {
+			for object := range r.objects() {
 				if selector.Contains(object.id.Address) && !yield(object) {
 					return
 				}
@@ -158,7 +158,7 @@ func (s *State) Inventory() []target.Address {
 			continue
 		}
 		first := len(addresses)
-		for _, object := range r.objects() {
+		for object := range r.objects() {
 			addresses = append(addresses, object.id.Address)
 		}
 		slices.SortFunc(addresses[first:], target.Address.Compare)
@@ -180,7 +180,7 @@ func (s *State) Graph() *graph.Graph {
 			from := r.address.Block()
 			node := graph.Node{Block: from, CreateBeforeDestroy: nodes[from].CreateBeforeDestroy}
 			var previous Object
-			for _, object := range r.objects() {
+			for object := range r.objects() {
 				node.CreateBeforeDestroy = node.CreateBeforeDestroy || object.createBeforeDestroy
 				if slices.Equal(object.dependencies, previous.dependencies) && object.legacyDependencies == nil {
 					continue

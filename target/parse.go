@@ -83,9 +83,24 @@ func nextStep(text string) (Step, string) {
 	for end < len(rest) && rest[end] != '.' && rest[end] != '[' {
 		end++
 	}
-	s := scanner{rest: rest[end:]}
-	step.Name, step.Key = rest[:end], s.key()
-	return step, strings.TrimPrefix(s.rest, ".")
+	step.Name = rest[:end]
+	step.Key, rest = nextKey(rest[end:])
+	return step, strings.TrimPrefix(rest, ".")
+}
+
+// nextKey reads the key, if any, that canonical text starts with.
+func nextKey(text string) (Key, string) {
+	inner, hasKey := strings.CutPrefix(text, "[")
+	if !hasKey {
+		return Key{}, text
+	}
+	if s := (scanner{rest: inner}); s.accept(`"`) {
+		name := s.quoted()
+		return StringKey(name), strings.TrimPrefix(s.rest, "]")
+	}
+	digits, rest, _ := strings.Cut(inner, "]")
+	index, _ := strconv.Atoi(digits)
+	return IntKey(index), rest
 }
 
 func stepKind(word string) Kind {

@@ -17,7 +17,9 @@ type Set struct {
 // trie holds members step by step, so that a query costs its own depth.
 type trie struct {
 	member   bool
-	children map[Step]map[Key]*trie
+	children map[Step]*trie
+	// keyed lists the siblings that have this step with a key. A node may exist only for that.
+	keyed []*trie
 }
 
 // NewSet returns the set of what the addresses select.
@@ -101,20 +103,26 @@ func (s *Set) UnmarshalJSON(data []byte) (err error) {
 
 func (t *trie) insert(address Address) {
 	for step := range address.Steps() {
-		if t.children == nil {
-			t.children = map[Step]map[Key]*trie{}
-		}
-		byKey := t.children[step.unkeyed()]
-		if byKey == nil {
-			byKey = map[Key]*trie{}
-			t.children[step.unkeyed()] = byKey
-		}
-		if byKey[step.Key] == nil {
-			byKey[step.Key] = &trie{}
-		}
-		t = byKey[step.Key]
+		t = t.child(step)
 	}
 	t.member = true
+}
+
+// child returns the node for a step, and makes one if there is none.
+func (t *trie) child(step Step) *trie {
+	if child := t.children[step]; child != nil {
+		return child
+	}
+	if t.children == nil {
+		t.children = map[Step]*trie{}
+	}
+	child := &trie{}
+	t.children[step] = child
+	if !step.Key.IsZero() {
+		whole := t.child(step.unkeyed())
+		whole.keyed = append(whole.keyed, child)
+	}
+	return child
 }
 
 func (t *trie) contains(text string) bool {
@@ -122,23 +130,22 @@ func (t *trie) contains(text string) bool {
 		return t != nil && t.member
 	}
 	step, rest := nextStep(text)
-	byKey := t.children[step.unkeyed()]
-	return byKey[Key{}].contains(rest) || !step.Key.IsZero() && byKey[step.Key].contains(rest)
+	return t.children[step.unkeyed()].contains(rest) || !step.Key.IsZero() && t.children[step].contains(rest)
 }
 
 func (t *trie) overlaps(text string) bool {
 	if t == nil || t.member || text == "" {
-		return t != nil
+		return t != nil && (t.member || len(t.children) > 0)
 	}
 	step, rest := nextStep(text)
-	byKey := t.children[step.unkeyed()]
-	if !step.Key.IsZero() {
-		return byKey[Key{}].overlaps(rest) || byKey[step.Key].overlaps(rest)
+	whole := t.children[step.unkeyed()]
+	switch {
+	case whole == nil:
+		return false
+	case whole.overlaps(rest):
+		return true
+	case !step.Key.IsZero():
+		return t.children[step].overlaps(rest)
 	}
-	for _, child := range byKey {
-		if child.overlaps(rest) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(whole.keyed, func(sibling *trie) bool { return sibling.overlaps(rest) })
 }
