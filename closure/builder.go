@@ -32,6 +32,7 @@ type builder struct {
 	byInstance bool // needs is the read set, in place of the blocks that are needed whole
 
 	narrowed        map[target.Block]bool   // resources that some selector names with a key
+	unmoved         map[target.Block]bool   // blocks that are known to imply no move
 	unmatched       map[target.Address]bool // selectors that match nothing
 	providerChecked map[target.Address]bool // resources whose recorded provider has been looked at
 	barred          target.Set              // all that an exclusion leaves out
@@ -53,7 +54,8 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 	}
 	return &builder{
 		Scope: scope, ctx: ctx,
-		narrowed: map[target.Block]bool{}, unmatched: map[target.Address]bool{}, providerChecked: map[target.Address]bool{},
+		narrowed: map[target.Block]bool{}, unmoved: map[target.Block]bool{},
+		unmatched: map[target.Address]bool{}, providerChecked: map[target.Address]bool{},
 	}
 }
 

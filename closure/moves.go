@@ -83,8 +83,13 @@ func (b *builder) widenMoves() {
 	byInstance := b.picksInstances()
 	for block := range b.members {
 		mayBePartial := b.narrowed[block] || block.Kind() == target.Module || byInstance
-		if mayBePartial && b.impliesMove(block) {
+		if !mayBePartial || b.unmoved[block] {
+			continue
+		}
+		if b.impliesMove(block) {
 			implied = append(implied, block)
+		} else {
+			b.unmoved[block] = true
 		}
 	}
 	for _, block := range slices.SortedFunc(slices.Values(implied), target.Block.Compare) {
@@ -103,9 +108,6 @@ func (s *Scope) impliesMove(block target.Block) bool {
 	var leaving target.Key
 	if node.Repetition == graph.Single {
 		leaving = target.IntKey(0)
-	}
-	if s.model != nil && block.Kind() == target.Resource { // it has indexed the state already
-		return s.model.StoresKey(block, leaving)
 	}
 	address, _ := block.Address()
 	depth := len(slices.Collect(address.Steps())) - 1

@@ -221,15 +221,18 @@ func (s *Scope) findStale() (dependents target.Set, outputs []string) {
 	if s.write.Contains(target.Address{}) {
 		return target.Set{}, nil
 	}
-	var stale []seed
+	var stale []target.Address
 	for found := range s.dependentsOf(changing) {
 		switch {
 		case isRootOutput(found.block) && s.members[found.block] == nil:
 			outputs = append(outputs, found.block.Name())
 		case found.block.Kind() == target.Resource && !s.plans(found.address):
-			stale = append(stale, seed{address: found.address})
+			stale = append(stale, found.address)
 		}
 	}
+	if s.model != nil && slices.ContainsFunc(stale, isKeyed) {
+		stale = s.model.Merge(stale)
+	}
 	slices.Sort(outputs)
-	return target.NewSet(addressesOfSeeds(s.merged(stale))...), slices.Compact(outputs)
+	return target.NewSet(stale...), slices.Compact(outputs)
 }

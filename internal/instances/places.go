@@ -2,7 +2,6 @@ package instances
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
@@ -186,17 +185,4 @@ func (m *Model) StoresOthers(selector target.Address, these target.Set) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.ContainsFunc(m.stored.within(selector), func(instance target.Address) bool { return !these.Contains(instance) })
-}
-
-// StoresKey reports whether the state has an instance of a resource with that key, in any module instance.
-func (m *Model) StoresKey(resource target.Block, key target.Key) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	suffix := key.String()
-	if key.IsZero() {
-		suffix = resource.Name()
-	}
-	return slices.ContainsFunc(m.stored.of(resource).instances, func(a target.Address) bool {
-		return strings.HasSuffix(a.String(), suffix) && a.Last().Key == key
-	})
 }
