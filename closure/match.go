@@ -42,9 +42,11 @@ func (b *builder) checkSelectors() {
 // mayMatch reports whether a selector can select anything. Whether an
 // instance that the state lacks will exist is only known after a plan.
 func (b *builder) mayMatch(address target.Address) bool {
-	if address.IsRoot() || b.inState(address) || b.arrives(address, 0) {
-		return true
-	}
+	// The state comes late, since it is the slowest to ask.
+	return address.IsRoot() || b.mayBeConfigured(address) || b.inState(address) || b.arrives(address, 0)
+}
+
+func (b *builder) mayBeConfigured(address target.Address) bool {
 	if b.request.Config == nil {
 		return false
 	}

@@ -61,6 +61,10 @@ func (m *move) touches(held target.Set) bool {
 // All of a moved module comes along: once one object is at the new address,
 // the engines no longer move the rest, and would destroy it instead.
 func (b *builder) widenMoves() {
+	implied := b.impliedMoves()
+	if len(implied) == 0 && len(b.moves) == 0 {
+		return
+	}
 	held, written := b.heldSet(), b.writeSet()
 	widen := func(s seed) {
 		switch {
@@ -78,10 +82,18 @@ func (b *builder) widenMoves() {
 			widen(seed{address: m.to, cause: PendingMove, at: m.node.Range})
 		}
 	}
-	// A resource that is held whole moves whole, but a module is seldom held whole.
+	for _, block := range implied {
+		address, _ := block.Address()
+		widen(seed{address: address, cause: PendingMove})
+	}
+}
+
+// impliedMoves returns the members that move without a moved block, and of which only a part may be held.
+func (b *builder) impliedMoves() []target.Block {
 	var implied []target.Block
 	byInstance := b.picksInstances()
 	for block := range b.members {
+		// A resource that is held whole moves whole, but a module is seldom held whole.
 		mayBePartial := b.narrowed[block] || block.Kind() == target.Module || byInstance
 		if !mayBePartial || b.unmoved[block] {
 			continue
@@ -92,10 +104,8 @@ func (b *builder) widenMoves() {
 			b.unmoved[block] = true
 		}
 	}
-	for _, block := range slices.SortedFunc(slices.Values(implied), target.Block.Compare) {
-		address, _ := block.Address()
-		widen(seed{address: address, cause: PendingMove})
-	}
+	slices.SortFunc(implied, target.Block.Compare)
+	return implied
 }
 
 // impliesMove reports whether count was added to a block or taken from it,
@@ -110,14 +120,17 @@ func (s *Scope) impliesMove(block target.Block) bool {
 		leaving = target.IntKey(0)
 	}
 	address, _ := block.Address()
-	depth := len(slices.Collect(address.Steps())) - 1
-	leaves := func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving }
+	resources := slices.Collect(s.request.State.Resources(address))
 	if block.Kind() == target.Module {
-		return slices.ContainsFunc(slices.Collect(s.request.State.Resources(address)), leaves)
+		depth := len(slices.Collect(address.Steps())) - 1
+		return slices.ContainsFunc(resources, func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving })
 	}
 	for object := range s.request.State.Objects(address) {
-		if leaves(object.ID().Address) {
+		switch key := object.ID().Address.Last().Key; {
+		case key == leaving:
 			return true
+		case key == target.IntKey(0) && len(resources) == 1: // nothing moves to a place that is taken
+			return false
 		}
 	}
 	return false
