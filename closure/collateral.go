@@ -25,7 +25,7 @@ func (b *builder) newUserJudge() *userJudge {
 	}
 	j := &userJudge{Scope: b.Scope, written: b.writeSet(), downstream: map[target.Block]map[target.Block]bool{}}
 	var proven, unproven []target.Address
-	for found := range b.dependentsOf(j.written) {
+	for _, found := range b.dependentsOf(j.written) {
 		switch {
 		case !isStored(found.block):
 		case found.unproven:

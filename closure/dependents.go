@@ -1,8 +1,6 @@
 package closure
 
 import (
-	"iter"
-
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -17,59 +15,59 @@ type dependent struct {
 	unproven bool
 }
 
-// dependentBlocksOf yields what depends on the selectors. While a chain stays inside
+// dependentBlocksOf returns what depends on the selectors. While a chain stays inside
 // one module instance, so do the dependents. What the state alone knows to
-// depend on a resource that is no longer declared is yielded too.
-func (s *Scope) dependentBlocksOf(selectors target.Set) iter.Seq[dependent] {
-	type place struct {
-		block  target.Block
-		module target.Address // the instance that the chain has not left
+// depend on a resource that is no longer declared is among them.
+func (s *Scope) dependentBlocksOf(selectors target.Set) []dependent {
+	walk := &downstreamWalk{Scope: s, seen: map[arrival]bool{}}
+	for selector := range selectors.All() {
+		module := moduleInstanceOf(selector)
+		for _, block := range s.blocksIn(selector) {
+			walk.leave(dependent{block: block}, module)
+		}
+		for resource := range s.request.State.Resources(selector) {
+			if !s.declares(resource.Block()) {
+				walk.leave(dependent{block: resource.Block()}, module)
+			}
+		}
 	}
-	type visit struct {
-		place
-		trail *trail
+	for i := 0; i < len(walk.found); i++ {
+		walk.leave(walk.found[i], walk.modules[i])
 	}
-	return func(yield func(dependent) bool) {
-		var queue []visit
-		for selector := range selectors.All() {
-			module := moduleInstanceOf(selector)
-			for _, block := range s.blocksIn(selector) {
-				queue = append(queue, visit{place: place{block, module}})
-			}
-			for resource := range s.request.State.Resources(selector) {
-				if !s.declares(resource.Block()) {
-					queue = append(queue, visit{place: place{resource.Block(), module}})
-				}
-			}
+	return walk.found
+}
+
+// downstreamWalk is a breadth-first search, whose queue is its result.
+type downstreamWalk struct {
+	*Scope
+	found   []dependent
+	modules []target.Address // for each that is found, the instance that its chain has not left
+	seen    map[arrival]bool
+}
+
+// arrival keeps a recorded dependency and a declared one apart. They mean different things, so neither hides the other.
+type arrival struct {
+	block      target.Block
+	module     target.Address
+	isRecorded bool
+}
+
+// leave follows the edges to the direct dependents of a block in one module instance.
+func (w *downstreamWalk) leave(from dependent, module target.Address) {
+	for e := range w.dependents(from.block) {
+		next := arrival{e.From, module, e.Kind == graph.State}
+		for !staysIn(next.module.Unkeyed(), e) {
+			next.module = moduleInstanceOf(next.module.Parent())
 		}
-		// A recorded dependency and a declared one mean different things, so neither hides the other.
-		type arrival struct {
-			place
-			isRecorded bool
+		if node, _ := w.graph.Node(e.From); w.seen[next] || node.InCheck || e.From.Kind() == target.Check {
+			continue
 		}
-		seen := map[arrival]bool{}
-		for ; len(queue) > 0; queue = queue[1:] {
-			at := queue[0]
-			for e := range s.dependents(at.block) {
-				next := place{e.From, at.module}
-				for !staysIn(next.module.Unkeyed(), e) {
-					next.module = moduleInstanceOf(next.module.Parent())
-				}
-				arrived := arrival{next, e.Kind == graph.State}
-				if node, _ := s.graph.Node(e.From); seen[arrived] || node.InCheck || e.From.Kind() == target.Check {
-					continue
-				}
-				seen[arrived] = true
-				found := dependent{block: e.From, trail: &trail{e, at.trail}}
-				if whole, ok := e.From.Address(); ok {
-					found.address, _ = whole.Intersect(next.module)
-				}
-				queue = append(queue, visit{next, found.trail})
-				if !yield(found) {
-					return
-				}
-			}
+		w.seen[next] = true
+		found := dependent{block: e.From, trail: &trail{e, from.trail}}
+		if whole, ok := e.From.Address(); ok {
+			found.address, _ = whole.Intersect(next.module)
 		}
+		w.found, w.modules = append(w.found, found), append(w.modules, next.module)
 	}
 }
 
@@ -77,7 +75,7 @@ func (s *Scope) dependentBlocksOf(selectors target.Set) iter.Seq[dependent] {
 func (b *builder) selectDependents() {
 	of := b.writeSet()
 	var dependents []seed
-	for found := range b.dependentsOf(of) {
+	for _, found := range b.dependentsOf(of) {
 		switch {
 		case isRootOutput(found.block) && b.request.Excludes.Len() == 0:
 			b.addBlock(found.block, Dependent, found.trail)

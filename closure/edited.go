@@ -87,7 +87,7 @@ func (b *builder) candidatesFor(sources instances.Sources) []dependent {
 	if len(sources.Services) > 0 || slices.ContainsFunc(everywhere, mayWaitForAnother) || slices.ContainsFunc(slices.Collect(sources.Instances.All()), isOrphan) {
 		return everywhere
 	}
-	return slices.Collect(b.dependentBlocksOf(sources.Instances))
+	return b.dependentBlocksOf(sources.Instances)
 }
 
 // downstreamOf returns the blocks that depend on the sources in any module instance. A source can be among them.

@@ -61,7 +61,7 @@ func (b *builder) unbarredIn(resource target.Address) []target.Address {
 // barredWith returns what cannot be applied without the barred objects.
 func (b *builder) barredWith(barred target.Set) target.Set {
 	var more []target.Address
-	for found := range b.dependentsOf(barred) {
+	for _, found := range b.dependentsOf(barred) {
 		if isStored(found.block) && found.trail.edge.Kind != graph.State {
 			more = append(more, found.address)
 		}

@@ -1,7 +1,6 @@
 package closure
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -15,7 +14,15 @@ import (
 
 // picksInstances reports whether there are instances to pick. Where nothing is repeated, the blocks are the instances.
 func (s *Scope) picksInstances() bool {
-	return s.model != nil && slices.ContainsFunc(slices.Collect(maps.Keys(s.members)), s.model.Repeats)
+	if s.model == nil {
+		return false
+	}
+	for block := range s.members {
+		if s.model.Repeats(block) {
+			return true
+		}
+	}
+	return false
 }
 
 // holdInstances works out the read set by instance.
@@ -83,25 +90,25 @@ func (s *Scope) readSelectorFor(address target.Address) target.Address {
 	return address
 }
 
-// dependentsOf yields what depends on the selectors: by instance if the scope has values, and else by block.
-func (s *Scope) dependentsOf(selectors target.Set) iter.Seq[dependent] {
+// dependentsOf returns what depends on the selectors: by instance if the scope has values, and else by block.
+func (s *Scope) dependentsOf(selectors target.Set) []dependent {
+	blocks := s.dependentBlocksOf(selectors)
 	if s.model == nil {
-		return s.dependentBlocksOf(selectors)
+		return blocks
 	}
-	return slices.Values(s.narrowDependents(instances.Sources{Instances: selectors}, slices.Collect(s.dependentBlocksOf(selectors))))
+	return s.narrowDependents(instances.Sources{Instances: selectors}, blocks)
 }
 
 // narrowDependents keeps, of the blocks that depend on the sources, the instances that do.
 func (s *Scope) narrowDependents(sources instances.Sources, blocks []dependent) []dependent {
-	hasKeys := slices.ContainsFunc(slices.Collect(sources.Instances.All()), isKeyed)
+	repeats := func(found dependent) bool { return s.model.Repeats(found.block) }
+	if !slices.ContainsFunc(slices.Collect(sources.Instances.All()), isKeyed) && !slices.ContainsFunc(blocks, repeats) {
+		return blocks
+	}
 	candidates := make([]instances.Candidate, len(blocks))
 	for i, found := range blocks {
 		isRecorded := found.trail != nil && found.trail.edge.Kind == graph.State
 		candidates[i] = instances.Candidate{Block: found.block, Address: found.address, Certain: isRecorded}
-		hasKeys = hasKeys || s.model.Repeats(found.block)
-	}
-	if !hasKeys {
-		return blocks
 	}
 	var narrowed []dependent
 	for _, found := range s.model.Dependents(sources, candidates) {

@@ -256,3 +256,87 @@ resource "aws_route53_record" "db" {
 	fmt.Println(scope.Read())
 	// Output: aws_db_instance.db["acme"]
 }
+
+// Some of these are judged from the summary, and the others by the evaluator.
+func TestAReferenceMakesADependentOnlyIfItsValueIsUsed(t *testing.T) {
+	const declarations = `
+resource "t" "one" {}
+resource "t" "other" {}
+resource "t" "list" { count = 2 }
+resource "t" "map" { for_each = toset(["a", "b"]) }
+`
+	for body, want := range map[string]string{
+		`x = t.one.id`:                       "t.user",
+		`x = { name = "a-${t.one.id}" }`:     "t.user",
+		`x = join(",", t.list[*].id)`:        "t.user",
+		`x = t.map`:                          "t.user",
+		`depends_on = [t.list]`:              "t.user",
+		`x = t.list[1].id`:                   "t.user",
+		`x = t.other.id`:                     "",
+		`x = t.list[0].id`:                   "",
+		`x = t.map.a.id`:                     "",
+		`x = element(t.list[*].id, 0)`:       "",
+		`x = (t.list[*].id)[0]`:              "",
+		`x = [t.one.id, t.other.id][1]`:      "",
+		`x = { a = t.one.id, b = 1 }.b`:      "",
+		`x = [{ a = t.one.id, b = 1 }][*].b`: "",
+		"dynamic \"d\" {\nfor_each = []\ncontent { x = t.one.id }\n}": "",
+		"count = 0\nx = t.one.id":                                     "",
+		"count = 2\nx = t.one.id":                                     "t.user",
+		"count = 2\nx = [t.other.id, t.one.id][count.index]":          "t.user[1]",
+		"for_each = { a = t.one.id, b = t.other.id }\nx = each.value": `t.user["a"]`,
+		"for_each = t.map\nx = each.value.id":                         `t.user["b"]`,
+	} {
+		files := sources{"main.tf": declarations + "resource \"t\" \"user\" {\n" + body + "\n}"}
+		scope, err := computeByInstance(t, files, closure.Request{Targets: selectors("t.one", "t.list[1]", `t.map["b"]`)})
+		require.NoError(t, err, body)
+		stale, _ := scope.Stale()
+		assert.Equal(t, want, stale.String(), body)
+	}
+}
+
+func TestAKeyIsChosenEvenWhereTheBlockNamesNoRepeatedResource(t *testing.T) {
+	const declarations = `
+resource "t" "one" {}
+resource "t" "list" { count = 3 }
+resource "t" "between" { x = t.list[2].id }
+locals {
+  one = t.one.id
+  ids = t.list[*].id
+}
+`
+	st := stateOfInstances(t, "t.one", "t.list[0]", "t.list[1]", "t.list[2]", "t.between t.list")
+	for expression, want := range map[string]string{
+		"t.one.id":               "t.one",
+		"local.one":              "t.one",
+		"local.ids[count.index]": "t.list[1]",
+		"t.between.id":           "t.between, t.list[2]",
+	} {
+		files := sources{"main.tf": declarations + "resource \"t\" \"user\" {\ncount = 2\nx = " + expression + "\n}"}
+		scope, err := computeByInstance(t, files, closure.Request{State: st, Targets: selectors("t.user[1]")})
+		require.NoError(t, err, expression)
+		assert.Equal(t, want, scope.Read().String(), expression)
+	}
+}
+
+func TestAddingCountWidensToTheInstanceThatMoves(t *testing.T) {
+	files := sources{"main.tf": `
+resource "t" "pool" { count = 2 }
+module "m" {
+  source = "./m"
+  count  = 2
+}`, "m/main.tf": `resource "t" "pool" { count = 2 }`}
+	for _, c := range []struct {
+		stored       []string
+		target, want string
+	}{
+		{[]string{"t.pool"}, "t.pool[1]", "t.pool"},
+		{[]string{"t.pool[1]", "t.pool"}, "t.pool[1]", "t.pool"},
+		{[]string{"t.pool[0]", "t.pool[1]"}, "t.pool[1]", "t.pool[1]"},
+		{[]string{"module.m[0].t.pool[0]", "module.m[1].t.pool"}, "module.m[1].t.pool[1]", "module.m.t.pool"},
+	} {
+		scope, err := computeByInstance(t, files, closure.Request{State: stateOfInstances(t, c.stored...), Targets: selectors(c.target)})
+		require.NoError(t, err)
+		assert.Equal(t, c.want, scope.Write().String(), c.stored)
+	}
+}

@@ -30,7 +30,7 @@ func (s *Scope) dependentsOfReplaced(p *plan.Plan) []seed {
 		}
 	}
 	var seeds []seed
-	for found := range s.dependentsOf(target.NewSet(replaced...)) {
+	for _, found := range s.dependentsOf(target.NewSet(replaced...)) {
 		node, _ := s.graph.Node(found.block)
 		if !node.CreateBeforeDestroy {
 			continue
@@ -57,7 +57,7 @@ func (s *Scope) leftoversOn(replaced target.Set) []seed {
 		}
 	}
 	var seeds []seed
-	for found := range s.dependentBlocksOf(replaced) {
+	for _, found := range s.dependentBlocksOf(replaced) {
 		if node, _ := s.graph.Node(found.block); !node.CreateBeforeDestroy {
 			continue
 		}

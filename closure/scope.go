@@ -222,7 +222,7 @@ func (s *Scope) findStale() (dependents target.Set, outputs []string) {
 		return target.Set{}, nil
 	}
 	var stale []target.Address
-	for found := range s.dependentsOf(changing) {
+	for _, found := range s.dependentsOf(changing) {
 		switch {
 		case isRootOutput(found.block) && s.members[found.block] == nil:
 			outputs = append(outputs, found.block.Name())

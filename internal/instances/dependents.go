@@ -133,19 +133,26 @@ func (t *tracer) usesReachedService(block target.Block) bool {
 
 func (t *tracer) judgeInstances(i int, c Candidate) {
 	everyOne := c.Certain || t.usesReachedService(c.Block)
-	add := func(address target.Address, reads *eval.Reads) {
-		if everyOne || t.waitsForReached(address, c.Block) {
-			t.found = append(t.found, Dependent{Candidate: i, Address: address})
-		} else if read := t.search.In(reads); read != nil {
+	isCertain := func(address target.Address) bool { return everyOne || t.waitsForReached(address, c.Block) }
+	addIfReading := func(address target.Address, reads *eval.Reads) {
+		if read := t.search.In(reads); read != nil {
 			t.found = append(t.found, Dependent{Candidate: i, Address: address, Unproven: read.UnknownKey != nil})
 		}
 	}
 	s := surveyAt(t.root, c.Address)
 	for _, p := range s.places {
-		add(p.address(), t.usesAt(p).Reads)
+		if address := p.address(); isCertain(address) || t.usesAllOf(p.block, t.isReached) {
+			t.found = append(t.found, Dependent{Candidate: i, Address: address})
+		} else {
+			addIfReading(address, t.usesAt(p).Reads)
+		}
 	}
 	for _, leftover := range t.leftovers(c.Address, s) {
-		add(leftover, eval.Union(surveyAt(t.root, leftover).deciding...))
+		if isCertain(leftover) {
+			t.found = append(t.found, Dependent{Candidate: i, Address: leftover})
+		} else {
+			addIfReading(leftover, eval.Union(surveyAt(t.root, leftover).deciding...))
+		}
 	}
 }
 

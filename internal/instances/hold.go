@@ -54,7 +54,9 @@ func (m *Model) Hold(request Request) []Need {
 	for grew := true; grew; {
 		h.drain()
 		before := len(h.needs)
-		h.holdForTheEngine()
+		if !h.holdsAllReadBy(request.Blocks) {
+			h.holdForTheEngine()
+		}
 		grew = len(h.needs) > before
 	}
 	return slices.DeleteFunc(h.needs[selected:], func(n Need) bool { return !isStored(n.Address.Block()) })
@@ -113,7 +115,7 @@ func (h *holder) drain() {
 		for _, p := range s.places {
 			address := p.address()
 			h.reader = address.String()
-			h.search.In(h.usesAt(p).Reads)
+			h.search.In(h.heldUsesAt(p).Reads)
 			h.holdUnrepeated(address.Parent(), block)
 			for _, awaited := range h.waits.of(block) {
 				h.hold(sameInstance(address, awaited), h.reader+" is read only once this is applied")
@@ -164,6 +166,18 @@ func (h *holder) moduleAfter(module target.Address, e graph.Edge) (target.Addres
 	}
 	there, _ := e.To.Module().Intersect(module)
 	return there, true
+}
+
+// holdsAllReadBy reports whether every resource that the blocks have an edge to is held whole.
+func (h *holder) holdsAllReadBy(blocks []target.Block) bool {
+	for _, block := range blocks {
+		for e := range h.tree.Graph.Dependencies(block) {
+			if e.To.Kind().IsResource() && !h.held[addressOf(e.To)] {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // holdForTheEngine takes in what the slice cannot be planned without, whatever the selected instances read.

@@ -62,7 +62,7 @@ func (l *layer) settle() {
 		l.touch(eval.Read{Address: selector})
 		for _, address := range l.slice.resourcesIn(selector) {
 			for _, p := range surveyAt(l.root, address).places {
-				l.note(l.usesAt(p))
+				l.note(l.heldUsesAt(p))
 			}
 		}
 	}

@@ -33,6 +33,9 @@ type Values struct {
 	root *eval.Scope
 	uses map[place]uses
 	last *Model
+
+	plain    map[*eval.Block]*eval.Reads
+	repeated *eval.Search
 }
 
 // Of returns the values of a tree. It evaluates nothing yet.
@@ -41,7 +44,9 @@ func Of(tree *config.Tree, given values.Given) *Values {
 }
 
 func newValues(tree *config.Tree, source *values.Source) *Values {
-	return &Values{tree: tree, source: source, root: source.Root(), uses: map[place]uses{}}
+	v := &Values{tree: tree, source: source, root: source.Root(), uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}}
+	v.repeated = eval.NewSearch(v.mayBeRepeated)
+	return v
 }
 
 // Graph returns the graph of the configuration.
@@ -73,7 +78,7 @@ func (v *Values) Repeats(block target.Block) bool {
 		return true
 	}
 	for call := v.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
-		if call.Block.Part("count") != nil || call.Block.Part("for_each") != nil {
+		if isRepeated(call.Block) {
 			return true
 		}
 	}

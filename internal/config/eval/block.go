@@ -24,7 +24,7 @@ type Block struct {
 	kind       target.Kind
 	name       string
 	address    target.Address // the root for a kind that has none
-	body       *hclsyntax.Body
+	head       *hclsyntax.Body
 	repetition repetition
 
 	// The rest is filled in on demand.
@@ -65,17 +65,17 @@ func (s *Scope) Block(kind target.Kind, name string) *Block {
 	if b, found := s.blocks[declaration{kind, name}]; found {
 		return b
 	}
-	body := s.module.Body(kind, name)
-	if body == nil {
+	head := s.module.Head(kind, name)
+	if head == nil {
 		return nil
 	}
-	b := &Block{scope: s, kind: kind, name: name, body: body}
+	b := &Block{scope: s, kind: kind, name: name, head: head}
 	if relative, ok := target.NewBlock(target.Address{}, kind, name).Address(); ok {
 		b.address = relative.In(s.address)
 	}
-	if body.Attributes["count"] != nil {
+	if head.Attributes["count"] != nil {
 		b.repetition = byCount
-	} else if body.Attributes["for_each"] != nil {
+	} else if head.Attributes["for_each"] != nil {
 		b.repetition = byForEach
 	}
 	if s.blocks == nil {
@@ -84,6 +84,8 @@ func (s *Scope) Block(kind target.Kind, name string) *Block {
 	s.blocks[declaration{kind, name}] = b
 	return b
 }
+
+func (b *Block) body() *hclsyntax.Body { return b.scope.module.Body(b.kind, b.name) }
 
 // Address selects all instances of the block in its module instance.
 func (b *Block) Address() target.Address { return b.address }
@@ -123,7 +125,7 @@ func (b *Block) Expansion() *Result {
 	}
 	expr := b.deciding()
 	if expr == nil {
-		b.expansion, b.keys = &Result{Value: known(cty.True)}, []target.Key{{}}
+		b.expansion, b.keys = b.scope.always, []target.Key{{}}
 		return b.expansion
 	}
 	b.expansion, b.open = lost(expr.Range()), true // what a cycle finds
@@ -136,11 +138,11 @@ func (b *Block) Expansion() *Result {
 func (b *Block) deciding() hclsyntax.Expression {
 	switch b.repetition {
 	case byCount:
-		return b.body.Attributes["count"].Expr
+		return b.head.Attributes["count"].Expr
 	case byForEach:
-		return b.body.Attributes["for_each"].Expr
+		return b.head.Attributes["for_each"].Expr
 	}
-	for _, nested := range slices.Backward(b.body.Blocks) {
+	for _, nested := range slices.Backward(b.head.Blocks) {
 		if enabled := nested.Body.Attributes["enabled"]; nested.Type == "lifecycle" && enabled != nil {
 			return enabled.Expr
 		}
@@ -235,7 +237,7 @@ func (b *Block) Child(key target.Key) *Scope {
 		return nil
 	}
 	child := &Scope{evaluator: b.scope.evaluator, module: module, address: b.address.WithKey(key), call: b, each: b.iterate(key)}
-	child.setting = b.scope.run(child.each, b.body.Range(), b.setting).Value
+	child.setting = b.scope.run(child.each, b.body().Range(), b.setting).Value
 	child.reads = Union(child.each.reads, b.scope.reads, child.setting.reads)
 	if b.children == nil {
 		b.children = map[target.Key]*Scope{}
@@ -248,11 +250,11 @@ func (b *Block) Child(key target.Key) *Scope {
 func (b *Block) setting(f *frame) *Value {
 	values := []*Value{b.scope.setting}
 	for _, name := range []string{"version", "providers", "depends_on"} {
-		if attribute := b.body.Attributes[name]; attribute != nil {
+		if attribute := b.body().Attributes[name]; attribute != nil {
 			values = append(values, text(name), f.argument(attribute))
 		}
 	}
-	if source := b.body.Attributes["source"]; source != nil {
+	if source := b.body().Attributes["source"]; source != nil {
 		name, _ := toKey(f.evaluate(source.Expr), false)
 		values = append(values, unknown("source "+name.String())) // as a string it would name the module's directory
 	}

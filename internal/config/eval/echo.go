@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -15,24 +16,33 @@ import (
 // that the file is read only after something has built it. The path stays unknown,
 // but while that resource has no change, it is the configured one and not just any.
 
-// echoOf returns what an instance's attributes are once it is applied, or nil if they are not its input.
-func (b *Block) echoOf(key target.Key) func() *Value {
-	input := b.body.Attributes["input"]
-	isTerraformData := b.kind == target.Resource && strings.HasPrefix(b.name, "terraform_data.")
-	if !isTerraformData || input == nil || slices.ContainsFunc(b.body.Blocks, ignoresChanges) {
+// echo is an instance of a terraform_data.
+type echo struct {
+	block      *Block
+	key        target.Key
+	attributes *Value // once they are worked out
+}
+
+// echoOf returns nil for any other block.
+func (b *Block) echoOf(key target.Key) *echo {
+	if b.kind != target.Resource || !strings.HasPrefix(b.name, "terraform_data.") {
 		return nil
 	}
-	var attributes *Value
-	return func() *Value {
-		if attributes != nil {
-			return attributes
-		}
-		attributes = givenUp(input.SrcRange) // what a cycle finds
-		v := b.scope.run(b.iterate(key), input.SrcRange, func(f *frame) *Value { return f.evaluate(input.Expr) }).Value
-		both := []entry{{key: target.StringKey("input"), value: v}, {key: target.StringKey("output"), value: v}}
-		attributes = &Value{constant: cty.DynamicVal, items: collect(false, both)}
-		return attributes
+	return &echo{block: b, key: key}
+}
+
+// applied returns what the instance's attributes are once it is applied, or nil if they are not its input.
+func (e *echo) applied() *Value {
+	b := e.block
+	input := b.body().Attributes["input"]
+	if e.attributes != nil || input == nil || slices.ContainsFunc(b.body().Blocks, ignoresChanges) {
+		return e.attributes
 	}
+	e.attributes = givenUp(input.SrcRange) // what a cycle finds
+	v := b.scope.run(b.iterate(e.key), input.SrcRange, func(f *frame) *Value { return f.evaluate(input.Expr) }).Value
+	both := []entry{{key: target.StringKey("input"), value: v}, {key: target.StringKey("output"), value: v}}
+	e.attributes = &Value{constant: cty.DynamicVal, items: collect(false, both)}
+	return e.attributes
 }
 
 func ignoresChanges(nested *hclsyntax.Block) bool {
@@ -49,7 +59,7 @@ func (f *frame) onceApplied(v *Value) *Value {
 	case f.steps > maxEchoes:
 		return v
 	case v.echo != nil:
-		return v.echo()
+		return cmp.Or(v.echo.applied(), v)
 	case v.operation != "index":
 		return v
 	}

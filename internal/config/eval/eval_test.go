@@ -29,6 +29,8 @@ func (m *testModule) Body(kind target.Kind, name string) *hclsyntax.Body {
 	return m.bodies[declaration{kind, name}]
 }
 
+func (m *testModule) Head(kind target.Kind, name string) *hclsyntax.Body { return m.Body(kind, name) }
+
 func (m *testModule) Outputs() (names []string) {
 	for d := range m.bodies {
 		if d.kind == target.Output {

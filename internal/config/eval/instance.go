@@ -29,6 +29,9 @@ type Argument struct {
 	Value *Value
 }
 
+// Inherited returns what an instance depends on whatever its arguments are: through count, for_each and the calls above it.
+func (b *Block) Inherited(key target.Key) *Reads { return Union(b.iterate(key).reads, b.scope.reads) }
+
 // Instance evaluates the block for one key. In a repeated block the zero key stands for any.
 // An instance that the block lacks has no arguments, and reads what decides that.
 func (b *Block) Instance(key target.Key) Instance {
@@ -38,7 +41,7 @@ func (b *Block) Instance(key target.Key) Instance {
 	if !standsForAny && b.Lacks(key) {
 		return instance
 	}
-	result := b.scope.run(each, b.body.Range(), func(f *frame) *Value {
+	result := b.scope.run(each, b.body().Range(), func(f *frame) *Value {
 		instance.Arguments = f.topLevel(b)
 		values := make([]*Value, len(instance.Arguments))
 		for i, argument := range instance.Arguments {
@@ -47,13 +50,13 @@ func (b *Block) Instance(key target.Key) Instance {
 		return unknown("instance", values...)
 	})
 	if result.Value.trait == volatile { // the evaluator gave up
-		instance.Arguments = []Argument{{Name: "body", At: b.body.Range(), Value: result.Value}}
+		instance.Arguments = []Argument{{Name: "body", At: b.body().Range(), Value: result.Value}}
 	}
 	if b.open {
 		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding().Range(), Value: b.expansion.Value})
 	}
 	if call := b.scope.call; call != nil {
-		instance.Arguments = append(instance.Arguments, Argument{Name: "module call", At: call.body.Range(), Value: b.scope.setting})
+		instance.Arguments = append(instance.Arguments, Argument{Name: "module call", At: call.body().Range(), Value: b.scope.setting})
 	}
 	instance.Reads = Union(instance.Reads, result.Value.reads)
 	instance.Needs, instance.Sees, instance.Files = result.Needs, result.Sees, result.Files
@@ -70,7 +73,7 @@ func (e *evaluator) sortedArguments(body *hclsyntax.Body) []*hclsyntax.Attribute
 }
 
 func (f *frame) topLevel(b *Block) []Argument {
-	body := b.body
+	body := b.body()
 	arguments := make([]Argument, 0, len(body.Attributes)+len(body.Blocks)+1)
 	for _, attribute := range f.sortedArguments(body) {
 		argument := Argument{Name: attribute.Name, At: attribute.SrcRange}

@@ -25,6 +25,9 @@ type Module interface {
 	Dir() string
 	// Body returns a declaration with its overrides merged in, or nil. That of a local value has one argument, "value".
 	Body(kind target.Kind, name string) *hclsyntax.Body
+	// Head is like Body, but may leave out all except count, for_each and the lifecycle's enabled.
+	// A reference to a block needs no more, and so does not have it parsed.
+	Head(kind target.Kind, name string) *hclsyntax.Body
 	// Outputs returns the names of the outputs.
 	Outputs() []string
 	// Child returns the module that a call loads, or nil if it is not installed.
@@ -63,6 +66,7 @@ type evaluator struct {
 	decoded   map[decoding]cty.Value
 	typed     map[*hclsyntax.Body]*constraint
 	arguments map[*hclsyntax.Body][]*hclsyntax.Attribute
+	always    *Result // the expansion of every block that has nothing to decide it
 }
 
 // Scope is one instance of a module. It remembers what it has evaluated.
@@ -89,7 +93,7 @@ type declaration struct {
 func New(root Module, inputs Inputs) *Scope {
 	e := &evaluator{
 		inputs: inputs, contents: map[string]content{}, parsed: map[*Value]hclsyntax.Expression{}, decoded: map[decoding]cty.Value{},
-		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{},
+		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{}, always: &Result{Value: known(cty.True)},
 	}
 	return &Scope{evaluator: e, module: root, setting: unknown("root")}
 }

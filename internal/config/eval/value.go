@@ -15,7 +15,7 @@ type Value struct {
 	operation string
 	operands  []*Value
 	trait     trait
-	echo      func() *Value // of an instance, what its attributes are once it is applied
+	echo      *echo
 
 	reads  *Reads // by every use, even that of one element
 	failed bool   // the engines give an error, which try and can would catch

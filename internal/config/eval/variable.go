@@ -139,7 +139,7 @@ func (s *Scope) given(f *frame, name string, body *hclsyntax.Body) *Value {
 // argumentFor returns what a module call passes for a variable. A block
 // named _ holds the arguments that are named like meta-arguments.
 func (b *Block) argumentFor(name string) *hclsyntax.Attribute {
-	for _, nested := range slices.Backward(b.body.Blocks) {
+	for _, nested := range slices.Backward(b.body().Blocks) {
 		if escaped := nested.Body.Attributes[name]; nested.Type == "_" && escaped != nil {
 			return escaped
 		}
@@ -148,7 +148,7 @@ func (b *Block) argumentFor(name string) *hclsyntax.Attribute {
 	case "source", "version", "count", "for_each", "depends_on", "providers":
 		return nil
 	}
-	return b.body.Attributes[name]
+	return b.body().Attributes[name]
 }
 
 func (f *frame) orDefault(v, fallback *Value, body *hclsyntax.Body) *Value {

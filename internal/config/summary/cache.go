@@ -18,7 +18,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "7"
+const summaryFormat = "8"
 
 // Cached is [Of], through a cache that may be nil.
 func Cached(f *syntax.File, cache Cache) ([]Decl, error) {
@@ -92,6 +92,8 @@ func (c *codec) part(p *Part) {
 		c.text(&r.Then)
 		c.flag(&r.Keyed)
 		c.flag(&r.Unchecked)
+		c.flag(&r.Used)
+		c.flag(&r.Bare)
 		c.position(&r.At)
 	})
 	list(c, &p.Reads, func(r *Read) {

@@ -35,5 +35,5 @@ func TestSummaryFormatFollowsTheSummaries(t *testing.T) {
 			hash.Write(encoded)
 		}
 	}
-	assert.Equal(t, "7 11ce75c03d228456", fmt.Sprintf("%s %.8x", summaryFormat, hash.Sum(nil)), "raise summaryFormat, then record the new hash")
+	assert.Equal(t, "8 83a5360227f010a8", fmt.Sprintf("%s %.8x", summaryFormat, hash.Sum(nil)), "raise summaryFormat, then record the new hash")
 }

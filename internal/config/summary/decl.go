@@ -33,6 +33,11 @@ func (p Position) In(f *syntax.File) diag.Range {
 	return diag.Range{File: f.Name, Line: int(p.line), Column: int(p.column), EndLine: int(p.endLine)}
 }
 
+// Source is like In, for HCL. It has no offsets.
+func (p Position) Source(f *syntax.File) hcl.Range {
+	return hcl.Range{Filename: f.Name, Start: hcl.Pos{Line: int(p.line), Column: int(p.column)}, End: hcl.Pos{Line: int(p.endLine)}}
+}
+
 // Part is an argument or a nested block: the unit that an override file replaces.
 type Part struct {
 	Name   string
@@ -53,7 +58,11 @@ type Ref struct {
 	Then string
 	// Unchecked says that the engines may never evaluate the reference, and so may never miss what it names.
 	Unchecked bool
-	At        Position
+	// Used says that nothing around the reference can leave its value out of the part's.
+	Used bool
+	// Bare says that no key or attribute follows the name.
+	Bare bool
+	At   Position
 
 	// The loader resolves a reference once, however often its module is called.
 	Resolved bool

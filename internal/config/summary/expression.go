@@ -19,11 +19,31 @@ type analyser struct {
 	// comments holds the values of "//" keys. In JSON syntax only a schema could tell whether they are comments.
 	comments  []hclsyntax.Expression
 	unchecked int // the number of constructs around the cursor that the engines may never evaluate
+	choosing  int // the number of those that may use only some of what is in them
 }
 
 func (a *analyser) refer(r Ref) {
 	r.Unchecked = a.unchecked > 0
+	r.Used = a.unchecked == 0 && a.choosing == 0
 	a.part.Refs = append(a.part.Refs, r)
+}
+
+// usesAllArguments lists the functions that most often take the instances of a resource.
+var usesAllArguments = []string{"compact", "concat", "flatten", "format", "join", "jsonencode", "tolist", "toset"}
+
+// mayChoose reports whether an expression may use only some of its operands, or only a part of one.
+func mayChoose(node hclsyntax.Node) bool {
+	switch e := node.(type) {
+	case *hclsyntax.ScopeTraversalExpr, *hclsyntax.TemplateExpr, *hclsyntax.TemplateWrapExpr, *hclsyntax.ParenthesesExpr,
+		*hclsyntax.TupleConsExpr, *hclsyntax.ObjectConsExpr:
+		return false
+	case *hclsyntax.SplatExpr:
+		_, isOfReference := e.Source.(*hclsyntax.ScopeTraversalExpr)
+		return !isOfReference
+	case *hclsyntax.FunctionCallExpr:
+		return !slices.Contains(usesAllArguments, e.Name)
+	}
+	return true
 }
 
 func (a *analyser) isComment(node hclsyntax.Node) bool {
@@ -60,6 +80,9 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	a.Bind(node)
 	if a.isComment(node) {
 		a.unchecked++
+	}
+	if mayChoose(node) {
+		a.choosing++
 	}
 	switch e := node.(type) {
 	case *hclsyntax.LiteralValueExpr:
@@ -112,6 +135,9 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 // Exit implements hclsyntax.Walker.
 func (a *analyser) Exit(node hclsyntax.Node) hcl.Diagnostics {
 	a.Unbind(node)
+	if mayChoose(node) {
+		a.choosing--
+	}
 	if a.isComment(node) {
 		a.unchecked--
 		a.comments = a.comments[:len(a.comments)-1]
@@ -157,7 +183,7 @@ var prefixedKinds = map[string]target.Kind{
 
 func (a *analyser) reference(t hcl.Traversal) {
 	root := t.RootName()
-	r := Ref{Name: syntax.AttributeAt(t, 1), At: positionOf(t.SourceRange())}
+	r := Ref{Name: syntax.AttributeAt(t, 1), Bare: len(t) == 2, At: positionOf(t.SourceRange())}
 	if r.Name == "" || slices.Contains(a.Bound, root) {
 		return
 	}
@@ -182,6 +208,7 @@ func (a *analyser) reference(t hcl.Traversal) {
 		}
 	case "resource", "data", "ephemeral", "action":
 		r.Kind, r.Name = prefixedKinds[root], r.Name+"."+syntax.AttributeAt(t, 2)
+		r.Bare = len(t) == 3
 	default:
 		r.Kind, r.Name = target.Resource, root+"."+r.Name
 	}

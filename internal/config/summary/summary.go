@@ -4,11 +4,14 @@ package summary
 
 import (
 	"cmp"
+	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
@@ -133,6 +136,8 @@ func (d *Decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 	}
 	text, isLiteral := syntax.Literal(expr)
 	switch {
+	case name == "count":
+		a.part.Text = wholeNumber(expr)
 	case !isLiteral || a.part.Text != "":
 	case (name == "source" || name == "version") && owner == "module", name == "alias", name == "sensitive", name == "ephemeral", strings.HasPrefix(name, "lifecycle."), d.Kind == syntax.SettingsKind:
 		a.part.Text = text
@@ -144,6 +149,19 @@ func (d *Decl) addAttribute(owner, name string, expr hclsyntax.Expression) {
 			a.part.Reads = append(a.part.Reads, r)
 		}
 	}
+}
+
+// wholeNumber returns the digits of a literal whole number, and "" for any other expression.
+func wholeNumber(expr hclsyntax.Expression) string {
+	literal, isLiteral := expr.(*hclsyntax.LiteralValueExpr)
+	if !isLiteral || literal.Val.Type() != cty.Number || literal.Val.IsNull() {
+		return ""
+	}
+	number, accuracy := literal.Val.AsBigFloat().Int64()
+	if accuracy != big.Exact {
+		return ""
+	}
+	return strconv.FormatInt(number, 10)
 }
 
 func (a *analyser) address(expr hclsyntax.Expression, withKeys bool) {

@@ -3,8 +3,10 @@ package values
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
@@ -47,15 +49,44 @@ func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
 	return body
 }
 
+// Head answers from the summary where it can.
+func (m module) Head(kind target.Kind, name string) *hclsyntax.Body {
+	declared := m.call.Module.Lookup(kind, name)
+	if declared == nil {
+		return nil
+	}
+	const bits = 20 // a count that the evaluator may refuse needs its place in the file
+	if count, err := strconv.ParseUint(declared.Text("count"), 10, bits); err == nil {
+		return m.headWithCount(count)
+	}
+	if declared.Part("count") == nil && declared.Part("for_each") == nil && declared.Part("lifecycle.enabled") == nil {
+		return emptyBody
+	}
+	return m.Body(kind, name)
+}
+
+var emptyBody = &hclsyntax.Body{}
+
+func (p *parser) headWithCount(count uint64) *hclsyntax.Body {
+	if p.heads[count] == nil {
+		argument := &hclsyntax.Attribute{Name: "count", Expr: &hclsyntax.LiteralValueExpr{Val: cty.NumberUIntVal(count)}}
+		p.heads[count] = &hclsyntax.Body{Attributes: hclsyntax.Attributes{argument.Name: argument}}
+	}
+	return p.heads[count]
+}
+
 // parser parses blocks again, since a tree keeps only their summaries.
 type parser struct {
 	bodies map[*config.Block]*hclsyntax.Body
 	blocks map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
+	heads  map[uint64]*hclsyntax.Body                  // by their count
 	shared *Shared
 }
 
 func newParser() *parser {
-	return &parser{bodies: map[*config.Block]*hclsyntax.Body{}, blocks: map[*syntax.File]map[int32]*hclsyntax.Block{}}
+	return &parser{
+		bodies: map[*config.Block]*hclsyntax.Body{}, blocks: map[*syntax.File]map[int32]*hclsyntax.Block{}, heads: map[uint64]*hclsyntax.Body{},
+	}
 }
 
 func (p *parser) blockAt(origin config.Origin) *hclsyntax.Block {
