@@ -2,9 +2,9 @@ package plan
 
 import (
 	"iter"
-	"regexp"
 	"slices"
 
+	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -32,12 +32,12 @@ type Ignore struct {
 	Path Path
 }
 
-var ignoreParts = regexp.MustCompile(`(?s)^((?:[^:"]|"` + keyCharacters + `")*):(.*\S.*)$`)
+var ignoreParts = lazyregexp.New(`(?s)^((?:[^:"]|"` + keyCharacters + `")*):(.*\S.*)$`)
 
 // ParseIgnore reads PATTERN or PATTERN:PATH, as in *.aws_autoscaling_group.*:desired_capacity.
 // The error matches [diag.InvalidPattern].
 func ParseIgnore(text string) (rule Ignore, err error) {
-	if parts := ignoreParts.FindStringSubmatch(text); parts != nil {
+	if parts := ignoreParts().FindStringSubmatch(text); parts != nil {
 		if rule.Path, err = ParsePath(parts[2]); err != nil {
 			return Ignore{}, err
 		}

@@ -3,11 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 )
 
 // The engines have no error codes. This file is the one place that reads their wording.
@@ -19,7 +19,7 @@ var ErrCycle = errors.New("the engine has found a cycle")
 // no schema, or about a reattached provider that it cannot reach.
 var ErrMissingType = errors.New("the engine has missed a type or a provider")
 
-var missingType = regexp.MustCompile(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
+var missingType = lazyregexp.New(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
 	`|no schema (found|available) for|Reattachment process not found`)
 
 // failure describes a command that has failed without diagnostics of its own.
@@ -50,7 +50,7 @@ func classify(d diag.Diagnostic, text string) diag.Diagnostic {
 		d.Code = diag.UnknownInstances
 	case strings.HasPrefix(d.Summary, "Cycle:"):
 		d.Cause = ErrCycle
-	case missingType.MatchString(text):
+	case missingType().MatchString(text):
 		d.Cause = ErrMissingType
 	}
 	return d
@@ -78,15 +78,15 @@ type Lock struct {
 
 var (
 	// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
-	adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
-	lockID        = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
-	decorations   = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
+	adviceOnLocks = lazyregexp.New(`(?s)\w+ acquires a state lock.*`)
+	lockID        = lazyregexp.New(`(?m)^\s*ID: +(\S+)`)
+	decorations   = lazyregexp.New(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
 )
 
 // LockIn returns the lock that an error with the code diag.StateLocked is about.
 func LockIn(d diag.Diagnostic) Lock {
-	lock := Lock{Description: strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))}
-	if match := lockID.FindStringSubmatch(lock.Description); match != nil {
+	lock := Lock{Description: strings.TrimSpace(adviceOnLocks().ReplaceAllString(d.Detail, ""))}
+	if match := lockID().FindStringSubmatch(lock.Description); match != nil {
 		lock.ID = match[1]
 	}
 	return lock
@@ -99,5 +99,5 @@ func WithoutTargetAdvice(d diag.Diagnostic) diag.Diagnostic {
 }
 
 func plainText(output string) string {
-	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))
+	return strings.TrimSpace(decorations().ReplaceAllString(output, ""))
 }

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -136,7 +136,7 @@ func (l *listener) handle(line []byte) {
 		}
 	case ev.Type == "version", ev.Type == "outputs", ev.Type == "change_summary", ev.Message == "":
 	default:
-		l.progress(withoutID.ReplaceAllString(ev.Message, ""))
+		l.progress(withoutID().ReplaceAllString(ev.Message, ""))
 	}
 }
 
@@ -158,4 +158,4 @@ func (l *listener) diagnostic(ev event) {
 }
 
 // An id is a value, and some are secret.
-var withoutID = regexp.MustCompile(`(?s) \[[a-z_]+=.*\]$`)
+var withoutID = lazyregexp.New(`(?s) \[[a-z_]+=.*\]$`)

@@ -6,11 +6,12 @@ import (
 	"encoding/hex"
 	"maps"
 	"net/url"
-	"regexp"
 	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 )
 
-var loopback = regexp.MustCompile(`^(127\.0\.0\.1|\[?::1\]?)(:|$)`)
+var loopback = lazyregexp.New(`^(127\.0\.0\.1|\[?::1\]?)(:|$)`)
 
 // server reduces a URL or a host to the host and its port, in one spelling.
 func server(address string) string {
@@ -19,15 +20,15 @@ func server(address string) string {
 	}
 	address = strings.ToLower(address[strings.LastIndexByte(address, '@')+1:])
 	address = strings.TrimSuffix(strings.TrimSuffix(address, ":443"), ":80")
-	return loopback.ReplaceAllString(address, "localhost$2")
+	return loopback().ReplaceAllString(address, "localhost$2")
 }
 
-var credentialName = regexp.MustCompile(`(?i)token|secret|passw|credential|auth|^sig|^x-amz-|^x-goog-|expires|(api|access|private|account)[-_]?key`)
+var credentialName = lazyregexp.New(`(?i)token|secret|passw|credential|auth|^sig|^x-amz-|^x-goog-|expires|(api|access|private|account)[-_]?key`)
 
 // distinguishing returns a suffix that tells apart settings whose meaning we do not know.
 // Credentials are renewed, so they do not count. The rest may be secret too, so it is hashed.
 func distinguishing(settings url.Values) string {
-	maps.DeleteFunc(settings, func(name string, _ []string) bool { return credentialName.MatchString(name) })
+	maps.DeleteFunc(settings, func(name string, _ []string) bool { return credentialName().MatchString(name) })
 	if len(settings) == 0 {
 		return ""
 	}
@@ -47,13 +48,13 @@ func (b Backend) postgres() connection {
 	}
 }
 
-var postgresKeyword = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
+var postgresKeyword = lazyregexp.New(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
 
 // postgresKeywords reads a connection string in either of its forms. The driver's parser would bring in the driver.
 func postgresKeywords(text string) map[string]string {
 	keywords := map[string]string{}
 	if !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
-		for _, match := range postgresKeyword.FindAllStringSubmatch(text, -1) {
+		for _, match := range postgresKeyword().FindAllStringSubmatch(text, -1) {
 			keywords[match[1]] = match[2] + match[3]
 		}
 		return keywords
