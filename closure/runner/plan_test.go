@@ -382,7 +382,7 @@ resource "terraform_data" "large" { input = "` + strings.Repeat("x", 300<<10) + 
 	dir := t.TempDir()
 	wrapper, seen := filepath.Join(dir, "terraform"), filepath.Join(dir, "seen")
 	require.NoError(t, os.WriteFile(wrapper, []byte("#!/bin/sh\nprintf %s \"$GOGC\" >\"$SEEN\"\nexec terraform \"$@\"\n"), 0o700))
-	for _, c := range []struct{ name, own, want string }{{"small", "", "300"}, {"small", "50", "50"}, {"large", "", ""}} {
+	for _, c := range []struct{ name, own, want string }{{"small", "", "600"}, {"small", "50", "50"}, {"large", "", ""}} {
 		r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: wrapper, Env: []string{"SEEN=" + seen, "GOGC=" + c.own}})
 		require.NoError(t, err)
 		_, err = r.Plan(t.Context(), runner.Request{Targets: setOf(t, "terraform_data."+c.name)})

@@ -108,16 +108,18 @@ func (s *sandbox) remove() {
 }
 
 // collectorEnv spares the engine most garbage collections on a small slice, where
-// they are a sixth of its time. On a large one, or in a provider, which would
-// inherit the setting, the memory would matter more.
+// they are a fifth of its time. On a large one, or in a provider, which would
+// inherit the setting, the memory would matter more. The soft limit is for a
+// small slice whose count makes thousands of new instances.
 func collectorEnv(setup *workspace.Setup, s slice) []string {
 	const smallSlice = 256 << 10
 	size := len(s.state)
 	for _, text := range s.Files {
 		size += len(text)
 	}
-	if size > smallSlice || len(s.Providers) > 0 || setup.Getenv("GOGC") != "" {
+	isUsersChoice := setup.Getenv("GOGC") != "" || setup.Getenv("GOMEMLIMIT") != ""
+	if size > smallSlice || len(s.Providers) > 0 || isUsersChoice {
 		return nil
 	}
-	return []string{"GOGC=300"}
+	return []string{"GOGC=600", "GOMEMLIMIT=1GiB"}
 }
