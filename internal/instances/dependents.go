@@ -140,8 +140,12 @@ func (t *tracer) judgeInstances(i int, c Candidate) {
 		}
 	}
 	s := surveyAt(t.root, c.Address)
-	for _, p := range s.places {
-		if address := p.address(); isCertain(address) || t.usesAllOf(p.block, t.isReached) {
+	usesAll := false
+	for k, p := range s.places {
+		if k == 0 || p.block != s.places[k-1].block {
+			usesAll = t.usesAllOf(p.block, t.isReached)
+		}
+		if address := p.address(); usesAll || isCertain(address) {
 			t.found = append(t.found, Dependent{Candidate: i, Address: address})
 		} else {
 			addIfReading(address, t.usesAt(p).Reads)
