@@ -41,6 +41,22 @@ type applied struct {
 	state      *state.State
 }
 
+func (a applied) writes(address target.Address) bool {
+	return slices.ContainsFunc(a.operations, func(op operation) bool { return op.address == address })
+}
+
+func (a applied) records(address target.Address, dependency target.Block) bool {
+	return slices.Contains(currentObject(a.state, address).Dependencies(), dependency)
+}
+
+// drops reports whether the apply has left a dependency out of a record in the way that TestOpenTofuDropsADependency shows.
+func (a applied) drops(address target.Address, dependency target.Block) bool {
+	changesElsewhere := slices.ContainsFunc(a.operations, func(op operation) bool {
+		return op.address.Block() == dependency && inOtherModuleInstances(op.address, address)
+	})
+	return a.writes(address) && changesElsewhere && !a.records(address, dependency)
+}
+
 type operation struct {
 	address target.Address
 	action  plan.Action
@@ -286,6 +302,7 @@ func (h history) keepsRecords() error {
 
 // isOnlyNamed reports whether a record names the block of an object that the user does without:
 // another instance, or what only a module with keys leads to. That object gets its record from its own users.
+// Seeds 2300289, 2500442 and 2600850 need it.
 func (h history) isOnlyNamed(user, used target.Address) bool {
 	if inOtherModuleInstances(user, used) { // with whole blocks too, since a target's key narrows its module
 		return true
@@ -318,42 +335,25 @@ func (h history) sameState(compareValues bool) error {
 }
 
 // droppedByTheFullApply reports whether the second step, which is the engine's alone, has lost
-// an object's record in the way that TestOpenTofuDropsAnInheritedRecord shows.
+// an object's record in the way that TestOpenTofuDropsAnInheritedRecord shows. Seed 2000157 needs it.
 func (h history) droppedByTheFullApply(object state.Object) bool {
 	address := object.ID().Address
 	declaredBy, implied := h.graph.CreateBeforeDestroy(address.Block())
 	isLost := implied && declaredBy != address.Block() && !object.CreateBeforeDestroy()
-	isWritten := slices.ContainsFunc(h.rest.operations, func(op operation) bool { return op.address == address })
-	return h.openTofu && isLost && isWritten
+	return h.openTofu && isLost && h.rest.writes(address)
 }
 
-// keepsDeclared reports whether two steps have recorded a dependency that the block itself declares. That is right
-// whatever one step records: OpenTofu can drop it where another module instance changes in the same apply.
-func (h history) keepsDeclared(object state.Object, dependency target.Block) bool {
+// dependencyDroppedByAFullApply reports whether one of the two applies that are the engine's
+// alone has lost a dependency that the two steps had recorded. Seeds 2600197, 2601493 and 2601813 need it.
+func (h history) dependencyDroppedByAFullApply(object state.Object, dependency target.Block) bool {
 	address := object.ID().Address
-	for e := range h.graph.Dependencies(address.Block()) {
-		if h.openTofu && e.To == dependency {
-			return slices.Contains(currentObject(h.rest.state, address).Dependencies(), dependency)
-		}
-	}
-	return false
-}
-
-// dependencyDroppedByTheFullApply reports whether a dependency has outlived the scoped apply, and the
-// second step, which is the engine's alone, can lose it in the way that TestOpenTofuDropsADependency shows.
-func (h history) dependencyDroppedByTheFullApply(object state.Object, dependency target.Block) bool {
-	address := object.ID().Address
-	isWritten := slices.ContainsFunc(h.rest.operations, func(op operation) bool { return op.address == address })
-	changesElsewhere := slices.ContainsFunc(h.rest.operations, func(op operation) bool {
-		return op.address.Block() == dependency && inOtherModuleInstances(op.address, address)
-	})
-	wasRecorded := slices.Contains(currentObject(h.scoped.state, address).Dependencies(), dependency)
-	isRecorded := slices.Contains(currentObject(h.rest.state, address).Dependencies(), dependency)
-	return h.openTofu && isWritten && changesElsewhere && wasRecorded && !isRecorded
+	byOneStep := h.alone.drops(address, dependency) && h.rest.records(address, dependency)
+	bySecondStep := h.rest.drops(address, dependency) && h.scoped.records(address, dependency)
+	return h.openTofu && (byOneStep || bySecondStep)
 }
 
 // onlyThroughTheGone reports whether a recorded dependency is none that the configuration has, but that of a resource
-// which has left the state. OpenTofu copies those in the apply that forgets the resource.
+// which has left the state. OpenTofu copies those in the apply that forgets the resource. Seed 2300327 needs it.
 func (h history) onlyThroughTheGone(object state.Object, dependency target.Block, existing map[target.Block]bool) bool {
 	if _, isDeclared := h.graph.ShortestPath(object.ID().Address.Block(), dependency); isDeclared || !h.openTofu {
 		return false
@@ -375,7 +375,7 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
 		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool {
-			return !existing[b] || h.keepsDeclared(object, b) || h.dependencyDroppedByTheFullApply(object, b) || h.onlyThroughTheGone(object, b, existing)
+			return !existing[b] || h.dependencyDroppedByAFullApply(object, b) || h.onlyThroughTheGone(object, b, existing)
 		})
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
