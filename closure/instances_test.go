@@ -274,6 +274,10 @@ resource "t" "map" { for_each = toset(["a", "b"]) }
 		`x = t.list[1].id`:                   "t.user",
 		`x = t.other.id`:                     "",
 		`x = t.list[0].id`:                   "",
+		`x = t.map[*].b.id`:                  "t.user",
+		`x = t.map[*].a.id`:                  "",
+		`x = t.map[*]["a"].id`:               "",
+		`x = t.map.*.a.id`:                   "",
 		`x = t.map.a.id`:                     "",
 		`x = element(t.list[*].id, 0)`:       "",
 		`x = (t.list[*].id)[0]`:              "",
@@ -338,5 +342,49 @@ module "m" {
 		scope, err := computeByInstance(t, files, closure.Request{State: stateOfInstances(t, c.stored...), Targets: selectors(c.target)})
 		require.NoError(t, err)
 		assert.Equal(t, c.want, scope.Write().String(), c.stored)
+	}
+}
+
+func TestASplatProvesADependentWhateverTheCount(t *testing.T) {
+	files := sources{"main.tf": `
+data "t" "zones" {}
+resource "t" "list" { count = length(data.t.zones.ids) }
+resource "t" "user" { x = t.list[*].id }`}
+	st := stateOfInstances(t, "t.list[0]", "t.list[1]", "t.user t.list")
+	scope, err := computeByInstance(t, files, closure.Request{State: st, Targets: selectors("t.list[1]"), Options: closure.Options{Destroy: true, NoWiden: true}})
+	require.NoError(t, err)
+	assert.Equal(t, closure.Dependent, scope.Why(target.MustParse("t.user")).Cause)
+}
+
+func TestAProviderGetsItsInstanceOfAResourceThatADestroySpares(t *testing.T) {
+	files := sources{"main.tf": `
+provider "t" {
+  alias = "inner"
+  host  = t.list[1].id
+}
+resource "t" "list" { count = 2 }
+resource "t" "keep" { x = t.list[*].id }
+resource "t" "user" {
+  provider = t.inner
+  x        = t.list
+}`}
+	st := stateOfInstances(t, "t.list[0]", "t.list[1]", "t.keep t.list", "t.user t.list")
+	scope, err := computeByInstance(t, files, closure.Request{State: st, Excludes: selectors("t.list[0]", "t.keep"), Options: closure.Options{Destroy: true}})
+	require.NoError(t, err)
+	assert.Equal(t, "t.user", scope.Write().String())
+	assert.Equal(t, "t.list[1]", scope.Read().String())
+}
+
+func TestAnEmptyDependsOnInAnOverrideKeepsTheInstancesAwaited(t *testing.T) {
+	base := sources{"main.tf": `
+resource "t" "list" { count = 2 }
+resource "t" "user" { depends_on = [t.list] }`}
+	for name, text := range map[string]string{
+		"override.tf":      `resource "t" "user" { depends_on = [] }`,
+		"override.tf.json": `{"resource": {"t": {"user": {"depends_on": []}}}}`,
+	} {
+		scope, err := computeByInstance(t, base.with(name, text), closure.Request{Targets: selectors("t.user")})
+		require.NoError(t, err, name)
+		assert.Equal(t, "t.list", scope.Read().String(), name)
 	}
 }

@@ -172,12 +172,17 @@ func (h *holder) moduleAfter(module target.Address, e graph.Edge) (target.Addres
 func (h *holder) holdsAllReadBy(blocks []target.Block) bool {
 	for _, block := range blocks {
 		for e := range h.tree.Graph.Dependencies(block) {
-			if e.To.Kind().IsResource() && !h.held[addressOf(e.To)] {
+			if e.To.Kind().IsResource() && !h.holdsWhole(addressOf(e.To)) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// holdsWhole asks about barred too, since held also notes what was asked for in vain.
+func (h *holder) holdsWhole(resource target.Address) bool {
+	return h.held[resource] && !h.barred.Overlaps(resource)
 }
 
 // holdForTheEngine takes in what the slice cannot be planned without, whatever the selected instances read.

@@ -76,11 +76,18 @@ func (v *Values) usesAllOf(b *eval.Block, matches func(target.Address) bool) boo
 			return false
 		}
 		address, declared := v.resourceNamed(b.Scope(), ref)
-		return declared != nil && (ref.Bare || !isRepeated(declared)) && matches(address)
+		return declared != nil && takesEveryInstance(ref, declared) && matches(address)
 	}
 	return slices.ContainsFunc(v.tree.Declared(b.Address().Block()).Parts, func(part summary.Part) bool {
 		return part.Name != "for_each" && slices.ContainsFunc(part.Refs, isMatch)
 	})
+}
+
+func takesEveryInstance(ref summary.Ref, declared *config.Block) bool {
+	if ref.Splat && declared.Part("for_each") != nil { // a splat wraps a map in a list, so a key may follow it
+		return false
+	}
+	return ref.Bare || !isRepeated(declared)
 }
 
 // resourceNamed returns the resource or data source that a reference names, or else no declaration.

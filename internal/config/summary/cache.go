@@ -18,7 +18,7 @@ type Cache interface {
 
 // summaryFormat must change whenever the same file would get another summary.
 // TestSummaryFormatFollowsTheSummaries holds that.
-const summaryFormat = "8"
+const summaryFormat = "9"
 
 // Cached is [Of], through a cache that may be nil.
 func Cached(f *syntax.File, cache Cache) ([]Decl, error) {
@@ -94,6 +94,7 @@ func (c *codec) part(p *Part) {
 		c.flag(&r.Unchecked)
 		c.flag(&r.Used)
 		c.flag(&r.Bare)
+		c.flag(&r.Splat)
 		c.position(&r.At)
 	})
 	list(c, &p.Reads, func(r *Read) {

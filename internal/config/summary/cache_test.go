@@ -35,5 +35,5 @@ func TestSummaryFormatFollowsTheSummaries(t *testing.T) {
 			hash.Write(encoded)
 		}
 	}
-	assert.Equal(t, "8 83a5360227f010a8", fmt.Sprintf("%s %.8x", summaryFormat, hash.Sum(nil)), "raise summaryFormat, then record the new hash")
+	assert.Equal(t, "9 b9b7e0e5bc88b248", fmt.Sprintf("%s %.8x", summaryFormat, hash.Sum(nil)), "raise summaryFormat, then record the new hash")
 }

@@ -62,7 +62,9 @@ type Ref struct {
 	Used bool
 	// Bare says that no key or attribute follows the name.
 	Bare bool
-	At   Position
+	// Splat says that the reference is the source of a splat.
+	Splat bool
+	At    Position
 
 	// The loader resolves a reference once, however often its module is called.
 	Resolved bool

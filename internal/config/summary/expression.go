@@ -16,6 +16,7 @@ type analyser struct {
 	syntax.Scope
 	part    *Part
 	claimed hclsyntax.Node // a path.* expression that is already counted as a read
+	splatOf hclsyntax.Node // the source of the last splat
 	// comments holds the values of "//" keys. In JSON syntax only a schema could tell whether they are comments.
 	comments  []hclsyntax.Expression
 	unchecked int // the number of constructs around the cursor that the engines may never evaluate
@@ -90,7 +91,7 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	case *hclsyntax.ScopeTraversalExpr:
 		a.note("variable")
 		a.traversal(e.Traversal)
-		a.reference(e.Traversal)
+		a.reference(e.Traversal, node == a.splatOf)
 		a.mention(e)
 	case *hclsyntax.RelativeTraversalExpr:
 		a.note("relative")
@@ -124,6 +125,7 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		a.note("index")
 	case *hclsyntax.SplatExpr:
 		a.note("splat")
+		a.splatOf = e.Source
 	case *hclsyntax.TemplateJoinExpr:
 		a.note("join")
 	case *hclsyntax.AnonSymbolExpr:
@@ -181,9 +183,9 @@ var prefixedKinds = map[string]target.Kind{
 	"resource": target.Resource, "data": target.Data, "ephemeral": target.Ephemeral, "action": target.Action,
 }
 
-func (a *analyser) reference(t hcl.Traversal) {
+func (a *analyser) reference(t hcl.Traversal, isSplat bool) {
 	root := t.RootName()
-	r := Ref{Name: syntax.AttributeAt(t, 1), Bare: len(t) == 2, At: positionOf(t.SourceRange())}
+	r := Ref{Name: syntax.AttributeAt(t, 1), Bare: len(t) == 2, Splat: isSplat, At: positionOf(t.SourceRange())}
 	if r.Name == "" || slices.Contains(a.Bound, root) {
 		return
 	}

@@ -158,7 +158,11 @@ func jsonVariable(body *hclsyntax.Body, file *syntax.File) *hclsyntax.Body {
 func overridden(base, override *hclsyntax.Body) *hclsyntax.Body {
 	merged := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}, SrcRange: base.SrcRange}
 	maps.Copy(merged.Attributes, base.Attributes)
-	maps.Copy(merged.Attributes, override.Attributes)
+	for name, attribute := range override.Attributes {
+		if !isEmptyDependsOn(attribute) { // which the engines ignore
+			merged.Attributes[name] = attribute
+		}
+	}
 	for _, nested := range base.Blocks {
 		name := generatedType(nested)
 		addsUp := name == "lifecycle" || name == "validation" || name == "_"
@@ -169,6 +173,11 @@ func overridden(base, override *hclsyntax.Body) *hclsyntax.Body {
 	}
 	merged.Blocks = append(merged.Blocks, override.Blocks...)
 	return merged
+}
+
+func isEmptyDependsOn(attribute *hclsyntax.Attribute) bool {
+	list, isList := attribute.Expr.(*hclsyntax.TupleConsExpr)
+	return attribute.Name == "depends_on" && isList && len(list.Exprs) == 0
 }
 
 func generatedType(block *hclsyntax.Block) string {
