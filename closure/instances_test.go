@@ -239,6 +239,23 @@ func TestValuesOfAnotherConfigurationAreRefused(t *testing.T) {
 	require.ErrorIs(t, err, diag.Usage)
 }
 
+func TestAChangedBlockThatTheComparisonDidNotFindIsRefused(t *testing.T) {
+	files := sources{"main.tf": `resource "t" "db" { count = 2 }`}
+	difference, err := tfconfig.Compare(files.fs(), files.fs(), ".", nil)
+	require.NoError(t, err)
+	request := closure.Request{
+		Config: difference.After.Graph(), Values: difference.Values(tfconfig.Inputs{}), State: stateOfInstances(t, "t.db[0]", "t.db[1]"),
+		Changed: &closure.Changes{Blocks: []target.Block{target.MustParse("t.db").Block()}},
+	}
+	_, err = closure.Compute(t.Context(), request)
+	require.ErrorIs(t, err, diag.Usage)
+
+	request.Values = difference.After.Values(tfconfig.Inputs{})
+	scope, err := closure.Compute(t.Context(), request)
+	require.NoError(t, err)
+	assert.Equal(t, "t.db", scope.Write().String())
+}
+
 func ExampleCompute_instances() {
 	config, _ := tfconfig.Load(fstest.MapFS{"main.tf": {Data: []byte(`
 variable "tenants" { type = set(string) }

@@ -88,6 +88,24 @@ func (r Request) validate() error {
 			return diag.Errorf(diag.Usage, "Options.Replace takes a managed resource instance, and %s is not one", address)
 		}
 	}
+	return r.checkCompared()
+}
+
+// checkCompared refuses a changed block that compared values know nothing of, as it would select nothing.
+func (r Request) checkCompared() error {
+	if r.Changed == nil || r.values() == nil || r.values().Edits() == nil {
+		return nil
+	}
+	compared := map[target.Block]bool{}
+	for _, block := range r.values().Edits().Compared {
+		compared[block] = true
+	}
+	for _, block := range r.Changed.Blocks {
+		if !compared[block] {
+			return diag.Errorf(diag.Usage, "Request.Changed has %s, in which the comparison behind Request.Values found no change", block).
+				WithFix("put it in Request.Blocks").WithFix("take the values from Config.Values, which compares none")
+		}
+	}
 	return nil
 }
 

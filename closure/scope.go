@@ -90,7 +90,7 @@ func (s *Scope) Write() target.Set { return s.write }
 // Read returns the other resources and data sources that the run plans, and must not change.
 func (s *Scope) Read() target.Set { return s.read }
 
-// Values returns the request's values, which are nil in a closure of whole blocks.
+// Values returns [Request.Values]. It is nil in a closure of whole blocks, and set in one of instances.
 func (s *Scope) Values() *tfconfig.Values { return s.request.Values }
 
 // Excluded returns the excluded instances of resources and modules whose other instances may be in Write.

@@ -4,6 +4,7 @@
 //
 //	if errors.Is(err, diag.TargetNotFound) { … }
 //
+// The manual's page docs/diagnostics.md says what each code means.
 // Summaries, details and fixes are for people, and their wording may change.
 // None of ours quotes a value from a plan or a state. An engine's may, without its secrets.
 package diag

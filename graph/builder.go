@@ -56,6 +56,7 @@ func (b *Builder) Grow(nodes, edges int) {
 }
 
 // LocateArguments sets what answers [Graph.Argument]. It must be safe for concurrent use.
+// Only a loader of configurations, such as package tfconfig, needs it.
 func (b *Builder) LocateArguments(locate func(block target.Block, name string) diag.Range) {
 	b.g.arguments = locate
 }
@@ -82,7 +83,7 @@ func (b *Builder) Connect(e Edge) {
 }
 
 // Link is [Builder.Connect] without the look-ups. It ignores a handle that is not this builder's.
-// It exists only for speed.
+// It exists only for speed, and cannot set [Edge.Watches].
 func (b *Builder) Link(from, to Handle, kind EdgeKind, at diag.Range, argument string) {
 	if from != to && min(from.plusOne, to.plusOne) > 0 && int(max(from.plusOne, to.plusOne)) <= len(b.g.nodes) {
 		b.g.links = append(b.g.links, link{

@@ -243,7 +243,7 @@ func (g *Graph) edge(index id) Edge {
 func (g *Graph) orders(l link) bool { return l.kind != g.trigger && !g.isAssumedLoop(l) }
 
 // Argument returns where a block sets a top-level argument or has a nested block of that name.
-// It is zero if it does not, or the graph is not that of a whole configuration.
+// It is zero if it does not, if the block is in JSON syntax, or if the graph is not that of a whole configuration.
 func (g *Graph) Argument(block target.Block, name string) diag.Range {
 	if g == nil || g.arguments == nil || name == "" {
 		return diag.Range{}

@@ -3,7 +3,7 @@ package graph
 import "slices"
 
 // Partial reports whether the graph has an opaque node. It then shows all that
-// may depend on a block, but not every block, so a closure of it may lack some, and a runner refuses to plan from it.
+// may depend on a block, but not every block, so a closure of it may lack some, and cannot be sliced.
 func (g *Graph) Partial() bool { return g.Len() > 0 && g.loops != nil }
 
 // markLoops finds the loops of a partial graph.

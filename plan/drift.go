@@ -25,7 +25,8 @@ type DriftedAttribute struct {
 	Relevant bool `json:"relevant"`
 }
 
-// Ignore leaves expected drift out. The zero Ignore leaves nothing out.
+// Ignore selects objects or attributes: drift that is expected, changes that a no-op
+// check excuses, or values to withhold. The zero Ignore selects nothing.
 type Ignore struct {
 	Address Pattern
 	// Path selects attributes. The zero Path selects the whole object, its deletion included.

@@ -50,7 +50,7 @@ func TestADoubtSurvivesRedaction(t *testing.T) {
 	require.NoError(t, err)
 	for _, derived := range []*plan.Plan{p, redacted, p.WithoutValues(), p.Withhold(plan.Ignore{})} {
 		assert.False(t, derived.IsNoOp())
-		assert.True(t, derived.AssumeSound().IsNoOp())
+		assert.True(t, derived.AssumeNotErrored().IsNoOp())
 	}
 }
 

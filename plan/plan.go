@@ -80,12 +80,13 @@ func (p *Plan) Timestamp() string { return p.timestamp }
 // Errored reports whether planning failed, which leaves the changes incomplete.
 func (p *Plan) Errored() bool { return p.errored }
 
-// MayBeErrored reports whether planning has failed, or nothing shows that it has not; see [From].
+// MayBeErrored is true for an errored plan, and for one from [From] that does not show whether it is.
+// Only [Plan.IsNoOp] and the no-op checks heed it. Policies and parity go by [Plan.Errored].
 func (p *Plan) MayBeErrored() bool { return p.errored || p.mayBeErrored }
 
-// AssumeSound returns the same plan, for a caller who knows that the engine's plan command has succeeded.
+// AssumeNotErrored returns the same plan, for a caller who knows that the engine's plan command has succeeded.
 // A plan that says that it is errored stays so.
-func (p *Plan) AssumeSound() *Plan {
+func (p *Plan) AssumeNotErrored() *Plan {
 	vouched := *p
 	vouched.mayBeErrored = false
 	return &vouched

@@ -13,10 +13,9 @@ import (
 
 // From converts a plan that terraform-json has decoded.
 //
-// That package drops errored and applyable. Unless the plan says that it is complete, which only
-// Terraform's do, the result [Plan.MayBeErrored], and is no no-op until [Plan.AssumeSound] is called.
-// That package also rounds large numbers unless UseJSONNumber was set. A gate
-// should use [Read] on the engine's own output.
+// That package drops errored and applyable. So unless the plan says that it is complete, which only
+// Terraform's do, [Plan.MayBeErrored] is true until [Plan.AssumeNotErrored] is called. That package also
+// rounds large numbers unless UseJSONNumber was set. A gate should use [Read] on the engine's own output.
 func From(decoded *tfjson.Plan) (p *Plan, err error) {
 	if decoded == nil {
 		return Parse(nil)

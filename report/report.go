@@ -10,6 +10,8 @@
 //
 // No form holds a value that the plan marks as sensitive, or a copy of one.
 // For secrets that nothing marks, there are [Report.Hide] and [Report.NoValues].
+// [Report.Command] and [Report.Diagnostics] are the caller's text, and are not searched
+// for marked values. A runner has already taken those out of its diagnostics.
 //
 // The JSON and the line "Plan: 1 to add, 0 to change, 0 to destroy." are stable.
 // All other wording and layout may change.

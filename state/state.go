@@ -253,6 +253,7 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 
 // Detach returns a state in which the chosen instances have no recorded dependencies.
 // A targeted destroy that starts from it does not follow the state's edges to them.
+// It is for a slice that is planned: never store the result as the real state.
 func (s *State) Detach(chosen func(instance target.Address) bool) *State {
 	if s == nil || chosen == nil {
 		return s

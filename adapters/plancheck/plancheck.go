@@ -4,6 +4,10 @@
 // Put them in a step's ConfigPlanChecks. Unlike the built-in checks, a failure says which attributes
 // change and why, and shows no value that is sensitive. This is a module of its own, so that
 // tfclosure's other users do without the plugin SDK.
+//
+// A file that also imports terraform-plugin-testing's plancheck needs another name for this one:
+//
+//	import checks "github.com/tfclosure/tfclosure/adapters/plancheck"
 package plancheck
 
 import (
@@ -35,7 +39,7 @@ func (f Func) CheckPlan(_ context.Context, request plancheck.CheckPlanRequest, r
 		response.Error = err
 		return
 	}
-	response.Error = f(p.AssumeSound()) // a step whose plan fails ends before its checks
+	response.Error = f(p.AssumeNotErrored()) // a step whose plan fails ends before its checks
 }
 
 // NoOp passes a plan that does nothing but what the options allow.

@@ -21,7 +21,8 @@ type Options struct {
 	// Engine is terraform, tofu or a path.
 	Engine string
 	// Env is added to the process's environment.
-	Env  []string
+	Env []string
+	// Vars are read several times, so a file among them cannot be a pipe or "-".
 	Vars []runner.Var
 	// Targets are the scoped plans to make, one for each. Empty means each resource and module call of the root module.
 	Targets target.Set

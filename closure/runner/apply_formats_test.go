@@ -64,10 +64,9 @@ func TestSampleOfABundle(t *testing.T) {
 	rig := applySampleRig(t)
 	bundle, err := runner.ReadBundle(bytes.NewReader(applySample(t, "sample.bundle")))
 	require.NoError(t, err)
-	described := bundle.Describe()
-	assert.Equal(t, "terraform_data.a", described.Spec.Targets.String())
-	assert.Equal(t, 1, described.Gate.Approvals)
-	assert.Equal(t, described.Spec.Changes.Changes, described.Plan.Summary().Changes)
+	assert.Equal(t, "terraform_data.a", bundle.Spec().Targets.String())
+	assert.Equal(t, 1, bundle.Gate().Approvals)
+	assert.Equal(t, bundle.Spec().Changes.Changes, bundle.Plan().Summary().Changes)
 
 	r, err := runner.New(t.Context(), runner.Options{Dir: rig.Dir, Engine: "terraform", Ledger: rig.ledger})
 	require.NoError(t, err)

@@ -45,10 +45,10 @@ func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
 	return &Bundle{stored: stored, saved: saved, plan: p}, nil
 }
 
-// Decrypt returns a bundle whose description is complete. One that is not encrypted is returned as it is.
+// Decrypt returns a bundle whose plan and gate can be read. One that is not encrypted is returned as it is.
 // For one that is, the runner needs its root module, OpenTofu, and the variables that the encryption block reads.
 func (r *Runner) Decrypt(ctx context.Context, b *Bundle) (*Bundle, error) {
-	if b == nil || b.saved == nil {
+	if b.isZero() {
 		return nil, diag.Errorf(diag.InvalidSpec, "there is no bundle")
 	}
 	if !b.saved.IsLocked() {
@@ -96,19 +96,37 @@ func ReadBundle(r io.Reader) (*Bundle, error) {
 }
 
 // WriteTo writes the bundle, with its secrets. It has a checksum, and no signature.
+// One that was encrypted is written encrypted, also after [Runner.Decrypt].
 func (b *Bundle) WriteTo(w io.Writer) (int64, error) {
 	n, err := w.Write(journal.Bundle(b.stored))
 	return int64(n), err
 }
 
-// Describe returns the bundle's Plan, Spec and Gate. The caller must not change them.
-// An encrypted bundle has only its Spec until [Runner.Decrypt] has opened it.
-func (b *Bundle) Describe() *Result {
-	if b == nil || b.saved == nil {
-		return &Result{}
+// Plan returns the bundle's plan. It is nil for an encrypted bundle that [Runner.Decrypt] has not opened.
+func (b *Bundle) Plan() *plan.Plan {
+	if b.isZero() {
+		return nil
 	}
-	return &Result{Plan: b.plan, Spec: b.saved.Spec, Gate: gateOf(b.saved.Gate)}
+	return b.plan
 }
+
+// Spec returns the spec of the bundle's plan. The caller must not change it.
+func (b *Bundle) Spec() *closure.Spec {
+	if b.isZero() {
+		return nil
+	}
+	return b.saved.Spec
+}
+
+// Gate returns the gate that is stored with the plan. It is zero for as long as [Bundle.Plan] is nil.
+func (b *Bundle) Gate() Gate {
+	if b.isZero() {
+		return Gate{}
+	}
+	return gateOf(b.saved.Gate)
+}
+
+func (b *Bundle) isZero() bool { return b == nil || b.saved == nil }
 
 // String names the bundle without its content, so that logging one gives no secret away.
 func (b *Bundle) String() string { return fmt.Sprintf("bundle of %d bytes", len(b.stored)) }
@@ -131,7 +149,7 @@ func (r *Runner) ApplyBundle(ctx context.Context, b *Bundle, options ApplyOption
 		return run.adopt(ctx, *b.saved)
 	})
 	if err != nil {
-		return b.Describe(), err
+		return &Result{Plan: b.Plan(), Spec: b.Spec(), Gate: b.Gate()}, err
 	}
 	return r.ApplySpec(ctx, spec, options)
 }

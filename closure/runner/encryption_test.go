@@ -115,7 +115,7 @@ func (rig *encryptedRig) save(request runner.Request) *runner.Result {
 	require.NoError(rig.t, err)
 	described, err := runner.ReadBundle(bytes.NewReader(journal.Bundle(stored)))
 	require.NoError(rig.t, err)
-	require.Nil(rig.t, described.Describe().Plan, "the stored plan can be read without a key")
+	require.Nil(rig.t, described.Plan(), "the stored plan can be read without a key")
 	rig.holdsNothing("the stored plan", stored)
 	return planned
 }
@@ -283,8 +283,7 @@ func TestSamplesOfTheEncryptedFormats(t *testing.T) {
 	require.NoError(t, err)
 	bundle, err = rig.runner().Decrypt(t.Context(), bundle)
 	require.NoError(t, err)
-	described := bundle.Describe()
-	assert.Equal(t, described.Spec.Changes.Changes, described.Plan.Summary().Changes)
+	assert.Equal(t, bundle.Spec().Changes.Changes, bundle.Plan().Summary().Changes)
 
 	require.NoError(t, os.CopyFS(rig.Path(".tfclosure/applies/sample"), os.DirFS("testdata/encrypted/journal")))
 	assert.Empty(t, rig.recover(runner.RecoverOptions{}).Remaining)

@@ -173,6 +173,24 @@ output "off" { value = try(terraform_data.off[0].id, %[1]d) }`
 	assert.Equal(t, map[string]string{"off": "update"}, scenario.Observe(result.Plan).Outputs)
 }
 
+func TestChangedBlocksFromTheCaller(t *testing.T) {
+	const config = `
+resource "terraform_data" "a" { input = %d }
+resource "terraform_data" "b" { input = terraform_data.a.output }
+resource "terraform_data" "unrelated" {}`
+	w := enginetest.New(t, "tofu", enginetest.Files{"main.tf": fmt.Sprintf(config, 1)})
+	w.Run("apply", "-auto-approve")
+	nothing, err := planWith(t, w, runner.Options{}, runner.Request{Changed: &closure.Changes{}})
+	require.NoError(t, err)
+	assert.Zero(t, nothing.Scope.Write().Len())
+
+	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2)})
+	edited := &closure.Changes{Blocks: []target.Block{target.MustParse("terraform_data.a").Block()}}
+	result, err := planWith(t, w, runner.Options{}, runner.Request{Changed: edited, Instances: true})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"terraform_data.a": "update", "terraform_data.b": "update"}, scenario.Observe(result.Plan).Changes)
+}
+
 func TestKeysComeFromVariablesInTheEnginesOrderOfPrecedence(t *testing.T) {
 	w := enginetest.New(t, "tofu", enginetest.Files{
 		"main.tf": `

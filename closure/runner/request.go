@@ -24,15 +24,17 @@ type Request struct {
 	Excludes target.Set `json:"excludes,omitzero"`
 	// TargetPatterns and ExcludePatterns add what they match in the configuration and
 	// the state, and a note says what that was. See plan.Pattern for their syntax.
+	// One that is also an address, with a * in a key, is taken literally if that key exists
+	// or starts with "*.", or if nothing matches.
 	TargetPatterns  []string `json:"target_patterns,omitempty"`
 	ExcludePatterns []string `json:"exclude_patterns,omitempty"`
 	// Files selects what these files declare. They are relative to the root module.
 	Files []string `json:"files,omitempty"`
 	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
 	ChangedSince string `json:"changed_since,omitempty"`
-	// Changed takes the place of ChangedSince for a caller that knows the blocks; see stack.AffectedRoot.Changed.
-	// Nil means that it is not used. An empty list means that no block has changed.
-	Changed []target.Block `json:"changed,omitzero"`
+	// Changed takes the place of ChangedSince for a caller that knows the blocks, as
+	// tfconfig.Compare and stack.AffectedRoot.Changed do. No values are compared then.
+	Changed *closure.Changes `json:"changed,omitempty"`
 
 	closure.Options
 	// Instances narrows the closure from whole blocks to the instances that it
@@ -48,7 +50,8 @@ type Request struct {
 
 	// Save stores the plan in the ledger, for [Runner.ApplySpec].
 	Save bool `json:"save,omitempty"`
-	// Gate is stored with the plan.
+	// Gate is stored with the plan, if that is saved or applied, and is checked only by the apply.
+	// For a policy with Go checks, use Options.Workspace.
 	Gate Gate `json:"gate,omitzero"`
 	// Verify makes the full plan too, and fails with diag.PlansDiffer if the two disagree.
 	Verify bool `json:"verify,omitempty"`

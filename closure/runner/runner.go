@@ -58,7 +58,8 @@ type Options struct {
 	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache,
 	// and leaves alone the user's cache of providers' checksums and schemas.
 	NoCache bool
-	// NoRelay lets the engine start the providers of a scoped plan itself. The plan is the same, and slower with a large provider.
+	// NoRelay turns off the relay, by which the runner starts a scoped plan's providers and shows the engine
+	// only the types that the slice needs. The plan is the same without it, and slower with a large provider.
 	NoRelay bool
 	// Progress, if set, is called for each step and each line of the engine's log.
 	Progress func(Event)

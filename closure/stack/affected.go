@@ -55,8 +55,8 @@ type AffectedRoot struct {
 	Volatile []target.Block `json:"volatile,omitempty"`
 }
 
-// Changed returns what to plan in the root, for closure.Changes or a runner's request. That includes
-// the blocks that are affected only through another state. If they are not enough, plan everything.
+// Changed returns the blocks to plan in the root, for closure.Changes. They include those that are
+// affected only through another state. If enough is false, ignore them and plan the whole root.
 func (r AffectedRoot) Changed() (blocks []target.Block, enough bool) {
 	return append(append([]target.Block{}, r.Blocks...), r.Others...), !r.Everything
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/closure/stack"
 	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
@@ -200,7 +201,7 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 	isHere := func(dir string) bool { return path.Join(impact.Searched, dir) == here }
 	if slices.ContainsFunc(impact.Unaffected, isHere) {
 		a.out.note(diag.Notef(diag.UnseenChanges, "%s is not affected, so only what its state shows to be pending is selected", here))
-		request.Changed = []target.Block{}
+		request.Changed = &closure.Changes{}
 		return nil
 	}
 	i := slices.IndexFunc(impact.Roots, func(root stack.AffectedRoot) bool { return isHere(root.Dir) })
@@ -210,7 +211,7 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 	}
 	root := impact.Roots[i]
 	blocks, enough := root.Changed()
-	request.Changed = blocks
+	request.Changed = &closure.Changes{Blocks: blocks}
 	if !enough {
 		request.Targets = target.NewSet(target.Address{})
 	}

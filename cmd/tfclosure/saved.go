@@ -94,15 +94,19 @@ func (a *app) describe(ctx context.Context, saved savedFile) (*runner.Result, er
 }
 
 func (a *app) describeBundle(ctx context.Context, bundle *runner.Bundle) (*runner.Result, error) {
-	if described := bundle.Describe(); described.Plan != nil {
-		return described, nil
+	if bundle.Plan() != nil {
+		return resultOf(bundle), nil
 	}
 	r, _, err := a.runner(ctx, noLedger)
 	if err != nil {
 		return nil, err
 	}
 	decrypted, err := r.Decrypt(ctx, bundle)
-	return decrypted.Describe(), err
+	return resultOf(decrypted), err
+}
+
+func resultOf(bundle *runner.Bundle) *runner.Result {
+	return &runner.Result{Plan: bundle.Plan(), Spec: bundle.Spec(), Gate: bundle.Gate()}
 }
 
 func (a *app) describeRun(ctx context.Context, id lifecycle.ID) (*runner.Result, error) {
@@ -114,7 +118,7 @@ func (a *app) describeRun(ctx context.Context, id lifecycle.ID) (*runner.Result,
 	if err != nil {
 		return nil, err
 	}
-	result := bundle.Describe()
+	result := resultOf(bundle)
 	result.Run, err = l.Run(ctx, id)
 	return result, err
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/closure/stack"
 	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
@@ -63,7 +64,7 @@ func plan(ctx context.Context, out io.Writer, root stack.AffectedRoot) error {
 		return err
 	}
 	blocks, enough := root.Changed()
-	request := runner.Request{Changed: blocks}
+	request := runner.Request{Changed: &closure.Changes{Blocks: blocks}}
 	if !enough {
 		request = runner.Request{All: true}
 	}

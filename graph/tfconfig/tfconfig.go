@@ -25,7 +25,7 @@ type Options struct {
 	OpenTofu bool
 	// DataDir is TF_DATA_DIR, relative to the root module. Empty means .terraform.
 	DataDir string
-	// VarFiles are the -var-file arguments, relative to the root module. Only [Compare] reads them.
+	// VarFiles are the -var-file arguments, relative to the root module. Only [Compare] and [Values] read them.
 	VarFiles []string
 	// WithoutInit loads a root module in which init has not run. A call of a module that is
 	// not installed is one opaque node, on which all that reads its outputs depends, and which

@@ -14,7 +14,8 @@ import (
 type Inputs struct {
 	// Environment holds the TF_VAR_ variables, without that prefix. Every variable file is stronger.
 	Environment map[string]string
-	// Vars holds the -var options. They are stronger than every variable file.
+	// Vars holds the -var options. They are stronger than every variable file, as if they came last.
+	// The engines go by order, so leave out one that a later -var-file overrides.
 	Vars map[string]string
 	// Workspace is terraform.workspace, and Dir the root module's absolute path. Each is unknown if it is empty.
 	Workspace, Dir string
@@ -37,7 +38,8 @@ func (c *Config) Values(inputs Inputs) *Values {
 }
 
 // Values returns the values of After, and compares them with the older ones instance by
-// instance. With these, closure.Changes selects only the instances whose inputs differ.
+// instance. With these, closure.Changes selects only the instances whose inputs differ,
+// whichever blocks it lists, and may list none but those of Changed.
 func (d Difference) Values(inputs Inputs) *Values {
 	if d.found == nil {
 		return d.After.Values(inputs)

@@ -18,6 +18,8 @@ type Edits struct {
 	Instances []Edit
 	// Blocks holds the root outputs and the services that differ.
 	Blocks []target.Block
+	// Compared holds the blocks whose text or files differ, from which the comparison has started.
+	Compared []target.Block
 }
 
 // Edit is an instance that differs, or a selector where keys are not known.
@@ -39,7 +41,7 @@ func Since(tree *config.Tree, difference compare.Difference, given values.Given,
 	newer.Inputs.ProviderVersions = strings.Join(difference.Upgraded, " ")
 
 	v := newValues(tree, newer)
-	c := &comparison{Values: v, difference: difference, older: older.Root(), edits: &Edits{}, same: map[*eval.Block]bool{}}
+	c := &comparison{Values: v, difference: difference, older: older.Root(), edits: &Edits{Compared: slices.Clone(difference.Changed)}, same: map[*eval.Block]bool{}}
 	c.origins = newOrigins(v, difference, c.older)
 	if st != nil {
 		withIgnored := *older

@@ -13,6 +13,7 @@ import (
 // NoOpOptions say what a plan may still do, and pass as a no-op. With the zero value it may do nothing.
 type NoOpOptions struct {
 	// Ignore passes over objects or, with a path, over attributes that are updated in place.
+	// It never excuses an output that changes with them; Covers leaves outputs out.
 	Ignore []plan.Ignore
 	// Covers, if set, limits the check to the objects that it accepts, and leaves out outputs. Pass closure.Scope.Covers.
 	Covers func(target.Address) bool
@@ -41,7 +42,7 @@ func (o NoOpOptions) doubts(p *plan.Plan) []string {
 		return []string{"the plan is " + health(p)}
 	}
 	if p.MayBeErrored() {
-		return []string{"the plan may be errored, as terraform-json drops that; use plan.Read, or Plan.AssumeSound"}
+		return []string{"the plan may be errored, as terraform-json drops that; use plan.Read, or Plan.AssumeNotErrored"}
 	}
 	complete, known := p.Complete()
 	if known && !complete && !o.AllowIncomplete && o.Covers == nil {

@@ -34,9 +34,9 @@ func TestAPlanInDoubtIsNoNoOpUnlessTheCallerSaysSo(t *testing.T) {
 		assert.False(t, back.IsNoOp(), property)
 		assert.ErrorContains(t, parity.NoOpOptions{AllowIncomplete: true}.Check(back), "may be errored", property)
 	}
-	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t)).AssumeSound()))
+	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t)).AssumeNotErrored()))
 	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t, `"complete":true`))))
-	assert.Error(t, parity.NoOp(plantest.Of(t, `"errored":true`).AssumeSound()))
+	assert.Error(t, parity.NoOp(plantest.Of(t, `"errored":true`).AssumeNotErrored()))
 
 	targeted := plantest.Of(t, `"complete":false`)
 	assert.ErrorContains(t, parity.NoOp(targeted), "incomplete")

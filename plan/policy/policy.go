@@ -34,6 +34,7 @@ type Policy struct {
 
 // All returns a policy under which a plan must pass each of the given ones.
 // Each judges alone, so a rule in one never lifts the default of another.
+// A nil one is the default policy. The result's fields show only the first.
 func All(policies ...*Policy) *Policy {
 	if len(policies) == 0 {
 		return &Policy{}
@@ -44,7 +45,8 @@ func All(policies ...*Policy) *Policy {
 }
 
 // For returns the policy with a plan at hand. Given that plan's summary, [Policy.EvaluateSummary] then
-// takes values from the plan, so conditions and custom checks work behind a gate that keeps only summaries.
+// takes values from the plan, so conditions and custom checks work behind a gate that keeps only summaries,
+// as package lifecycle's does. A runner calls it itself; elsewhere use [Policy.Evaluate].
 func (p *Policy) For(pl *plan.Plan) *Policy {
 	bound := *cmp.Or(p, &Policy{})
 	bound.plan = pl

@@ -22,9 +22,9 @@ type Backend struct {
 	Engine string // terraform, tofu or a path; empty is terraform
 	Dir    string
 	Env    []string // added to the process's environment; TF_WORKSPACE selects a workspace
-	// Variables are -var and -var-file options, for a backend or a module source that reads
-	// variables. OpenTofu takes them, and Terraform from 1.15.
-	Variables []string
+	// VarArgs are whole arguments such as "-var=env=prod" and "-var-file=prod.tfvars", for a backend
+	// or a module source that reads variables. OpenTofu takes them, and Terraform from 1.15.
+	VarArgs []string
 	// Encrypted says that OpenTofu encrypts the state. A push then leaves no plain copy on disk, even for a moment.
 	Encrypted bool
 	// LockTimeout is how long to keep trying. Zero is five minutes.
@@ -49,7 +49,7 @@ func (b Backend) Read(ctx context.Context) (*state.State, error) {
 
 func (b Backend) pull(ctx context.Context, e engine.Engine) (*state.State, error) {
 	for retry := newPatience(b.LockTimeout); ; {
-		out, err := e.Output(ctx, append([]string{"state", "pull", "-no-color"}, b.Variables...)...)
+		out, err := e.Output(ctx, append([]string{"state", "pull", "-no-color"}, b.VarArgs...)...)
 		switch {
 		case errors.Is(err, diag.StateLocked) && retry.wait(ctx): // some backends lock to create a workspace
 		case err != nil:
@@ -97,7 +97,7 @@ func (b Backend) AwaitUnlocked(ctx context.Context) error {
 	// No command only locks. This one locks, finds nothing to do, and needs no provider.
 	args := []string{"untaint", "-no-color", "-allow-missing"}
 	if e.OpenTofu { // Terraform's backends read no variables
-		args = append(args, b.Variables...)
+		args = append(args, b.VarArgs...)
 	}
 	args = append(args, "terraform_data.tfclosure_nothing")
 	for retry := newPatience(b.LockTimeout); ; {
@@ -164,7 +164,7 @@ func (b Backend) push(ctx context.Context, e engine.Engine, next *state.State) e
 		return err
 	}
 	defer withdraw()
-	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color"}, b.Variables, []string{path})...)
+	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color"}, b.VarArgs, []string{path})...)
 	return err
 }
 

@@ -42,6 +42,7 @@ var (
 // error repeats a URL.
 //
 // The closer ends the connections to the database, after which the ledger cannot be used.
+// It holds at most four. For a pool of your own, use [ledger.Open].
 func Open(ctx context.Context, location string) (*ledger.Ledger, io.Closer, error) {
 	db, err := connect(ctx, location)
 	if err != nil {

@@ -16,7 +16,7 @@ type Request struct {
 	Excludes     target.Set
 	Files        []string
 	ChangedSince string
-	Changed      []target.Block
+	Changed      *closure.Changes
 
 	// Select adds what the patterns match to Targets and Excludes.
 	TargetPatterns, ExcludePatterns []string

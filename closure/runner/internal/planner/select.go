@@ -40,9 +40,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	if q.Changed != nil && q.ChangedSince != "" {
 		return outcome, diag.Errorf(diag.Usage, "the changed blocks are given, so no revision can be").WithFix("give one or the other")
 	}
-	if q.Changed != nil {
-		selection.Changed = &closure.Changes{Blocks: q.Changed}
-	}
+	selection.Changed = q.Changed
 	everything := q.All
 	if q.ChangedSince != "" {
 		difference, values, err := p.changesSince(ctx, in, q.ChangedSince)

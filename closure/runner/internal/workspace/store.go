@@ -25,7 +25,7 @@ func (s *Setup) Store(onWait func()) (store.Store, error) {
 	// Someone may select another workspace in this directory while an apply runs.
 	env := slices.Concat(s.options.Env, []string{"TF_WORKSPACE=" + s.Name}, s.withoutProviders())
 	return store.Backend{
-		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, Variables: s.LoadingVariables(), Encrypted: encrypted,
+		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, VarArgs: s.LoadingVariables(), Encrypted: encrypted,
 		LockTimeout: s.LockTimeout, OnWait: onWait,
 	}, s.NoEngine
 }
