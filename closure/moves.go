@@ -83,9 +83,26 @@ func (b *builder) widenMoves() {
 		}
 	}
 	for _, block := range implied {
-		address, _ := block.Address()
-		widen(seed{address: address, cause: PendingMove})
+		for _, address := range movingWhole(block, written) {
+			widen(seed{address: address, cause: PendingMove})
+		}
 	}
+}
+
+// movingWhole returns what an implied move of a block takes into the write set. For a data source
+// that is only where some instance is written: one that is read is read afresh, wherever it was.
+func movingWhole(block target.Block, written target.Set) []target.Address {
+	if block.Kind() != target.Data {
+		address, _ := block.Address()
+		return []target.Address{address}
+	}
+	var sources []target.Address
+	for selector := range written.All() {
+		if selector.Block() == block {
+			sources = append(sources, selector.WithKey(target.Key{}))
+		}
+	}
+	return slices.Compact(sources)
 }
 
 // impliedMoves returns the members that move without a moved block, and of which only a part may be held.

@@ -38,7 +38,7 @@ type Node struct {
 	// InCheck marks a data source that is scoped to a check block.
 	InCheck bool `json:"in_check,omitempty"`
 	// MovesWithCount says that adding or removing count moves the first instance,
-	// without a moved block. That holds for resources, and in OpenTofu for module calls.
+	// without a moved block. That holds for resources and data sources, and in OpenTofu for module calls.
 	MovesWithCount bool `json:"moves_with_count,omitempty"`
 
 	// Opaque marks a block whose content is not known: a call of a module that is not

@@ -173,6 +173,40 @@ output "off" { value = try(terraform_data.off[0].id, %[1]d) }`
 	assert.Equal(t, map[string]string{"off": "update"}, scenario.Observe(result.Plan).Outputs)
 }
 
+func TestADataSourceThatGainsCountMovesAsInTheFullPlan(t *testing.T) {
+	const config = `
+resource "terraform_data" "a" { input = %d }
+resource "terraform_data" "reader" { input = data.terraform_remote_state.fixed%s.outputs }
+data "terraform_remote_state" "deferred" {
+  %[3]s
+  backend  = "local"
+  config   = { path = "other.json" }
+  defaults = { v = terraform_data.a.output }
+}
+data "terraform_remote_state" "fixed" {
+  %[3]s
+  backend = "local"
+  config  = { path = "other.json" }
+}`
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": fmt.Sprintf(config, 1, "", ""), "other.json": `{"version": 4, "serial": 1, "lineage": "other"}`})
+		w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2, "[0]", "count = 2")})
+		for _, byInstance := range []bool{true, false} {
+			request := runner.Request{Targets: setOf(t, "data.terraform_remote_state.deferred[0]"), Instances: byInstance, Verify: true}
+			result, err := planWith(t, w, runner.Options{}, request)
+			require.NoError(t, err)
+			read, _ := result.Plan.Change(target.Object{Address: target.MustParse("data.terraform_remote_state.deferred[0]")})
+			previous, _ := read.PreviousAddress()
+			assert.Equal(t, "data.terraform_remote_state.deferred", previous.String())
+		}
+
+		onlyReads := instancesOf(t, "terraform_data.reader")
+		onlyReads.NoWiden = true
+		_, err := planWith(t, w, runner.Options{}, onlyReads)
+		require.NoError(t, err)
+	})
+}
+
 func TestChangedBlocksFromTheCaller(t *testing.T) {
 	const config = `
 resource "terraform_data" "a" { input = %d }

@@ -38,6 +38,7 @@ type history struct {
 type applied struct {
 	planned    []operation
 	operations []operation // in the order in which they started
+	reads      []operation // of the data sources that had to wait for the apply
 	state      *state.State
 }
 
@@ -49,12 +50,16 @@ func (a applied) records(address target.Address, dependency target.Block) bool {
 	return slices.Contains(currentObject(a.state, address).Dependencies(), dependency)
 }
 
-// drops reports whether the apply has left a dependency out of a record in the way that TestOpenTofuDropsADependency shows.
-func (a applied) drops(address target.Address, dependency target.Block) bool {
-	changesElsewhere := slices.ContainsFunc(a.operations, func(op operation) bool {
-		return op.address.Block() == dependency && inOtherModuleInstances(op.address, address)
-	})
-	return a.writes(address) && changesElsewhere && !a.records(address, dependency)
+// drops reports whether the apply has left a dependency out of a record in the way that TestOpenTofuDropsADependency
+// shows: it, or a lost one that leads to it, changes in another module instance.
+func (a applied) drops(g *graph.Graph, address target.Address, dependency target.Block) bool {
+	isCause := func(op operation) bool {
+		lost := op.address.Block()
+		_, isUsed := g.ShortestPath(address.Block(), lost)
+		_, leadsThere := g.ShortestPath(lost, dependency)
+		return inOtherModuleInstances(op.address, address) && isUsed && !a.records(address, lost) && (lost == dependency || leadsThere)
+	}
+	return a.writes(address) && !a.records(address, dependency) && slices.ContainsFunc(slices.Concat(a.operations, a.reads), isCause)
 }
 
 type operation struct {
@@ -106,8 +111,13 @@ func applyFrom(w *enginetest.Workspace, from *state.State, options ...string) (a
 		}
 		require.NoError(w.T, json.Unmarshal(line, &event))
 		log = append(log, event.Message)
-		if event.Type == "planned_change" && event.Change.Resource.Addr.Kind() == target.Resource {
-			result.planned = append(result.planned, operation{event.Change.Resource.Addr, event.Change.Action})
+		change := operation{event.Change.Resource.Addr, event.Change.Action}
+		switch {
+		case event.Type != "planned_change":
+		case change.address.Kind() == target.Resource:
+			result.planned = append(result.planned, change)
+		case change.action == plan.ReadData:
+			result.reads = append(result.reads, change)
 		}
 	}
 	result.operations = operationsIn(log)
@@ -344,11 +354,11 @@ func (h history) droppedByTheFullApply(object state.Object) bool {
 }
 
 // dependencyDroppedByAFullApply reports whether one of the two applies that are the engine's
-// alone has lost a dependency that the two steps had recorded. Seeds 2600197, 2601493 and 2601813 need it.
+// alone has lost a dependency that the two steps had recorded. Seeds 2600197, 2800501 and 2800605 need it.
 func (h history) dependencyDroppedByAFullApply(object state.Object, dependency target.Block) bool {
 	address := object.ID().Address
-	byOneStep := h.alone.drops(address, dependency) && h.rest.records(address, dependency)
-	bySecondStep := h.rest.drops(address, dependency) && h.scoped.records(address, dependency)
+	byOneStep := h.alone.drops(h.graph, address, dependency) && h.rest.records(address, dependency)
+	bySecondStep := h.rest.drops(h.graph, address, dependency) && h.scoped.records(address, dependency)
 	return h.openTofu && (byOneStep || bySecondStep)
 }
 

@@ -35,17 +35,35 @@ func TestOpenTofuDropsADependency(t *testing.T) {
   a      = %s[count.index]
   b      = %s[count.index]
 }`
+	const deferred = `
+data "terraform_remote_state" "d" {
+  count    = 1
+  backend  = "local"
+  config   = { path = "other.json" }
+  defaults = { v = terraform_data.a[0].output }
+}
+`
 	rig := applyRigFor(t, "tofu", fmt.Sprintf(call, "[0, 0]", "[0, 0]"))
-	rig.Write(enginetest.Files{"m/main.tf": "variable \"a\" {}\nvariable \"b\" {}\n" +
-		applyData("a", "count = 1", "input = var.a") + applyData("b", "input = [var.b, terraform_data.a[0].id]")})
+	rig.Write(enginetest.Files{
+		"other.json": `{"version": 4, "serial": 1, "lineage": "other"}`,
+		"m/main.tf": "variable \"a\" {}\nvariable \"b\" {}\n" + deferred + applyData("behind") +
+			applyData("a", "count = 1", "input = [var.a, terraform_data.behind.id]") +
+			applyData("of_resource", "input = [var.b, terraform_data.a[0].id]") +
+			applyData("of_data", "input = [var.b, data.terraform_remote_state.d[0].outputs.v]"),
+	})
 	rig.Run("get")
 	rig.Run("apply", "-auto-approve")
-	const user = "module.m[1].terraform_data.b"
-	require.Len(t, rig.object(user).Dependencies(), 1)
+	recorded := func() []int {
+		return []int{
+			len(rig.object("module.m[1].terraform_data.of_resource").Dependencies()),
+			len(rig.object("module.m[1].terraform_data.of_data").Dependencies()),
+		}
+	}
+	require.Equal(t, []int{2, 3}, recorded())
 
-	rig.configure(fmt.Sprintf(call, "[1, 0]", "[0, 1]")) // what it refers to changes only in the other module instance
+	rig.configure(fmt.Sprintf(call, "[1, 0]", "[0, 1]")) // what they refer to changes only in the other module instance
 	rig.Run("apply", "-auto-approve")
-	require.Empty(t, rig.object(user).Dependencies(), "if it is kept now, dependencyDroppedByTheFullApply and keepsDeclared can go")
+	require.Equal(t, []int{0, 0}, recorded(), "if they are kept now, dependencyDroppedByAFullApply can go")
 	rig.Run("apply", "-auto-approve")
-	require.Len(t, rig.object(user).Dependencies(), 1, "the next apply mends it")
+	require.Equal(t, []int{2, 3}, recorded(), "the next apply mends them")
 }

@@ -76,7 +76,7 @@ func (w *wiring) addNodes(c *Call) {
 func (w *wiring) describe(m *Module, b *Block) graph.Node {
 	node := graph.Node{
 		Range: b.where(), InCheck: b.InCheck,
-		MovesWithCount:      b.Kind == target.Resource || b.Kind == target.Module && w.Options.OpenTofu,
+		MovesWithCount:      b.Kind == target.Resource || b.Kind == target.Data || b.Kind == target.Module && w.Options.OpenTofu,
 		CreateBeforeDestroy: b.isSet("lifecycle.create_before_destroy"), PreventDestroy: b.isSet("lifecycle.prevent_destroy"),
 	}
 	if b.Part("count") != nil {
