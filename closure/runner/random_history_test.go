@@ -50,18 +50,6 @@ func (a applied) records(address target.Address, dependency target.Block) bool {
 	return slices.Contains(currentObject(a.state, address).Dependencies(), dependency)
 }
 
-// drops reports whether the apply has left a dependency out of a record in the way that TestOpenTofuDropsADependency
-// shows: it, or a lost one that leads to it, changes in another module instance.
-func (a applied) drops(g *graph.Graph, address target.Address, dependency target.Block) bool {
-	isCause := func(op operation) bool {
-		lost := op.address.Block()
-		_, isUsed := g.ShortestPath(address.Block(), lost)
-		_, leadsThere := g.ShortestPath(lost, dependency)
-		return inOtherModuleInstances(op.address, address) && isUsed && !a.records(address, lost) && (lost == dependency || leadsThere)
-	}
-	return a.writes(address) && !a.records(address, dependency) && slices.ContainsFunc(slices.Concat(a.operations, a.reads), isCause)
-}
-
 type operation struct {
 	address target.Address
 	action  plan.Action
@@ -344,38 +332,6 @@ func (h history) sameState(compareValues bool) error {
 	return nil
 }
 
-// droppedByTheFullApply reports whether the second step, which is the engine's alone, has lost
-// an object's record in the way that TestOpenTofuDropsAnInheritedRecord shows. Seed 2000157 needs it.
-func (h history) droppedByTheFullApply(object state.Object) bool {
-	address := object.ID().Address
-	declaredBy, implied := h.graph.CreateBeforeDestroy(address.Block())
-	isLost := implied && declaredBy != address.Block() && !object.CreateBeforeDestroy()
-	return h.openTofu && isLost && h.rest.writes(address)
-}
-
-// dependencyDroppedByAFullApply reports whether one of the two applies that are the engine's
-// alone has lost a dependency that the two steps had recorded. Seeds 2600197, 2800501 and 2800605 need it.
-func (h history) dependencyDroppedByAFullApply(object state.Object, dependency target.Block) bool {
-	address := object.ID().Address
-	byOneStep := h.alone.drops(h.graph, address, dependency) && h.rest.records(address, dependency)
-	bySecondStep := h.rest.drops(h.graph, address, dependency) && h.scoped.records(address, dependency)
-	return h.openTofu && (byOneStep || bySecondStep)
-}
-
-// onlyThroughTheGone reports whether a recorded dependency is none that the configuration has, but that of a resource
-// which has left the state. OpenTofu copies those in the apply that forgets the resource. Seed 2300327 needs it.
-func (h history) onlyThroughTheGone(object state.Object, dependency target.Block, existing map[target.Block]bool) bool {
-	if _, isDeclared := h.graph.ShortestPath(object.ID().Address.Block(), dependency); isDeclared || !h.openTofu {
-		return false
-	}
-	for e := range h.before.Graph().Dependents(dependency) {
-		if !existing[e.From] {
-			return true
-		}
-	}
-	return false
-}
-
 func (h history) describe(s *state.State, withValues bool) map[string]string {
 	descriptions := map[string]string{"the list of outputs": fmt.Sprint(slices.Sorted(s.Outputs()))}
 	existing := map[target.Block]bool{}
@@ -385,7 +341,7 @@ func (h history) describe(s *state.State, withValues bool) map[string]string {
 	for object := range s.Objects(target.Address{}) {
 		// The engines list what was deleted in the same apply too.
 		dependencies := slices.DeleteFunc(object.Dependencies(), func(b target.Block) bool {
-			return !existing[b] || h.dependencyDroppedByAFullApply(object, b) || h.onlyThroughTheGone(object, b, existing)
+			return !existing[b] || h.dependencyDroppedByAFullApply(object, b) || h.keptByTheFullApply(object, b) || h.onlyThroughTheGone(object, b, existing)
 		})
 		slices.SortFunc(dependencies, target.Block.Compare)
 		description := fmt.Sprintf("provider %v, tainted %t", object.Provider(), object.Tainted())
