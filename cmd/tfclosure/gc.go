@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"slices"
+	"time"
 
 	"github.com/tfclosure/tfclosure/internal/hugepage"
 )
@@ -26,7 +27,22 @@ func prepareHeap() (fence []byte) {
 	runtime.KeepAlive(pages)
 	runtime.GC()
 	paceCollector(0)
+	go catchFirstCollection()
 	return fence
+}
+
+// catchFirstCollection lowers the percentage as soon as a large state has been read. The cleanup
+// would come late: it waits for the sweeper, which is in no hurry while the next collection is far off.
+func catchFirstCollection() {
+	const interval, checks = 4 * time.Millisecond, 50
+	atStart := liveBytes()
+	for range checks {
+		time.Sleep(interval)
+		if liveBytes() != atStart {
+			allowGrowth(preparedBytes)
+			return
+		}
+	}
 }
 
 // paceCollector lets the heap grow by a fifth between collections, but by at
@@ -34,13 +50,21 @@ func prepareHeap() (fence []byte) {
 // parsed, and hold a large state's size again in garbage. Reading a large state
 // causes the first collection; after it, a warm load fits in the prepared pages.
 func paceCollector(collections int) {
-	const smallestHeap, leastPercent = 4 << 20, 20
 	headroom := uint64(22 << 20)
 	if collections < 2 {
 		headroom = preparedBytes
 	}
+	allowGrowth(headroom)
+	runtime.AddCleanup(new(*int), paceCollector, collections+1) // runs after the next collection
+}
+
+func allowGrowth(headroom uint64) {
+	const smallestHeap, leastPercent = 4 << 20, 20
+	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(liveBytes(), smallestHeap))))
+}
+
+func liveBytes() uint64 {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(max(leastPercent, int(100*headroom/max(live[0].Value.Uint64(), smallestHeap))))
-	runtime.AddCleanup(new(*int), paceCollector, collections+1) // runs after the next collection
+	return live[0].Value.Uint64()
 }
