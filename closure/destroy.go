@@ -185,7 +185,8 @@ func (b *builder) refuseOtherMoves() {
 	}
 	b.followDependencies()
 	for block := range b.Blocks() {
-		if address, _ := block.Address(); b.impliesMove(block) && !b.destroysAll(address, written) {
+		address, _ := block.Address()
+		if block.Kind() != target.Data && b.impliesMove(block) && !b.destroysAll(address, written) { // a data source is read afresh
 			node, _ := b.graph.Node(block)
 			refuse(node.Range, address)
 		}

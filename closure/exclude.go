@@ -79,8 +79,7 @@ func (b *builder) barredWith(barred target.Set) target.Set {
 		}
 		for _, block := range blocks {
 			if b.impliesMove(block) {
-				address, _ := block.Address()
-				more = append(more, address)
+				more = append(more, movingWhole(block, barred)...)
 			}
 		}
 	}

@@ -89,15 +89,15 @@ func (b *builder) widenMoves() {
 	}
 }
 
-// movingWhole returns what an implied move of a block takes into the write set. For a data source
-// that is only where some instance is written: one that is read is read afresh, wherever it was.
-func movingWhole(block target.Block, written target.Set) []target.Address {
+// movingWhole returns what an implied move of a block adds to the selectors. For a data source that
+// is only the rest of what they name in part: one that is merely read is read afresh, wherever it was.
+func movingWhole(block target.Block, selectors target.Set) []target.Address {
 	if block.Kind() != target.Data {
 		address, _ := block.Address()
 		return []target.Address{address}
 	}
 	var sources []target.Address
-	for selector := range written.All() {
+	for selector := range selectors.All() {
 		if selector.Block() == block {
 			sources = append(sources, selector.WithKey(target.Key{}))
 		}

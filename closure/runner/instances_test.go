@@ -204,6 +204,11 @@ data "terraform_remote_state" "fixed" {
 		onlyReads.NoWiden = true
 		_, err := planWith(t, w, runner.Options{}, onlyReads)
 		require.NoError(t, err)
+
+		excludes := runner.Request{Excludes: setOf(t, "data.terraform_remote_state.deferred[1]"), Instances: true, Verify: true}
+		result, err := planWith(t, w, runner.Options{}, excludes)
+		require.NoError(t, err)
+		assert.False(t, result.Scope.Covers(target.MustParse("data.terraform_remote_state.deferred[0]")), "a move happens at both ends or not at all")
 	})
 }
 
