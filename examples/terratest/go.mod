@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/gruntwork-io/terratest v1.0.1
 	github.com/stretchr/testify v1.12.1
-	github.com/tfclosure/tfclosure v0.0.0-20261229031719-a57ae66d7751
+	github.com/tfclosure/tfclosure v0.0.0-20261229051256-1e483dd06fc8
 )
 
 require (
