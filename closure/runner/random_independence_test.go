@@ -1,6 +1,9 @@
 package runner_test
 
 import (
+	"os"
+	"strings"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
@@ -18,8 +21,7 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 	planWith := func(option string) *plan.Plan {
 		if plans[option] == nil {
 			restore(w, before)
-			p, _ := tryPlan(w, option) // a missing plan agrees with nothing
-			plans[option] = p
+			plans[option] = planDespiteCycle(w, option)
 		}
 		return plans[option]
 	}
@@ -39,6 +41,23 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		}
 		return onlyUser.Compare(usual, replacing).Err() == nil
 	}
+}
+
+// planDespiteCycle returns the plan that the engine saves, or nil, which agrees with nothing. A cycle in the
+// order of applying is found once every change is planned, and leaves the plan whole. Seed 3002368 needs it.
+func planDespiteCycle(w *enginetest.Workspace, option string) *plan.Plan {
+	require.NoError(w.T, os.RemoveAll(w.Path(fullPlanFile)))
+	p, err := tryPlan(w, option)
+	if err == nil || !strings.Contains(err.Error(), "Error: Cycle") {
+		return p
+	}
+	saved, err := w.Try("show", "-json", w.Path(fullPlanFile))
+	if err != nil {
+		return nil
+	}
+	p, err = plan.Parse(saved)
+	require.NoError(w.T, err)
+	return p
 }
 
 // inOtherModuleInstances reports whether two objects are in different instances of one module call, which cannot refer to each other.
