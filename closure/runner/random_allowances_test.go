@@ -9,7 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// OpenTofu's own full apply gets some records wrong. A history allows for that only where the cause is present.
+// An engine's own full apply gets some records wrong. A history allows for that only where the cause is present.
 
 // droppedByTheFullApply reports whether the second step, which is the engine's alone, has lost
 // an object's record in the way that TestOpenTofuDropsAnInheritedRecord shows. Seed 2000157 needs it.
@@ -30,12 +30,12 @@ func (h history) dependencyDroppedByAFullApply(object state.Object, dependency t
 }
 
 // keptByTheFullApply reports whether the one step has kept a dependency that the configuration has lost, in the
-// way that TestOpenTofuKeepsARemovedDependency shows: an update came to nothing. Seed 2800059 needs it.
+// way that TestTheEnginesKeepARemovedDependency shows: an update came to nothing. Seeds 2800059 and 3000376 need it.
 func (h history) keptByTheFullApply(object state.Object, dependency target.Block) bool {
 	address := object.ID().Address
 	_, isDeclared := h.graph.ShortestPath(address.Block(), dependency)
 	cameToNothing := slices.Contains(h.alone.planned, operation{address, plan.Update}) && !h.alone.writes(address)
-	return h.openTofu && !isDeclared && cameToNothing && h.alone.records(address, dependency)
+	return !isDeclared && cameToNothing && h.alone.records(address, dependency)
 }
 
 // onlyThroughTheGone reports whether a recorded dependency is none that the configuration has, but that of a resource

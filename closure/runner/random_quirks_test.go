@@ -68,15 +68,17 @@ data "terraform_remote_state" "d" {
 	require.Equal(t, []int{2, 3}, recorded(), "the next apply mends them")
 }
 
-func TestOpenTofuKeepsARemovedDependency(t *testing.T) {
+func TestTheEnginesKeepARemovedDependency(t *testing.T) {
 	t.Parallel()
 	others := applyData("formerly") + applyData("a", "input = 1", "triggers_replace = %d")
 	const reads = "input = terraform_data.a.output" // unknown while a is replaced, and then the same
-	rig := applyRigAfter(t, "tofu",
-		fmt.Sprintf(others, 1)+applyData("user", reads, "depends_on = [terraform_data.formerly]"),
-		fmt.Sprintf(others, 2)+applyData("user", reads))
-	rig.Run("apply", "-auto-approve")
-	require.Len(t, rig.object("terraform_data.user").Dependencies(), 2, "if it is dropped now, keptByTheFullApply can go")
-	rig.Run("apply", "-auto-approve")
-	require.Len(t, rig.object("terraform_data.user").Dependencies(), 1, "the next apply mends it")
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigAfter(t, engine,
+			fmt.Sprintf(others, 1)+applyData("user", reads, "depends_on = [terraform_data.formerly]"),
+			fmt.Sprintf(others, 2)+applyData("user", reads))
+		rig.Run("apply", "-auto-approve")
+		require.Len(t, rig.object("terraform_data.user").Dependencies(), 2, "if it is dropped now, keptByTheFullApply can go")
+		rig.Run("apply", "-auto-approve")
+		require.Len(t, rig.object("terraform_data.user").Dependencies(), 1, "the next apply mends it")
+	})
 }
