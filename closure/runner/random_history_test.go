@@ -30,6 +30,8 @@ type history struct {
 	full, scopedPlan *plan.Plan
 	// independent reports whether an instance does without one of those that its record names. Nil for whole blocks.
 	independent func(user, used target.Address) bool
+	// watches reports whether a trigger by key names that very instance. Nil for whole blocks.
+	watches func(watcher, trigger target.Address) bool
 
 	scoped, rest, alone applied
 }
@@ -177,7 +179,7 @@ func (h history) replacedOnAGuess(address target.Address) bool {
 			isWatched := e.Kind == graph.ReplaceTriggeredBy && trigger.Address().Block() == e.To && trigger.Address().Parent() == address.Parent()
 			changes := trigger.Action() == plan.Update || trigger.Action().Replaces()
 			keepsID := e.Watches == "id" && trigger.Action() == plan.Update
-			if isWatched && changes && !keepsID {
+			if isWatched && changes && !keepsID && (h.watches == nil || h.watches(address, trigger.Address())) {
 				return false
 			}
 		}

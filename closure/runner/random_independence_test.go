@@ -43,6 +43,18 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 	}
 }
 
+// watchingIn asks the engine whether replacing one instance fires the trigger of another. It takes a
+// state to which everything is applied, so that no other trigger fires. Seeds 3000266 and 3002434 need it.
+func watchingIn(w *enginetest.Workspace, settled *state.State) func(watcher, trigger target.Address) bool {
+	return func(watcher, trigger target.Address) bool {
+		restore(w, settled)
+		replacing := planDespiteCycle(w, "-replace="+trigger.String())
+		require.NotNil(w.T, replacing)
+		change, _ := replacing.Change(target.Object{Address: watcher})
+		return change.Action().Replaces()
+	}
+}
+
 // planDespiteCycle returns the plan that the engine saves, or nil, which agrees with nothing. A cycle in the
 // order of applying is found once every change is planned, and leaves the plan whole. Seed 3002368 needs it.
 func planDespiteCycle(w *enginetest.Workspace, option string) *plan.Plan {

@@ -224,9 +224,6 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 			options = append(options, "-replace="+address.String())
 		}
 	}
-	if tr.request.Instances {
-		h.independent = independenceIn(w, h.before)
-	}
 	var restErr, aloneErr error
 	h.rest, restErr = applyFrom(w, h.scoped.state, options...)
 	h.alone, aloneErr = applyFrom(w, h.before, w.Path(fullPlanFile))
@@ -246,6 +243,9 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 			return nil
 		}
 		return &divergence{"nothing is left for the write set", err}
+	}
+	if tr.request.Instances {
+		h.independent, h.watches = independenceIn(w, h.before), watchingIn(w, h.alone.state)
 	}
 	if found := h.compare(); found != nil {
 		return found
