@@ -21,11 +21,13 @@ func (h history) droppedByTheFullApply(object state.Object) bool {
 }
 
 // dependencyDroppedByAFullApply reports whether one of the two applies that are the engine's
-// alone has lost a dependency that the two steps had recorded. Seeds 2600197, 2800501 and 2800605 need it.
+// alone has lost a dependency. Within its scope, the scoped apply must have recorded it.
+// Seeds 2600197, 2800501, 2800605 and 3100267 need it.
 func (h history) dependencyDroppedByAFullApply(object state.Object, dependency target.Block) bool {
 	address := object.ID().Address
 	byOneStep := h.alone.drops(h.graph, address, dependency) && h.rest.records(address, dependency)
-	bySecondStep := h.rest.drops(h.graph, address, dependency) && h.scoped.records(address, dependency)
+	firstStepIsRight := !h.scope.Covers(address) || h.scoped.records(address, dependency)
+	bySecondStep := h.rest.drops(h.graph, address, dependency) && firstStepIsRight
 	return h.openTofu && (byOneStep || bySecondStep)
 }
 
