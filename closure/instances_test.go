@@ -216,6 +216,53 @@ func TestChangedSelectsTheInstancesWhoseInputsDiffer(t *testing.T) {
 	}
 }
 
+func TestAReasonNamesAFileThatIsReadWithoutALocalValue(t *testing.T) {
+	const entries = `yamldecode(file("${path.module}/tenants.yaml"))`
+	before := sources{
+		"tenants.yaml": "{a: {size: 1}, b: {size: 1}}",
+		"m/main.tf":    "variable \"size\" {}\nresource \"t\" \"db\" { size = var.size }",
+		"main.tf": strings.ReplaceAll(`
+resource "t" "db" {
+  for_each = ENTRIES
+  size     = each.value.size
+}
+resource "t" "hidden" {
+  for_each = { for name, entry in ENTRIES : name => sensitive(entry) }
+  value    = each.value.size
+}
+resource "t" "counted" { count = length(ENTRIES) }
+module "each" {
+  source   = "./m"
+  for_each = ENTRIES
+  size     = each.value.size
+}
+module "one" {
+  source = "./m"
+  size   = ENTRIES.b.size
+}`, "ENTRIES", entries),
+	}
+	after := before.with("tenants.yaml", "{a: {size: 1}, b: {size: 2}, c: {size: 1}}")
+	difference, err := tfconfig.Compare(before.fs(), after.fs(), ".", nil)
+	require.NoError(t, err)
+	scope, err := closure.Compute(t.Context(), closure.Request{
+		Config: difference.After.Graph(), Values: difference.Values(tfconfig.Inputs{}), Changed: &closure.Changes{Blocks: difference.Changed},
+		State: stateOfInstances(t, `t.db["b"]`, `t.hidden["b"]`, `module.each["b"].t.db`, "module.one.t.db"),
+	})
+	require.NoError(t, err)
+	for address, want := range map[string]string{
+		`t.db["b"]`:             `since t.db's for_each["b"]["size"] differs in tenants.yaml`,
+		`t.db["c"]`:             `it is new, since t.db's for_each["c"] differs in tenants.yaml`,
+		`t.counted[2]`:          `it is new, since t.counted's count differs in tenants.yaml`,
+		`module.each["b"].t.db`: `since module.each's for_each["b"]["size"] differs in tenants.yaml`,
+		`module.one.t.db`:       "differs in tenants.yaml",
+	} {
+		assert.Contains(t, scope.Why(target.MustParse(address)).String(), want, address)
+	}
+	for _, address := range []string{`t.hidden["b"]`, `t.hidden["c"]`} {
+		assert.NotContains(t, scope.Why(target.MustParse(address)).String(), "size", "it points inside a sensitive value")
+	}
+}
+
 func TestAResourceWithAnotherProviderIsWrittenWhole(t *testing.T) {
 	const module = `resource "t" "db" { for_each = toset(["a", "b"]) }`
 	st := stateOfInstances(t, `module.m.t.db["a"]`, `module.m.t.db["b"]`)

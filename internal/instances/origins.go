@@ -10,6 +10,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
@@ -20,11 +21,11 @@ type origins struct {
 	*Values
 	older   *eval.Scope
 	changed map[target.Block]bool
-	sources map[target.Block][]target.Block // the changed variables and local values that a block reads
+	sources map[target.Block][]target.Block // the changed blocks among a block and those whose values it reads
 	places  map[step]*editedPlaces
 }
 
-// editedPlaces says where in a variable or a local value the two trees differ.
+// editedPlaces says where in a variable, a local value, a count or a for_each the two trees differ.
 type editedPlaces struct {
 	file  string
 	first string
@@ -53,7 +54,7 @@ func (o *origins) of(block target.Block, instance target.Address) string {
 			continue
 		}
 		describe := func(place string) string {
-			return fmt.Sprintf(", since %s%s differs in %s", source, place, edited.file)
+			return fmt.Sprintf(", since %s%s differs in %s", o.nameOf(source), place, edited.file)
 		}
 		for at := range instance.Steps() {
 			if place, hasKey := edited.byKey[at.Key]; hasKey {
@@ -74,15 +75,15 @@ func (o *origins) sourcesOf(block target.Block) []target.Block {
 	}
 	seen := map[target.Block]bool{}
 	for pending := []target.Block{block}; len(pending) > 0; pending = pending[1:] {
+		if o.changed[pending[0]] {
+			sources = append(sources, pending[0])
+		}
 		for e := range o.tree.Graph.Dependencies(pending[0]) {
 			if seen[e.To] || e.To.Kind() == target.ModuleContents || e.To.Kind().IsResource() && e.Argument != "for_each" {
 				continue
 			}
 			seen[e.To] = true
 			pending = append(pending, e.To)
-			if o.changed[e.To] && (e.To.Kind() == target.Variable || e.To.Kind() == target.Local) {
-				sources = append(sources, e.To)
-			}
 		}
 	}
 	o.sources[block] = sources
@@ -95,7 +96,7 @@ func (o *origins) placesIn(at step) *editedPlaces {
 	if known {
 		return edited
 	}
-	was, now := namedAt(o.older, at), namedAt(o.root, at)
+	was, now := sourceAt(o.older, at), sourceAt(o.root, at)
 	if was != nil && now != nil && o.older.Digest(was.Value).Sum != o.root.Digest(now.Value).Sum {
 		edited = &editedPlaces{file: o.fileOf(at.block, now), byKey: map[target.Key]string{}}
 		before, knownBefore := was.Value.Known()
@@ -108,12 +109,28 @@ func (o *origins) placesIn(at step) *editedPlaces {
 	return edited
 }
 
-func namedAt(root *eval.Scope, at step) *eval.Result {
+// sourceAt returns a variable, a local value, or a count or for_each that reads a file itself. Otherwise it returns nil.
+func sourceAt(root *eval.Scope, at step) *eval.Result {
 	scopes := new(survey).scopesOf(root, at.module)
 	if len(scopes) == 0 {
 		return nil
 	}
-	return scopes[0].Named(at.block.Kind(), at.block.Name())
+	switch kind := at.block.Kind(); {
+	case kind == target.Variable, kind == target.Local:
+		return scopes[0].Named(kind, at.block.Name())
+	case kind == target.Module, kind.IsResource():
+		if b := scopes[0].Block(kind, at.block.Name()); b != nil && len(b.Expansion().Files) > 0 {
+			return b.Expansion()
+		}
+	}
+	return nil
+}
+
+func (o *origins) nameOf(source target.Block) string {
+	if node, _ := o.tree.Graph.Node(source); node.Repetition != graph.Single {
+		return fmt.Sprintf("%s's %s", source, node.Repetition)
+	}
+	return source.String()
 }
 
 func (o *origins) fileOf(block target.Block, result *eval.Result) string {
