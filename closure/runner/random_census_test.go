@@ -1,7 +1,6 @@
 package runner_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 )
 
@@ -52,13 +50,12 @@ type census struct {
 	trials    int
 	outcomes  map[string]int
 	widenings map[closure.Cause]int
-	narrowed  map[string]int
 }
 
 func newCensus(t *testing.T) *census {
-	c := &census{outcomes: map[string]int{}, widenings: map[closure.Cause]int{}, narrowed: map[string]int{}}
+	c := &census{outcomes: map[string]int{}, widenings: map[closure.Cause]int{}}
 	t.Cleanup(func() {
-		t.Logf("%d seeds\noutcomes: %v\nwidenings: %v\nnarrowed: %v", c.trials, c.outcomes, c.widenings, c.narrowed)
+		t.Logf("%d seeds\noutcomes: %v\nwidenings: %v", c.trials, c.outcomes, c.widenings)
 		assert.LessOrEqual(t, c.outcomes["invalid"], c.trials/10+1, "the generator's workspaces must be valid")
 	})
 	return c
@@ -71,28 +68,5 @@ func (c *census) add(tr *trial) {
 	c.outcomes[tr.outcome]++
 	for _, cause := range tr.causes {
 		c.widenings[cause]++
-	}
-	for _, selection := range tr.narrowed {
-		c.narrowed[selection]++
-	}
-}
-
-// usesInstances leaves one seed in five, on each engine, to the closures of whole blocks.
-func (tr *trial) usesInstances() bool { return tr.seed%5 != 0 }
-
-// noteNarrowing records whether Instances has changed what a request holds. It runs no plan.
-func (tr *trial) noteNarrowing(r *runner.Runner, selection string, request runner.Request) {
-	if !request.Instances {
-		return
-	}
-	narrow, narrowErr := r.Scope(tr.t.Context(), request)
-	request.Instances = false
-	whole, wholeErr := r.Scope(tr.t.Context(), request)
-	if errors.Join(narrowErr, wholeErr) != nil {
-		return
-	}
-	held := func(s *closure.Scope) string { return s.Write().Union(s.Read()).String() }
-	if held(narrow.Scope) != held(whole.Scope) {
-		tr.narrowed = append(tr.narrowed, selection)
 	}
 }

@@ -28,9 +28,9 @@ type history struct {
 	committed        bool // the scoped apply wrote the state
 	before           *state.State
 	full, scopedPlan *plan.Plan
-	// independent reports whether an instance does without one of those that its record names. Nil for whole blocks.
+	// independent reports whether an instance does without one of those that its record names.
 	independent func(user, used target.Address) bool
-	// watches reports whether a trigger by key names that very instance. Nil for whole blocks.
+	// watches reports whether a trigger by key names that very instance.
 	watches func(watcher, trigger target.Address) bool
 
 	scoped, rest, alone applied
@@ -179,7 +179,7 @@ func (h history) replacedOnAGuess(address target.Address) bool {
 			isWatched := e.Kind == graph.ReplaceTriggeredBy && trigger.Address().Block() == e.To && trigger.Address().Parent() == address.Parent()
 			changes := trigger.Action() == plan.Update || trigger.Action().Replaces()
 			keepsID := e.Watches == "id" && trigger.Action() == plan.Update
-			if isWatched && changes && !keepsID && (h.watches == nil || h.watches(address, trigger.Address())) {
+			if isWatched && changes && !keepsID && h.watches(address, trigger.Address()) {
 				return false
 			}
 		}
@@ -209,7 +209,7 @@ func (h history) sameOrder() error {
 				continue
 			}
 			// The state records blocks, so one apply also orders the instances that have nothing to do with each other.
-			isOwnOrder := deletedInScope == otherInScope || h.independent == nil
+			isOwnOrder := deletedInScope == otherInScope
 			hasKeys := deletion.address != deletion.address.Unkeyed()
 			if isOwnOrder || !hasKeys || !h.independent(other.address, deletion.address) {
 				return fmt.Errorf("%v and %v have changed places", deletion, other)
@@ -304,11 +304,8 @@ func (h history) keepsRecords() error {
 // another instance, or what only a module with keys leads to. That object gets its record from its own users.
 // Seeds 2300289, 2500442 and 2600850 need it.
 func (h history) isOnlyNamed(user, used target.Address) bool {
-	if inOtherModuleInstances(user, used) { // with whole blocks too, since a target's key narrows its module
+	if inOtherModuleInstances(user, used) {
 		return true
-	}
-	if h.independent == nil {
-		return false
 	}
 	path, _ := h.graph.ShortestPath(user.Block(), used.Block())
 	crossesKeys := slices.ContainsFunc(path, func(e graph.Edge) bool {

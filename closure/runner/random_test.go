@@ -36,13 +36,12 @@ type divergence struct {
 
 // trial is one random workspace on one engine.
 type trial struct {
-	t        *testing.T
-	engine   string
-	seed     uint64
-	request  *runner.Request // chosen once, from the first full plan
-	outcome  string
-	causes   []closure.Cause // why the scope widened
-	narrowed []string        // the selections that Instances has made smaller
+	t       *testing.T
+	engine  string
+	seed    uint64
+	request *runner.Request // chosen once, from the first full plan
+	outcome string
+	causes  []closure.Cause // why the scope widened
 }
 
 // TestRandomWorkspaces holds the closure to the real engines, which take turns.
@@ -127,9 +126,7 @@ func (tr *trial) run(c randomws.Case) *divergence {
 	tr.outcome = "diverged"
 	var log []string
 	r := loggingRunner(tr.t, w, &log)
-	sinceHead := runner.Request{ChangedSince: "HEAD", Instances: tr.usesInstances()}
-	tr.noteNarrowing(r, "--changed", sinceHead)
-	changed, err := r.Plan(tr.t.Context(), sinceHead)
+	changed, err := r.Plan(tr.t.Context(), ofInstances(runner.Request{ChangedSince: "HEAD"}))
 	if err == nil && changed.Scope.Covers(target.Address{}) {
 		err = errors.New("it fell back to a full plan")
 	}
@@ -145,11 +142,14 @@ func (tr *trial) run(c randomws.Case) *divergence {
 		return &divergence{"--changed equals the full plan", err}
 	}
 	if tr.request == nil {
-		tr.request = chooseRequest(tr.seed, full)
-		tr.request.Instances = tr.usesInstances()
+		tr.request = new(ofInstances(*chooseRequest(tr.seed, full)))
 	}
-	tr.noteNarrowing(r, "the chosen request", *tr.request)
 	return tr.scoped(w, r, full, &log)
+}
+
+func ofInstances(request runner.Request) runner.Request {
+	request.Instances = true
+	return request
 }
 
 func loggingRunner(t *testing.T, w *enginetest.Workspace, log *[]string) *runner.Runner {
@@ -237,16 +237,14 @@ func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *d
 	}
 	if err := h.leftOver(); err != nil {
 		restore(w, h.scoped.state)
-		widened := runner.Request{Targets: h.scope.Write(), Instances: tr.request.Instances} // what has widened it is applied now
+		widened := ofInstances(runner.Request{Targets: h.scope.Write()}) // what has widened it is applied now
 		if waitsForUnselected(tr.t, r, *tr.request) || !h.destroy && waitsForUnselected(tr.t, r, widened) {
 			tr.outcome = "agreed, but the next full plan defers a read for another module instance"
 			return nil
 		}
 		return &divergence{"nothing is left for the write set", err}
 	}
-	if tr.request.Instances {
-		h.independent, h.watches = independenceIn(w, h.before), watchingIn(w, h.alone.state)
-	}
+	h.independent, h.watches = independenceIn(w, h.before), watchingIn(w, h.alone.state)
 	if found := h.compare(); found != nil {
 		return found
 	}
