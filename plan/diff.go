@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -67,7 +68,7 @@ func (c Change) Differences() []Difference { return Diff(c.Before(), c.After()) 
 // The elements of lists and sets are matched by content. One that is removed has
 // its old position in the path, and any other its new position.
 func Diff(before, after Value) []Difference {
-	d := differ{view: Value{secrets: [2]*secrets{before.secrets[0], after.secrets[0]}}}
+	d := differ{view: Value{secrets: [2]*secrets{before.secrets[0], after.secrets[0]}, origin: cmp.Or(after.origin, before.origin)}}
 	if d.view.secrets[0] == d.view.secrets[1] {
 		d.view.secrets[1] = nil
 	}

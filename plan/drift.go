@@ -3,6 +3,8 @@ package plan
 import (
 	"iter"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
@@ -13,15 +15,17 @@ type Drifted struct {
 	target.Object
 	Action Action `json:"action"` // Update or Delete
 	// Relevant is set if the drift bears on what the plan does.
-	Relevant   bool               `json:"relevant"`
-	Attributes []DriftedAttribute `json:"attributes,omitempty"`
+	Relevant bool `json:"relevant"`
+	// MayBeRelevant is set instead if a planned change reads the whole resource, as a splat
+	// does, and none of the drifted values turns up in the plan.
+	MayBeRelevant bool               `json:"may_be_relevant,omitempty"`
+	Attributes    []DriftedAttribute `json:"attributes,omitempty"`
 }
 
 // DriftedAttribute is one value that was changed outside the engine.
 type DriftedAttribute struct {
 	Difference
-	// Relevant is set if the plan changes the attribute again, or the engine
-	// says that it feeds a planned change.
+	// Relevant is set if the plan changes the attribute again, or if it feeds a planned change.
 	Relevant bool `json:"relevant"`
 }
 
@@ -57,16 +61,16 @@ func (p *Plan) ExplainDrift(ignore ...Ignore) iter.Seq[Drifted] {
 		if len(p.drift) == 0 {
 			return
 		}
-		relevant := p.relevant()
+		relevant, planned := p.relevant(), sync.OnceValue(p.plannedTexts)
 		for _, c := range p.drift {
-			if d, ok := p.explainDrift(c, relevantTo(relevant, c.Address()), ignore); ok && !yield(d) {
+			if d, ok := p.explainDrift(c, relevantTo(relevant, c.Address()), planned, ignore); ok && !yield(d) {
 				return
 			}
 		}
 	}
 }
 
-func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted, bool) {
+func (p *Plan) explainDrift(c Change, relevant []Path, plannedTexts func() texts, ignore []Ignore) (Drifted, bool) {
 	ignored := func(path Path) bool {
 		return slices.ContainsFunc(ignore, func(rule Ignore) bool { return rule.Path.Contains(path) && rule.Address.Matches(c.Address()) })
 	}
@@ -76,6 +80,9 @@ func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted
 		d.Relevant = relevant != nil || ok && planned.action.Mutates()
 		return d, !ignored(Path{})
 	}
+	// For a splat or a computed index the engine names no attribute.
+	isReadWhole := slices.Contains(relevant, Path{})
+	relevant = slices.DeleteFunc(slices.Clone(relevant), func(path Path) bool { return path == Path{} })
 	if ok && (planned.action == Update || planned.action.Replaces()) {
 		for _, diff := range planned.Differences() {
 			if diff.After.Presence() != UnknownValue || slices.ContainsFunc(planned.ReplacePaths(), diff.Path.overlaps) {
@@ -85,11 +92,53 @@ func (p *Plan) explainDrift(c Change, relevant []Path, ignore []Ignore) (Drifted
 	}
 	for _, diff := range driftOf(c) {
 		if !ignored(diff.Path) {
-			attribute := DriftedAttribute{diff, slices.ContainsFunc(relevant, diff.Path.overlaps)}
+			feeds := slices.ContainsFunc(relevant, diff.Path.overlaps) || isReadWhole && plannedTexts().holdsPartOf(diff)
+			attribute := DriftedAttribute{diff, feeds}
 			d.Attributes, d.Relevant = append(d.Attributes, attribute), d.Relevant || attribute.Relevant
 		}
 	}
+	d.MayBeRelevant = isReadWhole && !d.Relevant
 	return d, len(d.Attributes) > 0
+}
+
+// texts are strings and numbers, each between two NULs.
+type texts string
+
+// plannedTexts returns what the plan sets or takes away, in objects and in outputs.
+func (p *Plan) plannedTexts() texts {
+	var all strings.Builder
+	add := func(n *node) bool {
+		if n.kind == stringNode || n.kind == numberNode {
+			all.WriteString("\x00" + n.text + "\x00")
+		}
+		return false
+	}
+	var differences []Difference
+	for c := range p.Mutations() {
+		if c.action != Delete {
+			differences = append(differences, Diff(c.Before(), c.After())...)
+		}
+	}
+	for _, o := range p.outputs {
+		differences = append(differences, Diff(o.Before(), o.After())...)
+	}
+	for _, d := range differences {
+		d.Before.node.any(add)
+		d.After.node.any(add)
+	}
+	return texts(all.String())
+}
+
+// holdsPartOf reports whether an old or a new value is among the texts or, unless it is short, inside one.
+func (t texts) holdsPartOf(d Difference) bool {
+	const distinctive = 6
+	isThere := func(n *node) bool {
+		if len(n.text) >= distinctive {
+			return strings.Contains(string(t), n.text)
+		}
+		return n.text != "" && strings.Contains(string(t), "\x00"+n.text+"\x00")
+	}
+	return d.Before.node.any(isThere) || d.After.node.any(isThere)
 }
 
 // driftOf returns what really changed in an entry of resource_drift.

@@ -4,7 +4,7 @@ import "math/big"
 
 // shown returns the node if it is of that kind, and nothing in it is secret.
 func (v Value) shown(kind nodeKind) (*node, bool) {
-	isPlain := v.node.is(kind) && !v.node.hidden && !v.node.sensitive
+	isPlain := v.node.is(kind) && !v.node.hidden && !v.node.sensitive && !v.node.isRedacted()
 	if !isPlain || kind != boolNode && v.scrub(v.node.text) != v.node.text {
 		return nil, false
 	}
@@ -12,7 +12,7 @@ func (v Value) shown(kind nodeKind) (*node, bool) {
 }
 
 // AsString returns a known string. Like the other getters it never panics, and reports false for
-// anything else: another type, a null, an unknown, a secret, or a text that holds a copy of one.
+// anything else: another type, a null, an unknown, a secret, a text that holds a copy of one, or a redacted value.
 // A check that gets false has not seen the value, and should not let it pass.
 func (v Value) AsString() (string, bool) {
 	n, ok := v.shown(stringNode)

@@ -198,6 +198,9 @@ func (n *node) is(kind nodeKind) bool { return n != nil && n.kind == kind }
 
 func (n *node) isHidden() bool { return n != nil && n.hidden }
 
+// isRedacted reports whether [Plan.Redact] has replaced the value, or a part of its text.
+func (n *node) isRedacted() bool { return strings.Contains(n.str(), RedactedText) }
+
 func (n *node) isTrue() bool { return n.is(boolNode) && n.text == "true" }
 
 func (n *node) str() string {

@@ -40,6 +40,7 @@ type Plan struct {
 	unknownSections                                                         [][]byte
 
 	withheld withheld
+	watch    *watch // nil outside [Plan.Watch]
 
 	graph *graph.Graph
 	lazy  *lazy
@@ -63,6 +64,9 @@ func (p *Plan) WithGraph(g *graph.Graph) *Plan {
 	return &explained
 }
 
+// Graph returns what [Plan.WithGraph] was given, or nil.
+func (p *Plan) Graph() *graph.Graph { return p.graph }
+
 // String describes the plan without its values, so that logging a plan gives no secret away.
 func (p *Plan) String() string {
 	return fmt.Sprintf("plan (format %s, resource changes: %d)", p.formatVersion, len(p.changes))
@@ -80,8 +84,8 @@ func (p *Plan) Timestamp() string { return p.timestamp }
 // Errored reports whether planning failed, which leaves the changes incomplete.
 func (p *Plan) Errored() bool { return p.errored }
 
-// MayBeErrored is true for an errored plan, and for one from [From] that does not show whether it is.
-// Only [Plan.IsNoOp] and the no-op checks heed it. Policies and parity go by [Plan.Errored].
+// MayBeErrored is true for an errored plan, and for one that has been through terraform-json and so does not show
+// whether it is. Such a plan passes no policy, has no parity, and is no no-op. See [Plan.AssumeNotErrored].
 func (p *Plan) MayBeErrored() bool { return p.errored || p.mayBeErrored }
 
 // AssumeNotErrored returns the same plan, for a caller who knows that the engine's plan command has succeeded.

@@ -3,6 +3,7 @@ package plan
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -53,7 +54,18 @@ func Parse(data []byte) (*Plan, error) {
 		return nil, err
 	}
 	r.plan.document = data[:r.Offset():r.Offset()]
+	r.plan.mayBeErrored = r.hasLostErrored()
 	return r.plan, nil
+}
+
+// hasLostErrored recognises an engine's plan that a decoder has written out again.
+// From 1.6 on, both engines write errored after the timestamp, and terraform-json keeps only the latter.
+func (r *reader) hasLostErrored() bool {
+	var major, minor int
+	_, _ = fmt.Sscanf(r.plan.engineVersion, "%d.%d", &major, &minor) // what is no version stays zero
+	writesErrored := major > 1 || major == 1 && minor >= 6
+	complete, _ := r.plan.Complete()
+	return writesErrored && r.seen["timestamp"] && !r.seen["errored"] && !complete
 }
 
 type reader struct {

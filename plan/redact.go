@@ -27,7 +27,7 @@ func (p *Plan) Redact() (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	redacted.mayBeErrored = p.mayBeErrored
+	redacted.mayBeErrored, redacted.watch = p.mayBeErrored, p.watch
 	return redacted.WithGraph(p.graph), nil
 }
 

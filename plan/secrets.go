@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/scrub"
@@ -61,19 +60,6 @@ func attributeName(key string) bool {
 		}
 	}
 	return true
-}
-
-var credentialNames = []string{
-	"password", "passwd", "passphrase", "secret", "token", "credentials", "private_key", "private_key_pem",
-	"secret_key", "access_key", "api_key", "app_key", "client_key", "secret_string", "connection_string",
-}
-
-// credentialName stands in for a mark where a plan has none.
-func credentialName(name string) bool {
-	return slices.ContainsFunc(credentialNames, func(word string) bool {
-		before, ok := strings.CutSuffix(name, word)
-		return ok && (before == "" || strings.HasSuffix(before, "_"))
-	})
 }
 
 type gatherer struct {
@@ -157,7 +143,7 @@ func guessMarks(s *jsonscan.Scanner) (m *marks) {
 		return m
 	}
 	for key := range members(s) {
-		if s.Peek() == '"' && credentialName(string(key)) {
+		if s.Peek() == '"' && scrub.IsCredentialName(string(key)) {
 			m = m.with(string(key), &marks{all: true})
 		} else if child := guessMarks(s); child != nil {
 			m = m.with(string(key), child)

@@ -3,6 +3,7 @@ package plan
 import (
 	"strings"
 
+	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -57,7 +58,7 @@ func (c configGatherer) module(module *node, prefix string, arguments *node) {
 	}
 	for _, variable := range module.attr("variables").all() {
 		secret := variable.attr("sensitive").isTrue() || variable.attr("ephemeral").isTrue() ||
-			c.unmarked && credentialName(variable.key) || root && c.marked[variablePrefix+variable.key] != nil
+			c.unmarked && scrub.IsCredentialName(variable.key) || root && c.marked[variablePrefix+variable.key] != nil
 		if !secret {
 			continue
 		}
@@ -87,7 +88,7 @@ var everything = &marks{all: true}
 // no mask, so there, and wherever guess is set, the name has to tell.
 func (c configGatherer) arguments(block *node, m *marks, guess, root bool) {
 	for _, argument := range block.all() {
-		if !strings.HasSuffix(argument.key, "_wo") && (!guess || !credentialName(argument.key) || argument.is(listNode)) {
+		if !strings.HasSuffix(argument.key, "_wo") && (!guess || !scrub.IsCredentialName(argument.key) || argument.is(listNode)) {
 			c.expression(argument, m.attr([]byte(argument.key)), guess, root)
 			continue
 		}
@@ -116,8 +117,23 @@ func (c configGatherer) expression(e *node, m *marks, guess, root bool) {
 		}
 	case e.attr("constant_value") != nil:
 		c.constant(e.attr("constant_value"), m)
+		if guess {
+			c.namedConstants(e.attr("constant_value"))
+		}
 	case e.attr("references") == nil:
 		c.arguments(e, m, guess, root)
+	}
+}
+
+// namedConstants finds the credentials inside a constant, such as a provisioner's environment.
+func (c configGatherer) namedConstants(value *node) {
+	for _, child := range value.all() {
+		holdsObjects := child.any(func(n *node) bool { return n.kind == objectNode })
+		if scrub.IsCredentialName(child.key) && !child.is(boolNode) && !holdsObjects {
+			c.constant(child, everything)
+		} else {
+			c.namedConstants(child)
+		}
 	}
 }
 

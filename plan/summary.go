@@ -20,7 +20,7 @@ type Summary struct {
 	// and imports, and deposed objects of an instance that is in Changes already.
 	Other []Entry `json:"other,omitempty"`
 
-	Errored     bool             `json:"errored,omitempty"`
+	Errored     bool             `json:"errored,omitempty"` // see [Plan.MayBeErrored]
 	Deferred    []Entry          `json:"deferred,omitempty"`
 	Invocations []target.Address `json:"invocations,omitempty"`
 	Outputs     []string         `json:"outputs,omitempty"`  // the names of those that change
@@ -69,7 +69,7 @@ func (p *Plan) Summary() Summary {
 		return Summary{} // which no policy allows
 	}
 	// A Plan that was never read must not pass for one without changes.
-	s := Summary{FormatVersion: SummaryVersion, Changes: []Entry{}, Errored: p.errored || p.document == nil}
+	s := Summary{FormatVersion: SummaryVersion, Changes: []Entry{}, Errored: p.MayBeErrored() || p.document == nil}
 	var entries []Entry
 	for c := range p.Mutations() {
 		entries = append(entries, c.entry())

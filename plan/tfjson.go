@@ -13,9 +13,10 @@ import (
 
 // From converts a plan that terraform-json has decoded.
 //
-// That package drops errored and applyable. So unless the plan says that it is complete, which only
-// Terraform's do, [Plan.MayBeErrored] is true until [Plan.AssumeNotErrored] is called. That package also
-// rounds large numbers unless UseJSONNumber was set. A gate should use [Read] on the engine's own output.
+// That package drops errored and applyable. So unless the plan says that it is complete, which only Terraform's
+// full plans do, it passes no gate: see [Plan.MayBeErrored]. Where the engine's plan command is known to have
+// succeeded, as after terraform-exec's Plan or Terratest's InitAndPlanAndShowWithStruct, call [Plan.AssumeNotErrored].
+// That package also rounds large numbers unless UseJSONNumber was set.
 func From(decoded *tfjson.Plan) (p *Plan, err error) {
 	if decoded == nil {
 		return Parse(nil)
@@ -81,7 +82,7 @@ func (p *Plan) TerraformJSON() (*tfjson.Plan, error) {
 	if decoded.UnmarshalJSON(p.withoutEmptyState()) != nil {
 		return nil, diag.Errorf(diag.InvalidPlan, "terraform-json cannot decode the plan").WithFix(showFix)
 	}
-	if p.errored { // there is no field for that
+	if p.MayBeErrored() { // there is no field for that
 		decoded.Complete = new(false)
 	}
 	return &decoded, nil

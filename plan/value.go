@@ -36,6 +36,7 @@ type Value struct {
 	node *node
 	// secrets are those of its plan, and of the plan that it was compared with.
 	secrets [2]*secrets
+	origin  *origin // nil unless the plan is watched
 }
 
 func (d delta) value(subject string, raw, unknown, sensitive []byte) Value {
@@ -43,7 +44,7 @@ func (d delta) value(subject string, raw, unknown, sensitive []byte) Value {
 		return Value{}
 	}
 	s := d.plan.secrets()
-	return Value{decode(raw, masks{readMarks(unknown), readMarks(sensitive), s.marked[subject]}), [2]*secrets{s}}
+	return Value{decode(raw, masks{readMarks(unknown), readMarks(sensitive), s.marked[subject]}), [2]*secrets{s}, d.plan.watch.on(subject)}
 }
 
 // Before returns the object's attributes before the change, which are null for
@@ -112,7 +113,7 @@ func (v Value) Sensitive() bool { return v.node != nil && v.node.sensitive }
 // WhollyKnown reports whether nothing in the value is unknown.
 func (v Value) WhollyKnown() bool { return !v.node.hasUnknown() }
 
-func (v Value) with(n *node) Value { return Value{n, v.secrets} }
+func (v Value) with(n *node) Value { return Value{n, v.secrets, v.origin} }
 
 // Attr returns an attribute or a map's element. Inside an unknown value
 // everything is unknown, and inside a null or absent one everything is absent.
@@ -149,8 +150,14 @@ func (v Value) At(path Path) Value {
 
 // Elements yields the elements of a list, a set or a map, or an object's
 // attributes, each with the one step that leads to it. A key that is a secret is redacted.
+//
+// An unknown value yields nothing, though it may come to have elements. A policy denies a plan
+// in which a custom check loops over one, so ask [Value.Presence] first to decide that case yourself.
 func (v Value) Elements() iter.Seq2[Path, Value] {
 	return func(yield func(Path, Value) bool) {
+		if v.node.is(unknownNode) || v.node.isRedacted() {
+			v.origin.noteUnseen()
+		}
 		for i, child := range v.node.all() {
 			step := Path{}.Index(i)
 			if v.node.kind == objectNode && v.node.hidden {

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -15,31 +15,40 @@ import (
 // A rule without a path selects every attribute. The addresses output.NAME and
 // var.NAME select an output and a variable of the root module. A path that goes
 // on inside a string of JSON selects that whole string.
+//
+// A mistyped rule withholds more, never less. Where a rule has no wildcard and its path leads nowhere, the whole
+// object is withheld. Where its address is in neither the plan nor the configuration, every value is. So is every
+// value of an errored plan, which lacks some of those that the rules select. [Plan.WithholdWarnings] says when.
 func (p *Plan) Withhold(rules ...Ignore) *Plan {
 	if len(rules) == 0 {
 		return p
 	}
-	return p.withholding(withheld{rules: slices.Concat(p.withheld.rules, rules), all: p.withheld.all})
+	w := withheld{rules: slices.Clone(p.withheld.rules), all: p.withheld.all || p.errored, warnings: slices.Clone(p.withheld.warnings)}
+	for _, rule := range rules {
+		w.add(p, rule)
+	}
+	return p.withholding(w)
 }
+
+// WithholdWarnings names the rules for which [Plan.Withhold] has withheld more than they say.
+func (p *Plan) WithholdWarnings() diag.List { return slices.Clone(p.withheld.warnings) }
 
 // WithoutValues returns the same plan, in which every value is a secret. What
 // it prints, and what [Plan.Redact] leaves, are addresses and the names of attributes.
 func (p *Plan) WithoutValues() *Plan { return p.withholding(withheld{all: true}) }
 
 func (p *Plan) withholding(w withheld) *Plan {
-	// Each change points at its plan for the secrets, so a copy of the struct would not do.
-	copied, err := Parse(p.document)
-	if err != nil { // only the zero Plan does not parse, and it has no values
-		return p
-	}
-	copied.withheld, copied.graph, copied.mayBeErrored = w, p.graph, p.mayBeErrored
-	return copied
+	copied := *p
+	copied.withheld, copied.lazy = w, &lazy{}
+	copied.adoptChanges()
+	return &copied
 }
 
 // withheld says what is secret besides that which the plan marks.
 type withheld struct {
-	rules []Ignore
-	all   bool
+	rules    []Ignore
+	all      bool
+	warnings diag.List
 }
 
 // paths returns what is withheld of an address.
@@ -64,11 +73,8 @@ func (w withheld) marks(subject string, value []byte) (m *marks) {
 	if !w.all && len(w.rules) == 0 {
 		return nil
 	}
-	isNamed := strings.HasPrefix(subject, outputPrefix) || strings.HasPrefix(subject, variablePrefix)
-	if isNamed {
-		subject = strings.Replace(subject, " ", ".", 1)
-	}
-	address, _ := target.Parse(subject) // what has no address is matched by no rule
+	isNamed := addressOf(subject) != subject
+	address, _ := target.Parse(addressOf(subject)) // what has no address is matched by no rule
 	paths := w.paths(address)
 	if len(paths) == 0 {
 		return nil

@@ -98,3 +98,33 @@ func TestManyEditsToASetShiftNothing(t *testing.T) {
 		assert.Equal(t, plan.Absent, d.After.Presence())
 	}
 }
+
+func TestAMistypedRuleWithholdsMore(t *testing.T) {
+	p := withUnmarkedSecrets(t)
+	for rule, want := range map[string]struct {
+		gone, kept string
+		warnings   int
+	}{
+		"a.bb:env":        {gone: "hush|large", kept: "a.copy", warnings: 1},
+		"var.w":           {gone: "hush|large", kept: "a.copy", warnings: 1},
+		"a.b:evn":         {gone: "hush-env|large", kept: "hush-var", warnings: 1},
+		"a.b:doc.a.c":     {gone: "hush-doc", kept: "hush-var", warnings: 1},
+		`a.b["typo"]:env`: {gone: "hush-env", kept: "large"},
+		"a.none:evn":      {gone: "hush-config", kept: "large"},
+		"*.x.*:env":       {gone: "^$", kept: "hush-env"},
+	} {
+		parsed, err := plan.ParseIgnore(rule)
+		require.NoError(t, err)
+		withheld := p.Withhold(parsed)
+		assert.NotRegexp(t, want.gone, afterRedact(t, withheld), rule)
+		assert.Contains(t, afterRedact(t, withheld), want.kept, rule)
+		assert.Len(t, withheld.WithholdWarnings(), want.warnings, rule)
+	}
+}
+
+func TestCredentialsInsideAProvisionersConstants(t *testing.T) {
+	p := Of(t, `"configuration":{"root_module":{"resources":[{"address":"a.b","provisioners":[{"expressions":{"environment":{"constant_value":
+		{"password":"hush-one","DB_PASSWORD":"hush-two","more":[{"apiKey":"hush-three"}],"REGION":"ordinary"}}}}]}]}}`)
+	assert.NotContains(t, afterRedact(t, p), "hush")
+	assert.Contains(t, afterRedact(t, p), "ordinary")
+}

@@ -26,7 +26,7 @@ func (r Report) appliedOutputs() map[string]plan.Value {
 	if err != nil { // both have been parsed before
 		return outputs
 	}
-	for output := range r.withhold(settled).Outputs() {
+	for output := range r.withhold(settled.WithGraph(r.Plan.Graph())).Outputs() {
 		outputs[output.Name()] = output.After()
 	}
 	return outputs

@@ -199,7 +199,7 @@ func (v valueStyle) edited(c change) []line {
 		lines := v.difference("", a.Difference)
 		switch {
 		case a.ForcesReplacement:
-			forcing = append(forcing, withComment(lines, "forces replacement")...)
+			forcing = append(forcing, withComment(lines, forcesReplacement)...)
 		case mayFold && a.After.Presence() == plan.UnknownValue:
 			unknown = append(unknown, lines...)
 			unknownNames = append(unknownNames, a.Path.String())

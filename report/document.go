@@ -50,7 +50,8 @@ type analysis struct {
 	OutputValues   map[string]outputValue `json:"output_values"`
 	AppliedOutputs map[string]plan.Value  `json:"applied_outputs,omitzero"` // nil before an apply
 	EngineVersion  string                 `json:"engine_version,omitempty"`
-	Errored        bool                   `json:"errored"`
+	Errored        bool                   `json:"-"`
+	MayBeErrored   bool                   `json:"errored"` // a policy in another language must not pass it either
 	NoOp           bool                   `json:"no_op"`
 	Applyable      *bool                  `json:"applyable"` // null if the engine does not say
 	Complete       *bool                  `json:"complete"`
@@ -155,6 +156,7 @@ func analyse(p *plan.Plan, ignoreDrift []plan.Ignore) *analysis {
 		OutputValues:  map[string]outputValue{},
 		EngineVersion: p.EngineVersion(),
 		Errored:       p.Errored(),
+		MayBeErrored:  p.MayBeErrored(),
 		NoOp:          p.IsNoOp(),
 		Applyable:     optional(p.Applyable()),
 		Complete:      optional(p.Complete()),

@@ -49,9 +49,14 @@ func (d document) driftPart(verbose bool) driftPart {
 		return driftPart{title: "Drift", entries: entries}
 	}
 	part := driftPart{title: "Drift that affects this plan", entries: mapped(relevant, values.relevantDrift)}
-	if len(unrelated) > 0 {
-		part.rest = "Drift that does not affect this plan: " + plural(len(unrelated), "object")
+	count := func(title string, doubtful bool) string {
+		n := len(slices.DeleteFunc(slices.Clone(unrelated), func(d plan.Drifted) bool { return d.MayBeRelevant != doubtful }))
+		if n == 0 {
+			return ""
+		}
+		return title + plural(n, "object")
 	}
+	part.rest = join(". ", count("Drift that may affect this plan: ", true), count("Drift that does not affect this plan: ", false))
 	return part
 }
 
@@ -60,7 +65,7 @@ func (v valueStyle) relevantDrift(d plan.Drifted) entry {
 	d.Attributes = slices.DeleteFunc(slices.Clone(d.Attributes), func(a plan.DriftedAttribute) bool { return !a.Relevant })
 	e := v.drift(d)
 	if all > len(d.Attributes) {
-		e.heading += fmt.Sprintf(" (%s not shown)", plural(all-len(d.Attributes), "unrelated attribute"))
+		e.heading += fmt.Sprintf(" (%s not shown)", plural(all-len(d.Attributes), "other attribute"))
 	}
 	return e
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io/fs"
 	"maps"
 	"net/url"
@@ -40,14 +41,11 @@ func (l locator) place(at diag.Range) *sarifPlace {
 }
 
 // ofFinding points at the block, or for what is no longer declared at the nearest
-// module call. Failing that it points at the rule, and then at the root module.
+// module call. Failing that it points at the rule.
 func (l locator) ofFinding(f policy.Finding) *sarifPlace {
 	candidates := []diag.Range{l.declaration(f.Object.Address), f.Range}
 	if call := l.tree.Calls[f.Object.Address.Parent().Unkeyed()]; call != nil && l.isUsers(call) {
 		candidates = slices.Insert(candidates, 0, f.AttributeRange)
-	}
-	if l.tree.Root != nil && len(l.tree.Root.Module.Files) > 0 {
-		candidates = append(candidates, diag.Range{File: l.tree.Root.Module.Files[0].Name})
 	}
 	for _, at := range candidates {
 		if place := l.place(at); place != nil {
@@ -55,6 +53,17 @@ func (l locator) ofFinding(f policy.Finding) *sarifPlace {
 		}
 	}
 	return nil
+}
+
+// lastResort is never nil.
+func (l locator) lastResort(file string) *sarifPlace {
+	const conventional = "main.tf"
+	first := ""
+	if l.tree.Root != nil && len(l.tree.Root.Module.Files) > 0 {
+		first = l.tree.Root.Module.Files[0].Name
+	}
+	return cmp.Or(l.place(diag.Range{File: first}), l.place(diag.Range{File: file}), l.place(diag.Range{File: conventional}),
+		locator{}.place(diag.Range{File: conventional}))
 }
 
 func (l locator) declaration(address target.Address) diag.Range {

@@ -123,7 +123,7 @@ func (d document) sections(verbose bool) []*section {
 	return all
 }
 
-// changeSections show every heading, and the values that fit on a screen. The others follow, folded.
+// changeSections show every heading, and the most dangerous values that fit on a screen. The others follow, folded.
 func (d document) changeSections(verbose bool) []*section {
 	var destructive, others []entry
 	for _, e := range d.changeEntries(verbose) {
@@ -137,20 +137,9 @@ func (d document) changeSections(verbose bool) []*section {
 	if len(destructive) > 0 {
 		othersTitle = "Other changes"
 	}
-	var below []item
-	linesLeft := screenLines
+	view := screen{linesLeft: screenLines}
 	inView := func(title string, entries []entry, r, detailRank rank) *section {
-		items := mapped(entries, func(e entry) item {
-			if len(e.lines) <= linesLeft {
-				linesLeft -= len(e.lines)
-				return e.item(detailRank)
-			}
-			below = append(below, e.item(rankDetail))
-			e.heading += " # " + plural(len(e.lines), "line") + " below"
-			e.lines = nil
-			return e.item(detailRank)
-		})
-		return diffSection(title, items, r, false)
+		return diffSection(title, view.show(entries, detailRank), r, false)
 	}
 	sections := []*section{
 		inView("Destructive changes", destructive, rankDestructive, rankDestructiveDetail),
@@ -159,7 +148,7 @@ func (d document) changeSections(verbose bool) []*section {
 		inView("Changes to Outputs", d.outputEntries(verbose), rankChanges, rankDetail),
 		inView("Outputs that have changed", d.appliedEntries(verbose), rankChanges, rankDetail),
 	}
-	return append(sections, diffSection("Values of the changes above", below, rankDetail, true))
+	return append(sections, diffSection("Values of the changes above", view.folded, rankDetail, true))
 }
 
 func (d document) analysisSections(verbose bool) []*section {

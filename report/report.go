@@ -54,9 +54,10 @@ type Report struct {
 	DriftOnly bool
 
 	// Hide withholds the values that its rules select; see [plan.Plan.Withhold].
-	// With any rule, an engine's diagnostic loses its source line and values too.
+	// With any rule, an engine's diagnostic loses its source line and values too,
+	// and without a plan that has succeeded, all of its text that could quote one.
 	Hide []plan.Ignore
-	// NoValues withholds every value, and the detail of an engine's diagnostic.
+	// NoValues withholds every value, and all of an engine's diagnostic that could quote one.
 	// Addresses and the names of attributes remain.
 	NoValues bool
 }

@@ -227,6 +227,7 @@ func TestMarkdownKeepsToItsSize(t *testing.T) {
 		markdownIn(t, all, size)
 	}
 	cut := markdownIn(t, updateOf(t, "", strings.Repeat("line\n", 200)), 1024)
+	_, cut, _ = strings.Cut(cut, "<details>")
 	assert.Contains(t, cut, fmt.Sprintf("… and %d more lines\n", 201-strings.Count(cut, " line\n")))
 	assert.ErrorIs(t, many.WriteMarkdown(&strings.Builder{}, report.MarkdownOptions{MaxSize: 10}), diag.Usage)
 }

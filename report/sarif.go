@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -21,6 +22,9 @@ type SARIFOptions struct {
 	// Dir is the root module's path from the root of the repository, with forward
 	// slashes. The files of diagnostics and of rules are taken to be relative to it.
 	Dir string
+	// File is where a finding points that has no other place in the repository, if there is no Config
+	// either: the plan that was judged, say. It is relative to Dir, and main.tf by default.
+	File string
 	// Version is that of the program, if known.
 	Version string
 }
@@ -33,7 +37,7 @@ type SARIFOptions struct {
 func (r Report) WriteSARIF(w io.Writer, options SARIFOptions) error {
 	c := censor{Report: r, withheld: r.withhold(r.Plan)}
 	places := newLocator(options)
-	run := sarifRun{Results: []sarifResult{}}
+	run := sarifRun{Results: []sarifResult{}, lastResort: places.lastResort(options.File), occurrences: map[string]int{}}
 	run.Tool.Driver = sarifDriver{Name: "tfclosure", Version: options.Version, Rules: []sarifRule{}}
 	if verdict := c.policy(); verdict != nil {
 		for _, f := range verdict.Findings {
@@ -85,14 +89,17 @@ func (run *sarifRun) add(rule, level, text, subject string, place *sarifPlace) {
 		*rules = append(*rules, sarifRule{ID: rule, Description: plainMessage(rule)})
 	}
 	result := sarifResult{RuleID: rule, RuleIndex: index, Level: level, Message: plainMessage(text)}
+	place = cmp.Or(place, run.lastResort) // GitHub refuses the whole log for one result without a file
 	// Instances of one block share their place, and must not be taken for one finding.
-	result.Fingerprints = map[string]string{"tfclosure/v1": fmt.Sprintf("%x", sha256.Sum256([]byte(rule+"\n"+subject+"\n"+text)))}
-	location := sarifLocation{Physical: place}
-	if subject != "" {
-		location.Logical = []sarifName{{subject}}
+	hash := fmt.Sprintf("%.8x", sha256.Sum256([]byte(rule+"\n"+subject+"\n"+place.Artifact.URI)))
+	run.occurrences[hash]++
+	result.Fingerprints = map[string]string{
+		"tfclosure/v1":            fmt.Sprintf("%x", sha256.Sum256([]byte(rule+"\n"+subject+"\n"+text))),
+		"primaryLocationLineHash": fmt.Sprintf("%s:%d", hash, run.occurrences[hash]), // the only one that GitHub reads
 	}
-	if place != nil || subject != "" {
-		result.Locations = []sarifLocation{location}
+	result.Locations = []sarifLocation{{Physical: place}}
+	if subject != "" {
+		result.Locations[0].Logical = []sarifName{{subject}}
 	}
 	run.Results = append(run.Results, result)
 }
@@ -116,6 +123,9 @@ type sarifRun struct {
 	} `json:"tool"`
 	Invocations []sarifInvocation `json:"invocations"`
 	Results     []sarifResult     `json:"results"`
+
+	lastResort  *sarifPlace
+	occurrences map[string]int // of each fingerprint
 }
 
 type sarifDriver struct {
@@ -148,12 +158,12 @@ type sarifResult struct {
 	RuleIndex    int               `json:"ruleIndex"`
 	Level        string            `json:"level"`
 	Message      sarifMessage      `json:"message"`
-	Locations    []sarifLocation   `json:"locations,omitempty"`
+	Locations    []sarifLocation   `json:"locations"`
 	Fingerprints map[string]string `json:"partialFingerprints"`
 }
 
 type sarifLocation struct {
-	Physical *sarifPlace `json:"physicalLocation,omitempty"`
+	Physical *sarifPlace `json:"physicalLocation"`
 	Logical  []sarifName `json:"logicalLocations,omitempty"`
 }
 

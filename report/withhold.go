@@ -1,7 +1,9 @@
 package report
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
@@ -41,24 +43,59 @@ func isFromEngine(d diag.Diagnostic) bool {
 	return d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.UnknownInstances
 }
 
+// ShownDiagnostics returns the diagnostics as the report shows them, without what it withholds.
+// It is for a caller that prints them apart from the plan.
+func (r Report) ShownDiagnostics() diag.List {
+	if !r.withholds() || len(r.Diagnostics) == 0 {
+		return r.Diagnostics
+	}
+	return censor{Report: r, withheld: r.withhold(r.Plan)}.given()
+}
+
 func (c censor) diagnostics() diag.List {
+	if c.withheld == nil {
+		return c.given()
+	}
+	return append(c.given(), c.withheld.WithholdWarnings()...)
+}
+
+// knowsHidden reports whether the values to withhold can be told in what the engine has said. That takes the plan
+// about which it has spoken. There is none if planning has failed, be it that of the full plan in a verification.
+func (c censor) knowsHidden() bool {
+	return !c.NoValues && c.Plan != nil && !c.Plan.Errored() && !errors.Is(c.Diagnostics.Err(), diag.Unproven)
+}
+
+func (c censor) given() diag.List {
 	all := append(diag.List{}, c.Diagnostics...)
 	if !c.withholds() {
 		return all
 	}
+	knowsHidden := c.knowsHidden()
 	for i := range all {
 		d := &all[i]
-		// A plan that has failed leaves nothing by which to tell the values that are hidden.
 		d.Source, d.Values = "", nil
-		if isFromEngine(*d) {
+		mayQuote := isFromEngine(*d) && !knowsHidden
+		if mayQuote && !isStockPhrase(d.Summary) {
+			d.Summary = "the engine's message is withheld, since it may quote values"
+		} else if isFromEngine(*d) && knowsHidden {
 			d.Summary, d.Detail = c.text(d.Summary), c.text(d.Detail)
 		}
-		quotesValues := d.Code == diag.PlansDiffer || c.NoValues && isFromEngine(*d)
-		if quotesValues && d.Detail != "" {
+		if (mayQuote || d.Code == diag.PlansDiffer) && d.Detail != "" {
 			d.Detail = "(the detail is withheld, since it may quote values)"
 		}
 	}
 	return all
+}
+
+// stockWords make up the engines' own summaries. A provider's summary may quote anything.
+var stockWords = strings.Fields(`a argument assertion attribute be block call cannot check condition configuration count cycle
+	data destroyed duplicate error expression failed for for_each function in inconsistent incorrect index input instance invalid
+	interpolation is local missing module no not operand output postcondition precondition provider reference required resource
+	source template to type undeclared unsupported value variable`)
+
+func isStockPhrase(summary string) bool {
+	isOther := func(word string) bool { return !slices.Contains(stockWords, word) }
+	return !slices.ContainsFunc(strings.Fields(strings.ToLower(summary)), isOther)
 }
 
 func (c censor) policy() *verdict {

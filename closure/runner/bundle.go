@@ -38,7 +38,7 @@ func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
 	if saved.IsLocked() {
 		return &Bundle{stored: stored, saved: saved}, nil
 	}
-	p, err := plan.Parse(saved.PlanJSON)
+	p, err := plan.Parse(planJSONOf(saved))
 	if err != nil {
 		return nil, err
 	}

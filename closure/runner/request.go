@@ -55,6 +55,9 @@ type Request struct {
 	Gate Gate `json:"gate,omitzero"`
 	// Verify makes the full plan too, and fails with diag.PlansDiffer if the two disagree.
 	Verify bool `json:"verify,omitempty"`
+	// WholeJSON gives the plan's JSON the whole configuration, prior state and checks, as the engine's -target does.
+	// Set it where another tool judges that JSON. It costs an engine plan that loads everything and refreshes nothing.
+	WholeJSON bool `json:"whole_json,omitempty"`
 }
 
 // Var is one -var or, if File is set, one -var-file. Of several, the last wins.
@@ -76,6 +79,7 @@ func (q Request) forPlanner() planner.Request {
 		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
 		Changed: q.Changed, Instances: q.Instances, TargetPatterns: q.TargetPatterns, ExcludePatterns: q.ExcludePatterns,
 		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
+		WholeJSON: q.WholeJSON,
 	}
 }
 

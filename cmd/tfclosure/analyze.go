@@ -154,6 +154,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if *sarif {
 			a.printAsSARIF(ctx, *configDir)
+			a.out.sarif.File = a.nameOfPolicy(args[0])
 		}
 		gate, err := a.readGate(gateFlags{policies: *names})
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/report"
 )
 
 // ruleList is the value of --hide. A rule that does not parse stops the command before it prints anything.
@@ -30,25 +32,29 @@ func (l *ruleList) Type() string       { return "stringArray" }
 func (g *globalFlags) withholds() bool { return g.noValues || len(g.hide.rules) > 0 }
 
 // withhold applies --hide and --no-values to a plan that is used outside a report.
-func (g *globalFlags) withhold(p *plan.Plan) *plan.Plan {
-	if g.noValues {
+func (a *app) withhold(p *plan.Plan) *plan.Plan {
+	if a.noValues {
 		return p.WithoutValues()
 	}
-	return p.Withhold(g.hide.rules...)
+	withheld := p.Withhold(a.hide.rules...)
+	a.out.note(withheld.WithholdWarnings()...)
+	return withheld
 }
 
-// withoutHidden takes hidden values out of an engine's diagnostics, for a report that lacks the plan.
-func (a *app) withoutHidden(list diag.List) diag.List {
-	if !a.withholds() || a.out.Plan == nil || len(list) == 0 {
-		return list
-	}
-	withheld := a.withhold(a.out.Plan)
-	cleaned := make(diag.List, len(list))
-	for i, d := range list {
-		if d.Code == diag.EngineError || d.Code == diag.EngineWarning || d.Code == diag.UnknownInstances {
-			d.Summary, d.Detail = withheld.RedactText(d.Summary), withheld.RedactText(d.Detail)
+// withholdReasons drops why runs have failed, which is the summary of an engine's error.
+func (a *app) withholdReasons() {
+	withhold := func(run *lifecycle.Run) {
+		if a.withholds() && run != nil && run.Status == lifecycle.Failed {
+			run.Reason = "(withheld, since it may quote values)"
 		}
-		cleaned[i] = d
 	}
-	return cleaned
+	withhold(a.out.Run)
+	for i := range a.out.Runs {
+		withhold(&a.out.Runs[i])
+	}
+}
+
+// withoutHidden takes hidden values out of diagnostics that are printed apart from the plan.
+func (a *app) withoutHidden(list diag.List) diag.List {
+	return report.Report{Plan: a.out.Plan, Diagnostics: list, Hide: a.hide.rules, NoValues: a.noValues}.ShownDiagnostics()
 }

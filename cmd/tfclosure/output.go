@@ -121,6 +121,7 @@ func (o *output) hasDrift() bool {
 func (a *app) print(failure error) error {
 	o := &a.out
 	o.Hide, o.NoValues = a.hide.rules, a.noValues
+	a.withholdReasons()
 	o.note(diag.From(failure)...)
 	switch {
 	case o.sarif != nil:
@@ -170,7 +171,7 @@ func (a *app) printDiagnostics(list diag.List) error {
 	for _, d := range a.withoutHidden(list) {
 		reworded = append(reworded, inFlags(d))
 	}
-	problems := report.Report{Diagnostics: reworded, Hide: a.hide.rules, NoValues: a.noValues}
+	problems := report.Report{Diagnostics: reworded}
 	return problems.WriteText(a.stderr, a.textOptions(a.stderr))
 }
 

@@ -168,6 +168,7 @@ func (a *app) planAndWrite(ctx context.Context, request runner.Request, files pl
 		return nil, err
 	}
 	request.Save = files.savesPlan()
+	request.WholeJSON = files.planJSON != ""
 	need := wantsLedger
 	if request.Save {
 		need = needsLedger

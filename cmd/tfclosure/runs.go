@@ -101,6 +101,7 @@ func (a *app) runCommand(name, short string, step func(context.Context, *ledger.
 				return err
 			}
 			a.out.Run = &run
+			a.withholdReasons()
 			a.sayRun(run)
 			a.out.say("Attempt %d on %s", run.Attempt, strings.TrimSpace(run.Branch+" "+run.Commit))
 			if run.Reason != "" {

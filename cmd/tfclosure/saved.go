@@ -19,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/private"
 	"github.com/tfclosure/tfclosure/internal/quote"
 	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
@@ -138,7 +139,7 @@ func (a *app) showPlanCommand() *cobra.Command {
 		if err := a.checkDestinations(append(args, *planJSON)...); err != nil {
 			return err
 		}
-		result, err := a.savedPlanNamed(ctx, args, lifecycle.ID(*run))
+		result, bundle, err := a.savedPlanNamed(ctx, args, lifecycle.ID(*run))
 		if err != nil {
 			return err
 		}
@@ -161,24 +162,59 @@ func (a *app) showPlanCommand() *cobra.Command {
 		if a.out.Command != "" {
 			a.out.say("To apply exactly this plan:\n  %s", a.out.Command)
 		}
-		return a.writePrivate(*planJSON, result.Plan)
+		return a.writeWholePlan(ctx, *planJSON, result, bundle)
 	})
 	return cmd
 }
 
-func (a *app) savedPlanNamed(ctx context.Context, args []string, id lifecycle.ID) (*runner.Result, error) {
+// savedPlanNamed returns the bundle too, if the plan comes from one and not from the ledger.
+func (a *app) savedPlanNamed(ctx context.Context, args []string, id lifecycle.ID) (*runner.Result, *runner.Bundle, error) {
 	if len(args) == 0 {
-		return a.describeRun(ctx, id)
+		result, err := a.describeRun(ctx, id)
+		return result, nil, err
 	}
 	saved, err := a.readSaved(args[0])
 	if err != nil {
+		return nil, nil, err
+	}
+	result, err := a.describe(ctx, saved)
+	return result, saved.bundle, err
+}
+
+// writeWholePlan writes a saved plan's JSON, if a name is given. Away from its root module it has only what was stored.
+func (a *app) writeWholePlan(ctx context.Context, name string, saved *runner.Result, bundle *runner.Bundle) error {
+	if name == "" {
+		return nil
+	}
+	whole, err := a.wholePlan(ctx, saved.Run.ID, bundle)
+	if errors.Is(err, diag.Unproven) || errors.Is(err, diag.Canceled) {
+		return err
+	}
+	if err != nil {
+		whole = saved.Plan
+		a.out.note(diag.Warningf(diag.Unproven, "%s has only the slice's configuration and state: %s", name, diag.From(err)[0].Summary).
+			WithFix("run in the plan's root module").WithFix("give --plan-json to plan too"))
+	}
+	return a.writePrivate(name, whole)
+}
+
+func (a *app) wholePlan(ctx context.Context, id lifecycle.ID, bundle *runner.Bundle) (*plan.Plan, error) {
+	need := noLedger
+	if bundle == nil {
+		need = needsLedger
+	}
+	r, _, err := a.runner(ctx, need)
+	if err == nil && bundle == nil {
+		bundle, err = r.Bundle(ctx, id)
+	}
+	if err != nil {
 		return nil, err
 	}
-	return a.describe(ctx, saved)
+	return r.WholePlan(ctx, bundle)
 }
 
 func planJSONFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("plan-json", "", "write the engine's JSON for the plan to `FILE`, with its secrets, for conftest, Infracost and the like")
+	return cmd.Flags().String("plan-json", "", "write the plan's JSON to `FILE`, with the whole configuration and state and their secrets, for conftest, Infracost and the like")
 }
 
 // checkDestinations refuses names under which one file would overwrite another. Empty ones are not given.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -68,6 +69,23 @@ func isAboutHowWeRunIt(summary string) bool {
 	return summary == "Resource targeting is in effect" ||
 		summary == "Applied changes may be incomplete" ||
 		strings.Contains(summary, "-state")
+}
+
+var suggestedTarget = lazyregexp.New(`(?m)^\s*-target=(".*")$`)
+
+// TargetsForMoves returns the addresses that an engine asks for when it refuses -target options that leave out a pending move.
+func TargetsForMoves(err error) (addresses []string) {
+	for _, d := range diag.From(err) {
+		if !strings.HasPrefix(d.Summary, "Moved resource instances excluded") {
+			continue
+		}
+		for _, match := range suggestedTarget().FindAllStringSubmatch(d.Detail, -1) {
+			if address, err := strconv.Unquote(match[1]); err == nil {
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
 }
 
 // Lock is what an engine has said about a backend's lock.

@@ -19,7 +19,7 @@ var (
 	configurationFile = lazyregexp.New(`\.(tf|tofu)(\.json)?$`)
 	// Without a plan, only a name can tell that a literal is a secret.
 	credentialLiteral = lazyregexp.New(
-		`(?i)((?:passw|passphrase|secret|token|credential|_key\b|_wo\b|connection_string|\bdefault\b)\w*"?\s*(?:=|:)\s*|\bsensitive\(\s*)["\d\[{].*`)
+		`(?i)((?:` + scrub.CredentialPattern() + `|_key\b|_wo\b|\bdefault\b)\w*"?\s*(?:=|:)\s*|\bsensitive\(\s*)["\d\[{].*`)
 )
 
 // sourceLine returns one line of the code, unless that may hold much more than the fault.

@@ -55,7 +55,7 @@ func (p *pieces) addLines(secret string) {
 // ordinary ones, such as a region, and hiding those everywhere would make a
 // plan unreadable. They are hidden where they stand as they do in the document.
 func (p *pieces) addField(f field, nesting int) {
-	if isCredentialName(f.name) || looksGenerated(f.value) || strings.Contains(f.value, "\n") {
+	if IsCredentialName(f.name) || looksGenerated(f.value) || strings.Contains(f.value, "\n") {
 		p.add(f.value, nesting)
 		return
 	}
@@ -71,23 +71,6 @@ func (p *pieces) addField(f field, nesting int) {
 			p.addField(inner, nesting+1)
 		}
 	}
-}
-
-var credentialSuffixes = []string{
-	"password", "passwd", "passphrase", "pass", "pwd", "secret", "secrets", "token", "tokens", "credential", "credentials", "auth",
-	"privatekey", "pem", "secretkey", "accesskey", "accountkey", "apikey", "appkey", "clientkey", "secretstring", "connectionstring",
-}
-
-var withoutSeparators = strings.NewReplacer("_", "", "-", "")
-
-func isCredentialName(name string) bool {
-	name = withoutSeparators.Replace(strings.ToLower(name))
-	for _, suffix := range credentialSuffixes {
-		if strings.HasSuffix(name, suffix) {
-			return true
-		}
-	}
-	return false
 }
 
 // looksGenerated reports whether value has a long word that mixes letters and digits, as keys and tokens do.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/scrub"
 )
 
 var loopback = lazyregexp.New(`^(127\.0\.0\.1|\[?::1\]?)(:|$)`)
@@ -23,12 +24,13 @@ func server(address string) string {
 	return loopback().ReplaceAllString(address, "localhost$2")
 }
 
-var credentialName = lazyregexp.New(`(?i)token|secret|passw|credential|auth|^sig|^x-amz-|^x-goog-|expires|(api|access|private|account)[-_]?key`)
+// renewed matches credentials, and the parameters of a signed URL.
+var renewed = lazyregexp.New(scrub.CredentialPattern() + `|(?i:^sig|^x-amz-|^x-goog-|expires)`)
 
 // distinguishing returns a suffix that tells apart settings whose meaning we do not know.
 // Credentials are renewed, so they do not count. The rest may be secret too, so it is hashed.
 func distinguishing(settings url.Values) string {
-	maps.DeleteFunc(settings, func(name string, _ []string) bool { return credentialName().MatchString(name) })
+	maps.DeleteFunc(settings, func(name string, _ []string) bool { return renewed().MatchString(name) })
 	if len(settings) == 0 {
 		return ""
 	}

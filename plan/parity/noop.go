@@ -17,7 +17,7 @@ type NoOpOptions struct {
 	Ignore []plan.Ignore
 	// Covers, if set, limits the check to the objects that it accepts, and leaves out outputs. Pass closure.Scope.Covers.
 	Covers func(target.Address) bool
-	// AllowIncomplete accepts a plan that says that it is not complete, as one made with -target does. Covers implies it.
+	// AllowIncomplete accepts a plan that says that it is not complete, as a scoped or targeted one does. Covers implies it.
 	AllowIncomplete bool
 }
 
@@ -41,12 +41,9 @@ func (o NoOpOptions) doubts(p *plan.Plan) []string {
 	if !sound(p) {
 		return []string{"the plan is " + health(p)}
 	}
-	if p.MayBeErrored() {
-		return []string{"the plan may be errored, as terraform-json drops that; use plan.Read, or Plan.AssumeNotErrored"}
-	}
 	complete, known := p.Complete()
 	if known && !complete && !o.AllowIncomplete && o.Covers == nil {
-		return []string{"the plan is incomplete, as after -target; name what it covers, or allow that"}
+		return []string{"the plan is incomplete, as a scoped or targeted one is; name what it covers, or allow that"}
 	}
 	if o.Covers == nil || p.IsNoOp() {
 		return nil

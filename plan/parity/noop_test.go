@@ -25,7 +25,8 @@ func throughTerraformJSON(t *testing.T, p *plan.Plan) *plan.Plan {
 func TestAPlanSurvivesTerraformJSON(t *testing.T) {
 	p := plantest.Of(t, plantest.Changes(plantest.Entry("a.b", "delete", `"before":{"id":"1"}`, `"after":null`)),
 		`"output_changes":{"gone":{"actions":["delete"],"before":1,"after":null},"later":{"actions":["create"],"before":null,"after_unknown":true}}`)
-	parity.RequireEqual(t, p, throughTerraformJSON(t, p), nil)
+	parity.RequireEqual(t, p, throughTerraformJSON(t, p).AssumeNotErrored(), nil)
+	assert.ErrorContains(t, parity.Compare(p, throughTerraformJSON(t, p), nil).Err(), "may be errored")
 }
 
 func TestAPlanInDoubtIsNoNoOpUnlessTheCallerSaysSo(t *testing.T) {

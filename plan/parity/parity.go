@@ -34,8 +34,8 @@ func Compare(full, scoped *plan.Plan, covers func(target.Address) bool) Result {
 
 // Compare finds where two plans would do different things: in actions, the
 // order of a replacement, values, unknowns, moves, imports, deferrals,
-// invocations and outputs. An errored plan agrees with nothing, and plans that
-// have changes do not agree if nothing of them was compared.
+// invocations and outputs. A plan that may be errored agrees with nothing, and plans
+// that have changes do not agree if nothing of them was compared.
 //
 // The order of entries, drift, the engine's version and the time of planning do
 // not count, and an object that is left alone is the same as one not listed.
@@ -103,6 +103,8 @@ func health(p *plan.Plan) string {
 		return "missing"
 	case p.Errored():
 		return "errored"
+	case p.MayBeErrored():
+		return "one that may be errored, as terraform-json drops that; read the engine's own JSON, or call Plan.AssumeNotErrored"
 	}
 	return "sound"
 }

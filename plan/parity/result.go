@@ -27,7 +27,7 @@ const (
 	Import     Kind = "import"
 	Deferral   Kind = "deferral"
 	Invocation Kind = "invocation"
-	Errored    Kind = "errored" // a plan is errored or missing
+	Errored    Kind = "errored" // a plan is missing, or may be errored
 	// NothingCompared says that a plan has changes, and the scope covers no object of either plan.
 	NothingCompared Kind = "nothing_compared"
 )

@@ -11,15 +11,18 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // Condition is an HCL expression over before, after and change, such as after.acl == "public-read".
 //
-// To a condition, a sensitive value is unknown. If an unknown decides it, or it fails, it is
+// To a condition, a sensitive or redacted value is unknown. If an unknown decides it, or it fails, it is
 // undecided: a rule that restricts then applies, and one that allows does not. No finding quotes a value.
 type Condition struct {
 	expr      hclsyntax.Expression
 	attribute plan.Path // the first that it reads
+	// knowsMoves says that it reads change.previous_address, and so tells the two addresses of a move apart itself.
+	knowsMoves bool
 }
 
 // ParseCondition reads a condition. The error matches [diag.InvalidPolicy].
@@ -44,8 +47,10 @@ func newCondition(expr hclsyntax.Expression) (*Condition, error) {
 		switch {
 		case !slices.Contains(conditionNames, root):
 			fail(reference.SourceRange(), "a condition has no %s; it can read %s", root, strings.Join(conditionNames, ", "))
-		case root == "change" && field != "" && !describeChange(new(plan.Plan), plan.Change{}).Type().HasAttribute(field):
+		case root == "change" && field != "" && !describeChange(new(plan.Plan), plan.Change{}, target.Address{}).Type().HasAttribute(field):
 			fail(reference.SourceRange(), "change has no attribute %s", field)
+		case root == "change" && field == "previous_address":
+			c.knowsMoves = true
 		case root != "change" && field != "" && c.attribute == (plan.Path{}):
 			c.attribute = plan.Path{}.Attr(field)
 		}
@@ -73,8 +78,15 @@ func firstField(reference hcl.Traversal) string {
 	return ""
 }
 
-// test returns the condition's result or, if it is undecided, the reason.
-func (c *Condition) test(pl *plan.Plan, s subject) (holds bool, doubt string) {
+// test returns the condition's result for the subject at one of its addresses or, if it is undecided, the reason.
+// A nil condition holds.
+func (c *Condition) test(pl *plan.Plan, s subject, address target.Address) (holds bool, doubt string) {
+	if c == nil {
+		return true, ""
+	}
+	if c.knowsMoves {
+		address = s.Address
+	}
 	if pl == nil {
 		return false, "only the plan's summary is at hand"
 	}
@@ -88,13 +100,13 @@ func (c *Condition) test(pl *plan.Plan, s subject) (holds bool, doubt string) {
 		}
 	}()
 	result, problems := c.expr.Value(&hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{
-		"before": withoutSecrets(change.Before()), "after": withoutSecrets(change.After()), "change": describeChange(pl, change),
+		"before": withoutSecrets(change.Before()), "after": withoutSecrets(change.After()), "change": describeChange(pl, change, address),
 	}})
 	switch {
 	case problems.HasErrors(): // a problem's detail may quote a value
 		return false, "it fails (" + strings.ToLower(problems[0].Summary) + ")"
 	case !result.IsKnown():
-		return false, "it depends on a value that is sensitive, or not known yet"
+		return false, "it depends on a value that is sensitive, redacted, or not known yet"
 	case result.IsNull() || result.Type() != cty.Bool:
 		return false, "it is neither true nor false"
 	}
@@ -108,16 +120,19 @@ func withoutSecrets(v plan.Value) cty.Value {
 
 func concealed(value cty.Value) cty.Value {
 	switch {
-	case value.IsMarked():
+	case value.IsMarked(), value.Type() == cty.String && isRedacted(value.AsString()):
 		return cty.DynamicVal
-	case !value.ContainsMarked():
-		return value
 	case value.Type().IsObjectType():
 		attributes := value.AsValueMap()
 		for name, attribute := range attributes {
+			if isRedacted(name) { // it may stand for any key
+				return cty.DynamicVal
+			}
 			attributes[name] = concealed(attribute)
 		}
 		return cty.ObjectVal(attributes)
+	case !value.Type().IsTupleType():
+		return value
 	}
 	elements := value.AsValueSlice()
 	for i, element := range elements {
@@ -126,7 +141,9 @@ func concealed(value cty.Value) cty.Value {
 	return cty.TupleVal(elements)
 }
 
-func describeChange(pl *plan.Plan, change plan.Change) cty.Value {
+func isRedacted(text string) bool { return strings.Contains(text, plan.RedactedText) }
+
+func describeChange(pl *plan.Plan, change plan.Change, address target.Address) cty.Value {
 	lifecycle := cty.DynamicVal
 	if settings, known := pl.Lifecycle(change.Address()); known {
 		lifecycle = cty.ObjectVal(map[string]cty.Value{
@@ -134,17 +151,17 @@ func describeChange(pl *plan.Plan, change plan.Change) cty.Value {
 		})
 	}
 	previous := cty.NullVal(cty.String)
-	if address, moves := change.PreviousAddress(); moves {
-		previous = cty.StringVal(address.String())
+	if from, moves := change.PreviousAddress(); moves {
+		previous = cty.StringVal(from.String())
 	}
 	var actions []cty.Value
 	for _, action := range change.Actions() {
 		actions = append(actions, cty.StringVal(action))
 	}
 	return cty.ObjectVal(map[string]cty.Value{
-		"address":          cty.StringVal(change.Address().String()),
+		"address":          cty.StringVal(address.String()),
 		"previous_address": previous,
-		"type":             cty.StringVal(change.Type()),
+		"type":             cty.StringVal(address.Last().Type),
 		"provider":         cty.StringVal(change.Provider()),
 		"actions":          cty.TupleVal(actions),
 		"reason":           cty.StringVal(string(change.Reason())),

@@ -75,7 +75,15 @@ func findingsOf(check Check, pl *plan.Plan) (findings []Finding) {
 			findings = []Finding{{Effect: Deny, Message: "the check has panicked"}}
 		}
 	}()
-	return check.Check(pl)
+	unseen := pl.Watch(func(watched *plan.Plan) { findings = slices.Clone(check.Check(watched)) })
+	for _, name := range unseen {
+		address, _ := target.Parse(name) // without one, the finding is about the plan
+		findings = append(findings, Finding{
+			Effect: Deny, Object: target.Object{Address: address},
+			Reason: "the check has looped over a value that is redacted, or not known yet",
+		})
+	}
+	return findings
 }
 
 // placed says where in the configuration a finding is.
@@ -110,7 +118,7 @@ func refuseInvalid(err error) (result Result) {
 func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 	result := Result{judged: true}
 	if s.Errored {
-		p.apply(&result, pl, subject{classes: []Action{Errored}, guard: Errored})
+		p.apply(&result, pl, subject{classes: []Action{Errored}, guard: Errored, unproven: pl != nil && !pl.Errored() && pl.MayBeErrored()})
 	}
 	entries := slices.Concat(s.Changes, s.Other)
 	for _, e := range entries {
@@ -138,48 +146,56 @@ func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 	return result
 }
 
+// apply judges a subject at each of its addresses, so that a move neither lifts a protection nor gains a permission.
 func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
-	matched := false
+	unmatched := s.addresses()
 	for _, rule := range p.Rules {
 		if !rule.judges(s) {
 			continue
 		}
-		f, holds, decided := rule.findingOn(pl, s)
+		var applies bool
+		var doubt string
+		for _, address := range s.addresses() {
+			holds, why := rule.Condition.test(pl, s, address)
+			applies, doubt = applies || holds, cmp.Or(doubt, why)
+			if holds && rule.covers(address) {
+				unmatched = slices.DeleteFunc(unmatched, func(a target.Address) bool { return a == address })
+			}
+		}
 		// In doubt, a rule restricts, but never lifts a default or a guard.
-		matched = matched || decided && holds
-		if holds || !decided && rule.Effect != Allow {
-			result.add(f)
+		if applies {
+			result.add(rule.finding(s, "holds"))
+		} else if doubt != "" && rule.Effect != Allow {
+			result.add(rule.finding(s, "cannot be decided, as "+doubt))
 		}
 	}
 	switch {
-	case matched:
+	case len(unmatched) == 0:
 	case s.guard != "":
 		result.add(Finding{
 			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object(), Reason: s.describe(),
 			Message: fmt.Sprintf("only a rule with the action %q can allow this", s.guard),
 		})
 	case p.Default == Deny:
-		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object(), Reason: s.describe(), Message: "no rule allows this"})
+		message := "no rule allows this"
+		if unmatched[0] != s.Address {
+			message += " at its old address, " + unmatched[0].String()
+		}
+		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object(), Reason: s.describe(), Message: message})
 	}
 }
 
-// findingOn tests the condition of a rule that selects s.
-func (r Rule) findingOn(pl *plan.Plan, s subject) (f Finding, holds, decided bool) {
-	f = Finding{
+// finding takes what is to be said of the rule's condition, if it has one.
+func (r Rule) finding(s subject, outcome string) Finding {
+	f := Finding{
 		Rule: r.Name, Effect: r.Effect, Approvals: r.Approvals, Object: s.Object(),
 		Reason: s.describe(), Message: r.Message, Range: r.Range,
 	}
-	if r.Condition == nil {
-		return f, true, true
+	if r.Condition != nil {
+		f.Attribute = r.Condition.attribute
+		f.Reason += ", and the condition " + outcome
 	}
-	f.Attribute = r.Condition.attribute
-	holds, doubt := r.Condition.test(pl, s)
-	if doubt == "" {
-		f.Reason += ", and the condition holds"
-		return f, holds, true
-	}
-	f.Reason += ", and the condition cannot be decided, as " + doubt
-	return f, false, false
+	return f
 }
 
 func (l Limit) finding(object target.Object, reason string) Finding {
@@ -192,7 +208,7 @@ func (l Limit) finding(object target.Object, reason string) Finding {
 func (l Limit) countDestroys(result *Result, entries []plan.Entry) {
 	count := 0
 	for _, e := range entries {
-		if (e.Action.Destroys() || !e.Action.Known()) && l.selects(subjectOf(e), true) {
+		if (e.Action.Destroys() || !e.Action.Known()) && l.selects(subjectOf(e)) {
 			count++
 		}
 	}
@@ -210,7 +226,7 @@ func (l Limit) countCascades(result *Result, entries []plan.Entry, cascades []pl
 		object := target.Object{Address: cascade.Root}
 		root := byObject[object]
 		root.Address = cascade.Root // a data source has no entry
-		if cascade.Size > l.Max && l.selects(subjectOf(root), true) {
+		if cascade.Size > l.Max && l.selects(subjectOf(root)) {
 			result.add(l.finding(object, fmt.Sprintf("the size of its cascade is %d", cascade.Size)))
 		}
 	}

@@ -17,6 +17,8 @@ type subject struct {
 	classes []Action
 	// guard is the class that a rule must name before it can let the subject pass.
 	guard Action
+	// unproven says that the plan is not known to be errored, but may be.
+	unproven bool
 }
 
 func subjectOf(e plan.Entry) subject {
@@ -51,19 +53,26 @@ func parts(e plan.Entry) []subject {
 	return all
 }
 
-// selects reports whether m matches s. A match that restricts also looks at
-// where the object moves from, so that a rename cannot lift its protection.
-func (m Match) selects(s subject, restricts bool) bool {
+// addresses returns where the subject is and, if it moves, where it was.
+func (s subject) addresses() []target.Address {
+	if s.PreviousAddress.IsRoot() {
+		return []target.Address{s.Address}
+	}
+	return []target.Address{s.Address, s.PreviousAddress}
+}
+
+// selects reports whether m matches s at one of its addresses.
+func (m Match) selects(s subject) bool {
 	if len(m.Actions) > 0 && !slices.ContainsFunc(s.classes, func(class Action) bool { return slices.Contains(m.Actions, class) }) {
 		return false
 	}
-	if s.Address.IsRoot() {
-		return len(m.Addresses)+len(m.Types) == 0
-	}
-	return m.covers(s.Address) || restricts && !s.PreviousAddress.IsRoot() && m.covers(s.PreviousAddress)
+	return slices.ContainsFunc(s.addresses(), m.covers)
 }
 
 func (m Match) covers(address target.Address) bool {
+	if address.IsRoot() { // the plan as a whole
+		return len(m.Addresses)+len(m.Types) == 0
+	}
 	matches := func(p plan.Pattern) bool { return p.Matches(address) }
 	hasType := func(pattern string) bool {
 		ok, _ := path.Match(pattern, address.Last().Type) // Validate has checked the pattern
@@ -79,11 +88,13 @@ func (r Rule) judges(s subject) bool {
 	if s.guard != "" && r.Effect != Deny && !slices.Contains(r.Actions, s.guard) {
 		return false
 	}
-	return r.selects(s, r.Effect != Allow)
+	return r.selects(s)
 }
 
 func (s subject) describe() string {
 	switch class := s.classes; {
+	case s.unproven:
+		return "planning may have failed, as terraform-json drops that; read the engine's own JSON, or call Plan.AssumeNotErrored"
 	case s.guard == Errored:
 		return "planning failed, so the plan is incomplete"
 	case s.guard == Deferred:

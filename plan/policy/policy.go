@@ -137,7 +137,8 @@ type Limit struct {
 // Check is a custom check. The interface will never grow.
 type Check interface {
 	// Check returns every problem that it finds. A finding without an Effect
-	// denies, and so does a panic. The plan's secrets are removed from each finding's text.
+	// denies. So does a panic, and a loop over a value that is not known: see [plan.Value.Elements].
+	// The plan's secrets are removed from each finding's text.
 	Check(p *plan.Plan) []Finding
 }
 

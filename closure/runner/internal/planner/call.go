@@ -20,6 +20,7 @@ type planCall struct {
 	out        string // the plan file that args name
 	log        func(line string)
 	beforeShow func() // optional
+	partial    bool   // the engine sees only a part of the workspace
 }
 
 func (c planCall) run(ctx context.Context) attempt {
@@ -54,6 +55,9 @@ func (c planCall) show(ctx context.Context) (*plan.Plan, []byte, error) {
 	text, err := c.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, c.showArgs, []string{c.out})...)
 	if err != nil {
 		return nil, nil, err
+	}
+	if c.partial {
+		text = MarkSliced(text)
 	}
 	shown, err := plan.Parse(text)
 	return shown, text, err

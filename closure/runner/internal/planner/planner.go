@@ -97,7 +97,10 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 		if step.final != nil {
 			outcome, err := p.conclude(in, box, step)
 			outcome.Diagnostics = slices.Concat(warnings, outcome.Diagnostics)
-			return outcome, err
+			if err != nil {
+				return outcome, err
+			}
+			return p.withWholeJSON(ctx, outcome, step.final.json)
 		}
 		if box == nil || box.scope != step.scope || box.layout != step.layout {
 			box.remove()
@@ -150,6 +153,7 @@ func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandb
 	made := attempt{err: box.restoreLock()}
 	if made.err == nil {
 		call := planCall{engine: box.engine, args: args, showArgs: p.Setup.LoadingVariables(), out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
+		call.partial = !box.scope.Covers(target.Address{})
 		made = providers.run(ctx, box, call)
 	}
 	made.scope, made.layout, made.targets = box.scope, box.layout, targets

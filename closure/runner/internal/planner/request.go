@@ -30,6 +30,8 @@ type Request struct {
 
 	Save   bool
 	Verify bool
+
+	WholeJSON bool
 }
 
 func (q Request) selectsPart() bool {

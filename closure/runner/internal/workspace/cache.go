@@ -4,8 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
+	"github.com/tfclosure/tfclosure/internal/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/private"
 )
 
@@ -15,7 +15,6 @@ type diskCache struct {
 	root    string
 	used    sync.Map
 	prepare sync.Once
-	written bool
 }
 
 func (c *diskCache) path(key string) string {
@@ -31,24 +30,21 @@ func (c *diskCache) Get(key string) ([]byte, bool) {
 func (c *diskCache) Put(key string, entry []byte) {
 	c.prepare.Do(func() {
 		if _, err := private.Home(c.root); err == nil {
-			c.written = os.MkdirAll(c.path(""), 0o700) == nil
+			_ = os.MkdirAll(c.path(""), 0o700)
 		}
 	})
 	_ = os.WriteFile(c.path(key), entry, 0o600)
 }
 
-// sweep removes what this load has not used, unless another branch may soon want it.
+// summaryName matches the key of a summary in any format: it ends with the digest of its file.
+var summaryName = lazyregexp.New(`^\w+[0-9a-f]{64}$`)
+
+// sweep removes the summaries that this load has not used. They hold the literals
+// of files that have since been edited, which is how a secret is taken out of one.
 func (c *diskCache) sweep() {
-	const keepUnused = 7 * 24 * time.Hour
-	if !c.written {
-		return
-	}
 	entries, _ := os.ReadDir(c.path(""))
 	for _, entry := range entries {
-		if _, used := c.used.Load(entry.Name()); used {
-			continue
-		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnused {
+		if _, used := c.used.Load(entry.Name()); !used && summaryName().MatchString(entry.Name()) {
 			_ = os.Remove(c.path(entry.Name()))
 		}
 	}
