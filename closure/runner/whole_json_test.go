@@ -32,7 +32,12 @@ module "m" {
   source   = "./m"
   for_each = toset(["a", "b"])
 }
+data "terraform_remote_state" "peer" {
+  backend = "local"
+  config  = { path = "m/empty.json" }
+}
 resource "terraform_data" "app" {
+  triggers_replace = data.terraform_remote_state.peer.backend
   input = var.size
   lifecycle {
     precondition {
@@ -52,7 +57,8 @@ resource "terraform_data" "other" {
 output "fixed" { value = "x" }
 output "app" { value = terraform_data.app.input }
 output "other" { value = terraform_data.other.id }`,
-			"m/main.tf": `resource "terraform_data" "r" { input = "<m>" }`,
+			"m/empty.json": `{"version":4,"lineage":"x","serial":1}`,
+			"m/main.tf":    `resource "terraform_data" "r" { input = "<m>" }`,
 		})
 		w.Write(enginetest.Files{"terraform.tfvars": "size = 2"})
 		var want map[string]json.RawMessage

@@ -86,17 +86,16 @@ func (m *merger) module(backdrop, sliced properties) json.RawMessage {
 	return m.encodeObject(module)
 }
 
+// inOrder sorts as the engines do. Deposed objects share their address, and keep their order.
 func (m *merger) inOrder(resources []properties) json.RawMessage {
-	byAddress := map[target.Address][]json.RawMessage{} // deposed objects share their address
-	for _, resource := range resources {
-		address := m.address(resource)
-		byAddress[address] = append(byAddress[address], m.encodeObject(resource))
+	slices.SortStableFunc(resources, func(a, b properties) int {
+		return bytes.Compare(bytes.TrimSuffix(a["address"], []byte(`"`)), bytes.TrimSuffix(b["address"], []byte(`"`)))
+	})
+	encoded := make([]json.RawMessage, len(resources))
+	for i, resource := range resources {
+		encoded[i] = m.encodeObject(resource)
 	}
-	var sorted []json.RawMessage
-	for _, address := range slices.SortedFunc(maps.Keys(byAddress), target.Address.Compare) {
-		sorted = append(sorted, byAddress[address]...)
-	}
-	return encodeList(sorted)
+	return encodeList(encoded)
 }
 
 // checks lists every check of the configuration, with the slice's result where it has one.
