@@ -2,7 +2,12 @@ package runner_test
 
 import (
 	"fmt"
+	"maps"
+	"math"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -10,34 +15,87 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 )
 
-// onceDiverged are seeds that have found a fault in the closure.
-var onceDiverged = []uint64{
-	2_000_023, // an edited output reads a resource with count = 0
-	2_100_146, // a destroy spares the dependents of other keys
-	2_300_231, // a create_before_destroy dependent of what is replaced has lost its key
-	2_300_593, // an excluded resource's dependent is also recorded as an orphan's
-	2_400_061, // a module's depends_on waits for what the named resource depends on
-	2_500_785, // an excluded instance would change its provider with the others
-	2_501_958, // like 2_300_231, where a module above it has gained keys
+// outcome is how a trial has ended.
+type outcome string
+
+const (
+	agreed   outcome = "agreed"
+	diverged outcome = "diverged"
+	refused  outcome = "refused"
+	invalid  outcome = "invalid" // the engine alone cannot plan or apply it
+)
+
+// greatestShare caps the outcomes that prove nothing, so that a product which refuses everything does not pass.
+var greatestShare = map[outcome]float64{refused: 0.10, invalid: 0.05}
+
+// feature is an allowance that a trial has needed, or a rare check that it has reached.
+type feature string
+
+const (
+	outputSeesOtherInstance   feature = "an output sees another instance as it is"
+	sparedByValue             feature = "a known value spares a replacement"
+	sparedByTrigger           feature = "a quiet trigger spares a replacement"
+	triggerWatchesOtherKey    feature = "a trigger watches another key"
+	sparedKeepsValue          feature = "what is spared keeps its value"
+	readWaitsForOtherInstance feature = "a read waits for another module instance"
+	staleDependentComesLater  feature = "a stale dependent comes after a delete"
+	orderedByBlockAlone       feature = "one step orders unrelated instances"
+	heirIsOnlyNamed           feature = "an heir is only named"
+	engineLosesRecord         feature = "the engine loses an inherited record"
+	engineLosesDependency     feature = "the engine loses a dependency"
+	engineKeepsDependency     feature = "the engine keeps a removed dependency"
+
+	refusal      feature = "the request is refused"
+	byPattern    feature = "a pattern selects"
+	refreshOnly  feature = "the plan only refreshes"
+	ofDataSource feature = "a data source is selected"
+)
+
+type features map[feature]bool
+
+// note records a feature if it is present, and reports whether it is.
+func (seen features) note(f feature, isPresent bool) bool {
+	if isPresent {
+		seen[f] = true
+	}
+	return isPresent
 }
 
-// randomSeeds are few, since each takes seconds. The long run looks for new faults.
-func randomSeeds(t *testing.T) []uint64 {
-	ranges := [][2]uint64{{0, 11}, {randomws.FirstKeyed, randomws.FirstKeyed + 1}}
-	for _, seed := range onceDiverged {
-		ranges = append(ranges, [2]uint64{seed, seed})
+// keptSeeds make the default run. They are few, since each takes seconds, and the long run looks for new faults.
+// Each must go on showing its features: find another seed if one stops, and delete an allowance that none needs.
+var keptSeeds = map[uint64][]feature{
+	// These have found a fault in the closure.
+	2_000_023: nil,                   // an edited output reads a resource with count = 0
+	2_100_146: {orderedByBlockAlone}, // a destroy spares the dependents of other keys
+	2_300_231: nil,                   // a create_before_destroy dependent of what is replaced has lost its key
+	2_300_593: {refusal},             // an excluded resource's dependent is also recorded as an orphan's
+	2_400_061: nil,                   // a module's depends_on waits for what the named resource depends on
+	2_500_785: {refusal},             // an excluded instance would change its provider with the others
+	2_501_958: {refusal},             // like 2_300_231, where a module above it has gained keys
+
+	2_000_157: {engineLosesRecord, staleDependentComesLater},
+	2_300_289: {heirIsOnlyNamed},
+	2_600_197: {engineLosesDependency, outputSeesOtherInstance},
+	3_000_266: {sparedByValue, sparedByTrigger, triggerWatchesOtherKey, sparedKeepsValue},
+	3_000_376: {engineKeepsDependency},
+	4_000_012: {refreshOnly, byPattern},
+}
+
+func randomSeeds(t *testing.T) (seeds []uint64) {
+	chosen := os.Getenv("TFCLOSURE_TEST_SEEDS")
+	if chosen == "" {
+		return slices.Sorted(maps.Keys(keptSeeds))
 	}
-	if chosen := os.Getenv("TFCLOSURE_TEST_SEEDS"); chosen != "" {
-		ranges = ranges[:1]
-		_, err := fmt.Sscanf(chosen, "%d-%d", &ranges[0][0], &ranges[0][1])
-		require.NoError(t, err)
-	}
-	var seeds []uint64
-	for _, r := range ranges {
-		for seed := r[0]; seed <= r[1]; seed++ {
+	for part := range strings.SplitSeq(chosen, ",") {
+		ends := strings.SplitN(part, "-", 2)
+		from, err := strconv.ParseUint(ends[0], 10, 64)
+		require.NoError(t, err, "TFCLOSURE_TEST_SEEDS")
+		to, err := strconv.ParseUint(ends[len(ends)-1], 10, 64)
+		require.NoError(t, err, "TFCLOSURE_TEST_SEEDS")
+		require.LessOrEqual(t, from, to, "TFCLOSURE_TEST_SEEDS")
+		for seed := from; seed <= to; seed++ {
 			seeds = append(seeds, seed)
 		}
 	}
@@ -48,25 +106,52 @@ func randomSeeds(t *testing.T) []uint64 {
 type census struct {
 	mu        sync.Mutex
 	trials    int
-	outcomes  map[string]int
+	outcomes  map[outcome]int
 	widenings map[closure.Cause]int
+	seeds     map[feature][]uint64
 }
 
 func newCensus(t *testing.T) *census {
-	c := &census{outcomes: map[string]int{}, widenings: map[closure.Cause]int{}}
+	c := &census{outcomes: map[outcome]int{}, widenings: map[closure.Cause]int{}, seeds: map[feature][]uint64{}}
 	t.Cleanup(func() {
-		t.Logf("%d seeds\noutcomes: %v\nwidenings: %v", c.trials, c.outcomes, c.widenings)
-		assert.LessOrEqual(t, c.outcomes["invalid"], c.trials/10+1, "the generator's workspaces must be valid")
+		t.Log(c)
+		if os.Getenv("TFCLOSURE_TEST_SEEDS") == "" { // each kept seed is held to its own outcome
+			return
+		}
+		for capped, share := range greatestShare {
+			expected := share * float64(c.trials)
+			// One standard deviation more, since a short run can be unlucky.
+			assert.LessOrEqual(t, float64(c.outcomes[capped]), math.Ceil(expected+math.Sqrt(expected)), "too many seeds are %s", capped)
+		}
 	})
 	return c
 }
 
 func (c *census) add(tr *trial) {
+	tr.t.Logf("%s: %q", tr.outcome, slices.Sorted(maps.Keys(tr.features)))
+	shows, isKept := keptSeeds[tr.seed]
+	for _, f := range shows {
+		assert.True(tr.t, tr.features[f], "the seed is kept to show that %s, and no longer does", f)
+	}
+	if isKept && !slices.Contains(shows, refusal) {
+		assert.Equal(tr.t, agreed, tr.outcome)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.trials++
 	c.outcomes[tr.outcome]++
-	for _, cause := range tr.causes {
+	for _, cause := range slices.Compact(slices.Sorted(slices.Values(tr.causes))) {
 		c.widenings[cause]++
 	}
+	for f := range tr.features {
+		c.seeds[f] = append(c.seeds[f], tr.seed)
+	}
+}
+
+func (c *census) String() string {
+	text := fmt.Sprintf("%d seeds\noutcomes: %v\nwidenings: %v", c.trials, c.outcomes, c.widenings)
+	for _, f := range slices.Sorted(maps.Keys(c.seeds)) {
+		text += fmt.Sprintf("\n%s: %d, such as %d", f, len(c.seeds[f]), slices.Min(c.seeds[f]))
+	}
+	return text
 }

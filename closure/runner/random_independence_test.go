@@ -13,11 +13,13 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
+const noOption = "-refresh=true"
+
 // independenceIn asks the engine, and not our evaluator, whether one instance does without
 // another: replacing the second must leave the plan for the first as it is. A change
-// that is pending for both anyway can hide a dependency from this.
-func independenceIn(w *enginetest.Workspace, before *state.State) func(user, used target.Address) bool {
-	plans := map[string]*plan.Plan{}
+// that is pending for both anyway can hide a dependency from this. The usual plan is made if it is nil.
+func independenceIn(w *enginetest.Workspace, before *state.State, usual *plan.Plan) func(user, used target.Address) bool {
+	plans := map[string]*plan.Plan{noOption: usual}
 	planWith := func(option string) *plan.Plan {
 		if plans[option] == nil {
 			restore(w, before)
@@ -29,7 +31,7 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		if inOtherModuleInstances(user, used) { // the engine would only show that it defers a read for all of them
 			return true
 		}
-		usual, replacing := planWith("-refresh=true"), planWith("-replace="+used.String())
+		usual := planWith(noOption)
 		require.NotNil(w.T, usual)
 		// What is no longer declared has only its record to go by.
 		if change, _ := usual.Change(target.Object{Address: user}); change.Action() == plan.Delete {
@@ -39,12 +41,12 @@ func independenceIn(w *enginetest.Workspace, before *state.State) func(user, use
 		for output := range usual.Outputs() {
 			onlyUser.IgnoreOutputs = append(onlyUser.IgnoreOutputs, output.Name())
 		}
-		return onlyUser.Compare(usual, replacing).Err() == nil
+		return onlyUser.Compare(usual, planWith("-replace="+used.String())).Err() == nil
 	}
 }
 
 // watchingIn asks the engine whether replacing one instance fires the trigger of another. It takes a
-// state to which everything is applied, so that no other trigger fires. Seeds 3000266 and 3002434 need it.
+// state to which everything is applied, so that no other trigger fires.
 func watchingIn(w *enginetest.Workspace, settled *state.State) func(watcher, trigger target.Address) bool {
 	return func(watcher, trigger target.Address) bool {
 		restore(w, settled)
@@ -56,19 +58,16 @@ func watchingIn(w *enginetest.Workspace, settled *state.State) func(watcher, tri
 }
 
 // planDespiteCycle returns the plan that the engine saves, or nil, which agrees with nothing. A cycle in the
-// order of applying is found once every change is planned, and leaves the plan whole. Seed 3002368 needs it.
+// order of applying is found once every change is planned, and leaves the plan whole.
 func planDespiteCycle(w *enginetest.Workspace, option string) *plan.Plan {
 	require.NoError(w.T, os.RemoveAll(w.Path(fullPlanFile)))
 	p, err := tryPlan(w, option)
 	if err == nil || !strings.Contains(err.Error(), "Error: Cycle") {
 		return p
 	}
-	saved, err := w.Try("show", "-json", w.Path(fullPlanFile))
-	if err != nil {
+	if p, err = savedPlan(w); err != nil {
 		return nil
 	}
-	p, err = plan.Parse(saved)
-	require.NoError(w.T, err)
 	return p
 }
 

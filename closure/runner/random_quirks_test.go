@@ -19,7 +19,7 @@ func TestOpenTofuDropsAnInheritedRecord(t *testing.T) {
 	updated, created := "terraform_data.a[0]", "terraform_data.a[1]"
 	rig.Run("apply", "-auto-approve")
 	for _, address := range []string{updated, created} {
-		require.False(t, rig.object(address).CreateBeforeDestroy(), "if it is kept now, droppedByTheFullApply can go")
+		require.False(t, rig.object(address).CreateBeforeDestroy(), "if it is kept now, losesInheritedRecord can go")
 	}
 	rig.Run("apply", "-auto-approve")
 	for _, address := range []string{updated, created} {
@@ -63,7 +63,7 @@ data "terraform_remote_state" "d" {
 
 	rig.configure(fmt.Sprintf(call, "[1, 0]", "[0, 1]")) // what they refer to changes only in the other module instance
 	rig.Run("apply", "-auto-approve")
-	require.Equal(t, []int{0, 0}, recorded(), "if they are kept now, dependencyDroppedByAFullApply can go")
+	require.Equal(t, []int{0, 0}, recorded(), "if they are kept now, losesDependency can go")
 	rig.Run("apply", "-auto-approve")
 	require.Equal(t, []int{2, 3}, recorded(), "the next apply mends them")
 }
@@ -77,7 +77,7 @@ func TestTheEnginesKeepARemovedDependency(t *testing.T) {
 			fmt.Sprintf(others, 1)+applyData("user", reads, "depends_on = [terraform_data.formerly]"),
 			fmt.Sprintf(others, 2)+applyData("user", reads))
 		rig.Run("apply", "-auto-approve")
-		require.Len(t, rig.object("terraform_data.user").Dependencies(), 2, "if it is dropped now, keptByTheFullApply can go")
+		require.Len(t, rig.object("terraform_data.user").Dependencies(), 2, "if it is dropped now, keepsRemovedDependency can go")
 		rig.Run("apply", "-auto-approve")
 		require.Len(t, rig.object("terraform_data.user").Dependencies(), 1, "the next apply mends it")
 	})

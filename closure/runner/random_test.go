@@ -1,15 +1,23 @@
 package runner_test
 
+// A trial holds a scoped run to the engine's full one, on a workspace that a seed makes. Say that b reads a,
+// c reads b, all three are applied, and an edit replaces a. If the seed asks for b, then
+//
+//   - --changed must plan what the full plan does;
+//   - the scoped plan must equal the full plan on a and b, and its apply must leave c alone;
+//   - a full apply after it must do the rest, and end where the full apply alone does (random_history_test.go).
+//
+// Where the two may differ, random_allowances_test.go says so. random_census_test.go judges a run as a whole.
+
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -19,7 +27,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 	"github.com/tfclosure/tfclosure/plan"
@@ -27,6 +34,23 @@ import (
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
+
+// TestRandomWorkspaces holds the closure to the real engines, which take turns.
+// TFCLOSURE_TEST_SEEDS=FROM-TO,SEED,... runs other seeds, and TFCLOSURE_TEST_SHRINK=0 skips shrinking.
+func TestRandomWorkspaces(t *testing.T) {
+	census := newCensus(t)
+	for _, seed := range randomSeeds(t) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			tr := &trial{t: t, seed: seed, Case: randomws.Generate(seed)}
+			found := tr.run()
+			census.add(tr)
+			if found != nil {
+				tr.report(found)
+			}
+		})
+	}
+}
 
 // divergence is a broken property. Shrinking keeps to the same one.
 type divergence struct {
@@ -36,41 +60,40 @@ type divergence struct {
 
 // trial is one random workspace on one engine.
 type trial struct {
-	t       *testing.T
-	engine  string
-	seed    uint64
-	request *runner.Request // chosen once, from the first full plan
-	outcome string
-	causes  []closure.Cause // why the scope widened
+	t    *testing.T
+	seed uint64
+	randomws.Case
+	choice *choice // made once, so that a smaller case gets the same
+
+	w      *enginetest.Workspace
+	runner *runner.Runner
+	log    []string   // the runner's
+	usual  *plan.Plan // the full plan without options, unless drift has outdated it
+
+	outcome  outcome
+	features features
+	causes   []closure.Cause // why the scope widened
 }
 
-// TestRandomWorkspaces holds the closure to the real engines, which take turns.
-// TFCLOSURE_TEST_SEEDS=FROM-TO runs other seeds, and TFCLOSURE_TEST_SHRINK=0 skips shrinking.
-func TestRandomWorkspaces(t *testing.T) {
-	census := newCensus(t)
-	for _, seed := range randomSeeds(t) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			tr, c := &trial{t: t, engine: []string{"terraform", "tofu"}[seed%2], seed: seed}, randomws.Generate(seed)
-			found := tr.run(c)
-			census.add(tr)
-			if found == nil {
-				return
+func (tr *trial) engine() string { return []string{"terraform", "tofu"}[tr.seed%2] }
+
+func (tr *trial) report(found *divergence) {
+	if os.Getenv("TFCLOSURE_TEST_SHRINK") != "0" {
+		randomws.Shrink(tr.Case, func(smaller randomws.Case) bool {
+			if deadline, isSet := tr.t.Deadline(); isSet && time.Until(deadline) < 20*time.Second {
+				return false // what has been reached is still printed
 			}
-			if os.Getenv("TFCLOSURE_TEST_SHRINK") != "0" {
-				c = randomws.Shrink(c, func(smaller randomws.Case) bool {
-					if deadline, isSet := t.Deadline(); isSet && time.Until(deadline) < 20*time.Second {
-						return false // what has been reached is still printed
-					}
-					again := tr.run(smaller)
-					return again != nil && again.property == found.property
-				})
-				found = cmp.Or(tr.run(c), found)
+			again := &trial{t: tr.t, seed: tr.seed, Case: smaller, choice: tr.choice}
+			refound := again.run()
+			if refound == nil || refound.property != found.property {
+				return false
 			}
-			t.Errorf("%s on %s: %v\nrequest: %+v\ndirectory: %q, linked: %t\ntainted: %v\n%s%s", found.property, tr.engine, found.err,
-				tr.request, c.Dir, c.Linked, c.Tainted(), listing("before", c.Before()), listing("after", c.After()))
+			tr, found = again, refound
+			return true
 		})
 	}
+	tr.t.Errorf("%s on %s: %v\nrequest: %v\ndirectory: %q, linked: %t\ntainted: %v\n%s%s", found.property, tr.engine(), found.err,
+		tr.choice, tr.Dir, tr.Linked, tr.Tainted(), listing("before", tr.Before()), listing("after", tr.After()))
 }
 
 func listing(side string, files enginetest.Files) string {
@@ -81,70 +104,71 @@ func listing(side string, files enginetest.Files) string {
 	return b.String()
 }
 
-// fullPlanFile lies outside the repository.
-const fullPlanFile = "../../full.tfplan"
-
-func tryPlan(w *enginetest.Workspace, options ...string) (*plan.Plan, error) {
-	out, err := w.Try(append([]string{"plan", "-no-color", "-out=" + w.Path(fullPlanFile)}, options...)...)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s", err, out)
-	}
-	return plan.Parse(w.Run("show", "-json", w.Path(fullPlanFile)))
+// end stops a trial that has found nothing, and can go no further.
+func (tr *trial) end(how outcome, cause error) *divergence {
+	tr.outcome = how
+	tr.t.Logf("%s: %v", how, cause)
+	return nil
 }
 
-func (tr *trial) prepare(c randomws.Case) (*enginetest.Workspace, *plan.Plan, error) {
-	w := enginetest.New(tr.t, tr.engine, nil)
-	w.Dir = w.Path("../" + c.Dir)
-	w.Write(c.Before())
+func (tr *trial) run() *divergence {
+	tr.outcome, tr.features = diverged, features{}
+	full, err := tr.prepare()
+	if err != nil {
+		return tr.end(invalid, err)
+	}
+	tr.startRunner()
+	if err := tr.changedEquals(full); err != nil {
+		return &divergence{"--changed equals the full plan", err}
+	}
+	before := stateAt(tr.t, tr.w.Path("terraform.tfstate"))
+	if tr.choice == nil {
+		tr.choice = choose(tr.seed, full, before)
+	}
+	tr.usual = full
+	if tr.choice.drifts { // only now, since no comparison of revisions sees what a data source reads
+		tr.w.Write(randomws.Drifted())
+		tr.usual = nil
+	}
+	if options := tr.choice.planOptions(); len(options) > 0 || tr.choice.drifts {
+		if full, err = tryPlan(tr.w, options...); err != nil {
+			return tr.end(invalid, err)
+		}
+	}
+	return tr.scoped(before, full)
+}
+
+// prepare applies the first side of the case, writes the second, and makes the full plan.
+func (tr *trial) prepare() (*plan.Plan, error) {
+	w := enginetest.New(tr.t, tr.engine(), nil)
+	tr.w, w.Dir = w, w.Path("../"+tr.Dir)
+	w.Write(tr.Before())
 	w.Commit()
-	w.Write(c.Installed())
-	if c.Linked {
+	w.Write(tr.Installed())
+	if tr.Linked {
 		require.NoError(tr.t, os.Symlink(w.Dir, w.Path("../link")))
 		w.Dir = w.Path("../link")
 	}
-	steps := [][]string{{"apply", "-auto-approve", "-no-color"}}
-	for _, address := range c.Tainted() {
+	steps := [][]string{{"apply", "-auto-approve", "-json"}}
+	for _, address := range tr.Tainted() {
 		steps = append(steps, []string{"taint", address})
 	}
 	for _, step := range steps {
 		if out, err := w.Try(step...); err != nil {
-			return nil, nil, fmt.Errorf("%w: %s", err, out)
+			return nil, engineError(err, out)
 		}
 	}
-	w.Write(c.After())
-	full, err := tryPlan(w)
-	return w, full, err
+	w.Write(tr.After())
+	return tryPlan(w)
 }
 
-func (tr *trial) run(c randomws.Case) *divergence {
-	w, full, err := tr.prepare(c)
-	if err != nil {
-		tr.outcome = "invalid"
-		tr.t.Log(err)
-		return nil
-	}
-	tr.outcome = "diverged"
-	var log []string
-	r := loggingRunner(tr.t, w, &log)
-	changed, err := r.Plan(tr.t.Context(), ofInstances(runner.Request{ChangedSince: "HEAD"}))
-	if err == nil && changed.Scope.Covers(target.Address{}) {
-		err = errors.New("it fell back to a full plan")
-	}
-	if err == nil {
-		err = parity.Compare(full, changed.Plan, nil).Err()
-	}
-	for change := range full.Mutations() {
-		if err == nil && !changed.Scope.Covers(change.Address()) {
-			err = fmt.Errorf("it does not reserve %s", change)
-		}
-	}
-	if err != nil {
-		return &divergence{"--changed equals the full plan", err}
-	}
-	if tr.request == nil {
-		tr.request = new(ofInstances(*chooseRequest(tr.seed, full)))
-	}
-	return tr.scoped(w, r, full, &log)
+func (tr *trial) startRunner() {
+	l, closer, err := ledgerdb.Open(tr.t.Context(), filepath.Join(tr.t.TempDir(), "ledger.db"))
+	require.NoError(tr.t, err)
+	tr.t.Cleanup(func() { _ = closer.Close() })
+	record := func(e runner.Event) { tr.log = append(tr.log, e.Message) }
+	tr.runner, err = runner.New(tr.t.Context(), runner.Options{Dir: tr.w.Dir, Engine: tr.w.Engine, Ledger: l, Progress: record})
+	require.NoError(tr.t, err)
 }
 
 func ofInstances(request runner.Request) runner.Request {
@@ -152,167 +176,105 @@ func ofInstances(request runner.Request) runner.Request {
 	return request
 }
 
-func loggingRunner(t *testing.T, w *enginetest.Workspace, log *[]string) *runner.Runner {
-	l, closer, err := ledgerdb.Open(t.Context(), filepath.Join(t.TempDir(), "ledger.db"))
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = closer.Close() })
-	record := func(e runner.Event) { *log = append(*log, e.Message) }
-	r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: w.Engine, Ledger: l, Progress: record})
-	require.NoError(t, err)
-	return r
+func (tr *trial) planChanged() (*runner.Result, error) {
+	return tr.runner.Plan(tr.t.Context(), ofInstances(runner.Request{ChangedSince: "HEAD"}))
 }
 
-func (tr *trial) scoped(w *enginetest.Workspace, r *runner.Runner, full *plan.Plan, log *[]string) *divergence {
-	request, before := *tr.request, stateAt(tr.t, w.Path("terraform.tfstate"))
-	var err error
-	if request.Destroy {
-		full, err = tryPlan(w, "-destroy")
-	} else if request.Replace.Len() > 0 {
-		full, err = tryPlan(w, "-replace="+request.Replace.String())
-	}
+func (tr *trial) changedEquals(full *plan.Plan) error {
+	changed, err := tr.planChanged()
 	if err != nil {
-		tr.outcome = "invalid"
-		return nil
+		return err
 	}
-	result, err := r.Apply(tr.t.Context(), request, runner.ApplyOptions{Confirm: true})
-	switch {
-	case errors.Is(err, diag.Unproven), errors.Is(err, diag.TargetNotFound):
-		tr.outcome = "refused: " + string(diag.From(err)[0].Code)
-		tr.t.Log(err)
-		return nil
-	case err != nil && result.Run.Claimed && cannotApply(w, before):
-		tr.outcome = "the engine's own full apply fails too"
-		tr.t.Log(err)
-		return nil
-	case err != nil:
-		return &divergence{"a scoped run succeeds where the full one does", err}
+	if changed.Scope.Covers(target.Address{}) {
+		return errors.New("it fell back to a full plan")
 	}
-	scope := result.Scope
-	tr.causes = nil
-	for _, reason := range scope.Widenings() {
-		if !slices.Contains(tr.causes, reason.Cause) {
-			tr.causes = append(tr.causes, reason.Cause)
+	for change := range full.Mutations() {
+		if !changed.Scope.Covers(change.Address()) {
+			return fmt.Errorf("it does not reserve %s", change)
 		}
 	}
-	comparison := parity.Options{Covers: scope.Covers, AllowEmpty: true}
-	if held := scope.Write().Union(scope.Read()); strings.Contains(held.String(), "[") {
-		comparison.IgnoreOutputs = slices.Collect(scope.Outputs()) // they may read other instances
+	return parity.Compare(full, changed.Plan, nil).Err()
+}
+
+func (tr *trial) scoped(before *state.State, full *plan.Plan) *divergence {
+	// Later plans overwrite the file, and a trial whose scope has nothing to apply never needs it.
+	saved := tr.w.Read(fullPlanFile)
+	applyAlone := sync.OnceValues(func() (applied, error) {
+		tr.w.Write(enginetest.Files{fullPlanFile: string(saved)})
+		return applyFrom(tr.w, before, tr.w.Path(fullPlanFile))
+	})
+	result, err := tr.runner.Apply(tr.t.Context(), ofInstances(tr.choice.Request), runner.ApplyOptions{Confirm: true})
+	if tr.features.note(refusal, errors.Is(err, diag.Unproven)) {
+		return tr.end(refused, err)
 	}
-	if err := comparison.Compare(full, result.Plan).Err(); err != nil {
-		return &divergence{"a scoped plan equals the full plan on its write set", err}
+	if err != nil && result.Run.Claimed {
+		if _, aloneErr := applyAlone(); aloneErr != nil {
+			return tr.end(invalid, aloneErr)
+		}
 	}
-	after := stateAt(tr.t, w.Path("terraform.tfstate"))
-	for _, change := range state.Diff(before, after) {
-		if !scope.Covers(change.Object.Address) {
+	if err != nil {
+		return &divergence{"a scoped run succeeds where the full one does", err}
+	}
+	for _, reason := range result.Scope.Widenings() {
+		tr.causes = append(tr.causes, reason.Cause)
+	}
+	h := history{
+		model: tr.Model(), features: tr.features, openTofu: tr.engine() == "tofu", request: tr.choice.Request,
+		scope: result.Scope, before: before, full: full, scopedPlan: result.Plan,
+		scoped: applied{operations: operationsIn(tr.log), state: stateAt(tr.t, tr.w.Path("terraform.tfstate"))},
+	}
+	if err := tr.choice.isHonouredBy(h); err != nil {
+		return &divergence{"a scope takes what is targeted, and leaves what is excluded", err}
+	}
+	for _, change := range state.Diff(before, h.scoped.state) {
+		if !h.scope.Covers(change.Object.Address) {
 			return &divergence{"the rest of the state is untouched", fmt.Errorf("%v", change)}
 		}
 	}
-	config, err := tfconfig.Load(os.DirFS(w.Dir), ".", &tfconfig.Options{OpenTofu: tr.engine == "tofu"})
-	require.NoError(tr.t, err)
-	return tr.finish(w, r, history{
-		graph: config.Graph(), scope: scope, openTofu: tr.engine == "tofu", destroy: request.Destroy, committed: result.Committed,
-		before: before, full: full, scopedPlan: result.Plan,
-		scoped: applied{operations: operationsIn(*log), state: after},
-	})
+	var aloneErr error
+	if result.Committed || h.samePlan() != nil { // an allowance for an output looks at the full apply's result
+		h.alone, aloneErr = applyAlone()
+	}
+	if err := h.samePlan(); err != nil {
+		return &divergence{"a scoped plan equals the full plan on its write set", err}
+	}
+	if aloneErr != nil {
+		return tr.end(invalid, aloneErr)
+	}
+	if found := tr.afterApply(h, result.Committed); found != nil {
+		return found
+	}
+	tr.choice.note(tr.features)
+	tr.outcome = agreed
+	return nil
 }
 
-// finish follows the scoped apply with a full one, and then goes back to apply the full plan alone.
-func (tr *trial) finish(w *enginetest.Workspace, r *runner.Runner, h history) *divergence {
-	options := []string{"-auto-approve", fmt.Sprint("-destroy=", h.destroy)}
-	for address := range tr.request.Replace.All() {
+// afterApply follows the scoped apply with a full one, where that can show something.
+func (tr *trial) afterApply(h history, isCommitted bool) *divergence {
+	switch {
+	case !isCommitted: // the second step would be the full apply alone
+		return broken("a plan that changes something is applied", h.nothingToApply())
+	case h.request.RefreshOnly:
+		return broken("a scoped refresh stores what the full one does", h.sameRefresh())
+	}
+	options := []string{"-auto-approve", fmt.Sprint("-destroy=", h.request.Destroy)}
+	for address := range h.request.Replace.All() {
 		if !h.scope.Covers(address) {
 			options = append(options, "-replace="+address.String())
 		}
 	}
-	var restErr, aloneErr error
-	h.rest, restErr = applyFrom(w, h.scoped.state, options...)
-	h.alone, aloneErr = applyFrom(w, h.before, w.Path(fullPlanFile))
-	switch {
-	case aloneErr != nil:
-		tr.outcome = "the engine's own full apply fails"
-		tr.t.Log(aloneErr)
+	var err error
+	if h.rest, err = applyFrom(tr.w, h.scoped.state, options...); err != nil {
+		return &divergence{"a full apply succeeds after a scoped one", err}
+	}
+	h.independent, h.watches = independenceIn(tr.w, h.before, tr.usual), watchingIn(tr.w, h.alone.state)
+	return h.compare()
+}
+
+// broken returns nil if there is no error.
+func broken(property string, err error) *divergence {
+	if err == nil {
 		return nil
-	case restErr != nil:
-		return &divergence{"a full apply succeeds after a scoped one", restErr}
 	}
-	if err := h.leftOver(); err != nil {
-		restore(w, h.scoped.state)
-		widened := ofInstances(runner.Request{Targets: h.scope.Write()}) // what has widened it is applied now
-		if waitsForUnselected(tr.t, r, *tr.request) || !h.destroy && waitsForUnselected(tr.t, r, widened) {
-			tr.outcome = "agreed, but the next full plan defers a read for another module instance"
-			return nil
-		}
-		return &divergence{"nothing is left for the write set", err}
-	}
-	h.independent, h.watches = independenceIn(w, h.before), watchingIn(w, h.alone.state)
-	if found := h.compare(); found != nil {
-		return found
-	}
-	tr.outcome = "agreed"
-	if slices.ContainsFunc(slices.Collect(h.rest.state.Objects(target.Address{})), func(o state.Object) bool { return !h.hasRightRecord(o) }) {
-		tr.outcome = "agreed, but OpenTofu's own apply has dropped an inherited record"
-	}
-	return nil
-}
-
-// waitsForUnselected reports whether all that the engine still plans for a request
-// comes from a read that a pending change in an unselected instance defers.
-func waitsForUnselected(t *testing.T, r *runner.Runner, request runner.Request) bool {
-	request.Replace = target.Set{}
-	if _, err := r.Plan(t.Context(), request); err == nil || !strings.Contains(err.Error(), "the full plan defers") {
-		return false
-	}
-	request.Unsafe = true
-	alone, err := r.Plan(t.Context(), request)
-	return err == nil && len(slices.Collect(alone.Plan.Mutations())) == 0
-}
-
-func cannotApply(w *enginetest.Workspace, before *state.State) bool {
-	_, err := applyFrom(w, before, w.Path(fullPlanFile))
-	return err != nil
-}
-
-// chooseRequest selects what the full plan knows of, mostly what changes, at a random breadth.
-func chooseRequest(seed uint64, full *plan.Plan) *runner.Request {
-	random := rand.New(rand.NewPCG(seed, 1))
-	var pool, existing []target.Address
-	for change := range full.Changes() {
-		if change.Address().Kind() != target.Resource {
-			continue
-		}
-		pool = append(pool, change.Address())
-		if change.Mutates() {
-			pool = append(pool, change.Address(), change.Address())
-		} else {
-			existing = append(existing, change.Address())
-		}
-		if previous, moved := change.PreviousAddress(); moved {
-			pool = append(pool, previous)
-		}
-	}
-	if len(pool) == 0 {
-		return &runner.Request{All: true}
-	}
-	slices.SortFunc(pool, target.Address.Compare)
-	slices.SortFunc(existing, target.Address.Compare)
-	var selectors []target.Address
-	for range 1 + random.IntN(3) {
-		address := pool[random.IntN(len(pool))]
-		forms := []target.Address{address, address, address.WithKey(target.Key{}), address.Unkeyed(), address.Parent(), address.Parent().Unkeyed(), address.Parent().Parent()}
-		selectors = append(selectors, cmp.Or(forms[random.IntN(len(forms))], address))
-	}
-	request := &runner.Request{Targets: target.NewSet(selectors...)}
-	switch mode := random.IntN(20); {
-	case mode < 3:
-		request.Targets, request.Excludes = target.Set{}, request.Targets
-	case mode < 6:
-		request.Destroy = true
-	case mode < 7:
-		request.Targets, request.Excludes, request.Destroy = target.Set{}, request.Targets, true
-	case mode < 9:
-		request.WithDependents = true
-	case mode < 11 && len(existing) > 0:
-		request.Replace = target.NewSet(existing[random.IntN(len(existing))])
-	}
-	return request
+	return &divergence{property, err}
 }

@@ -53,6 +53,7 @@ type item struct {
 	kind          kind
 	callee        int
 	before, after *shape
+	condition     condition
 	// These say how the edit is made.
 	moved, forgotten, imported, tainted bool
 	movedLongAgo                        bool // both sides have a moved block that has nothing left to move
@@ -65,7 +66,11 @@ type Case struct {
 	template      [2]int
 	// providerNames are the modules' local names for the built-in provider.
 	providerNames [3]string
-	catalog       *catalog // nil before FirstKeyed
+	catalog       *catalog // nil unless the case is keyed
+
+	isChecked   bool                         // from FirstChecked on
+	validations [3][len(validated)]condition // by module
+	broken      int                          // the id of the condition that fails after the edit
 
 	// Dir is the name of the root module's directory.
 	Dir string
@@ -96,8 +101,8 @@ var dirNames = []string{"root", "root", "two words", "infra [prod]", "{a,b}*?", 
 
 // Generate returns the case of a seed.
 func Generate(seed uint64) Case {
-	isKeyed := seed >= FirstKeyed
-	isTangled := seed >= firstTangled && (!isKeyed || seed%4 >= 2)
+	isKeyed := seed >= FirstKeyed && (seed < FirstChecked || seed%16 >= 4)
+	isTangled := seed >= firstTangled && (seed < FirstKeyed || seed%4 >= 2)
 	g := generator{rand.New(rand.NewPCG(seed, 0x7fc1)), isTangled}
 	c := Case{modules: make([][]item, 3), size: [2]int{2, 2}}
 	c.Dir, c.Linked = dirNames[g.IntN(len(dirNames))], g.chance(25)
@@ -135,6 +140,9 @@ func Generate(seed uint64) Case {
 	}
 	if isKeyed {
 		g.addKeys(&c)
+	}
+	if seed >= FirstChecked {
+		g.addConditions(&c)
 	}
 	return c
 }

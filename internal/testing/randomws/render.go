@@ -67,16 +67,19 @@ func (s *shape) firstKey() string {
 func (c Case) files(side int) enginetest.Files {
 	files := enginetest.Files{
 		"terraform.tfvars": fmt.Sprintf("a = \"r%d\"\n", c.release[side]),
-		"other.json":       `{"version": 4, "terraform_version": "1.5.7", "serial": 1, "lineage": "other", "outputs": {}, "resources": []}`,
+		otherStateFile:     otherState("{}"),
 		"m1/pages/a.html":  "",
 		"m1/note.txt":      fmt.Sprint(c.template[side]),
 	}
 	if c.catalog != nil {
 		c.catalog.addFiles(files, side)
 	}
+	if side == 1 {
+		files["terraform.tfvars"] += c.breakingValue()
+	}
 	for pending := []int{0}; len(pending) > 0; pending = pending[1:] {
 		w := writer{Case: c, module: pending[0], side: side, helpers: map[string]string{}}
-		fmt.Fprintf(&w, "variable \"a\" {}\nvariable \"b\" { default = \"b\" }\nvariable \"size\" { default = %d }\n", c.size[side])
+		w.variables()
 		w.providers()
 		if c.catalog != nil {
 			w.declareCatalog()
@@ -130,13 +133,20 @@ func (w *writer) item(it item) {
 		w.line("\nlocals {\n  %s = %s", s.name, input)
 	case output:
 		w.line("\noutput %q {\n  value = %s", s.name, input)
+		if precondition := w.conditionOf(it); precondition != "" {
+			w.line("  %s", precondition)
+		}
 	case data:
 		w.line("\ndata \"terraform_remote_state\" %q {\n  backend = \"local\"\n  config = { path = \"other.json\" }\n  defaults = { v = %s }", s.name, input)
 		w.meta(s)
+		w.lifecycle(w.conditionOf(it))
 	case call:
 		w.line("\nmodule %q {\n  source = %q\n  a = %s\n  b = %s\n  size = var.size", s.name, source(w.module, it.callee), input, trigger)
 		if w.catalog != nil {
 			w.passCatalog(s)
+		}
+		if w.isChecked {
+			w.line("  broken = var.broken")
 		}
 		w.passProviders(it, s)
 		w.meta(s)
@@ -146,7 +156,7 @@ func (w *writer) item(it item) {
 			w.line("  provider = %s.extra", w.providerNames[w.module])
 		}
 		w.meta(s)
-		w.lifecycle(s)
+		w.lifecycle(append(w.settings(s), w.conditionOf(it))...)
 	}
 	w.line("}")
 }
@@ -204,8 +214,7 @@ func (w *writer) meta(s *shape) {
 	}
 }
 
-func (w *writer) lifecycle(s *shape) {
-	var settings []string
+func (w *writer) settings(s *shape) (settings []string) {
 	if s.createFirst {
 		settings = append(settings, "create_before_destroy = true")
 	}
@@ -218,6 +227,11 @@ func (w *writer) lifecycle(s *shape) {
 	if s.checks {
 		settings = append(settings, "postcondition {\n      condition = self.id != var.b\n      error_message = \"Never.\"\n    }")
 	}
+	return settings
+}
+
+func (w *writer) lifecycle(settings ...string) {
+	settings = slices.DeleteFunc(settings, func(setting string) bool { return setting == "" })
 	if len(settings) > 0 {
 		w.line("  lifecycle {\n    %s\n  }", strings.Join(settings, "\n    "))
 	}
@@ -273,13 +287,18 @@ func (w *writer) addresses(refs []ref, kinds ...kind) string {
 	return strings.Join(addresses, ", ")
 }
 
-// value is hashed, so that it stays small however long the chain behind it is.
-func (w *writer) value(terms []string, refs []ref, literal int) string {
+func (w *writer) terms(refs []ref) (terms []string) {
 	for _, r := range refs {
 		if term := cmp.Or(w.keyedTerm(r), w.term(r)); term != "" {
 			terms = append(terms, term)
 		}
 	}
+	return terms
+}
+
+// value is hashed, so that it stays small however long the chain behind it is.
+func (w *writer) value(own []string, refs []ref, literal int) string {
+	terms := slices.Concat(own, w.terms(refs))
 	if len(terms) == 0 {
 		return fmt.Sprintf(`"v%d"`, literal)
 	}

@@ -19,6 +19,13 @@ func (c Case) Smaller() (smaller []Case) {
 		smaller = append(smaller, simpler)
 	}
 	for m, items := range c.modules {
+		for v, validation := range c.validations[m] {
+			if validation.id != 0 {
+				simpler := c
+				simpler.validations[m][v] = condition{}
+				smaller = append(smaller, simpler)
+			}
+		}
 		for i, it := range slices.Backward(items) {
 			with := func(change func(*item)) {
 				copied := c
@@ -31,6 +38,8 @@ func (c Case) Smaller() (smaller []Case) {
 			}
 			with(func(it *item) { *it = item{kind: it.kind} })
 			with(func(it *item) { it.after, it.tainted = cmp.Or(it.before, it.after), false })
+			with(func(it *item) { it.condition = condition{} })
+			with(func(it *item) { it.condition.reads = nil })
 			for _, simplify := range []func(*shape){
 				func(s *shape) { s.repetition = single },
 				func(s *shape) { s.inputs = nil },
