@@ -1,7 +1,9 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -83,6 +85,12 @@ func (s *Scope) Block(kind target.Kind, name string) *Block {
 	}
 	s.blocks[declaration{kind, name}] = b
 	return b
+}
+
+// schema stands for the type of a resource or a data source.
+func (b *Block) schema() *Value {
+	typ, _, _ := strings.Cut(b.name, ".")
+	return unknown(fmt.Sprint("schema ", b.kind, " ", typ))
 }
 
 func (b *Block) body() *hclsyntax.Body { return b.scope.module.Body(b.kind, b.name) }
@@ -202,7 +210,7 @@ func (b *Block) iterate(key target.Key) *iteration {
 	switch {
 	case b.repetition == byCount:
 	case key.IsZero() || b.open && v.items == nil:
-		it.value = unknown("element", v, it.key)
+		it.value = unknown("each value", v, it.key)
 		it.reads = it.value.reads
 	case v.items != nil:
 		e, present := v.items.at(key)

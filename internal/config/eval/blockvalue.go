@@ -1,5 +1,11 @@
 package eval
 
+// A reference to a block gives a collection of its instances, which are made only when they are asked for. In
+//
+//	module.app["a"].url
+//
+// module.app has the keys of its for_each, its element "a" has the names of the outputs, and only url in that one instance is evaluated.
+
 import (
 	"slices"
 
@@ -51,7 +57,7 @@ func (b *Block) newValue(seen view) *Value {
 		v.reads = v.reads.forUnknownKey(b.deciding().Range())
 		return v
 	}
-	items := &collection{sequence: b.repetition == byCount, keys: keys, open: !keysKnown, shape: whole.reads}
+	items := &collection{sequence: b.repetition == byCount, keys: keys, open: !keysKnown, shape: whole.reads, form: b.form()}
 	items.at = func(key target.Key) (entry, bool) {
 		if b.Lacks(key) {
 			return entry{}, false
@@ -67,12 +73,30 @@ func (b *Block) newValue(seen view) *Value {
 	return &Value{constant: cty.DynamicVal, items: items}
 }
 
+// form is nil unless the block is a module call whose outputs all have types. Terraform may make a list or a map of such instances.
+func (b *Block) form() *Value {
+	if b.kind != target.Module {
+		return nil
+	}
+	module := b.scope.module.Child(b.name)
+	names := slices.Sorted(slices.Values(module.Outputs()))
+	var types []*Value
+	for _, name := range names {
+		declared := module.Body(target.Output, name).Attributes["type"]
+		if declared == nil {
+			return nil
+		}
+		types = append(types, b.scope.Evaluate(declared.Expr).Value)
+	}
+	return unknown("instances with types", types...)
+}
+
 // instance returns what a reference to one instance gives.
 func (b *Block) instance(key target.Key, seen view) entry {
 	address := b.address.WithKey(key)
 	read := Reading(Read{Address: address, At: seen.at})
 	if b.kind != target.Module {
-		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read, echo: b.echoOf(key)}
+		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read, instance: &resourceInstance{block: b, key: key}}
 		if recorded := b.scope.inputs.Recorded; recorded != nil {
 			if attributes, found := recorded(address); found {
 				v = known(attributes)

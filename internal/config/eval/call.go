@@ -1,6 +1,15 @@
 package eval
 
+// A call gives a constant, fails, or is unknown, and try must tell the three apart. In
+//
+//	try(local.settings.zone, aws_subnet.main.zone, "a")
+//
+// the first argument is passed over only if it is sure to fail, and taken only if it is sure not to. The second may
+// fail for all we know, so if it comes to that, the result is an unknown of the last two.
+
 import (
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -11,14 +20,14 @@ import (
 
 func (f *frame) call(e *hclsyntax.FunctionCallExpr) *Value {
 	name := strings.TrimPrefix(e.Name, "core::")
-	if (name == "try" || name == "can") && !e.ExpandFinal && len(e.Args) > 0 {
+	if (name == "try" || name == "can") && !e.ExpandFinal && (len(e.Args) == 1 || name == "try" && len(e.Args) > 1) {
 		return f.attempt(name, e.Args)
 	}
 	arguments := f.all(e.Args...)
 	if e.ExpandFinal {
 		last := arguments[len(arguments)-1]
 		items, listed := last.listing()
-		if !listed || !items.sequence {
+		if !listed || !items.sequence || name == "try" || name == "can" {
 			return f.unknownCall(name, arguments, "...")
 		}
 		f.see(items.shape)
@@ -49,6 +58,9 @@ func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCall
 		return f.unknownCall(name, arguments, "")
 	}
 	result := f.compute(name, cty.DynamicPseudoType, arguments, func(values []cty.Value) (cty.Value, bool) {
+		if len(values) > 0 && disputed(name, values) {
+			return cty.DynamicVal, true
+		}
 		return f.remembering(name, values, func() (cty.Value, bool) { return invoke(fn, values) })
 	})
 	if name == "basename" { // a directory's name says nothing of its files
@@ -65,7 +77,7 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 	case name == "sensitive":
 		return result.with(secret)
 	case strings.HasPrefix(name, "provider::"):
-		return unknown(f.inputs.ProviderVersions, result)
+		return unknown("providers "+f.inputs.ProviderVersions, result)
 	case readsFile(name) && form == "":
 		return f.readingUnknownPath(result, name, arguments)
 	case readsFile(name):
@@ -112,7 +124,7 @@ func invoke(fn function.Function, values []cty.Value) (cty.Value, bool) {
 		converted[i] = argument
 	}
 	result, err := fn.Call(converted)
-	if err == nil && !result.IsWhollyKnown() {
+	if _, panicked := errors.AsType[function.PanicError](err); panicked || err == nil && !result.IsWhollyKnown() {
 		return cty.DynamicVal, true
 	}
 	return result, err == nil
@@ -122,19 +134,19 @@ func invoke(fn function.Function, values []cty.Value) (cty.Value, bool) {
 // give an unknown if any part of the argument is one.
 func (f *frame) attempt(name string, exprs []hclsyntax.Expression) *Value {
 	var candidates []*Value // the arguments that may be the first to succeed
-	var every []*Value
+	var every, risks []*Value
 	settled := false
-	outerDoubts := f.doubts
+	before := len(f.risks)
 	for _, expr := range exprs {
-		before := f.doubts
 		v := f.forgiving(expr)
 		every = append(every, v)
 		if !settled && !v.failed {
 			candidates = append(candidates, v)
-			settled = f.doubts == before
+			settled = len(f.risks) == before
+			risks = append(risks, unknown("any of", slices.Clone(f.risks[before:])...))
 		}
+		f.risks = f.risks[:before]
 	}
-	f.doubts = outerDoubts
 	f.seeAll(every)
 	var result *Value
 	switch isSure := settled && len(candidates) == 1; {
@@ -146,6 +158,7 @@ func (f *frame) attempt(name string, exprs []hclsyntax.Expression) *Value {
 		result = failure(name)
 	default:
 		result = f.opaque(name, candidates...)
+		result.reads = Union(result.reads, aside(unknown("attempts", risks...)))
 	}
 	return result.alsoReading(readsOf(every))
 }

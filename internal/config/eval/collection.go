@@ -1,5 +1,12 @@
 package eval
 
+// A collection keeps its elements apart, so that each reads only its own instances. With
+//
+//	locals { ids = { for k, db in aws_db_instance.db : k => db.id } }
+//
+// local.ids has the keys of the block. Its element "a" is unknown, and reads db["a"] alone. That the key exists
+// depends on db["a"] too, which is its anchor, and which keys there are depends on the whole block, which is its shape.
+
 import (
 	"maps"
 	"slices"
@@ -19,6 +26,9 @@ type collection struct {
 	open bool
 	at   func(target.Key) (entry, bool)
 
+	// form stands for what decides the type of the collection. It is nil for a tuple or an object.
+	form *Value
+
 	// shape is what decides which keys there are, and absent what decides that one is not.
 	shape  *Reads
 	absent func(target.Key) *Reads
@@ -27,7 +37,7 @@ type collection struct {
 
 	reads     *Reads
 	readsDone bool
-	digest    Digest
+	digest    *Digest
 }
 
 // entry is one element.
@@ -164,7 +174,7 @@ func assemble(sequence bool, entries []entry, shape *Reads) *Value {
 		readsNothing = readsNothing && e.value.reads == nil && e.value.items == nil
 	}
 	if anyFailed(values) {
-		return failure("collection", values...).alsoReading(shape)
+		return failedCollection(sequence, entries, values).alsoReading(shape)
 	}
 	elements, allKnown := constants(values)
 	if allKnown && sequence {
@@ -184,24 +194,41 @@ func assemble(sequence bool, entries []entry, shape *Reads) *Value {
 	return v
 }
 
-// mapped returns the collection with a function applied to each element. Its own type is no longer known.
-func (c *collection) mapped(change func(entry) *Value) *Value {
+// failedCollection returns a tuple or an object of which an element has failed. It still has a type, which a conditional uses.
+func failedCollection(sequence bool, entries []entry, values []*Value) *Value {
+	v := failure("collection", values...)
+	elements, attributes := make([]cty.Type, len(entries)), map[string]cty.Type{}
+	for i, e := range entries {
+		ty, exact := e.value.exactType()
+		name, _ := e.key.AsString()
+		elements[i], attributes[name], v.typed = ty, ty, v.typed && exact
+		v.operands = append(v.operands, known(keyValue(e.key)))
+	}
+	switch {
+	case !v.typed:
+		return v
+	case sequence:
+		return v.as(cty.Tuple(elements))
+	}
+	return v.as(cty.Object(attributes))
+}
+
+// inForm returns the elements of v in a collection whose type is decided by form.
+func (v *Value) inForm(form *Value) *Value {
+	items, listed := v.listing()
+	if !listed {
+		return v
+	}
+	return items.mapped(form, func(e entry) *Value { return e.value }).alsoReading(v.reads)
+}
+
+// mapped returns the collection with a function applied to each element.
+func (c *collection) mapped(form *Value, change func(entry) *Value) *Value {
 	entries := c.entries()
 	for i := range entries {
 		entries[i].value = change(entries[i])
 	}
 	result := collect(c.sequence, entries)
-	result.shape, result.absent = c.shape, c.absent
+	result.form, result.shape, result.absent = form, c.shape, c.absent
 	return &Value{constant: cty.DynamicVal, items: result}
-}
-
-// blurred returns the keys of v, with elements that each depend on all of whole. That is
-// what is left when the engines convert the elements to a type that they have in common.
-func blurred(v, whole *Value) *Value {
-	items, listed := v.listing()
-	if !listed {
-		return whole
-	}
-	element := func(e entry) *Value { return unknown("element", known(keyValue(e.key)), whole) }
-	return items.mapped(element).alsoReading(whole.Reads())
 }

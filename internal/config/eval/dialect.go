@@ -91,7 +91,7 @@ func (v *Value) Uses() []Use {
 }
 
 func (v *Value) externalAttribute() (Use, bool) {
-	if v.operation != "index" && v.operation != "lookup" || len(v.operands) < 2 {
+	if v.operation != indexing && v.operation != "lookup" || len(v.operands) < 2 {
 		return Use{}, false
 	}
 	name, isExternal := strings.CutPrefix(v.operands[0].operation, externalPrefix)
@@ -107,7 +107,7 @@ func (f *frame) byDialect(function string, arguments []*Value) *Value {
 	}
 	result := f.inputs.Dialect.Call(function, arguments)
 	if result != nil && !result.isKnown() && !result.failed {
-		f.doubts++
+		f.risk(result)
 	}
 	return result
 }

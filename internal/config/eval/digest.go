@@ -1,17 +1,32 @@
 package eval
 
+// A digest says what a value is made from, so that two values can be proven equal though neither is known. With
+//
+//	input = "${aws_vpc.main.id}-${var.stage}"
+//
+// it is the hash of "a template, of the id of aws_vpc.main and the string prod". Renaming var.stage
+// leaves it alone, and another stage or another attribute changes it.
+//
+// Different values must never share a digest, and a value includes its type and whether it is sensitive. So every
+// part is hashed with its length, a collection with what decides its type, and a result with the operands that it
+// does not show (see [aside]). Nothing depends on the process, so a digest can be stored.
+
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
+	"math/big"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zeebo/xxh3"
 )
+
+// Sum is a SHA-256 hash.
+type Sum [sha256.Size]byte
 
 // Digest stands for a value. Two values with the same Sum and no Doubt are
 // equal, as long as the instances that they read stay as they are.
 type Digest struct {
-	Sum uint64
+	Sum Sum
 	// Doubt names what may make the value, or what a provider does with it,
 	// differ all the same: a function such as timestamp, or a file that has changed.
 	Doubt string
@@ -28,95 +43,182 @@ type Edits interface {
 	Any() string
 }
 
-func (d Digest) add(text string) Digest {
-	d.Sum = xxh3.HashStringSeed(text, d.Sum+1)
-	return d
+// hasher gathers the parts of one digest.
+type hasher struct {
+	parts  []byte
+	doubt  string
+	secret bool
 }
 
-func (d Digest) mix(other Digest) Digest {
-	var sum [8]byte
-	binary.LittleEndian.PutUint64(sum[:], other.Sum)
-	return Digest{Sum: xxh3.HashSeed(sum[:], d.Sum+2), Doubt: cmp.Or(d.Doubt, other.Doubt), Secret: d.Secret || other.Secret}
+func (h *hasher) text(s string) {
+	h.parts = append(binary.AppendUvarint(append(h.parts, 't'), uint64(len(s))), s...)
+}
+
+func (h *hasher) digest(d *Digest) {
+	h.parts = append(append(h.parts, 'd'), d.Sum[:]...)
+	h.doubt, h.secret = cmp.Or(h.doubt, d.Doubt), h.secret || d.Secret
+}
+
+func (h *hasher) done() *Digest {
+	return &Digest{Sum: sha256.Sum256(h.parts), Doubt: h.doubt, Secret: h.secret}
 }
 
 // Digest returns the digest of a value of this evaluator.
-func (s *Scope) Digest(v *Value) Digest {
-	if v.digest.Sum != 0 {
+func (s *Scope) Digest(v *Value) Digest { return *s.digestOf(v) }
+
+func (s *Scope) digestOf(v *Value) *Digest {
+	if v.digest == nil {
+		v.digest = s.contentDigest(v)
+	}
+	var h hasher
+	s.addAsides(&h, v)
+	if h.parts == nil {
 		return v.digest
 	}
-	switch {
-	case v.isKnown():
-		v.digest = s.constantDigest(v.constant, v.rooted)
-	case v.items != nil:
-		v.digest = s.collectionDigest(v.items)
-	default:
-		v.digest = s.operationDigest(v)
-	}
-	return v.digest
+	h.digest(v.digest)
+	return h.done()
 }
 
-func (s *Scope) operationDigest(v *Value) Digest {
-	d := Digest{}.add("operation").add(v.operation)
-	for _, operand := range v.operands {
-		d = d.mix(s.Digest(operand))
+func (s *Scope) contentDigest(v *Value) *Digest {
+	if !v.isKnown() && v.items != nil {
+		return s.collectionDigest(v.items)
 	}
-	d.Secret = d.Secret || v.trait == secret
+	h := hasher{parts: make([]byte, 0, 128)}
+	if !v.isKnown() {
+		s.addOperation(&h, v)
+		return h.done()
+	}
+	s.addConstant(&h, v.constant, v.rooted)
+	if v.items != nil && v.items.allReads().hasAsides() {
+		h.digest(s.collectionDigest(v.items))
+	}
+	return h.done()
+}
+
+func (s *Scope) addAsides(h *hasher, v *Value) {
+	if v.reads.hasAsides() {
+		h.text("aside")
+		h.digest(s.asideDigest(v.reads))
+	}
+}
+
+// asideDigest leaves out doubts, which are about the contents of a value, and those of an aside do not show.
+func (s *Scope) asideDigest(r *Reads) *Digest {
+	if r.asides.digest != nil {
+		return r.asides.digest
+	}
+	var found []*Digest
+	if r.asides.own != nil {
+		found = append(found, s.digestOf(r.asides.own))
+	}
+	seen := map[Sum]bool{}
+	for _, part := range r.parts {
+		if !part.hasAsides() {
+			continue
+		}
+		if d := s.asideDigest(part); !seen[d.Sum] {
+			found, seen[d.Sum] = append(found, d), true
+		}
+	}
+	d := *found[0]
+	if len(found) > 1 {
+		var h hasher
+		for _, part := range found {
+			h.digest(part)
+		}
+		d = *h.done()
+	}
+	d.Doubt = ""
+	r.asides.digest = &d
+	return &d
+}
+
+func (s *Scope) addOperation(h *hasher, v *Value) {
+	h.text("operation")
+	h.text(v.operation)
+	for _, operand := range v.operands {
+		h.digest(s.digestOf(operand))
+	}
+	h.secret = h.secret || v.trait == secret
 	switch {
 	case v.trait == volatile:
-		d.Doubt = v.operation
-	case v.trait == readsAnyFile && d.Doubt == "" && s.inputs.Edits != nil:
-		d.Doubt = s.inputs.Edits.Any()
-	case v.trait == secret && d.Doubt != "":
-		d.Doubt = "what a sensitive value names"
+		h.doubt = v.operation
+	case v.trait == readsAnyFile && h.doubt == "" && s.inputs.Edits != nil:
+		h.doubt = s.inputs.Edits.Any()
+	case v.trait == secret && h.doubt != "":
+		h.doubt = "what a sensitive value names"
 	}
-	return d
 }
 
-func (s *Scope) collectionDigest(c *collection) Digest {
-	if c.digest.Sum != 0 {
+func (s *Scope) collectionDigest(c *collection) *Digest {
+	if c.digest != nil {
 		return c.digest
 	}
-	d := Digest{}.add("collection")
+	var h hasher
+	h.text("collection")
+	h.digest(s.digestOf(c.kind()))
 	if c.summary != nil {
-		c.digest = d.mix(s.Digest(c.summary))
-		return c.digest
+		h.digest(s.digestOf(c.summary))
+	} else {
+		for _, e := range c.entries() {
+			name, _ := e.key.AsString() // an index follows from the order
+			h.text(name)
+			h.digest(s.digestOf(e.value))
+		}
 	}
-	if c.sequence {
-		d = d.add("sequence")
-	}
-	for _, e := range c.entries() {
-		d = d.add(e.key.String()).mix(s.Digest(e.value))
-	}
-	c.digest = d
-	return d
+	c.digest = h.done()
+	return c.digest
 }
 
-func (s *Scope) constantDigest(v cty.Value, rooted bool) Digest {
-	var d Digest
+// addConstant spells out a type only where no element shows it.
+func (s *Scope) addConstant(h *hasher, v cty.Value, rooted bool) {
 	ty := v.Type()
 	switch {
 	case v.IsNull():
-		return d.add("null").add(ty.GoString())
+		h.text("null")
+		h.text(typeText(ty))
 	case ty == cty.String:
-		if s.inputs.Edits != nil {
-			d.Doubt = s.inputs.Edits.Named(v.AsString(), rooted)
+		if s.inputs.Edits != nil && h.doubt == "" {
+			h.doubt = s.inputs.Edits.Named(v.AsString(), rooted)
 		}
-		return d.add("string").add(v.AsString())
+		h.text("string")
+		h.text(v.AsString())
 	case ty == cty.Number:
-		return d.add("number").add(v.AsBigFloat().Text('p', 0)) // decimal could be endless for 1e999999999
+		h.text("number")
+		h.text(numberText(v.AsBigFloat()))
+	case ty == cty.Bool && v.True():
+		h.text("true")
 	case ty == cty.Bool:
-		return d.add(v.GoString())
+		h.text("false")
 	case v.LengthInt() == 0:
-		return d.add(ty.GoString())
-	}
-	d = d.add(kindOf(ty))
-	for key, element := range v.Elements() {
-		if isMapping(ty) {
-			d = d.add(key.AsString())
+		h.text("empty")
+		h.text(typeText(ty))
+	default:
+		h.text(kindOf(ty))
+		for key, element := range v.Elements() {
+			if isMapping(ty) {
+				h.text("key")
+				h.text(key.AsString())
+			}
+			s.addConstant(h, element, rooted)
 		}
-		d = d.mix(s.constantDigest(element, rooted))
+		h.text("end")
 	}
-	return d
+}
+
+// numberText is in binary, as decimal could be endless for 1e999999999. The
+// engines print a number to its precision, which only small whole ones do not show.
+func numberText(n *big.Float) string {
+	digits := n.Append(nil, 'p', 0)
+	if !n.IsInt() || n.MantExp(nil) > 53 {
+		digits = binary.AppendUvarint(append(digits, ' '), uint64(n.Prec()))
+	}
+	return string(digits)
+}
+
+func typeText(ty cty.Type) string {
+	encoded, _ := ty.MarshalJSON() // only a capsule fails, and no expression gives one
+	return string(encoded)
 }
 
 func kindOf(ty cty.Type) string {

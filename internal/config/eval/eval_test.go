@@ -130,7 +130,7 @@ func TestAValueReadsOnlyTheInstancesThatItNeeds(t *testing.T) {
 		`{ for k, v in r.map : k => v if v.id != "" }["a"]`: `r.map`,
 		`r.map[r.one.id]`:                                   `r.map, r.one`,
 		`r.map[var.secret]`:                                 `r.map`,
-		`r.map[cidrhost("10.0.0.0/8", 1)]`:                  `r.map`,
+		`r.map[uuidv5("dns", "example.com")]`:               `r.map`,
 		`local.x`:                                           `*`,
 	} {
 		root := New(parse(t, parse(t, nil, child), blocks, "locals { x = "+expr+" }"), Inputs{})
@@ -202,7 +202,7 @@ func TestDigestsDifferOnlyForTheInstancesWhoseInputsDo(t *testing.T) {
 		root := New(parse(t, nil, blocks, `
 resource "r" "x" {
   for_each = yamldecode(file("t.yaml"))
-  input    = "${r.one.id} ${cidrsubnet("10.0.0.0/8", 8, each.value.net)}"
+  input    = "${r.one.id} ${uuidv5("dns", each.value.net)}"
 }`), Inputs{FS: fstest.MapFS{"t.yaml": {Data: []byte(tenants)}}, Dir: "."})
 		found := map[string]Digest{}
 		for _, name := range []string{"a", "b", "c"} {

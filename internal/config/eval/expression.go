@@ -34,8 +34,10 @@ type frame struct {
 	steps       int
 	// forgiven counts the enclosing places that swallow an error: try, can, and a branch that is not taken.
 	forgiven int
-	// doubts counts the operations so far that may fail for all we know.
-	doubts int
+	// risks holds the operations so far that may fail for all we know. Only try and can look at them.
+	risks []*Value
+	// loops counts the enclosing loops over what cannot be listed.
+	loops int
 	// templates counts the enclosing calls of templatefile. A template sees only its own variables.
 	templates int
 }
@@ -76,12 +78,14 @@ func (f *frame) seeAll(values []*Value) {
 
 // opaque returns an operation whose result is not known, and which uses its operands whole.
 func (f *frame) opaque(operation string, operands ...*Value) *Value {
-	f.doubts++
 	f.seeAll(operands)
 	v := unknown(operation, operands...)
 	v.failed = anyFailed(operands)
+	f.risk(v)
 	return v
 }
+
+func (f *frame) risk(operation *Value) { f.risks = append(f.risks, operation) }
 
 // compute applies a function of constants, if the operands are known.
 func (f *frame) compute(operation string, ty cty.Type, operands []*Value, apply func([]cty.Value) (cty.Value, bool)) *Value {
@@ -131,7 +135,7 @@ func (f *frame) evaluate(expr hclsyntax.Expression) *Value {
 	case *hclsyntax.TemplateExpr:
 		return f.template(e)
 	case *hclsyntax.TemplateJoinExpr:
-		return f.compute("join", cty.String, f.all(e.Tuple), func(v []cty.Value) (cty.Value, bool) {
+		return f.compute("template loop", cty.String, f.all(e.Tuple), func(v []cty.Value) (cty.Value, bool) {
 			return byHCL(&hclsyntax.TemplateJoinExpr{Tuple: literal(v[0])})
 		})
 	case *hclsyntax.ScopeTraversalExpr:
@@ -210,38 +214,41 @@ func (f *frame) traverse(v *Value, steps hcl.Traversal) *Value {
 }
 
 func (f *frame) attribute(v *Value, name string, at hcl.Range) *Value {
+	if v.items != nil && v.items.sequence { // an index would accept a name that is a number
+		return f.opaque("attribute", v, text(name))
+	}
 	if v.items != nil || !v.isKnown() {
 		return f.index(v, text(name), at)
 	}
 	constant, problems := hcl.GetAttr(v.constant, name, &at)
 	if problems.HasErrors() {
-		return failure("index", v, text(name))
+		return failure(indexing, v, text(name))
 	}
 	return v.part(constant)
 }
 
 func (f *frame) index(v, key *Value, at hcl.Range) *Value {
 	if !key.isKnown() {
-		result := f.opaque("index", v, key)
+		result := f.opaque(indexing, v, key)
 		result.reads = Union(v.Reads().forUnknownKey(at), key.Reads())
 		return result
 	}
 	if v.items == nil && !v.isKnown() {
-		return f.opaque("index", v, key)
+		return f.opaque(indexing, v, key).failingLike(v)
 	}
 	if v.items == nil {
 		constant, problems := hcl.Index(v.constant, key.constant, &at)
 		if problems.HasErrors() {
-			return failure("index", v, key)
+			return failure(indexing, v, key)
 		}
 		if !constant.IsKnown() {
-			return f.opaque("index", v, key)
+			return f.opaque(indexing, v, key)
 		}
 		return v.part(constant).alsoReading(key.reads)
 	}
 	chosen, valid := toKey(key, v.items.sequence)
 	if !valid {
-		return f.opaque("index", v, key)
+		return f.opaque(indexing, v, key)
 	}
 	return f.element(v, chosen).alsoReading(key.reads)
 }
@@ -255,7 +262,7 @@ func (f *frame) element(v *Value, key target.Key) *Value {
 		return failure("no such key").alsoReading(v.reads, absence)
 	}
 	if v.items.open {
-		f.doubts++
+		f.risk(unknown(indexing, v, known(keyValue(key))))
 	}
 	f.need(e.anchor)
 	return e.value.alsoReading(v.reads)
@@ -273,12 +280,23 @@ func toKey(v *Value, index bool) (target.Key, bool) {
 		}
 		return target.StringKey(name.AsString()), true
 	}
-	number, err := convert.Convert(v.constant, cty.Number)
-	if err != nil {
+	number, isNumber := toNumber(v)
+	if !isNumber {
 		return target.Key{}, false
 	}
-	whole, accuracy := number.AsBigFloat().Int64()
+	whole, accuracy := number.Int64()
 	return target.IntKey(int(whole)), accuracy == big.Exact && whole >= 0 && whole <= maxInstances
+}
+
+func toNumber(v *Value) (*big.Float, bool) {
+	if !v.isKnown() || v.isNull() {
+		return nil, false
+	}
+	number, err := convert.Convert(v.constant, cty.Number)
+	if err != nil {
+		return nil, false
+	}
+	return number.AsBigFloat(), true
 }
 
 func toBool(v *Value) (truth, ok bool) {
@@ -300,7 +318,7 @@ func (f *frame) objectLiteral(e *hclsyntax.ObjectConsExpr) *Value {
 		keysKnown = keysKnown && ok
 		byKey[name] = entry{key: name, value: value}
 	}
-	if !keysKnown || anyFailed(values) {
+	if !keysKnown || anyFailed(values) && len(byKey) < len(values) {
 		return f.opaque("object", slices.Concat(keys, values)...)
 	}
 	return object(byKey, nil).alsoReading(readsOf(keys))
@@ -320,20 +338,30 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 	operands := f.all(e.LHS, e.RHS)
 	if e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr {
 		decisive := e.Op == hclsyntax.OpLogicalOr
-		for _, operand := range operands {
+		for i, operand := range operands {
 			if truth, ok := toBool(operand); ok && truth == decisive {
-				f.doubts++ // only newer engines overlook an error in the other operand
-				return derived(cty.BoolVal(decisive), operands)
+				return f.shortCircuit(decisive, operands[1-i], operands)
 			}
 		}
 	}
 	comparesWithNull := slices.ContainsFunc(operands, (*Value).isNull) && (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual)
-	if comparesWithNull && (operands[0].items != nil || operands[1].items != nil) {
-		return known(cty.BoolVal(e.Op == hclsyntax.OpNotEqual)).alsoReading(operands[0].reads, operands[1].reads)
+	if comparesWithNull && operands[0].showsIfNull() && operands[1].showsIfNull() {
+		equal := operands[0].isNull() == operands[1].isNull()
+		return known(cty.BoolVal(equal == (e.Op == hclsyntax.OpEqual))).alsoReading(operands[0].ownReads(), operands[1].ownReads())
 	}
 	return f.compute(operatorName(e.Op), e.Op.Type, operands, func(v []cty.Value) (cty.Value, bool) {
 		return byHCL(&hclsyntax.BinaryOpExpr{Op: e.Op, LHS: literal(v[0]), RHS: literal(v[1])})
 	})
+}
+
+// shortCircuit is && or || with an operand that decides it. Only newer engines overlook an error in the other.
+func (f *frame) shortCircuit(result bool, other *Value, operands []*Value) *Value {
+	v := derived(cty.BoolVal(result), operands)
+	if _, isBool := toBool(other); isBool {
+		return v
+	}
+	f.risk(other)
+	return v.alsoReading(aside(other))
 }
 
 func (f *frame) forgiving(expr hclsyntax.Expression) *Value {
@@ -341,45 +369,4 @@ func (f *frame) forgiving(expr hclsyntax.Expression) *Value {
 	v := f.evaluate(expr)
 	f.forgiven--
 	return v
-}
-
-// conditional reads both branches, as the engines do: the one that is not taken has a say in the result's type.
-func (f *frame) conditional(e *hclsyntax.ConditionalExpr) *Value {
-	condition := f.evaluate(e.Condition)
-	truth, decided := toBool(condition)
-	if !decided {
-		result := f.opaque("conditional", condition, f.evaluate(e.TrueResult), f.evaluate(e.FalseResult))
-		result.failed = condition.failed
-		return result
-	}
-	takenExpr, otherExpr := e.TrueResult, e.FalseResult
-	if !truth {
-		takenExpr, otherExpr = otherExpr, takenExpr
-	}
-	taken, other := f.evaluate(takenExpr), f.forgiving(otherExpr)
-	f.seeAll([]*Value{other})
-	return f.unified(taken, other).alsoReading(condition.reads, other.Reads())
-}
-
-// unified returns taken, converted to a type that other has in common with it.
-func (f *frame) unified(taken, other *Value) *Value {
-	takenType, otherType := taken.constant.Type(), other.constant.Type()
-	otherIsUntyped := otherType == cty.DynamicPseudoType && (other.isNull() || other.failed)
-	switch {
-	case taken.failed, otherIsUntyped, takenType == cty.String, taken.isNull() && !other.isKnown():
-		return taken
-	case taken.isKnown() && (other.isKnown() || otherType.IsPrimitiveType()):
-		return f.compute("unify", cty.DynamicPseudoType, []*Value{taken}, func(v []cty.Value) (cty.Value, bool) {
-			return byHCL(&hclsyntax.ConditionalExpr{Condition: literal(cty.True), TrueResult: literal(v[0]), FalseResult: literal(other.constant)})
-		})
-	case otherType.IsPrimitiveType():
-		return f.opaque("unify", taken, text(otherType.FriendlyName()))
-	}
-	whole := f.opaque("unify", taken, other)
-	items, listed := taken.listing()
-	mayBecomeSet := listed && items.sequence && len(items.keys) > 0 && !isSequence(otherType)
-	if !listed || mayBecomeSet {
-		return whole
-	}
-	return blurred(taken, whole)
 }

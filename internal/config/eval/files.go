@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"crypto/sha256"
 	"errors"
 	"io/fs"
 	"path"
@@ -10,10 +11,11 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zeebo/xxh3"
 
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 func readsFile(function string) bool {
@@ -41,6 +43,9 @@ func (f *frame) fileFunction(function string, arguments []*Value) *Value {
 	if len(arguments) == 0 || !readsFile(function) && function != "abspath" {
 		return nil
 	}
+	if takesTwo := function == "fileset" || function == "templatefile"; takesTwo != (len(arguments) == 2) || len(arguments) > 2 {
+		return nil
+	}
 	first := arguments[0]
 	if !first.isKnown() || first.isNull() || first.constant.Type() != cty.String {
 		return nil
@@ -58,9 +63,9 @@ func (f *frame) fileFunction(function string, arguments []*Value) *Value {
 	switch {
 	case function == "fileexists":
 		result = f.fileExists(located)
-	case function == "fileset" && len(arguments) == 2:
+	case function == "fileset":
 		result = f.fileSet(located, arguments[1])
-	case function == "templatefile" && len(arguments) == 2:
+	case function == "templatefile":
 		result = f.templateFile(f.content(located).text, name, arguments[1])
 	case function == "file":
 		result = f.content(located).text
@@ -96,7 +101,7 @@ func (f *frame) content(name string) content {
 		f.contents[name] = c
 	}
 	if !c.text.isKnown() && !c.text.failed {
-		f.doubts++
+		f.risk(c.text)
 	}
 	return c
 }
@@ -114,7 +119,7 @@ func readContent(fsys fs.FS, name string) content {
 	if err != nil {
 		return content{unreadable, unreadable}
 	}
-	sum := xxh3.Hash128(data).Bytes()
+	sum := sha256.Sum256(data)
 	bytes := unknown("bytes " + string(sum[:]))
 	if len(data) > hclsafe.MaxBytes || !utf8.Valid(data) {
 		return content{bytes, bytes}
@@ -136,15 +141,15 @@ func (f *frame) fileExists(name string) *Value {
 func (f *frame) fileSet(dir string, pattern *Value) *Value {
 	key, ok := toKey(pattern, false)
 	glob, _ := key.AsString()
-	// The engines use older versions of the matcher, which agree with this one on plain patterns.
 	glob = path.Clean(glob)
-	isPlain := ok && fs.ValidPath(glob) && !strings.ContainsAny(glob, `[\`) && !strings.HasSuffix(glob, "**")
+	isPlain := ok && fs.ValidPath(glob) && plainPattern.MatchString(glob) && glob != "."
 	within, err := fs.Sub(f.inputs.FS, dir)
-	if !isPlain || err != nil || strings.ContainsAny(dir, `*?[{\`) {
+	if !isPlain || err != nil || strings.ContainsAny(dir+f.inputs.AbsoluteDir, `*?[{\`) {
 		return nil
 	}
-	matches, err := doublestar.Glob(within, glob, doublestar.WithFilesOnly())
-	if err != nil {
+	listed := &watchedListing{FS: within}
+	matches, err := doublestar.Glob(listed, glob, doublestar.WithFilesOnly())
+	if err != nil || listed.unusual {
 		return nil
 	}
 	if len(matches) == 0 {
@@ -156,6 +161,25 @@ func (f *frame) fileSet(dir string, pattern *Value) *Value {
 	}
 	return known(cty.SetVal(names))
 }
+
+// watchedListing notes an entry that the engines' matchers treat in different ways: a link that does not lead to a file, or a pipe or the like.
+type watchedListing struct {
+	fs.FS
+	unusual bool
+}
+
+func (w *watchedListing) ReadDir(name string) ([]fs.DirEntry, error) {
+	entries, err := fs.ReadDir(w.FS, name)
+	for _, entry := range entries {
+		if !entry.IsDir() && !entry.Type().IsRegular() {
+			info, err := w.Stat(path.Join(name, entry.Name()))
+			w.unusual = w.unusual || err != nil || !info.Mode().IsRegular()
+		}
+	}
+	return entries, err
+}
+
+func (w *watchedListing) Stat(name string) (fs.FileInfo, error) { return fs.Stat(w.FS, name) }
 
 func (f *frame) templateFile(source *Value, name string, variables *Value) *Value {
 	items, listed := variables.listing()
@@ -184,12 +208,35 @@ func (f *frame) templateFile(source *Value, name string, variables *Value) *Valu
 		f.bound = outer
 		f.templates--
 	}()
-	if !listed {
+	if !listed || items.sequence {
 		return f.opaque("template file", f.evaluate(expr), variables)
 	}
+	isUsual := f.templates == 1 // only OpenTofu lets a template call another
+	var unknowns []*Value       // any may make the result sensitive, used or not
 	for _, e := range items.entries() {
 		variable, _ := e.key.AsString()
 		f.bind(variable, e.value)
+		isUsual = isUsual && hclsyntax.ValidIdentifier(variable)
+		if !e.value.isKnown() {
+			unknowns = append(unknowns, e.value)
+		}
 	}
-	return f.evaluate(expr)
+	for _, reference := range expr.Variables() { // the engines check those in a branch that is not taken too
+		_, given := items.at(target.StringKey(reference.RootName()))
+		isUsual = isUsual && given
+	}
+	result := f.evaluate(expr)
+	if result.failed {
+		return failure("template file", result)
+	}
+	if result.constant.Type() != cty.String || result.isNull() { // versions differ on whether it is converted
+		return f.opaque("template file", result, variables)
+	}
+	if !isUsual {
+		f.risk(unknown("template file", source, variables))
+	}
+	if len(unknowns) > 0 {
+		return result.alsoReading(aside(unknown("variables", unknowns...)))
+	}
+	return result
 }

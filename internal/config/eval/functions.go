@@ -4,12 +4,15 @@ import (
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"hash"
+	"net/url"
 	"path"
 	"strings"
+	"unicode/utf8"
 
 	yaml "github.com/zclconf/go-cty-yaml"
 	"github.com/zclconf/go-cty/cty"
@@ -39,6 +42,7 @@ var functions = map[string]function.Function{
 	"setsubtract": stdlib.SetSubtractFunc, "setunion": stdlib.SetUnionFunc, "slice": stdlib.SliceFunc, "sort": stdlib.SortFunc,
 	"values": stdlib.ValuesFunc, "zipmap": stdlib.ZipmapFunc,
 	"alltrue": quantifier(false), "anytrue": quantifier(true), "coalesce": coalesceFunc, "index": indexFunc, "one": oneFunc,
+	"sum": sumFunc, "transpose": transposeFunc,
 
 	"tobool": stdlib.MakeToFunc(cty.Bool), "tonumber": stdlib.MakeToFunc(cty.Number), "tostring": stdlib.MakeToFunc(cty.String),
 	"tolist": stdlib.MakeToFunc(cty.List(cty.DynamicPseudoType)), "tomap": stdlib.MakeToFunc(cty.Map(cty.DynamicPseudoType)),
@@ -47,7 +51,11 @@ var functions = map[string]function.Function{
 	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": decoder(decodeJSON), "jsonencode": stdlib.JSONEncodeFunc,
 	"yamldecode": decoder(decodeYAML), "yamlencode": yaml.YAMLEncodeFunc,
 	"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
-	"md5":          hexDigest(md5.New), "sha1": hexDigest(sha1.New), "sha256": hexDigest(sha256.New),
+	"md5":          hexDigest(md5.New), "sha1": hexDigest(sha1.New), "sha256": hexDigest(sha256.New), "sha512": hexDigest(sha512.New),
+	"base64sha256": base64Digest(sha256.New), "base64sha512": base64Digest(sha512.New),
+	"base64decode": decoder(decodeBase64), "urlencode": transform(url.QueryEscape),
+
+	"cidrhost": cidrHostFunc, "cidrnetmask": cidrNetmaskFunc, "cidrsubnet": cidrSubnetFunc, "cidrsubnets": cidrSubnetsFunc,
 }
 
 var (
@@ -87,6 +95,22 @@ func hexDigest(newHash func() hash.Hash) function.Function {
 	})
 }
 
+func base64Digest(newHash func() hash.Hash) function.Function {
+	return transform(func(s string) string {
+		h := newHash()
+		h.Write([]byte(s))
+		return base64.StdEncoding.EncodeToString(h.Sum(nil))
+	})
+}
+
+func decodeBase64(encoded string) (cty.Value, error) {
+	decoded, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || !utf8.Valid(decoded) {
+		return cty.NilVal, errRejected
+	}
+	return cty.StringVal(string(decoded)), nil
+}
+
 // decoder leaves alone a document that could overflow the stack.
 func decoder(decode func(string) (cty.Value, error)) function.Function {
 	return define(func(v []cty.Value) (cty.Value, error) {
@@ -98,11 +122,18 @@ func decoder(decode func(string) (cty.Value, error)) function.Function {
 }
 
 func decodeJSON(document string) (cty.Value, error) {
-	return stdlib.JSONDecode(cty.StringVal(document))
+	v, err := stdlib.JSONDecode(cty.StringVal(document))
+	if err != nil && isRejectedOnlyLately(document) {
+		return cty.DynamicVal, nil
+	}
+	return v, err
 }
 
 // decodeYAML does in one pass what the library's function does in two.
 func decodeYAML(document string) (cty.Value, error) {
+	if mergesUnusually(document) {
+		return cty.DynamicVal, nil
+	}
 	return yaml.Standard.Unmarshal([]byte(document), cty.DynamicPseudoType)
 }
 
@@ -189,6 +220,48 @@ var oneFunc = define(func(v []cty.Value) (cty.Value, error) {
 	}
 	return cty.NullVal(ty.ElementType()), nil
 }, cty.DynamicPseudoType)
+
+var sumFunc = define(func(v []cty.Value) (cty.Value, error) {
+	if ty := v[0].Type(); !isSequence(ty) && !ty.IsSetType() || v[0].LengthInt() == 0 {
+		return cty.NilVal, errRejected
+	}
+	var total cty.Value
+	for i, element := range v[0].AsValueSlice() {
+		number, err := convert.Convert(element, cty.Number)
+		switch {
+		case err != nil || number.IsNull():
+			return cty.NilVal, errRejected
+		case i == 0:
+			total = number
+		default:
+			total = total.Add(number)
+		}
+	}
+	return total, nil
+}, cty.DynamicPseudoType)
+
+var transposeFunc = define(func(v []cty.Value) (cty.Value, error) {
+	holders := map[string][]cty.Value{}
+	for key, list := range v[0].Elements() { // in the order of the keys
+		if list.IsNull() {
+			return cty.NilVal, errRejected
+		}
+		for _, element := range list.Elements() {
+			if element.IsNull() {
+				return cty.NilVal, errRejected
+			}
+			holders[element.AsString()] = append(holders[element.AsString()], key)
+		}
+	}
+	if len(holders) == 0 {
+		return cty.MapValEmpty(cty.List(cty.String)), nil
+	}
+	lists := make(map[string]cty.Value, len(holders))
+	for name, keys := range holders {
+		lists[name] = cty.ListVal(keys)
+	}
+	return cty.MapVal(lists), nil
+}, cty.Map(cty.List(cty.String)))
 
 // Function returns the engines' function of that name, if it gives a constant for constants.
 // Its arguments must be wholly known.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -82,7 +83,7 @@ func (f *frame) topLevel(b *Block) []Argument {
 			continue
 		case attribute.Name == "to" && b.kind == target.Import: // an address, and no reference
 			address, keys := syntax.AddressText(attribute.Expr, true)
-			argument.Value = unknown(address, f.all(keys...)...)
+			argument.Value = unknown("address "+address, f.all(keys...)...)
 		default:
 			argument.Value = f.argument(attribute)
 		}
@@ -125,13 +126,13 @@ func (f *frame) nestedBody(block *hclsyntax.Block) *Value {
 	for _, attribute := range f.sortedArguments(block.Body) {
 		namesNoValue := isDynamic(block) && (attribute.Name == "for_each" || attribute.Name == "iterator")
 		if !namesNoValue {
-			values = append(values, unknown(attribute.Name, f.evaluate(attribute.Expr)))
+			values = append(values, unknown("argument "+attribute.Name, f.evaluate(attribute.Expr)))
 		}
 	}
 	for _, inner := range block.Body.Blocks {
 		values = append(values, f.nested(inner))
 	}
-	v := unknown(block.Type+" "+strings.Join(block.Labels, " "), values...)
+	v := unknown(fmt.Sprintf("block %s %q", block.Type, block.Labels), values...)
 	f.see(v.reads)
 	return v
 }
@@ -145,17 +146,19 @@ func (f *frame) dynamic(block *hclsyntax.Block) *Value {
 		}
 	}
 	source := f.evaluate(block.Body.Attributes["for_each"].Expr)
+	key, value := target.StringKey("key"), target.StringKey("value")
+	content := func(r round) []*Value {
+		f.bind(iterator, &Value{constant: cty.DynamicVal, items: collect(false, []entry{{key: key, value: r.iterator}, {key: value, value: r.value}})})
+		defer func() { f.bound = f.bound.outer }()
+		return []*Value{f.nestedBody(block)}
+	}
 	all, _, listed := rounds(source)
 	var values []*Value
 	if !listed {
-		all, values = []round{anyRound(source, iterator)}, []*Value{source}
+		values = []*Value{source, f.inAnyRound(source, content)}
 	}
-	key, value := target.StringKey("key"), target.StringKey("value")
-	outer := f.bound
 	for _, r := range all {
-		f.bind(iterator, &Value{constant: cty.DynamicVal, items: collect(false, []entry{{key: key, value: r.iterator}, {key: value, value: r.value}})})
-		values = append(values, f.nestedBody(block))
-		f.bound = outer
+		values = append(values, content(r)...)
 	}
-	return unknown("dynamic", values...).alsoReading(source.Reads())
+	return unknown("dynamic block", values...).alsoReading(source.Reads())
 }

@@ -1,8 +1,16 @@
 package eval
 
+// A for expression over known keys is evaluated turn by turn, so each element of the result reads only what its turn reads. In
+//
+//	{ for k, db in aws_db_instance.db : k => db.id if k != "b" }
+//
+// the element "a" reads db["a"]. If the keys, or a turn's key or condition, are unknown, the result is one unknown that reads everything in it.
+
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -33,10 +41,14 @@ func rounds(v *Value) ([]round, *collection, bool) {
 	return all, &collection{}, true
 }
 
-// anyRound stands for every turn of a loop over a value that cannot be listed. Loops
-// can nest, so it is told apart from the others by the name of its variable.
-func anyRound(v *Value, name string) round {
-	return round{entry: entry{value: unknown("any element "+name, v)}, iterator: unknown("any key "+name, v)}
+// inAnyRound evaluates the body of a loop once, for every turn over a value that cannot be listed.
+// Loops can nest over one value, so the variables of each are told apart by its depth.
+func (f *frame) inAnyRound(source *Value, body func(round) []*Value) *Value {
+	depth := unknown(fmt.Sprint("depth ", f.loops))
+	f.loops++
+	defer func() { f.loops-- }()
+	r := round{entry: entry{value: unknown("any element", depth, source)}, iterator: unknown("any key", depth, source)}
+	return unknown("for", append([]*Value{depth}, body(r)...)...)
 }
 
 // turn is what a for expression gives in one round. The parts that it lacks are nil.
@@ -81,7 +93,10 @@ func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
 	source := f.evaluate(e.CollExpr)
 	all, items, listed := rounds(source)
 	if !listed {
-		return f.unknownLoop(e, source, []turn{f.turn(e, anyRound(source, e.ValVar))})
+		return f.unknownLoop(e, source, f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
+	}
+	if len(all) == 0 && e.CondExpr != nil && f.forgiven > 0 { // the engines check the condition even so
+		f.risk(f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
 	}
 	turns := make([]turn, len(all))
 	decided := true
@@ -90,7 +105,11 @@ func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
 		decided = decided && turns[i].isDecided()
 	}
 	if !decided {
-		return f.unknownLoop(e, source, turns)
+		var parts []*Value
+		for _, t := range turns {
+			parts = append(parts, t.parts()...)
+		}
+		return f.unknownLoop(e, source, parts...)
 	}
 	choices := []*Reads{source.reads}
 	var kept []entry
@@ -132,7 +151,9 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 	groups := map[target.Key][]entry{}
 	for _, element := range kept {
 		if _, repeated := byKey[element.key]; repeated {
-			return failure("repeated key", tuple(kept, shape))
+			v := failure("repeated key", tuple(kept, shape))
+			v.typed = false
+			return v
 		}
 		if e.Group {
 			groups[element.key] = append(groups[element.key], element)
@@ -146,56 +167,13 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 	return object(byKey, shape)
 }
 
-func (f *frame) unknownLoop(e *hclsyntax.ForExpr, source *Value, turns []turn) *Value {
-	operands := []*Value{source, known(cty.BoolVal(e.Group))}
-	for _, t := range turns {
-		for _, part := range []*Value{t.condition, t.key, t.value} {
-			if part == nil {
-				part = unknown("nothing")
-			}
-			operands = append(operands, part)
-		}
-	}
-	result := f.opaque("for", operands...)
-	result.failed = source.failed // a turn that fails may never be taken
-	return result
+// parts returns the condition, the key and the value.
+func (t turn) parts() []*Value {
+	nothing := unknown("no such part")
+	return []*Value{cmp.Or(t.condition, nothing), cmp.Or(t.key, nothing), cmp.Or(t.value, nothing)}
 }
 
-func (f *frame) splat(e *hclsyntax.SplatExpr) *Value {
-	source := f.evaluate(e.Source)
-	each := func(element *Value) *Value {
-		f.bound = &binding{symbol: e.Item, value: element, outer: f.bound}
-		defer func() { f.bound = f.bound.outer }()
-		return f.evaluate(e.Each)
-	}
-	ty := source.constant.Type()
-	givesList := ty.IsListType() || ty.IsSetType()
-	isSingle := source.items != nil && !source.items.sequence || source.isKnown() && !givesList && !ty.IsTupleType()
-	switch {
-	case isSingle && source.isNull():
-		return source.part(cty.EmptyTupleVal)
-	case isSingle:
-		return tupleOf([]*Value{each(source)})
-	}
-	all, items, listed := rounds(source)
-	if !listed {
-		result := f.opaque("splat", source, each(anyRound(source, "*").value))
-		result.failed = source.failed
-		return result
-	}
-	entries := make([]entry, len(all))
-	for i, r := range all {
-		entries[i] = entry{value: each(r.value).alsoReading(r.anchor), anchor: r.anchor}
-	}
-	result := tuple(entries, items.shape)
-	if !result.isKnown() || ty.IsTupleType() {
-		return result.alsoReading(source.reads)
-	}
-	elements := result.constant.AsValueSlice()
-	if givesList && len(elements) > 0 && cty.CanListVal(elements) {
-		return derived(cty.ListVal(elements), []*Value{result, source})
-	}
-	// The elements are known, but not whether they form a list or a tuple, nor the type of an empty list.
-	listing, _ := result.listing()
-	return listing.mapped(func(e entry) *Value { return e.value }).alsoReading(source.reads)
+func (f *frame) unknownLoop(e *hclsyntax.ForExpr, source *Value, parts ...*Value) *Value {
+	form := unknown(fmt.Sprintf("keyed %t, grouped %t", e.KeyExpr != nil, e.Group))
+	return f.opaque("for", append([]*Value{source, form}, parts...)...).failingLike(source) // a turn that fails may never be taken
 }

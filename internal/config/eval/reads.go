@@ -26,6 +26,26 @@ type Reads struct {
 	read       *Read
 	parts      []*Reads
 	unknownKey *hcl.Range
+	asides     *asides // if the set or any part of it has one
+}
+
+type asides struct {
+	own    *Value
+	digest *Digest // of all, once computed
+}
+
+// aside returns a set that reads nothing, and adds v to the digest of whatever has it among its reads. It is for
+// an operand that does not show in a result, but may make it sensitive, or decide whether try catches an error.
+func aside(v *Value) *Reads { return &Reads{asides: &asides{own: v}} }
+
+func (r *Reads) hasAsides() bool { return r != nil && r.asides != nil }
+
+func ofParts(parts []*Reads) *Reads {
+	r := &Reads{parts: parts}
+	if slices.ContainsFunc(parts, (*Reads).hasAsides) {
+		r.asides = &asides{}
+	}
+	return r
 }
 
 // Reading returns the set of one read.
@@ -40,7 +60,7 @@ func Union(sets ...*Reads) *Reads {
 		}
 		if only != nil {
 			parts := slices.DeleteFunc(slices.Clone(sets), func(part *Reads) bool { return part == nil })
-			return &Reads{parts: slices.Compact(parts)}
+			return ofParts(slices.Compact(parts))
 		}
 		only = set
 	}
@@ -51,7 +71,9 @@ func (r *Reads) forUnknownKey(at hcl.Range) *Reads {
 	if r == nil {
 		return nil
 	}
-	return &Reads{parts: []*Reads{r}, unknownKey: &at}
+	marked := ofParts([]*Reads{r})
+	marked.unknownKey = &at
+	return marked
 }
 
 // Search looks for a read that matches. It remembers its answer for each part of a

@@ -36,7 +36,7 @@ func (f *frame) reference(t hcl.Traversal) (*Value, hcl.Traversal) {
 		return f.inputs.Dialect.Reference(t)
 	}
 	if name == "" || f.templates > 0 {
-		return f.opaque(root), t[1:]
+		return f.opaque("name " + root), t[1:]
 	}
 	var v *Value
 	switch root {
@@ -58,7 +58,7 @@ func (f *frame) reference(t hcl.Traversal) (*Value, hcl.Traversal) {
 		}
 	}
 	if v == nil { // self, a type, a provider's name, or something undeclared
-		v = f.opaque(root + "." + name)
+		v = f.opaque("name " + root + "." + name)
 	}
 	return v, t[2:]
 }

@@ -66,7 +66,8 @@ type evaluator struct {
 	decoded   map[decoding]cty.Value
 	typed     map[*hclsyntax.Body]*constraint
 	arguments map[*hclsyntax.Body][]*hclsyntax.Attribute
-	always    *Result // the expansion of every block that has nothing to decide it
+	splats    map[*hclsyntax.SplatExpr]*sharedSplat // the last of each
+	always    *Result                               // the expansion of every block that has nothing to decide it
 }
 
 // Scope is one instance of a module. It remembers what it has evaluated.
@@ -93,7 +94,8 @@ type declaration struct {
 func New(root Module, inputs Inputs) *Scope {
 	e := &evaluator{
 		inputs: inputs, contents: map[string]content{}, parsed: map[*Value]hclsyntax.Expression{}, decoded: map[decoding]cty.Value{},
-		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{}, always: &Result{Value: known(cty.True)},
+		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{},
+		splats: map[*hclsyntax.SplatExpr]*sharedSplat{}, always: &Result{Value: known(cty.True)},
 	}
 	return &Scope{evaluator: e, module: root, setting: unknown("root")}
 }
@@ -165,7 +167,7 @@ func (f *frame) declaredValue(body *hclsyntax.Body) *Value {
 	if attribute == nil {
 		return failure("no value")
 	}
-	v := f.concealed(f.evaluate(attribute.Expr), body)
+	v := f.concealed(f.ofDeclaredType(f.evaluate(attribute.Expr), body), body)
 	if waits := body.Attributes["depends_on"]; waits != nil {
 		v = v.alsoReading(f.dependsOn(waits.Expr).Reads())
 	}

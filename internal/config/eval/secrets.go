@@ -64,11 +64,12 @@ func (v *Value) elements() []*Value {
 // ingredients returns the operands whose text can show in an unknown. The others only name or choose something.
 func (v *Value) ingredients() []*Value {
 	switch v.operation {
-	case "index", "element", "convert", "unify":
+	case indexing, "index", "element", "each value", "convert", "unify":
 		return v.operands[:min(1, len(v.operands))]
 	case "conditional":
 		return v.operands[min(1, len(v.operands)):]
-	case "template", "template file", "join", "for", "lookup", "object", "default", "unless null", "error":
+	case "template", "template file", "template loop", "join", "base64decode", "urlencode",
+		"for", "lookup", "object", "default", "unless null", "error":
 		return v.operands
 	}
 	if v.trait == secret || strings.Contains(v.operation, "()") {

@@ -1,5 +1,11 @@
 package eval
 
+// Some functions move the elements of a collection without looking at them. In
+//
+//	merge(aws_subnet.public, aws_subnet.private)["a"].id
+//
+// no subnet is known, but the keys are, so the result reads one subnet. It also reads which keys aws_subnet.private has, as one of them could override it.
+
 import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -35,12 +41,18 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 		return f.merge(arguments)
 	case name == "concat", name == "flatten" && len(arguments) == 1:
 		return f.concatenate(name, arguments)
+	case name == "zipmap" && len(arguments) == 2:
+		return f.zipmap(arguments[0], arguments[1])
 	case len(arguments) != 1:
 		return nil
 	case name == "keys", name == "values":
 		return f.keysOrValues(name, arguments[0])
 	case name == "tomap", name == "tolist":
-		return blurred(arguments[0], f.opaque(name, arguments[0]))
+		whole := f.opaque(name, arguments[0])
+		if items, listed := arguments[0].listing(); !listed || items.sequence != (name == "tolist") {
+			return whole
+		}
+		return f.ofOneType(arguments[0], text(name))
 	case name == "toset":
 		return f.setOfNames(arguments[0])
 	}
@@ -55,7 +67,7 @@ func (f *frame) setOfNames(list *Value) *Value {
 	}
 	var names []cty.Value
 	for _, e := range items.entries() {
-		if !e.value.isKnown() || e.value.constant.Type() != cty.String {
+		if !e.value.isKnown() || e.value.isNull() || e.value.constant.Type() != cty.String {
 			return nil
 		}
 		names = append(names, e.value.constant)
@@ -92,26 +104,29 @@ func (f *frame) lookup(arguments []*Value, e *hclsyntax.FunctionCallExpr) *Value
 	f.forgiven++
 	result := f.index(from, known(keyValue(key)), e.Range())
 	f.forgiven--
-	if result.failed && len(arguments) == 3 {
-		result = arguments[2]
-		if !ty.IsObjectType() { // a map converts the default to the type of its elements
-			result = f.defaultFor(from, result)
+	if len(arguments) == 3 {
+		// A map converts the default to the type of its elements, and fails if it cannot, even if it has the key.
+		if fallback := f.defaultFor(from, arguments[2]); result.failed || fallback.failed {
+			result = fallback
 		}
 	}
 	return result.alsoReading(readsOf(arguments))
 }
 
 func (f *frame) defaultFor(from, fallback *Value) *Value {
-	if from.isKnown() && fallback.isKnown() {
-		converted, err := convert.Convert(fallback.constant, from.constant.Type().ElementType())
-		if err == nil {
-			return fallback.part(converted)
-		}
-	}
-	if fallback.isNull() || fallback.constant.Type() == cty.String {
+	switch {
+	case from.isStructural():
 		return fallback
+	case from.isKnown() && fallback.isKnown():
+		converted, err := convert.Convert(fallback.constant, from.constant.Type().ElementType())
+		if err != nil {
+			return failure("default", from, fallback)
+		}
+		return fallback.part(converted)
+	case fallback.isNull():
+		return f.opaque("default", from.kind(), fallback).with(null)
 	}
-	return f.opaque("default", from, fallback)
+	return f.opaque("default", from.kind(), fallback)
 }
 
 // elementOf is the element function. An index that wraps round depends on the list's length.
@@ -141,12 +156,19 @@ func (f *frame) elementOf(list, index *Value, e *hclsyntax.FunctionCallExpr) *Va
 
 func (f *frame) merge(arguments []*Value) *Value {
 	byKey := map[target.Key]entry{}
+	var kinds []*Value
+	isObject := false              // only maps of one type give a map
 	var laterShapes, always *Reads // an element counts only while no later map has its key
 	for i := len(arguments) - 1; i >= 0; i-- {
 		always = Union(always, arguments[i].reads)
+		kinds = append(kinds, arguments[i].kind())
 		if arguments[i].isNull() {
+			if !arguments[i].constant.RawEquals(cty.NullVal(cty.DynamicPseudoType)) { // its type may be refused
+				f.risk(unknown("merge", arguments...))
+			}
 			continue
 		}
+		isObject = isObject || arguments[i].isStructural()
 		items, listed := arguments[i].listing()
 		if !listed || items.sequence {
 			return nil
@@ -159,16 +181,35 @@ func (f *frame) merge(arguments []*Value) *Value {
 		}
 		laterShapes = Union(laterShapes, items.shape)
 	}
-	return untyped(object(byKey, laterShapes)).alsoReading(always)
+	merged := object(byKey, laterShapes).alsoReading(always)
+	if isObject {
+		return merged
+	}
+	return merged.inForm(unknown("merge", kinds...))
 }
 
-// untyped returns the same elements, without the claim that they form a tuple or an object.
-func untyped(v *Value) *Value {
-	items, listed := v.listing()
-	if !listed || !v.isKnown() {
-		return v
+// zipmap pairs known names with the elements of a list. Which element a name gets depends on the list's length.
+func (f *frame) zipmap(names, list *Value) *Value {
+	keys, keysListed := names.listing()
+	items, listed := list.listing()
+	if !keysListed || !listed || !keys.sequence || !items.sequence || len(keys.keys) != len(items.keys) {
+		return nil
 	}
-	return &Value{constant: cty.DynamicVal, items: items}
+	byKey := map[target.Key]entry{}
+	elements := items.entries()
+	for i, name := range keys.entries() {
+		key, isName := toKey(name.value, false)
+		if !isName || name.value.constant.Type() != cty.String {
+			return nil
+		}
+		byKey[key] = entry{key: key, value: elements[i].value}
+	}
+	f.seeAll([]*Value{names, list})
+	zipped := object(byKey, nil).alsoReading(names.Reads(), list.reads, items.shape)
+	if list.isStructural() {
+		return zipped
+	}
+	return zipped.inForm(unknown("zipmap", list.kind()))
 }
 
 // concatenate is concat or flatten. The place of an element depends on the lengths of the lists.
@@ -198,10 +239,10 @@ func (f *frame) concatenate(name string, arguments []*Value) *Value {
 		if !add(argument) {
 			return nil
 		}
-		hasTuple = hasTuple || argument.constant.Type().IsTupleType()
+		hasTuple = hasTuple || argument.isStructural()
 	}
 	f.see(Union(lengths...))
-	result := untyped(tuple(entries, nil))
+	result := tuple(entries, nil)
 	if !hasTuple { // lists are converted to one type
 		return blurred(result, f.opaque(name, arguments...))
 	}
@@ -214,12 +255,18 @@ func (f *frame) keysOrValues(name string, v *Value) *Value {
 		return nil
 	}
 	f.see(items.shape)
+	var result *Value
 	if name == "values" {
-		return untyped(tuple(items.entries(), nil)).alsoReading(v.reads, items.shape)
+		result = tuple(items.entries(), nil)
+	} else {
+		keys := make([]*Value, len(items.keys))
+		for i, key := range items.keys {
+			keys[i] = known(keyValue(key))
+		}
+		result = tupleOf(keys)
 	}
-	keys := make([]*Value, len(items.keys))
-	for i, key := range items.keys {
-		keys[i] = known(keyValue(key))
+	if !v.isStructural() { // a map gives a list
+		result = result.inForm(unknown(name, v.kind()))
 	}
-	return untyped(tupleOf(keys)).alsoReading(v.reads, items.shape)
+	return result.alsoReading(v.reads, items.shape)
 }

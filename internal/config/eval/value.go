@@ -15,15 +15,16 @@ type Value struct {
 	operation string
 	operands  []*Value
 	trait     trait
-	echo      *echo
+	instance  *resourceInstance // if it is one, whole
 
-	reads  *Reads // by every use, even that of one element
-	failed bool   // the engines give an error, which try and can would catch
-	rooted bool   // it is made from path.module or the like, so its text may hold a path anywhere
-	digest Digest // once computed
+	reads  *Reads  // by every use, even that of one element
+	failed bool    // the engines give an error, which try and can would catch
+	typed  bool    // it has failed, and the engines go on with a value of the type of constant
+	rooted bool    // it is made from path.module or the like, so its text may hold a path anywhere
+	digest *Digest // of all but its asides, once computed
 }
 
-// trait marks the unknowns that a digest treats in their own way.
+// trait marks the unknowns that are treated in their own way.
 type trait uint8
 
 const (
@@ -31,7 +32,11 @@ const (
 	volatile           // it may differ in every run
 	readsAnyFile       // it reads a file whose path is unknown
 	secret
+	null // it is null, and only its type is unknown
 )
+
+// indexing is the operation of v[key] and v.key. No function has that name.
+const indexing = "[]"
 
 func known(constant cty.Value) *Value { return &Value{constant: constant} }
 
@@ -57,7 +62,23 @@ func (v *Value) Known() (cty.Value, bool) { return v.constant, v.isKnown() }
 
 func (v *Value) isKnown() bool { return v.constant.IsKnown() }
 
-func (v *Value) isNull() bool { return v.isKnown() && v.constant.IsNull() }
+func (v *Value) isNull() bool { return v.trait == null || v.isKnown() && v.constant.IsNull() }
+
+func (v *Value) showsIfNull() bool { return v.isKnown() || v.items != nil || v.isNull() }
+
+// ownReads returns what any use of the value reads. A null of unknown type may be sensitive too.
+func (v *Value) ownReads() *Reads {
+	if v.trait == null {
+		return Union(v.reads, aside(v))
+	}
+	return v.reads
+}
+
+// failingLike completes an operation on source, which has no type if source has failed and has none.
+func (v *Value) failingLike(source *Value) *Value {
+	v.failed, v.typed = source.failed, source.typed && source.constant.Type() == cty.DynamicPseudoType
+	return v
+}
 
 // Reads returns the instances that any part of the value depends on.
 func (v *Value) Reads() *Reads {
@@ -88,10 +109,20 @@ func (v *Value) with(t trait) *Value {
 	return v
 }
 
+// unlessKnown adds an operand to a result that turned out unknown.
+func (v *Value) unlessKnown(operand *Value) *Value {
+	if v.isKnown() {
+		return v
+	}
+	whole := unknown(v.operation, v, operand)
+	whole.failed = v.failed
+	return whole
+}
+
 // failure returns the result of an operation that the engines reject.
 func failure(operation string, operands ...*Value) *Value {
 	v := unknown(operation, operands...)
-	v.failed = true
+	v.failed, v.typed = true, true
 	return v
 }
 

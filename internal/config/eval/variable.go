@@ -2,18 +2,14 @@ package eval
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/target"
 )
 
 // Assignment is the value that is given for a root variable.
@@ -28,7 +24,7 @@ type Assignment struct {
 // ReadAssignments parses a variable file in either syntax.
 func ReadAssignments(name string, src []byte) (map[string]Assignment, error) {
 	assignments := map[string]Assignment{}
-	if !strings.HasSuffix(name, ".json") {
+	if !(&syntax.File{Name: name, Src: src}).HoldsJSONValues() {
 		body, err := hclsafe.Parse(src, name)
 		if err != nil {
 			return nil, err
@@ -58,37 +54,6 @@ func DecodeJSON(src []byte) (cty.Value, bool) {
 	return v, ok && v.IsKnown()
 }
 
-// constraint is a variable's type.
-type constraint struct {
-	ty       cty.Type
-	defaults *typeexpr.Defaults
-	// signature stands for the whole declaration of the type in a digest.
-	signature *Value
-}
-
-// constraintOf returns nil for a type that cannot be read.
-func (f *frame) constraintOf(body *hclsyntax.Body) *constraint {
-	c, found := f.typed[body]
-	if found {
-		return c
-	}
-	c = &constraint{ty: cty.DynamicPseudoType}
-	if declared := body.Attributes["type"]; declared != nil {
-		ty, defaults, problems := typeexpr.TypeConstraintWithDefaults(declared.Expr)
-		c = &constraint{ty: ty, defaults: defaults, signature: f.evaluate(declared.Expr)}
-		switch keyword := hcl.ExprAsKeyword(declared.Expr); {
-		case keyword == "list":
-			c.ty = cty.List(cty.DynamicPseudoType)
-		case keyword == "map":
-			c.ty = cty.Map(cty.DynamicPseudoType)
-		case problems.HasErrors():
-			c = nil
-		}
-	}
-	f.typed[body] = c
-	return c
-}
-
 // variable evaluates a variable. An argument is evaluated in the calling module.
 func (s *Scope) variable(name string, body *hclsyntax.Body) *Result {
 	caller := s
@@ -96,18 +61,18 @@ func (s *Scope) variable(name string, body *hclsyntax.Body) *Result {
 		caller = s.call.scope
 	}
 	return caller.run(s.each, body.Range(), func(f *frame) *Value {
-		c := f.constraintOf(body)
-		v := s.given(f, name, body)
-		if fallback := body.Attributes["default"]; fallback != nil {
-			v = f.orDefault(v, f.evaluate(fallback.Expr), body)
+		v, fallback := s.given(f, name, body), body.Attributes["default"]
+		switch {
+		case v == nil && fallback == nil:
+			return f.concealed(f.ofDeclaredType(unknown("var."+name), body), body)
+		case v == nil:
+			v = f.evaluate(fallback.Expr)
 		}
-		if v == nil {
-			return unknown("var." + name)
+		v = f.ofDeclaredType(v, body)
+		if fallback != nil && !f.isNullable(body) {
+			v = f.unlessNull(v, f.defaultForNull(f.evaluate(fallback.Expr), body))
 		}
-		if c == nil {
-			return f.opaque("a variable whose type cannot be read", v).with(volatile)
-		}
-		return f.concealed(f.converted(v, *c), body)
+		return f.concealed(v, body)
 	})
 }
 
@@ -151,22 +116,27 @@ func (b *Block) argumentFor(name string) *hclsyntax.Attribute {
 	return b.body().Attributes[name]
 }
 
-func (f *frame) orDefault(v, fallback *Value, body *hclsyntax.Body) *Value {
-	if v == nil {
+func (f *frame) isNullable(body *hclsyntax.Body) bool {
+	setting := body.Attributes["nullable"]
+	if setting == nil {
+		return true
+	}
+	nullable, _ := toBool(f.evaluate(setting.Expr))
+	return nullable
+}
+
+// defaultForNull returns what takes the place of a null. An overridden default has been converted already.
+func (f *frame) defaultForNull(fallback *Value, body *hclsyntax.Body) *Value {
+	if body.Attributes[firstType] != nil {
 		return fallback
 	}
-	if setting := body.Attributes["nullable"]; setting != nil {
-		if nullable, _ := toBool(f.evaluate(setting.Expr)); !nullable {
-			return f.unlessNull(v, fallback)
-		}
-	}
-	return v
+	return f.ofDeclaredType(fallback, body)
 }
 
 func (f *frame) unlessNull(v, fallback *Value) *Value {
 	switch {
 	case v.isNull():
-		return fallback.alsoReading(v.reads)
+		return fallback.alsoReading(v.ownReads())
 	case v.isKnown() || v.items != nil:
 		return v
 	}
@@ -180,65 +150,4 @@ func (s *Scope) validated(result *Result, body *hclsyntax.Body) *Result {
 	}
 	checked := s.run(nil, body.Range(), func(f *frame) *Value { return result.Value.alsoReading(f.conditions(body)) })
 	return &Result{Value: checked.Value, Needs: Union(result.Needs, checked.Needs), Sees: Union(result.Sees, checked.Sees), Files: result.Files}
-}
-
-// converted converts a value to a variable's type, element by element where the type allows that.
-func (f *frame) converted(v *Value, c constraint) *Value {
-	if c.ty == cty.DynamicPseudoType || v.failed {
-		return v
-	}
-	if v.isKnown() {
-		return f.convertedConstant(v, c)
-	}
-	items, listed := v.listing()
-	fits := listed && (items.sequence && c.ty.IsListType() || !items.sequence && isMapping(c.ty))
-	switch {
-	case !fits && c.ty.IsPrimitiveType():
-		return f.opaque("convert", v, text(c.ty.FriendlyName())).as(c.ty)
-	case !fits:
-		return f.opaque("convert", v, c.signature)
-	case c.ty.IsObjectType():
-		return f.convertedObject(v, c)
-	case c.ty.HasDynamicTypes():
-		return blurred(v, f.opaque("convert", v, c.signature))
-	}
-	inner := c.inner("", c.ty.ElementType())
-	return items.mapped(func(e entry) *Value { return f.converted(e.value, inner) }).alsoReading(v.reads)
-}
-
-func (c constraint) inner(name string, ty cty.Type) constraint {
-	inner := constraint{ty: ty, signature: unknown(strconv.Quote(name), c.signature)}
-	if c.defaults != nil {
-		inner.defaults = c.defaults.Children[name]
-	}
-	return inner
-}
-
-func (f *frame) convertedConstant(v *Value, c constraint) *Value {
-	return f.compute("convert", cty.DynamicPseudoType, []*Value{v}, func(values []cty.Value) (cty.Value, bool) {
-		given := values[0]
-		if c.defaults != nil && !given.IsNull() {
-			given = c.defaults.Apply(given)
-		}
-		result, err := convert.Convert(given, c.ty)
-		return result, err == nil
-	})
-}
-
-func (f *frame) convertedObject(v *Value, c constraint) *Value {
-	byKey := map[target.Key]entry{}
-	for name, ty := range c.ty.AttributeTypes() {
-		key := target.StringKey(name)
-		attribute := f.element(v, key)
-		if attribute.failed {
-			attribute = known(cty.NullVal(cty.DynamicPseudoType)).alsoReading(attribute.reads)
-		}
-		if c.defaults != nil {
-			if fallback, has := c.defaults.DefaultValues[name]; has {
-				attribute = f.unlessNull(attribute, known(fallback))
-			}
-		}
-		byKey[key] = entry{key: key, value: f.converted(attribute, c.inner(name, ty))}
-	}
-	return object(byKey, nil)
 }

@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"bytes"
 	"path"
 	"strings"
 )
@@ -16,6 +17,12 @@ type File struct {
 
 // IsJSON reports whether the file is in JSON syntax.
 func (f *File) IsJSON() bool { return strings.HasSuffix(f.Name, ".json") }
+
+// HoldsJSONValues reports whether a variable file is in JSON syntax. Where
+// its name does not tell, OpenTofu goes by its first character, which Terraform refuses.
+func (f *File) HoldsJSONValues() bool {
+	return f.IsJSON() || !strings.HasSuffix(f.Name, ".tfvars") && bytes.HasPrefix(bytes.TrimSpace(f.Src), []byte("{"))
+}
 
 // CutExtension returns a configuration file's name without its extension.
 func CutExtension(name string) (stem string, ok bool) {

@@ -57,7 +57,7 @@ func ParseBlocks(f *File) (hclsyntax.Blocks, error) {
 
 // ParseValues returns the assignments of a variable file in either syntax.
 func ParseValues(f *File) (hclsyntax.Attributes, error) {
-	if f.IsJSON() {
+	if f.HoldsJSONValues() {
 		root, err := ParseJSON(f)
 		if err != nil {
 			return nil, err

@@ -41,8 +41,13 @@ func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
 	body, parsed := m.bodies[declared]
 	if !parsed {
 		body = m.bodyAt(declared, declared.Origin)
+		declarations := []*hclsyntax.Body{body}
 		for _, origin := range declared.Overrides {
-			body = overridden(body, m.bodyAt(declared, origin))
+			override := m.bodyAt(declared, origin)
+			body, declarations = overridden(body, override), append(declarations, override)
+		}
+		if kind == target.Variable && len(declarations) > 1 {
+			eval.OverrideVariable(body, declarations)
 		}
 		m.bodies[declared] = body
 	}
@@ -111,8 +116,8 @@ func (p *parser) bodyAt(declared *config.Block, origin config.Origin) *hclsyntax
 		return valueBody(&hclsyntax.Attribute{Expr: unreadable()})
 	case declared.Kind == target.Local:
 		return valueBody(block.Body.Attributes[declared.Name])
-	case declared.Kind == target.Variable && origin.File.IsJSON():
-		return jsonVariable(block.Body, origin.File)
+	case (declared.Kind == target.Variable || declared.Kind == target.Output) && origin.File.IsJSON():
+		return jsonDeclaration(block.Body, origin.File)
 	}
 	if declared.InCheck {
 		for _, nested := range block.Body.Blocks {
@@ -133,8 +138,8 @@ func valueBody(attribute *hclsyntax.Attribute) *hclsyntax.Body {
 // unreadable is an expression that the evaluator gives up on.
 func unreadable() hclsyntax.Expression { return &hclsyntax.ExprSyntaxError{} }
 
-// jsonVariable reads a variable as JSON syntax means it: the type is an expression in a string, and the default holds no templates.
-func jsonVariable(body *hclsyntax.Body, file *syntax.File) *hclsyntax.Body {
+// jsonDeclaration reads a variable or an output as JSON syntax means it: the type is an expression in a string, and the default holds no templates.
+func jsonDeclaration(body *hclsyntax.Body, file *syntax.File) *hclsyntax.Body {
 	read := &hclsyntax.Body{Attributes: maps.Clone(body.Attributes), Blocks: body.Blocks, SrcRange: body.SrcRange}
 	replace := func(attribute *hclsyntax.Attribute, expr hclsyntax.Expression) {
 		read.Attributes[attribute.Name] = &hclsyntax.Attribute{Name: attribute.Name, Expr: expr, SrcRange: attribute.SrcRange}

@@ -70,7 +70,7 @@ type Dependency struct {
 // Setting is what is known of a value.
 type Setting struct {
 	Constant cty.Value // unknown, unless all of it is known
-	Digest   uint64
+	Digest   eval.Sum
 	// ChangedFile is a file that the value may name, and that has changed.
 	ChangedFile string
 	Outputs     []Output

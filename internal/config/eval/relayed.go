@@ -1,5 +1,12 @@
 package eval
 
+// A terraform_data gives back its input. Modules pass a file's path through one, so that the file is read only after something has built it:
+//
+//	resource "terraform_data" "built" { input = "app.zip" }
+//	locals { hash = filemd5(terraform_data.built.output) }
+//
+// The path stays unknown. But while that resource has no change, the file is app.zip and not just any, so an edit to another file leaves the hash alone.
+
 import (
 	"cmp"
 	"slices"
@@ -12,28 +19,19 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// A terraform_data gives back its input. Modules pass a file's path through one, so
-// that the file is read only after something has built it. The path stays unknown,
-// but while that resource has no change, it is the configured one and not just any.
-
-// echo is an instance of a terraform_data.
-type echo struct {
+// resourceInstance is an instance of a resource or a data source.
+type resourceInstance struct {
 	block      *Block
 	key        target.Key
 	attributes *Value // once they are worked out
 }
 
-// echoOf returns nil for any other block.
-func (b *Block) echoOf(key target.Key) *echo {
+// applied returns what the instance's attributes are once it is applied, or nil if they are not its input.
+func (e *resourceInstance) applied() *Value {
+	b := e.block
 	if b.kind != target.Resource || !strings.HasPrefix(b.name, "terraform_data.") {
 		return nil
 	}
-	return &echo{block: b, key: key}
-}
-
-// applied returns what the instance's attributes are once it is applied, or nil if they are not its input.
-func (e *echo) applied() *Value {
-	b := e.block
 	input := b.body().Attributes["input"]
 	if e.attributes != nil || input == nil || slices.ContainsFunc(b.body().Blocks, ignoresChanges) {
 		return e.attributes
@@ -49,18 +47,18 @@ func ignoresChanges(nested *hclsyntax.Block) bool {
 	return nested.Body.Attributes["ignore_changes"] != nil
 }
 
-// maxEchoes bounds the work on a path, and so ends a cycle.
-const maxEchoes = 32
+// maxRelays bounds the work on a path, and so ends a cycle.
+const maxRelays = 32
 
 // onceApplied returns what is known of a value if the terraform_data that it comes from has no change.
 func (f *frame) onceApplied(v *Value) *Value {
 	f.steps++
 	switch {
-	case f.steps > maxEchoes:
+	case f.steps > maxRelays:
 		return v
-	case v.echo != nil:
-		return cmp.Or(v.echo.applied(), v)
-	case v.operation != "index":
+	case v.instance != nil:
+		return cmp.Or(v.instance.applied(), v)
+	case v.operation != indexing:
 		return v
 	}
 	whole := f.onceApplied(v.operands[0])
@@ -75,13 +73,13 @@ func (f *frame) readingUnknownPath(call *Value, function string, arguments []*Va
 	if len(arguments) == 0 {
 		return call.with(readsAnyFile)
 	}
-	aside := &frame{Scope: f.Scope, templates: f.templates} // what this touches is none of the engine's needs
-	path := aside.onceApplied(arguments[0])
-	content := aside.fileFunction(function, append([]*Value{path}, arguments[1:]...))
+	apart := &frame{Scope: f.Scope, templates: f.templates, loops: f.loops} // what this touches is none of the engine's needs
+	path := apart.onceApplied(arguments[0])
+	content := apart.fileFunction(function, append([]*Value{path}, arguments[1:]...))
 	if content == nil {
 		return call.with(readsAnyFile)
 	}
-	f.files = append(f.files, aside.files...)
+	f.files = append(f.files, apart.files...)
 	call.operands = append(slices.Clip(call.operands), content)
 	return call
 }

@@ -1,0 +1,108 @@
+package eval
+
+// A map or a list holds elements of one type, so the engines convert each element to the type that all have in common. In
+//
+//	for_each = var.create ? { a = { port = 80, vpc = aws_vpc.main.id }, b = { port = 81, vpc = aws_vpc.main.id } } : {}
+//
+// the entry a would change if the port of b became a string, but not if it became 82. So an element depends on the
+// types of the others, and on their values only where the type cannot be told without them.
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+// exactType returns the type that the engines give the value or, if it fails, what they put in its place.
+func (v *Value) exactType() (cty.Type, bool) {
+	ty := v.constant.Type()
+	return ty, v.isKnown() || ty.IsPrimitiveType() || v.failed && v.typed
+}
+
+// kind stands for what makes a collection a list or a tuple, or a map or an object.
+func (v *Value) kind() *Value {
+	ty := v.constant.Type()
+	switch {
+	case !v.isKnown() && v.items != nil:
+		return v.items.kind()
+	case !v.isKnown():
+		return v
+	case ty.IsCollectionType() || v.isNull():
+		return unknown("type " + typeText(ty))
+	}
+	return unknown("type " + kindOf(ty))
+}
+
+func (c *collection) kind() *Value {
+	switch {
+	case c.form != nil:
+		return c.form
+	case c.sequence:
+		return unknown("type tuple")
+	}
+	return unknown("type object")
+}
+
+// isStructural reports whether the value is sure to be a tuple or an object.
+func (v *Value) isStructural() bool {
+	if v.isKnown() {
+		return v.constant.Type().IsTupleType() || v.constant.Type().IsObjectType()
+	}
+	return v.items != nil && v.items.form == nil
+}
+
+// typeOf returns an unknown that stands for the type of a value, and reads what may change that.
+func typeOf(v *Value) *Value {
+	if ty, exact := v.exactType(); exact {
+		return unknown("type " + typeText(ty))
+	}
+	if v.operation == indexing && v.operands[0].instance != nil && v.operands[1].isKnown() {
+		// Other attributes may take any type, as the output of a terraform_data does.
+		if name := v.operands[1].constant; name.RawEquals(cty.StringVal("id")) || name.RawEquals(cty.StringVal("arn")) {
+			return unknown("type of an attribute", v.operands[0].instance.block.schema(), known(name))
+		}
+	}
+	if v.items == nil || v.items.open || v.items.summary != nil {
+		return v
+	}
+	parts := []*Value{v.kind()}
+	for _, e := range v.items.entries() {
+		parts = append(parts, known(keyValue(e.key)), typeOf(e.value))
+	}
+	return unknown("type of a collection", parts...).alsoReading(v.items.shape)
+}
+
+// ofOneType returns the elements of v as the engines convert them, for a map or a list of any type. Its keys must be known.
+func (f *frame) ofOneType(v, conversion *Value) *Value {
+	items, _ := v.listing()
+	distinct := map[Sum]*Value{}
+	var reads []*Reads
+	for _, e := range items.entries() {
+		ty := typeOf(e.value)
+		distinct[f.digestOf(ty).Sum], reads = ty, append(reads, ty.Reads())
+	}
+	types := []*Value{conversion, v.kind()}
+	for _, sum := range slices.SortedFunc(maps.Keys(distinct), func(a, b Sum) int { return bytes.Compare(a[:], b[:]) }) {
+		types = append(types, distinct[sum])
+	}
+	common := unknown("common type", types...).alsoReading(append(reads, items.shape)...)
+	return items.mapped(common, func(e entry) *Value {
+		if len(distinct) == 1 {
+			return e.value
+		}
+		return unknown("convert", e.value, common)
+	}).alsoReading(v.reads)
+}
+
+// blurred returns the keys of v, with elements that each depend on all of whole.
+// That is what is left of a conversion in which any element may change any other.
+func blurred(v, whole *Value) *Value {
+	items, listed := v.listing()
+	if !listed {
+		return whole
+	}
+	element := func(e entry) *Value { return unknown("converted element", known(keyValue(e.key)), whole) }
+	return items.mapped(whole, element).alsoReading(whole.Reads())
+}
