@@ -89,7 +89,7 @@ func (s *session) compareScopedPlans(ctx context.Context) error {
 		targets = topLevel(full.Plan)
 	}
 	for _, address := range targets {
-		scoped, err := s.runner.Plan(ctx, runner.Request{Targets: target.NewSet(address), Instances: true})
+		scoped, err := s.runner.Plan(ctx, runner.Request{Targets: target.NewSet(address)})
 		if err == nil {
 			// An output that reads other resources too is not in a scoped plan, and so is not compared.
 			err = parity.Compare(full.Plan, scoped.Plan, scoped.Scope.Covers).Err()

@@ -31,7 +31,7 @@ func TestRandomEventsKeepTheInvariants(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		seen := map[string]bool{}
 		for seed := range 6 {
-			f.w = lifecycle.Workspace{Name: fmt.Sprint("seed ", seed), CancelOnlyConflicting: seed%2 == 1, RequiredApprovals: seed % 3 / 2}
+			f.w = lifecycle.Workspace{Name: fmt.Sprint("seed ", seed), CancelAll: seed%2 == 0, RequiredApprovals: seed % 3 / 2}
 			s := simulation{f, rand.New(rand.NewPCG(uint64(seed), 1)), nil, map[lifecycle.ID]*Job{}, map[string]bool{}, seen}
 			for range 120 {
 				s.check(s.act())
@@ -135,7 +135,7 @@ func (s *simulation) check(subject lifecycle.ID, closed bool) {
 			canceled = pending && isFull(after[0]) && isFull(was) && was.Branch == after[0].Branch
 		case claim >= 0:
 			_, conflicts := was.Reservation.Conflict(s.runs[claim].Reservation)
-			canceled = pending && (conflicts || !s.w.CancelOnlyConflicting)
+			canceled = pending && (conflicts || s.w.CancelAll)
 		case closed:
 			canceled = was.Branch == "topic" && (pending || was.Status == lifecycle.Running && !was.Claimed)
 		}

@@ -84,9 +84,8 @@ func TestMissingOrDamagedPlanIsRefused(t *testing.T) {
 	})
 }
 
-func TestClaimCanCancelOnlyConflicts(t *testing.T) {
+func TestClaimCancelsOnlyConflicts(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
-		f.w.CancelOnlyConflicting = true
 		id, disjoint, overlapping := f.planned(targeting("a.a")), f.planned(targeting("b.b")), f.planned(targeting("a.a[1]"))
 		whole := f.planned(full)
 		must(f.QueueApply(t.Context(), id))
@@ -99,7 +98,7 @@ func TestClaimCanCancelOnlyConflicts(t *testing.T) {
 
 func TestOneOfFiftyRivalClaimsWins(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
-		for _, f.w = range []lifecycle.Workspace{{Name: "all"}, {Name: "conflicting", CancelOnlyConflicting: true}} {
+		for _, f.w = range []lifecycle.Workspace{{Name: "all", CancelAll: true}, {Name: "conflicting"}} {
 			var ids []lifecycle.ID
 			for range 50 {
 				ids = append(ids, f.planned(targeting("a.a")))

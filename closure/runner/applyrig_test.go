@@ -36,7 +36,7 @@ type applyRig struct {
 
 func applyRigOn(t *testing.T, w *enginetest.Workspace) *applyRig {
 	rig := &applyRig{Workspace: w, t: t}
-	rig.options = runner.Options{Dir: w.Dir, Engine: w.Engine, Workspace: lifecycle.Workspace{Name: "test", CancelOnlyConflicting: true}}
+	rig.options = runner.Options{Dir: w.Dir, Engine: w.Engine, Workspace: lifecycle.Workspace{Name: "test"}}
 	rig.useLedger(filepath.Join(t.TempDir(), "ledger.db"))
 	return rig
 }

@@ -146,7 +146,6 @@ func TestEncryptedStateStaysEncrypted(t *testing.T) {
 			native("init")
 
 			first := applyTo("terraform_data.a")
-			first.Instances = true
 			_, err := rig.runner().Apply(t.Context(), first, applyConfirmed)
 			require.NoError(t, err)
 			second := applyTo("terraform_data.b")

@@ -60,7 +60,7 @@ func ExampleRunner_Apply() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	request := runner.Request{Targets: target.NewSet(target.MustParse(`module.tenant["acme"]`)), Instances: true}
+	request := runner.Request{Targets: target.NewSet(target.MustParse(`module.tenant["acme"]`))}
 	result, err := r.Apply(ctx, request, runner.ApplyOptions{Confirm: true, Wait: 10 * time.Minute})
 	if errors.Is(err, diag.ApplyIncomplete) {
 		fmt.Println("what was done is in the state; still to do:", result.Remaining)
@@ -72,7 +72,7 @@ func ExampleRunner_Apply() {
 func ExampleRunner_Bundle() {
 	var planning, applying *runner.Runner // in two clones, each with a ledger
 	ctx := context.Background()
-	planned, err := planning.Plan(ctx, runner.Request{ChangedSince: "origin/main", Instances: true, Save: true})
+	planned, err := planning.Plan(ctx, runner.Request{ChangedSince: "origin/main", Save: true})
 	if err != nil {
 		log.Fatal(err)
 	}

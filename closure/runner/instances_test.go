@@ -37,7 +37,7 @@ resource "terraform_data" "cache" {
 var confirmed = runner.ApplyOptions{Confirm: true}
 
 func instancesOf(t *testing.T, targets ...string) runner.Request {
-	return runner.Request{Targets: setOf(t, targets...), Instances: true}
+	return runner.Request{Targets: setOf(t, targets...)}
 }
 
 func TestTwoTenantsArePlannedAtOnceAndBothApplied(t *testing.T) {
@@ -47,7 +47,7 @@ func TestTwoTenantsArePlannedAtOnceAndBothApplied(t *testing.T) {
 		l, closer, err := ledgerdb.Open(t.Context(), w.Path("../../ledger.db"))
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = closer.Close() })
-		rules := lifecycle.Workspace{Name: "tenants", CancelOnlyConflicting: true}
+		rules := lifecycle.Workspace{Name: "tenants"}
 		r, err := runner.New(t.Context(), runner.Options{Dir: w.Dir, Engine: engine, Ledger: l, Workspace: rules})
 		require.NoError(t, err)
 		var specs []*closure.Spec
@@ -128,7 +128,7 @@ resource "local_file" "node" {
 }`, repetition.argument, repetition.key)})
 			require.NoError(t, os.Remove(w.Path("0/f")))
 			require.NoError(t, os.Mkdir(w.Path("0/f"), 0o755)) // its refresh now fails
-			request := runner.Request{Excludes: setOf(t, "local_file.node"+repetition.broken), Vars: []runner.Var{{Name: "text", Value: "two"}}, Instances: true}
+			request := runner.Request{Excludes: setOf(t, "local_file.node"+repetition.broken), Vars: []runner.Var{{Name: "text", Value: "two"}}}
 			result, err := planWith(t, w, runner.Options{}, request)
 			require.NoError(t, err)
 			assert.Equal(t, map[string]string{"local_file.node" + repetition.good: "delete,create"}, scenario.Observe(result.Plan).Changes)
@@ -167,7 +167,7 @@ output "off" { value = try(terraform_data.off[0].id, %[1]d) }`
 	w.Commit()
 	w.Run("apply", "-auto-approve")
 	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2)})
-	result, err := planWith(t, w, runner.Options{}, runner.Request{ChangedSince: "HEAD", Instances: true})
+	result, err := planWith(t, w, runner.Options{}, runner.Request{ChangedSince: "HEAD"})
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.node[0]", result.Scope.Write().String())
 	assert.Equal(t, map[string]string{"off": "update"}, scenario.Observe(result.Plan).Outputs)
@@ -191,22 +191,20 @@ data "terraform_remote_state" "fixed" {
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": fmt.Sprintf(config, 1, "", ""), "other.json": `{"version": 4, "serial": 1, "lineage": "other"}`})
 		w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2, "[0]", "count = 2")})
-		for _, byInstance := range []bool{true, false} {
-			request := runner.Request{Targets: setOf(t, "data.terraform_remote_state.deferred[0]"), Instances: byInstance, Verify: true}
-			result, err := planWith(t, w, runner.Options{}, request)
-			require.NoError(t, err)
-			read, _ := result.Plan.Change(target.Object{Address: target.MustParse("data.terraform_remote_state.deferred[0]")})
-			previous, _ := read.PreviousAddress()
-			assert.Equal(t, "data.terraform_remote_state.deferred", previous.String())
-		}
+		request := runner.Request{Targets: setOf(t, "data.terraform_remote_state.deferred[0]"), Verify: true}
+		result, err := planWith(t, w, runner.Options{}, request)
+		require.NoError(t, err)
+		read, _ := result.Plan.Change(target.Object{Address: target.MustParse("data.terraform_remote_state.deferred[0]")})
+		previous, _ := read.PreviousAddress()
+		assert.Equal(t, "data.terraform_remote_state.deferred", previous.String())
 
 		onlyReads := instancesOf(t, "terraform_data.reader")
 		onlyReads.NoWiden = true
-		_, err := planWith(t, w, runner.Options{}, onlyReads)
+		_, err = planWith(t, w, runner.Options{}, onlyReads)
 		require.NoError(t, err)
 
-		excludes := runner.Request{Excludes: setOf(t, "data.terraform_remote_state.deferred[1]"), Instances: true, Verify: true}
-		result, err := planWith(t, w, runner.Options{}, excludes)
+		excludes := runner.Request{Excludes: setOf(t, "data.terraform_remote_state.deferred[1]"), Verify: true}
+		result, err = planWith(t, w, runner.Options{}, excludes)
 		require.NoError(t, err)
 		assert.False(t, result.Scope.Covers(target.MustParse("data.terraform_remote_state.deferred[0]")), "a move happens at both ends or not at all")
 	})
@@ -225,7 +223,7 @@ resource "terraform_data" "unrelated" {}`
 
 	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2)})
 	edited := &closure.Changes{Blocks: []target.Block{target.MustParse("terraform_data.a").Block()}}
-	result, err := planWith(t, w, runner.Options{}, runner.Request{Changed: edited, Instances: true})
+	result, err := planWith(t, w, runner.Options{}, runner.Request{Changed: edited})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"terraform_data.a": "update", "terraform_data.b": "update"}, scenario.Observe(result.Plan).Changes)
 }
@@ -260,7 +258,7 @@ resource "terraform_data" "reader" { input = file("${terraform_data.name.output}
 	w.Commit()
 	w.Run("apply", "-auto-approve")
 	w.Write(enginetest.Files{"debug.log": "noise"})
-	r, request := runnerFor(t, w), runner.Request{ChangedSince: "HEAD", Instances: true}
+	r, request := runnerFor(t, w), runner.Request{ChangedSince: "HEAD"}
 	result, err := r.Scope(t.Context(), request)
 	require.NoError(t, err)
 	assert.Zero(t, result.Scope.Write().Len())

@@ -14,24 +14,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
-func TestInstancesThatTheEngineCannotPlanAloneAreRefused(t *testing.T) {
-	w := enginetest.New(t, "tofu", enginetest.Files{
-		"main.tf": "module \"m\" {\n source = \"./m\"\n count = 2\n}\noutput \"all\" { value = module.m[*].text }",
-		"m/main.tf": `
-data "local_file" "f" {
-  for_each = toset(["k"])
-  filename = "${path.module}/main.tf"
-}
-resource "terraform_data" "r" {}
-output "text" { value = data.local_file.f["k"].content }`,
-	})
-	w.Run("init")
-	_, err := planWith(t, w, runner.Options{}, runner.Request{Targets: setOf(t, "module.m[0]")})
-	require.ErrorIs(t, err, diag.Unproven)
-	assert.ErrorContains(t, err, "without the instance key")
-	verified(t, w, "module.m")
-}
-
 func TestADestroyThatCannotBeRefreshedAloneNamesTheWayOut(t *testing.T) {
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		w := enginetest.New(t, engine, enginetest.Files{

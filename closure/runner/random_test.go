@@ -171,13 +171,8 @@ func (tr *trial) startRunner() {
 	require.NoError(tr.t, err)
 }
 
-func ofInstances(request runner.Request) runner.Request {
-	request.Instances = true
-	return request
-}
-
 func (tr *trial) planChanged() (*runner.Result, error) {
-	return tr.runner.Plan(tr.t.Context(), ofInstances(runner.Request{ChangedSince: "HEAD"}))
+	return tr.runner.Plan(tr.t.Context(), runner.Request{ChangedSince: "HEAD"})
 }
 
 func (tr *trial) changedEquals(full *plan.Plan) error {
@@ -203,7 +198,7 @@ func (tr *trial) scoped(before *state.State, full *plan.Plan) *divergence {
 		tr.w.Write(enginetest.Files{fullPlanFile: string(saved)})
 		return applyFrom(tr.w, before, tr.w.Path(fullPlanFile))
 	})
-	result, err := tr.runner.Apply(tr.t.Context(), ofInstances(tr.choice.Request), runner.ApplyOptions{Confirm: true})
+	result, err := tr.runner.Apply(tr.t.Context(), tr.choice.Request, runner.ApplyOptions{Confirm: true})
 	if tr.features.note(refusal, errors.Is(err, diag.Unproven)) {
 		return tr.end(refused, err)
 	}

@@ -37,9 +37,6 @@ type Request struct {
 	Changed *closure.Changes `json:"changed,omitempty"`
 
 	closure.Options
-	// Instances narrows the closure from whole blocks to the instances that it
-	// needs, and makes ChangedSince compare values.
-	Instances bool `json:"instances,omitempty"`
 
 	Vars []Var `json:"vars,omitempty"`
 
@@ -77,7 +74,7 @@ func (v Var) GoString() string { return v.String() }
 func (q Request) forPlanner() planner.Request {
 	return planner.Request{
 		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
-		Changed: q.Changed, Instances: q.Instances, TargetPatterns: q.TargetPatterns, ExcludePatterns: q.ExcludePatterns,
+		Changed: q.Changed, TargetPatterns: q.TargetPatterns, ExcludePatterns: q.ExcludePatterns,
 		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
 		WholeJSON: q.WholeJSON,
 	}

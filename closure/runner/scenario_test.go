@@ -3,7 +3,6 @@ package runner_test
 import (
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -37,7 +36,7 @@ func setOf(t testing.TB, texts ...string) target.Set {
 }
 
 func requestFor(t testing.TB, s scenario.Scenario) runner.Request {
-	request := runner.Request{Targets: setOf(t, s.Targets...), Excludes: setOf(t, s.Excludes...), Instances: true}
+	request := runner.Request{Targets: setOf(t, s.Targets...), Excludes: setOf(t, s.Excludes...)}
 	if s.Changed {
 		request.ChangedSince = "HEAD"
 	}
@@ -82,7 +81,7 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 	w, expected, request := s.Prepare(t, engine), s.Expected[engine], requestFor(t, s)
 	r := runnerFor(t, w)
 	if len(s.Before) > 0 && expected.FullError == "" && !s.Destroy && len(s.Vars)+len(s.Replace) == 0 {
-		changed, err := r.Plan(t.Context(), runner.Request{ChangedSince: "HEAD", Instances: engine == "terraform"}) // the engines take one kind each
+		changed, err := r.Plan(t.Context(), runner.Request{ChangedSince: "HEAD"})
 		require.NoError(t, err)
 		assert.False(t, changed.Scope.Covers(target.Address{}), "--changed fell back to a full plan")
 		for change := range changed.Plan.Mutations() {
@@ -94,16 +93,6 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 	// Without a provider there is no relay, and so nothing to compare.
 	if _, err := os.Stat(w.Path(".terraform.lock.hcl")); err == nil || os.Getenv("TFCLOSURE_TEST_RELAY") == "all" {
 		assertRelayChangesNothing(t, w, nil, request)
-	}
-
-	// Keys are where a closure of whole blocks has its own way of planning.
-	hasKeys := strings.Contains(request.Targets.String()+request.Excludes.String(), "[")
-	if hasKeys && !s.MustRefuse(engine) {
-		wholeBlocks := request
-		wholeBlocks.Instances = false
-		planned, err := r.Plan(t.Context(), wholeBlocks)
-		require.NoError(t, err)
-		s.Judge(t, engine, planned.Scope, planned.Plan)
 	}
 
 	var textPlan string

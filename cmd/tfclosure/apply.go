@@ -47,7 +47,7 @@ At a terminal it shows the plan and asks. Anywhere else it needs --confirm-scope
 
 // planningFlags would change a plan, so a stored one takes none of them.
 var planningFlags = slices.Concat(selectingFlags, []string{
-	"replace", "destroy", "with-dependents", "no-widen", "whole-blocks", "unsafe-target", "allow-missing",
+	"replace", "destroy", "with-dependents", "no-widen", "unsafe-target", "allow-missing",
 	"var", "var-file", "refresh", "refresh-only", "minimal-refresh", "verify",
 })
 

@@ -125,7 +125,7 @@ type selection struct {
 	targets, excludes, replace, targetFiles, excludeFiles []string
 	affected                                              string
 	context                                               func() context.Context
-	refresh, wholeBlocks                                  bool
+	refresh                                               bool
 	flags                                                 *pflag.FlagSet
 }
 
@@ -145,7 +145,6 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.StringArrayVar(&s.replace, "replace", nil, "replace the instance at `ADDRESS` (repeatable)")
 	flags.BoolVar(&q.Destroy, "destroy", false, "destroy the selection and its dependents")
 	flags.BoolVar(&q.WithDependents, "with-dependents", false, "include the dependents and outputs that would be left stale")
-	flags.BoolVar(&s.wholeBlocks, "whole-blocks", false, "do not narrow the closure to instances")
 	flags.BoolVar(&q.NoWiden, "no-widen", false, "refuse where the scope would widen")
 	flags.BoolVar(&q.Unsafe, "unsafe-target", false, "drop the widening checks; the plan may differ from the full plan")
 	flags.BoolVar(&q.AllowMissing, "allow-missing", false, "only warn of selectors that match nothing, and accept an empty list")
@@ -167,7 +166,6 @@ func (s *selection) selects() bool { return slices.ContainsFunc(selectingFlags, 
 func (a *app) request(s *selection) (runner.Request, error) {
 	q := s.request
 	q.All, q.NoRefresh = !s.selects(), !s.refresh
-	q.Instances = !s.wholeBlocks && !q.All
 	var errs [3]error
 	var targets, excludes []string
 	targets, q.TargetPatterns = withoutPatterns(s.targets)

@@ -35,7 +35,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 	if err := checkVariables(a.vars); err != nil {
 		return nil, nil, err
 	}
-	rules.Name, rules.CancelOnlyConflicting = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME")), true
+	rules.Name = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME"))
 	options := runner.Options{
 		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
 		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,

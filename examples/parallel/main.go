@@ -20,7 +20,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -50,8 +49,7 @@ func applyAll(ctx context.Context, dir string, addresses []string, out io.Writer
 	apply := func(address target.Address) error {
 		r, err := runner.New(ctx, runner.Options{
 			Dir: dir, Ledger: l, Holder: "the apply of " + address.String(),
-			Workspace: lifecycle.Workspace{CancelOnlyConflicting: true}, // or each claim would cancel the other's plan
-			Progress:  func(event runner.Event) { lines.Printf("[%s] %s", address, event.Message) },
+			Progress: func(event runner.Event) { lines.Printf("[%s] %s", address, event.Message) },
 		})
 		if err == nil {
 			_, err = r.Apply(ctx, runner.Request{Targets: target.NewSet(address)}, runner.ApplyOptions{Confirm: true, Wait: time.Hour})

@@ -52,7 +52,7 @@ func run(ctx context.Context, out io.Writer, engine, dir, selector string) error
 			if err != nil {
 				return nil, err
 			}
-			scoped, err = r.Plan(ctx, runner.Request{Targets: targets, Instances: true})
+			scoped, err = r.Plan(ctx, runner.Request{Targets: targets})
 			return scoped.Plan, err
 		}},
 	}

@@ -113,8 +113,8 @@ func TestSupersession(t *testing.T) {
 		other, claimed := runIn("other", description), runIn("r", "running claimed targeted")
 		assert.Equal(t, want, [5]bool{
 			runIn("r", "queued").Supersedes(other),
+			lifecycle.Workspace{CancelAll: true}.ClaimCancels(claimed, other),
 			lifecycle.Workspace{}.ClaimCancels(claimed, other),
-			lifecycle.Workspace{CancelOnlyConflicting: true}.ClaimCancels(claimed, other),
 			other.CanceledByClosing("main"),
 			other.SpoiledByMove(target.MustParse("c.c"), target.MustParse("a.a[0]")),
 		}, description)

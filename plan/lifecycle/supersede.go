@@ -9,13 +9,13 @@ func (r Run) Supersedes(other Run) bool {
 }
 
 // ClaimCancels reports whether claiming one run cancels another. That is every
-// queued or planned plan on any branch, or under CancelOnlyConflicting every
 // planned one whose reservation conflicts; a queued one has read nothing yet.
+// Under CancelAll it is every queued or planned plan, on any branch.
 func (w Workspace) ClaimCancels(claimed, other Run) bool {
 	if !claimed.isRival(other) {
 		return false
 	}
-	return !w.CancelOnlyConflicting || other.conflictsWith(claimed.Reservation)
+	return w.CancelAll || other.conflictsWith(claimed.Reservation)
 }
 
 // SpoiledByMove reports whether moving objects in the state cancels r: it is

@@ -21,9 +21,9 @@ type Workspace struct {
 	DefaultBranch string
 	// AutoApply queues pipeline plans of the default branch for apply.
 	AutoApply bool
-	// CancelOnlyConflicting makes a claim cancel only the plans whose
-	// reservations conflict with its own, instead of all the others.
-	CancelOnlyConflicting bool
+	// CancelAll makes a claim cancel every other waiting plan, and not only
+	// those whose reservations conflict with its own.
+	CancelAll bool
 	// RequiredApprovals is the least number of distinct approvers. The policy
 	// may ask for more.
 	RequiredApprovals int

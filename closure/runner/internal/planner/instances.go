@@ -18,13 +18,9 @@ import (
 )
 
 // compareWith compares the tree with an earlier one, whose root module is in dir.
-// For a closure of instances it compares their values too, while the earlier files are still there.
+// It compares their values too, while the earlier files are still there.
 func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
 	tree := in.Tree
-	if !p.Request.Instances {
-		difference, err := compare.Since(tree, before, dir)
-		return difference, nil, err
-	}
 	leftToTheEvaluator := func(target.Block, bool) string { return "a computed path" }
 	difference, err := compare.SinceWith(tree, before, dir, leftToTheEvaluator)
 	if err != nil {

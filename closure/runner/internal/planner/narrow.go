@@ -143,7 +143,7 @@ func (n narrowing) mayWaitForOthers() bool {
 	if n.request.Destroy || n.request.RefreshOnly || n.request.Unsafe {
 		return false
 	}
-	if n.request.Instances && n.request.ChangedSince != "" { // every instance that changes is selected
+	if n.request.ChangedSince != "" { // every instance that changes is selected
 		return false
 	}
 	inOneInstance := func(selector target.Address) bool {

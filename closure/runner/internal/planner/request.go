@@ -22,7 +22,6 @@ type Request struct {
 	TargetPatterns, ExcludePatterns []string
 
 	closure.Options
-	Instances bool
 
 	NoRefresh      bool
 	RefreshOnly    bool

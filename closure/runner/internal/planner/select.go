@@ -51,7 +51,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 		selection.Changed = &closure.Changes{Blocks: difference.Changed}
 		selection.Values = values
 		everything = difference.Unbounded != ""
-	} else if q.Instances {
+	} else if !everything {
 		selection.Values = opaque.Wrap[tfconfig.Values](instances.Of(in.Tree, p.Setup.Given()))
 	}
 	if everything {
