@@ -6,7 +6,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/instances/stateview"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -40,15 +42,9 @@ type builder struct {
 }
 
 func newBuilder(ctx context.Context, request Request, known learned) *builder {
-	scope := &Scope{
-		request: request,
-		graph:   request.Config,
-		learned: known,
-		members: map[target.Block]*member{},
-		seeds:   map[target.Address]seed{},
-
-		readSeeds: map[target.Address]seed{},
-	}
+	scope := opaque.Wrap[Scope](new(instances.Slice))
+	scope.request, scope.graph, scope.learned = request, request.Config, known
+	scope.members, scope.seeds, scope.readSeeds = map[target.Block]*member{}, map[target.Address]seed{}, map[target.Address]seed{}
 	if values := request.values(); values != nil {
 		scope.model = values.With(stateview.View{State: request.State})
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -214,6 +216,7 @@ func (b *builder) finish() {
 	b.stale = sync.OnceValues(b.findStale)
 	b.write = b.writeSet()
 	b.read = target.NewSet(slices.DeleteFunc(b.neededSelectors(), b.write.Contains)...)
+	opaque.Unwrap[instances.Slice](b.Scope).Set(b.model, slices.Collect(b.Blocks()), b.write.Union(b.read))
 	for block := range b.members {
 		if isRootOutput(block) {
 			b.outputs = append(b.outputs, block.Name())

@@ -7,17 +7,18 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
 // Scope is the closure of a request. It is immutable and safe for concurrent use.
 type Scope struct {
+	heldSlice
 	request Request
 	graph   *graph.Graph
 	learned learned
-	model   *instances.Model // nil in a closure of whole blocks
+	model   *instances.Model // nil if the request has only a graph
 
 	write, read, excluded target.Set
 	members               map[target.Block]*member
@@ -30,6 +31,8 @@ type Scope struct {
 	diagnostics           diag.List
 	stale                 func() (target.Set, []string)
 }
+
+type heldSlice = opaque.Box[instances.Slice]
 
 // learned is what plans have shown.
 type learned struct {
@@ -89,9 +92,6 @@ func (s *Scope) Write() target.Set { return s.write }
 
 // Read returns the other resources and data sources that the run plans, and must not change.
 func (s *Scope) Read() target.Set { return s.read }
-
-// Values returns [Request.Values]. It is nil in a closure of whole blocks, and set in one of instances.
-func (s *Scope) Values() *tfconfig.Values { return s.request.Values }
 
 // Excluded returns the excluded instances of resources and modules whose other instances may be in Write.
 // A selector of Write may contain them; see [Scope.Covers].

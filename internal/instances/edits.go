@@ -20,6 +20,8 @@ type Edits struct {
 	Blocks []target.Block
 	// Compared holds the blocks whose text or files differ, from which the comparison has started.
 	Compared []target.Block
+
+	conditions map[step]bool // the variables and outputs whose conditions differ
 }
 
 // Edit is an instance that differs, or a selector where keys are not known.
@@ -41,7 +43,8 @@ func Since(tree *config.Tree, difference compare.Difference, given values.Given,
 	newer.Inputs.ProviderVersions = strings.Join(difference.Upgraded, " ")
 
 	v := newValues(tree, newer)
-	c := &comparison{Values: v, difference: difference, older: older.Root(), edits: &Edits{Compared: slices.Clone(difference.Changed)}, same: map[*eval.Block]bool{}}
+	c := &comparison{Values: v, difference: difference, olderSource: older, older: older.Root(), same: map[*eval.Block]bool{}}
+	c.edits = &Edits{Compared: slices.Clone(difference.Changed), conditions: map[step]bool{}}
 	c.origins = newOrigins(v, difference, c.older)
 	if st != nil {
 		withIgnored := *older
@@ -62,15 +65,19 @@ func Since(tree *config.Tree, difference compare.Difference, given values.Given,
 
 type comparison struct {
 	*Values
-	difference compare.Difference
-	older      *eval.Scope
-	origins    *origins
-	recheck    *recheck
-	edits      *Edits
-	same       map[*eval.Block]bool
+	difference  compare.Difference
+	olderSource *values.Source
+	older       *eval.Scope
+	origins     *origins
+	recheck     *recheck
+	edits       *Edits
+	same        map[*eval.Block]bool
 }
 
 func (c *comparison) compare(block target.Block) {
+	if block.Kind() == target.Variable || block.Kind() == target.Output {
+		c.compareConditions(block)
+	}
 	node, _ := c.tree.Graph.Node(block)
 	switch {
 	case node.InCheck:

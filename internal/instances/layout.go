@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -23,11 +24,15 @@ type Layout struct {
 	Targets []target.Address
 }
 
-// Lay returns the layout for the declared blocks of a slice and the instances that it holds.
-func (m *Model) Lay(blocks []target.Block, held target.Set) Layout {
+// lay returns the layout for the declared blocks of a slice and the instances that it holds.
+// The modules are instances that stay, even if nothing in them is held.
+func (m *Model) lay(blocks []target.Block, held target.Set, modules []target.Address) Layout {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	l := m.newLayer(newSliceBlocks(blocks), held)
+	for _, module := range modules {
+		l.touch(eval.Read{Address: module, Presence: true})
+	}
 	l.settle()
 	var present []target.Address
 	for selector := range l.present {

@@ -8,7 +8,7 @@
 //   - The engine evaluates every local value, argument and output of the slice in full,
 //     and may touch more instances in doing so. Those are only seen: they are in the
 //     sliced state as they are now, and -target keeps them from being planned.
-//   - All others are cut from the state and, where the block has for_each, from the configuration. See [Model.Lay].
+//   - All others are cut from the state and, where the block has for_each, from the configuration. See [Layout].
 //
 // The evaluator makes whatever it cannot work out read whole blocks, so every answer here errs towards more.
 package instances
@@ -33,6 +33,8 @@ type Values struct {
 	root *eval.Scope
 	uses map[place]uses
 	last *Model
+	// revealing knows sensitive values, and serves only to tell whether a condition is true.
+	revealing *eval.Scope
 
 	plain    map[*eval.Block]*eval.Reads
 	repeated *eval.Search

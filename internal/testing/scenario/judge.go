@@ -153,9 +153,6 @@ func (s Scenario) Judge(t testing.TB, engine string, scope *closure.Scope, p *pl
 // judgeInstances checks that a closure of instances leaves out what it must, and returns what it need not have.
 func (s Scenario) judgeInstances(t testing.TB, scope *closure.Scope) target.Set {
 	t.Helper()
-	if scope.Values() == nil {
-		return target.Set{}
-	}
 	held := scope.Write().Union(scope.Read())
 	for _, name := range s.LeavesOut {
 		assert.False(t, held.Overlaps(target.MustParse(name)), "%s is not needed, and is in the scope", name)

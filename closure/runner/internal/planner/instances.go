@@ -28,18 +28,12 @@ func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs
 	}
 	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
 	compared := instances.Since(tree, difference, p.Setup.Given(), stateview.View{State: in.State})
-	return difference, opaque.Wrap[tfconfig.Values](compared), nil
+	return difference, valuesOf(compared), nil
 }
 
-// layoutOf returns nil for a scope of whole blocks.
-func layoutOf(scope *closure.Scope, st *state.State) *instances.Layout {
-	v := opaque.Unwrap[instances.Values](scope.Values())
-	blocks := slices.Collect(scope.Blocks())
-	if v == nil || scope.Covers(target.Address{}) || !slices.ContainsFunc(blocks, v.Repeats) {
-		return nil
-	}
-	return new(v.With(stateview.View{State: st}).Lay(blocks, scope.Write().Union(scope.Read())))
-}
+func sliceOf(scope *closure.Scope) *instances.Slice { return opaque.Unwrap[instances.Slice](scope) }
+
+func valuesOf(v *instances.Values) *tfconfig.Values { return opaque.Wrap[tfconfig.Values](v) }
 
 // direct plans the held instances in one go, on a slice that is cut to them. It
 // reports false where it takes a plan of the whole blocks to learn what to do.
@@ -90,16 +84,8 @@ func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kin
 
 // hasOutputThatTargetsDrop reports whether the scope has an output that reads no resource. Under -target the engines skip those.
 func (n narrowing) hasOutputThatTargetsDrop() bool {
-	readsResource := func(name string) bool {
-		for e := range n.Tree.Graph.Upstream(target.NewBlock(target.Address{}, target.Output, name)) {
-			if isStored(e.To) {
-				return true
-			}
-		}
-		return false
-	}
 	for name := range n.scope.Outputs() {
-		if !readsResource(name) {
+		if !survivesTargeting(n.Tree.Graph, target.NewBlock(target.Address{}, target.Output, name)) {
 			return true
 		}
 	}

@@ -3,7 +3,6 @@ package planner
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -16,25 +15,22 @@ import (
 
 // narrowing chooses the engine's own -target options.
 //
-// A closure of instances knows them beforehand; see [narrowing.direct]. The trials here
-// are for a closure of whole blocks whose selectors have keys, and for the few slices
-// that cannot be cut. Every address that changes must be among the targets, because
+// Mostly they are known beforehand; see [narrowing.direct]. The trials here are for
+// the few slices that cannot be cut. Every address that changes must be among the targets, because
 // the engines skip some other changes when they apply.
 type narrowing struct {
 	workspace.Inputs
 	scope   *closure.Scope
 	request Request
 	held    target.Set // the write and read sets
-	// layout gives nil for a closure of whole blocks.
-	layout func() *instances.Layout
 }
 
 func newNarrowing(job problem, scope *closure.Scope) narrowing {
-	return narrowing{
-		Inputs: job.inputs, scope: scope, request: job.request, held: scope.Write().Union(scope.Read()),
-		layout: sync.OnceValue(func() *instances.Layout { return layoutOf(scope, job.inputs.State) }),
-	}
+	return narrowing{Inputs: job.inputs, scope: scope, request: job.request, held: sliceOf(scope).Planned}
 }
+
+// layout gives nil if the slice has no keys to cut.
+func (n narrowing) layout() *instances.Layout { return sliceOf(n.scope).Layout() }
 
 // nothing is a target that matches nothing, where no targets would mean everything.
 var nothing = target.MustParse("terraform_data.tfclosure_nothing")

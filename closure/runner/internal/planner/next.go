@@ -16,6 +16,8 @@ type problem struct {
 	inputs  workspace.Inputs
 	request Request
 	start   *closure.Scope
+	// conditions is set if the plan is made only to check them.
+	conditions []instances.Condition
 }
 
 // attempt is one run of the engine's plan.
@@ -48,6 +50,9 @@ type step struct {
 // may widen the scope, which starts over. Each widening adds a block or an
 // instance, so the loop ends.
 func next(ctx context.Context, job problem, attempts []attempt) step {
+	if job.conditions != nil {
+		return nextForConditions(job, attempts)
+	}
 	if len(attempts) == 0 {
 		return newNarrowing(job, job.start).start()
 	}

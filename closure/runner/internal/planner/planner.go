@@ -6,6 +6,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -85,33 +86,43 @@ func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.S
 }
 
 func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
-	job := problem{inputs: in, request: p.Request, start: scope}
-	var attempts []attempt
-	var warnings diag.List
-	providers := newProviders(p.Setup, p.Progress)
-	var box *sandbox
-	defer func() { box.remove() }()
+	last, box, warnings, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope})
+	defer box.remove()
+	if err != nil {
+		return Outcome{Scope: last.scope, Diagnostics: warnings}, err
+	}
+	if last.err == nil {
+		if errored, err := p.checkConditions(ctx, in, last); err != nil {
+			return Outcome{Scope: last.scope, Diagnostics: warnings, Errored: cmp.Or(errored, last.final.plan)}, err
+		}
+	}
+	outcome, err := p.conclude(in, box, last)
+	outcome.Diagnostics = slices.Concat(warnings, outcome.Diagnostics)
+	if err != nil {
+		return outcome, err
+	}
+	return p.withWholeJSON(ctx, outcome, last.final.json)
+}
 
+// loop plans until [next] stops. It returns that step, and the last sandbox, which the caller must remove.
+func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox, warnings diag.List, err error) {
+	var attempts []attempt
+	providers := newProviders(p.Setup, p.Progress)
 	for {
 		step := next(ctx, job, attempts)
 		if step.final != nil {
-			outcome, err := p.conclude(in, box, step)
-			outcome.Diagnostics = slices.Concat(warnings, outcome.Diagnostics)
-			if err != nil {
-				return outcome, err
-			}
-			return p.withWholeJSON(ctx, outcome, step.final.json)
+			return step, box, warnings, nil
 		}
 		if box == nil || box.scope != step.scope || box.layout != step.layout {
 			box.remove()
-			fresh, doubts, err := p.prepare(in, step)
+			fresh, doubts, err := p.prepare(job.inputs, step)
 			warnings = append(warnings, doubts...)
 			if err != nil {
-				return Outcome{Scope: step.scope, Diagnostics: warnings}, err
+				return step, nil, warnings, err
 			}
 			box = fresh
 		}
-		p.Progress.Planning(fmt.Sprintf("Planning a slice of %d of the %d blocks", len(box.blocks), in.Tree.Graph.Len()))
+		p.Progress.Planning(fmt.Sprintf("Planning a slice of %d of the %d blocks", len(box.blocks), job.inputs.Tree.Graph.Len()))
 		attempts = append(attempts, p.planSlice(ctx, providers, box, step.targets))
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/instances"
-	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -52,7 +51,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 		selection.Values = values
 		everything = difference.Unbounded != ""
 	} else if !everything {
-		selection.Values = opaque.Wrap[tfconfig.Values](instances.Of(in.Tree, p.Setup.Given()))
+		selection.Values = valuesOf(instances.Of(in.Tree, p.Setup.Given()))
 	}
 	if everything {
 		selection.Targets = target.NewSet(target.Address{})

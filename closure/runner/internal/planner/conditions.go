@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// checkConditions stops a run where the full plan would stop on a condition outside the slice.
+// What the evaluator cannot prove, the engine plans in a slice of its own, so that the scope takes nothing on.
+// That plan is returned only with an error, since it knows which values the error must not show.
+func (p Planner) checkConditions(ctx context.Context, in workspace.Inputs, kept step) (*plan.Plan, error) {
+	if kept.scope.Covers(target.Address{}) {
+		return nil, nil
+	}
+	onlyVariables := p.Request.Destroy || p.Request.RefreshOnly
+	unproven := sliceOf(kept.scope).Unproven(instances.Inquiry{Write: kept.scope.Write(), OnlyVariables: onlyVariables, IsChecked: checkedBy(kept)})
+	if len(unproven) == 0 {
+		return nil, nil
+	}
+	p.Request.Save, p.Request.Destroy = false, false
+	p.Request.RefreshOnly = onlyVariables && !p.Request.NoRefresh && !p.Request.MinimalRefresh
+	p.Request.ChangedSince, p.Request.Changed = "", nil
+	scope, err := closure.Compute(ctx, p.selecting(in, kept.scope, unproven))
+	if err != nil {
+		return nil, err
+	}
+	p.Progress.Planning("Checking conditions outside the slice")
+	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: unproven})
+	defer box.remove()
+	if err != nil || last.err == nil {
+		return nil, err
+	}
+	return last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs).Err()
+}
+
+// checkedBy tells where a plan has evaluated conditions.
+func checkedBy(kept step) func(target.Block, target.Address) bool {
+	scope, slice := kept.scope, sliceOf(kept.scope)
+	return func(block target.Block, at target.Address) bool {
+		switch {
+		case isStored(block):
+			return slice.Planned.Contains(at) && !scope.Excluded().Overlaps(at)
+		case scope.WhyBlock(block).Cause == "":
+			return false
+		case kept.final.targets != nil:
+			return survivesTargeting(slice.Graph(), block)
+		}
+		return kept.final.layout == nil || !slice.Repeats(block) || slice.Planned.Overlaps(at)
+	}
+}
+
+// selecting returns the request for a slice that has the conditions.
+func (p Planner) selecting(in workspace.Inputs, scope *closure.Scope, conditions []instances.Condition) closure.Request {
+	var targets []target.Address
+	var blocks []target.Block
+	for _, condition := range conditions {
+		targets = append(targets, condition.Reads...)
+		if isStored(condition.Block) {
+			targets = append(targets, condition.At)
+		} else {
+			blocks = append(blocks, condition.Block)
+		}
+	}
+	return closure.Request{
+		Config: in.Tree.Graph, State: in.State, Values: valuesOf(sliceOf(scope).Values), Targets: target.NewSet(targets...), Blocks: blocks,
+		Options: closure.Options{Replace: replacedWithin(p.Request.Replace, scope), AllowMissing: true},
+	}
+}
+
+// nextForConditions is [next] for a plan that is made only for its errors, and so never widens.
+func nextForConditions(job problem, attempts []attempt) step {
+	n := newNarrowing(job, job.start)
+	isDroppedByTargets := func(c instances.Condition) bool { return !survivesTargeting(job.inputs.Tree.Graph, c.Block) }
+	switch mustNotTarget := slices.ContainsFunc(job.conditions, isDroppedByTargets); {
+	case len(attempts) == 0 && mustNotTarget:
+		return step{scope: job.start, layout: sliceOf(job.start).UntargetedLayout(job.conditions)}
+	case len(attempts) == 0:
+		return n.start()
+	case mustNotTarget || attempts[len(attempts)-1].err == nil:
+		last := attempts[len(attempts)-1]
+		return n.stop(last, last.err)
+	}
+	return n.next(attempts)
+}
+
+// survivesTargeting reports whether the engines are sure to evaluate a block of the slice under -target:
+// a resource, or a root output that reads one.
+func survivesTargeting(g *graph.Graph, block target.Block) bool {
+	if block.Kind() != target.Output || !block.Module().IsRoot() {
+		return isStored(block)
+	}
+	for e := range g.Upstream(block) {
+		if isStored(e.To) {
+			return true
+		}
+	}
+	return false
+}

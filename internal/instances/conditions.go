@@ -1,0 +1,305 @@
+package instances
+
+// A full plan stops at any condition that is false, wherever that is, so a scoped plan must too. With
+//
+//	resource "terraform_data" "guard" {
+//	  lifecycle {
+//	    precondition { condition = var.stage == terraform.workspace … }
+//	  }
+//	}
+//
+// no target reads the guard, so no slice has it. The evaluator works the condition out, and if it is true, that is
+// all. If it is false or unknown, the engine plans the guard too, and has the last word. The same goes for a
+// condition that reads what the run may change. One that reads only other resources is none of the run's business.
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Condition is a condition in one instance, of which only the engine can tell whether it holds.
+type Condition struct {
+	Block target.Block
+	// At is the instance of a resource or a data source, and for any other block that of its module.
+	At target.Address
+	// Reads is what the engine must plan in order to evaluate one of those other blocks.
+	Reads []target.Address
+}
+
+// Inquiry says which conditions concern a run.
+type Inquiry struct {
+	Write target.Set
+	// OnlyVariables is for a destroy or a refresh, in which the engines only warn of other conditions.
+	OnlyVariables bool
+	// IsChecked reports whether the run's own plan has evaluated a block's conditions, at an address as in a [Condition].
+	IsChecked func(block target.Block, at target.Address) bool
+}
+
+// Unproven returns the conditions that concern a run, and that may be false. Of several that are sure to agree, it returns one.
+func (m *Model) Unproven(inquiry Inquiry) []Condition {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := &prover{Model: m, Inquiry: inquiry, proven: map[proof]bool{}, first: map[eval.Digest]int{}, checked: map[int]bool{}}
+	p.readsAny = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && !read.Address.IsRoot() })
+	p.readsWritten = eval.NewSearch(func(read eval.Read) bool {
+		return !read.Presence && (read.Address.IsRoot() || inquiry.Write.Overlaps(read.Address))
+	})
+	scopes := map[target.Address]moduleInstances{}
+	for _, block := range m.tree.WithConditions() {
+		if inquiry.OnlyVariables && block.Kind() != target.Variable {
+			continue
+		}
+		module, found := scopes[block.Module()]
+		if !found {
+			var s survey
+			module = moduleInstances{s.scopesOf(m.root, block.Module()), s.open}
+			scopes[block.Module()] = module
+		}
+		p.judgeBlock(block, module)
+	}
+	var unproven []Condition
+	for i, condition := range p.found {
+		if !p.checked[i] {
+			unproven = append(unproven, condition)
+		}
+	}
+	return unproven
+}
+
+type moduleInstances struct {
+	scopes []*eval.Scope
+	open   bool // some keys are not known, so a scope may stand for no instance at all
+}
+
+type prover struct {
+	*Model
+	Inquiry
+	readsAny, readsWritten *eval.Search
+
+	proven  map[proof]bool
+	found   []Condition
+	first   map[eval.Digest]int // the one in found that stands for all with that value
+	checked map[int]bool
+}
+
+// proof is a validation that reads only its own variable, and a value for that.
+type proof struct {
+	condition hclsyntax.Expression
+	value     eval.Digest
+}
+
+// site is where a condition is evaluated: a module instance, and for a resource its instance there.
+type site struct {
+	block  target.Block
+	scope  *eval.Scope
+	key    target.Key
+	exists bool // for sure
+}
+
+func (s site) evaluate(expr hclsyntax.Expression) *eval.Value {
+	if s.block.Kind().IsResource() {
+		return s.scope.Block(s.block.Kind(), s.block.Name()).Evaluate(s.key, expr).Value
+	}
+	return s.scope.Evaluate(expr).Value
+}
+
+func (s site) address() target.Address {
+	if isStored(s.block) {
+		return s.scope.Block(s.block.Kind(), s.block.Name()).Address().WithKey(s.key)
+	}
+	return s.scope.Address()
+}
+
+func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
+	if len(module.scopes) == 0 {
+		return
+	}
+	for _, expr := range conditionsOf(p.source, p.tree, block) {
+		c := newCondition(block, expr)
+		for _, scope := range module.scopes {
+			s, keys := survey{open: module.open}, []target.Key{{}}
+			if block.Kind().IsResource() {
+				keys = s.keysOf(scope.Block(block.Kind(), block.Name()), target.Key{})
+			}
+			for _, key := range keys {
+				if isTrue := p.judge(site{block, scope, key, !s.open}, c); isTrue && !c.readsKey {
+					break
+				}
+			}
+		}
+	}
+}
+
+// condition is an expression, and what its references show.
+type condition struct {
+	expr            hclsyntax.Expression
+	readsSelf       bool
+	readsKey        bool // each or count
+	readsOnlyItself bool // the variable that it validates
+}
+
+func newCondition(block target.Block, expr hclsyntax.Expression) condition {
+	c := condition{expr: expr, readsOnlyItself: block.Kind() == target.Variable}
+	for _, reference := range expr.Variables() {
+		root := reference.RootName()
+		c.readsSelf = c.readsSelf || root == "self"
+		c.readsKey = c.readsKey || root == "each" || root == "count"
+		c.readsOnlyItself = c.readsOnlyItself && root == "var" && syntax.AttributeAt(reference, 1) == block.Name()
+	}
+	return c
+}
+
+// judge notes a condition that the engine must check. It reports whether the evaluator has shown it to be true.
+func (p *prover) judge(at site, c condition) bool {
+	// The instances of a module mostly get the same few values.
+	var known proof
+	if c.readsOnlyItself && !at.block.Module().IsRoot() {
+		known = proof{c.expr, p.root.Digest(at.scope.Unvalidated(at.block.Name()))}
+		if p.proven[known] && known.value.Doubt == "" {
+			return true
+		}
+	}
+	value := at.evaluate(c.expr)
+	truth, decided := value.Truth()
+	if !decided && p.root.Digest(value).Secret {
+		truth, decided = p.truthWithSecrets(at, c.expr)
+	}
+	if truth && decided {
+		p.proven[known] = true
+		return true
+	}
+	needsResource := c.readsSelf || p.readsAny.In(value.Reads()) != nil
+	if decided || !needsResource || p.readsWritten.In(value.Reads()) != nil || p.isEdited(at) {
+		digest := p.root.Digest(value)
+		p.note(at, digest, at.exists && !decided && !c.readsSelf && digest.Doubt == "")
+	}
+	return false
+}
+
+// isEdited reports whether a comparison has found a variable or an output to check something else than before.
+func (p *prover) isEdited(at site) bool {
+	return p.edits != nil && p.edits.conditions[step{at.scope.Address(), at.block}]
+}
+
+// truthWithSecrets evaluates a condition again, with sensitive values known. Only its truth leaves that evaluator.
+func (p *prover) truthWithSecrets(at site, expr hclsyntax.Expression) (truth, decided bool) {
+	if p.revealing == nil {
+		source := *p.source
+		source.Inputs.Recorded = func(target.Address) (cty.Value, bool) { return cty.NilVal, false }
+		p.revealing = source.Root()
+	}
+	var s survey
+	scopes := s.scopesOf(p.revealing, at.scope.Address())
+	if !at.exists || len(scopes) != 1 {
+		return false, false
+	}
+	at.scope = scopes[0]
+	return at.evaluate(expr).Truth()
+}
+
+// note adds a condition. If it is interchangeable, any other with the same digest can be checked in its place.
+func (p *prover) note(at site, digest eval.Digest, interchangeable bool) {
+	i, seen := p.first[digest]
+	if !seen || !interchangeable {
+		i = len(p.found)
+		p.found = append(p.found, Condition{Block: at.block, At: at.address(), Reads: readsAt(at)})
+	}
+	if interchangeable {
+		p.first[digest] = i
+	}
+	p.checked[i] = p.checked[i] || p.IsChecked(at.block, at.address())
+}
+
+// readsAt returns what a variable or an output reads, with all that decides whether its module instance exists.
+func readsAt(at site) []target.Address {
+	if isStored(at.block) {
+		return nil
+	}
+	reads := at.scope.Inherited()
+	if !at.block.Kind().IsResource() {
+		reads = eval.Union(reads, at.scope.Named(at.block.Kind(), at.block.Name()).Value.Reads())
+	}
+	var addresses []target.Address
+	eval.NewSearch(func(read eval.Read) bool {
+		if !read.Presence && !read.Address.IsRoot() && read.Address.Kind() != target.Ephemeral {
+			addresses = append(addresses, read.Address)
+		}
+		return false
+	}).In(reads)
+	return addresses
+}
+
+// conditionsOf returns the expressions of a block's conditions.
+func conditionsOf(source *values.Source, tree *config.Tree, block target.Block) (found []hclsyntax.Expression) {
+	body := source.Body(tree.Calls[block.Module()], block.Kind(), block.Name())
+	if !block.Kind().IsResource() {
+		return conditionsIn(body)
+	}
+	for _, nested := range body.Blocks {
+		if nested.Type == "lifecycle" {
+			found = append(found, conditionsIn(nested.Body)...)
+		}
+	}
+	return found
+}
+
+func conditionsIn(body *hclsyntax.Body) (found []hclsyntax.Expression) {
+	for _, nested := range body.Blocks {
+		if argument := nested.Body.Attributes["condition"]; argument != nil && config.IsCondition(nested.Type) {
+			found = append(found, argument.Expr)
+		}
+	}
+	for _, argument := range syntax.AttributesOf(body) {
+		if config.IsCondition(argument.Name) {
+			found = append(found, conditionsInJSON(argument.Expr)...)
+		}
+	}
+	return found
+}
+
+// conditionsInJSON reads an object, or a list of them, which is how JSON syntax gives nested blocks.
+func conditionsInJSON(expr hclsyntax.Expression) (found []hclsyntax.Expression) {
+	switch expr := expr.(type) {
+	case *hclsyntax.TupleConsExpr:
+		for _, element := range expr.Exprs {
+			found = append(found, conditionsInJSON(element)...)
+		}
+	case *hclsyntax.ObjectConsExpr:
+		for _, item := range expr.Items {
+			if name, _ := syntax.AddressText(item.KeyExpr, false); name == "condition" {
+				found = append(found, item.ValueExpr)
+			}
+		}
+	}
+	return found
+}
+
+// compareConditions notes the module instances in which a variable's or an output's conditions differ from the earlier ones.
+// Those of a resource are among its arguments, so it is planned if they differ.
+func (c *comparison) compareConditions(block target.Block) {
+	now := conditionsOf(c.source, c.tree, block)
+	if len(now) == 0 {
+		return
+	}
+	var before []hclsyntax.Expression
+	if c.difference.Earlier.Declared(block) != nil {
+		before = conditionsOf(c.olderSource, c.difference.Earlier, block)
+	}
+	for _, scope := range new(survey).scopesOf(c.root, block.Module()) {
+		was := new(survey).scopesOf(c.older, scope.Address())
+		isSame := func(before, now hclsyntax.Expression) bool {
+			return c.equal(was[0].Evaluate(before).Value, scope.Evaluate(now).Value)
+		}
+		if len(was) != 1 || !slices.EqualFunc(before, now, isSame) {
+			c.edits.conditions[step{scope.Address(), block}] = true
+		}
+	}
+}

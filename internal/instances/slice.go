@@ -1,0 +1,56 @@
+package instances
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Slice is a closure as the engine must be given it. A closure.Scope carries one.
+type Slice struct {
+	*Model // nil if the closure comes from a graph alone
+	// Planned is the write set and the read set.
+	Planned target.Set
+
+	blocks []target.Block
+	once   sync.Once
+	layout *Layout
+}
+
+// Set says what the closure has come to. It is called once, before the slice is shared.
+func (s *Slice) Set(m *Model, blocks []target.Block, planned target.Set) {
+	s.Model, s.blocks, s.Planned = m, blocks, planned
+}
+
+func (s *Slice) hasKeysToCut() bool {
+	return s.Model != nil && !s.Planned.Contains(target.Address{}) && slices.ContainsFunc(s.blocks, s.Repeats)
+}
+
+// Layout returns nil if the slice has its blocks whole.
+func (s *Slice) Layout() *Layout {
+	s.once.Do(func() {
+		if s.hasKeysToCut() {
+			s.layout = new(s.lay(s.blocks, s.Planned, nil))
+		}
+	})
+	return s.layout
+}
+
+// UntargetedLayout returns a layout that keeps the conditions' module instances, and needs no -target.
+// It returns nil if only whole blocks can do without.
+func (s *Slice) UntargetedLayout(conditions []Condition) *Layout {
+	if !s.hasKeysToCut() {
+		return nil
+	}
+	var modules []target.Address
+	for _, condition := range conditions {
+		if !isStored(condition.Block) {
+			modules = append(modules, condition.At)
+		}
+	}
+	if layout := s.lay(s.blocks, s.Planned, modules); len(layout.Loose) == 0 {
+		return &layout
+	}
+	return nil
+}
