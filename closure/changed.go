@@ -1,134 +1,155 @@
 package closure
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// selectChanged selects all that could have a change in the full plan, drift aside.
-func (b *builder) selectChanged() {
-	sources := map[target.Block]*trail{}
-	certain := func(address target.Address, cause Cause) {
-		b.addWrite(seed{address: address, cause: cause})
-		for _, block := range b.blocksIn(address) {
-			sources[block] = nil
-		}
-		if e, ok := b.containment(address.Block()); ok {
-			sources[e.From] = &trail{e, nil}
-		}
+// edits returns what the comparison behind the request's values has found. Each listed block that
+// this does not account for is added whole: a resource as an edit, and any other as a source.
+func (b *builder) edits() (edits instances.Edits, sources []target.Block) {
+	if b.model != nil && b.model.Edits() != nil {
+		edits = *b.model.Edits()
+	}
+	edits.Instances, edits.Blocks = slices.Clip(edits.Instances), slices.Clip(edits.Blocks)
+	compared := map[target.Block]bool{}
+	for _, block := range edits.Compared {
+		compared[block] = true
 	}
 	for _, block := range b.request.Changed.Blocks {
 		node, declared := b.graph.Node(block)
 		switch address, _ := block.Address(); {
-		case !declared || node.InCheck:
+		case !declared || node.InCheck || compared[block]:
 		case isStored(block):
-			certain(address, Changed)
+			edits.Instances = append(edits.Instances, instances.Edit{Address: address})
+		case isRootOutput(block):
+			edits.Blocks = append(edits.Blocks, block)
 		default:
-			sources[block] = nil
-			b.selectIfChanging(node, Changed, nil)
+			sources = append(sources, block)
 		}
 	}
-	b.selectPending(certain)
-	spread := func() {
-		for e := range b.graph.Downstream(slices.SortedFunc(maps.Keys(sources), target.Block.Compare)...) {
-			sources[e.From] = &trail{e, sources[e.To]}
-			node, _ := b.graph.Node(e.From)
-			b.selectIfChanging(node, Dependent, sources[e.From])
+	return edits, sources
+}
+
+func (s *Scope) mayHaveInstances(selector target.Address) bool {
+	return s.model == nil || s.model.MayExist(selector)
+}
+
+// selectChanged selects all that could have a change in the full plan, drift aside.
+func (b *builder) selectChanged() {
+	edits, uncompared := b.edits()
+	pending := b.pending()
+	var sources []target.Address
+	var certain []seed
+	for _, edit := range edits.Instances {
+		sources = append(sources, edit.Address)
+		if isStored(edit.Address.Block()) && b.mayHaveInstances(edit.Address) {
+			certain = append(certain, seed{address: edit.Address, cause: Changed, detail: edit.Detail})
 		}
 	}
-	spread()
+	for _, address := range pending.Unsettled {
+		sources = append(sources, address)
+		certain = append(certain, seed{address: address, cause: Pending})
+	}
+	for _, found := range b.merged(certain) {
+		b.addWrite(found)
+	}
+	b.selectLeftBehind(func(address target.Address, cause Cause) {
+		sources = append(sources, address)
+		b.addWrite(seed{address: address, cause: cause})
+	})
 	// A plan can show changes that no edit explains, in what is missing or has drifted.
-	for address := range b.learned.mutated.All() {
-		if _, known := sources[address.Block()]; !known {
-			sources[address.Block()] = nil
+	sources = slices.AppendSeq(sources, b.learned.mutated.All())
+
+	var services []target.Block
+	for _, block := range edits.Blocks {
+		if isRootOutput(block) {
+			b.addBlock(block, Changed, nil)
+		} else {
+			services = append(services, block)
 		}
 	}
-	spread()
-	b.selectMissing()
+	var doubtful []seed
+	from := instances.Sources{Instances: target.NewSet(sources...), Services: services, Deferral: true}
+	whole := slices.DeleteFunc(b.downstreamOf(instances.Sources{Services: uncompared}), func(found dependent) bool {
+		return isStored(found.block) && !b.mayHaveInstances(found.address)
+	})
+	for _, found := range slices.Concat(b.narrowDependents(from, b.candidatesFor(from)), whole) {
+		if isRootOutput(found.block) {
+			b.addBlock(found.block, Dependent, found.trail)
+		} else if isStored(found.block) {
+			doubtful = append(doubtful, seed{address: found.address, cause: Dependent, trail: found.trail})
+		}
+	}
+	for _, address := range pending.Missing {
+		doubtful = append(doubtful, seed{address: address, cause: Pending})
+	}
+	for _, name := range pending.Outputs {
+		b.addBlock(target.NewBlock(target.Address{}, target.Output, name), Pending, nil)
+	}
+	b.selectDoubtful(b.merged(doubtful))
 }
 
-// selectIfChanging plans a block that may turn out not to change. Once a plan has
-// shown that it does not, it is only read.
-func (b *builder) selectIfChanging(node graph.Node, cause Cause, t *trail) {
-	switch address, _ := node.Block.Address(); {
-	case node.InCheck:
-	case isRootOutput(node.Block):
-		b.addBlock(node.Block, cause, t)
-	case !isStored(node.Block):
-	case b.learned.planned && !b.learned.mutated.Overlaps(address) && b.model != nil:
-		b.addRead(seed{address: address, cause: cause, trail: t})
-	case b.learned.planned && !b.learned.mutated.Overlaps(address):
-		b.addBlock(node.Block, cause, t)
-	default:
-		b.addWrite(seed{address: address, cause: cause, trail: t})
+// selectDoubtful plans what may turn out not to change. Once a plan has shown that it does not, it is only read.
+func (b *builder) selectDoubtful(seeds []seed) {
+	b.doubtful = target.NewSet(addressesOfSeeds(seeds)...)
+	written := b.writeSet()
+	for _, found := range seeds {
+		switch {
+		case written.Contains(found.address):
+		case b.learned.planned && !b.learned.mutated.Overlaps(found.address):
+			b.addRead(found)
+		default:
+			b.addWrite(found)
+		}
 	}
 }
 
-// selectPending selects what the state shows to be out of step with the configuration.
-func (b *builder) selectPending(certain func(target.Address, Cause)) {
-	b.selectLeftBehind(certain)
-	for resource := range b.request.State.Resources(target.Address{}) {
-		node, declared := b.graph.Node(resource.Block())
-		if !declared || resource.Kind() != target.Resource {
+// candidatesFor returns the blocks that may depend on the sources, within their module instances if that is sure to be enough.
+func (b *builder) candidatesFor(sources instances.Sources) []dependent {
+	everywhere := b.downstreamOf(sources)
+	mayWaitForAnother := func(found dependent) bool { return found.block.Kind() == target.Data }
+	isOrphan := func(selector target.Address) bool { return !b.declares(selector.Block()) }
+	if len(sources.Services) > 0 || slices.ContainsFunc(everywhere, mayWaitForAnother) || slices.ContainsFunc(slices.Collect(sources.Instances.All()), isOrphan) {
+		return everywhere
+	}
+	return b.dependentBlocksOf(sources.Instances)
+}
+
+// downstreamOf returns the blocks that depend on the sources in any module instance. A source can be among them.
+func (b *builder) downstreamOf(sources instances.Sources) []dependent {
+	var queue []dependent
+	for _, service := range sources.Services {
+		queue = append(queue, dependent{block: service})
+	}
+	started := map[target.Address]bool{}
+	for selector := range sources.Instances.All() {
+		if started[selector.Unkeyed()] {
 			continue
 		}
-		for object := range b.request.State.Objects(resource) {
-			if id := object.ID(); object.Tainted() || id.Deposed != "" || !fits(id.Address.Last().Key, node.Repetition) {
-				certain(resource.Unkeyed(), Pending)
-				break
+		started[selector.Unkeyed()] = true
+		for _, block := range b.blocksIn(selector) {
+			queue = append(queue, dependent{block: block})
+		}
+		if e, ok := b.containment(selector.Block()); ok {
+			queue = append(queue, dependent{block: e.From, trail: &trail{edge: e}})
+		}
+	}
+	starts := len(queue)
+	seen := map[target.Block]bool{}
+	for i := 0; i < len(queue); i++ {
+		for e := range b.graph.Dependents(queue[i].block) {
+			node, _ := b.graph.Node(e.From)
+			if seen[e.From] || node.InCheck || e.From.Kind() == target.Check || e.Kind == graph.Trigger {
+				continue
 			}
+			seen[e.From] = true
+			address, _ := e.From.Address()
+			queue = append(queue, dependent{block: e.From, address: address, trail: &trail{e, queue[i].trail}})
 		}
 	}
-}
-
-// selectLeftBehind selects what the state has under a name that has moved, or that is no longer declared.
-func (b *builder) selectLeftBehind(certain func(target.Address, Cause)) {
-	for _, m := range b.moves {
-		if m.pending {
-			certain(m.from.Unkeyed(), Pending)
-			certain(m.to.Unkeyed(), Pending)
-		}
-	}
-	for resource := range b.request.State.Resources(target.Address{}) {
-		if !b.declares(resource.Block()) {
-			certain(resource.Unkeyed(), Pending)
-		}
-	}
-	for name := range b.request.State.Outputs() {
-		if !b.declares(target.NewBlock(target.Address{}, target.Output, name)) {
-			b.outputs = append(b.outputs, name)
-		}
-	}
-}
-
-// selectMissing plans what the state lacks. Much of that has a count of zero,
-// so its dependents wait until a plan shows that it changes.
-func (b *builder) selectMissing() {
-	for node := range b.graph.Nodes(target.Resource) {
-		if address, _ := node.Block.Address(); !b.inState(address) {
-			b.selectIfChanging(node, Pending, nil)
-		}
-	}
-	for node := range b.graph.Nodes(target.Import) {
-		to := node.To.In(node.Block.Module())
-		if resource, declared := b.graph.Node(to.Block()); declared && (node.Repetition == graph.ForEach || !b.inState(to)) {
-			b.selectIfChanging(resource, Pending, nil)
-		}
-	}
-	stored := slices.Sorted(b.request.State.Outputs())
-	for node := range b.graph.Nodes(target.Output) {
-		if _, found := slices.BinarySearch(stored, node.Block.Name()); !found {
-			b.selectIfChanging(node, Pending, nil)
-		}
-	}
-}
-
-// fits reports whether a block that repeats in that way can have the key.
-func fits(key target.Key, repetition graph.Repetition) bool {
-	_, isIndex := key.AsInt()
-	_, isName := key.AsString()
-	return isIndex == (repetition == graph.Count) && isName == (repetition == graph.ForEach)
+	return queue[starts:]
 }

@@ -101,9 +101,7 @@ func (b *builder) selectForPlan() {
 	if b.request.Excludes.Len() > 0 {
 		b.selectUnexcluded()
 	}
-	if b.byValue() {
-		b.selectEdited()
-	} else if b.request.Changed != nil {
+	if b.request.Changed != nil {
 		b.selectChanged()
 	}
 	if b.request.WithDependents {

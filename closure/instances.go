@@ -92,15 +92,14 @@ func (s *Scope) readSelectorFor(address target.Address) target.Address {
 
 // dependentsOf returns what depends on the selectors: by instance if the scope has values, and else by block.
 func (s *Scope) dependentsOf(selectors target.Set) []dependent {
-	blocks := s.dependentBlocksOf(selectors)
-	if s.model == nil {
-		return blocks
-	}
-	return s.narrowDependents(instances.Sources{Instances: selectors}, blocks)
+	return s.narrowDependents(instances.Sources{Instances: selectors}, s.dependentBlocksOf(selectors))
 }
 
 // narrowDependents keeps, of the blocks that depend on the sources, the instances that do.
 func (s *Scope) narrowDependents(sources instances.Sources, blocks []dependent) []dependent {
+	if s.model == nil {
+		return blocks
+	}
 	repeats := func(found dependent) bool { return s.model.Repeats(found.block) }
 	if !slices.ContainsFunc(slices.Collect(sources.Instances.All()), isKeyed) && !slices.ContainsFunc(blocks, repeats) {
 		return blocks

@@ -286,7 +286,7 @@ func TestValuesOfAnotherConfigurationAreRefused(t *testing.T) {
 	require.ErrorIs(t, err, diag.Usage)
 }
 
-func TestAChangedBlockThatTheComparisonDidNotFindIsRefused(t *testing.T) {
+func TestAChangedBlockThatTheComparisonDidNotFindCountsWhole(t *testing.T) {
 	files := sources{"main.tf": `resource "t" "db" { count = 2 }`}
 	difference, err := tfconfig.Compare(files.fs(), files.fs(), ".", nil)
 	require.NoError(t, err)
@@ -294,8 +294,9 @@ func TestAChangedBlockThatTheComparisonDidNotFindIsRefused(t *testing.T) {
 		Config: difference.After.Graph(), Values: difference.Values(tfconfig.Inputs{}), State: stateOfInstances(t, "t.db[0]", "t.db[1]"),
 		Changed: &closure.Changes{Blocks: []target.Block{target.MustParse("t.db").Block()}},
 	}
-	_, err = closure.Compute(t.Context(), request)
-	require.ErrorIs(t, err, diag.Usage)
+	compared, err := closure.Compute(t.Context(), request)
+	require.NoError(t, err)
+	assert.Equal(t, "t.db", compared.Write().String())
 
 	request.Values = difference.After.Values(tfconfig.Inputs{})
 	scope, err := closure.Compute(t.Context(), request)

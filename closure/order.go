@@ -73,7 +73,8 @@ func (s *Scope) leftoversOn(replaced target.Set) []seed {
 }
 
 func (s *Scope) usersOfDeleted(p *plan.Plan) []seed {
-	if s.byValue() { // whatever lets go of something has an edit, and is selected already
+	isCompared := s.request.Changed != nil && s.model != nil && s.model.Edits() != nil
+	if isCompared { // whatever lets go of something has an edit, and is selected already
 		return nil
 	}
 	var seeds []seed

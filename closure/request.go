@@ -43,7 +43,8 @@ type Request struct {
 	Options
 }
 
-// Changes lists the blocks that differ from the applied configuration; see tfconfig.Compare.
+// Changes lists the blocks that differ from the applied configuration; see tfconfig.Compare. Where
+// Request.Values come from that comparison, only the instances whose inputs differ count, and otherwise all.
 // Besides what depends on them, the scope takes all that the state shows to be
 // pending: orphans, moves, imports, tainted and deposed objects, and missing blocks.
 type Changes struct{ Blocks []target.Block }
@@ -86,24 +87,6 @@ func (r Request) validate() error {
 	for address := range r.Replace.All() {
 		if address.Kind() != target.Resource {
 			return diag.Errorf(diag.Usage, "Options.Replace takes a managed resource instance, and %s is not one", address)
-		}
-	}
-	return r.checkCompared()
-}
-
-// checkCompared refuses a changed block that compared values know nothing of, as it would select nothing.
-func (r Request) checkCompared() error {
-	if r.Changed == nil || r.values() == nil || r.values().Edits() == nil {
-		return nil
-	}
-	compared := map[target.Block]bool{}
-	for _, block := range r.values().Edits().Compared {
-		compared[block] = true
-	}
-	for _, block := range r.Changed.Blocks {
-		if !compared[block] {
-			return diag.Errorf(diag.Usage, "Request.Changed has %s, in which the comparison behind Request.Values found no change", block).
-				WithFix("put it in Request.Blocks").WithFix("take the values from Config.Values, which compares none")
 		}
 	}
 	return nil

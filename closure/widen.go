@@ -125,7 +125,7 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			switch {
-			case s.Covers(address), s.mayChange(address):
+			case s.Covers(address), s.doubtful.Contains(address): // Request.Changed has planned it in case it changes
 			case s.request.Unsafe:
 				known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
 					About(address).WithFix(addToTargets, address))
@@ -144,15 +144,6 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 		}
 	}
 	known.seeds = append(known.seeds, s.merged(pending)...)
-}
-
-// mayChange reports whether --changed planned a block in case it changes. If it does, that is no widening.
-func (s *Scope) mayChange(address target.Address) bool {
-	if s.byValue() {
-		return s.doubtful.Contains(address)
-	}
-	m := s.members[address.Block()]
-	return s.request.Changed != nil && m != nil && (m.cause == Dependent || m.cause == Pending)
 }
 
 // explains reports whether a plan of the slice can have a change.

@@ -148,7 +148,7 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 
 // apply takes a saved plan through the checks, the reservation and the claim, and executes it.
 func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
-	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan, Gate: gateOf(c.saved.Gate)}
+	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan, Gate: c.saved.Gate}
 	rules, err := a.rules()
 	if err != nil {
 		return result, err

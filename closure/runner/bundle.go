@@ -123,7 +123,7 @@ func (b *Bundle) Gate() Gate {
 	if b.isZero() {
 		return Gate{}
 	}
-	return gateOf(b.saved.Gate)
+	return b.saved.Gate
 }
 
 func (b *Bundle) isZero() bool { return b == nil || b.saved == nil }

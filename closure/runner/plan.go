@@ -31,8 +31,16 @@ func (r *Runner) Scope(ctx context.Context, request Request) (*Result, error) {
 
 // Plan plans a request, again and again until its scope is stable. With a
 // ledger, the plan is recorded as a manual run.
+//
+// If a policy of Request.Gate or Options.Workspace denies the plan, the error matches diag.PolicyDenied.
+// If the gate asks for approvals and the plan is not saved, it matches diag.NeedsApproval.
+// The result is whole in both cases, and [Result.Judge] gives the findings.
 func (r *Runner) Plan(ctx context.Context, request Request) (*Result, error) {
-	return published(r.plan(ctx, request, lifecycle.Manual))
+	result, err := published(r.plan(ctx, request, lifecycle.Manual))
+	if err != nil {
+		return result, err
+	}
+	return result, r.verdict(result, request)
 }
 
 // Drift makes a refresh-only plan of a request, and records it as a drift run.
@@ -48,6 +56,9 @@ func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger)
 			result, _, err := run.planRecorded(ctx, q, trigger)
 			return result, err
 		}
+		if _, err := q.Gate.Policy(); err != nil {
+			return Result{}, err
+		}
 		p := run.planner(q, run.report)
 		if err := p.CheckModes(ctx); err != nil {
 			return Result{}, err
@@ -60,12 +71,12 @@ func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger)
 }
 
 func (r *run) planner(q Request, report reporter) planner.Planner {
-	return planner.Planner{Setup: r.setup, Request: q.forPlanner(), Progress: report}
+	return planner.Planner{Setup: r.setup, Request: q, Progress: report}
 }
 
 // load starts to read what a plan needs.
 func (r *run) load(ctx context.Context, q Request) background.Task[workspace.Inputs] {
-	if !q.forPlanner().IsNative() {
+	if !planner.IsNative(q) {
 		return background.Start(ctx, r.setup.Inputs)
 	}
 	return background.Start(ctx, func(context.Context) (workspace.Inputs, error) {

@@ -1,84 +1,30 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
-	"github.com/tfclosure/tfclosure/target"
 )
 
-// Request says what to plan. To plan everything, set All: an empty request is
-// an error, so that an empty generated list never becomes a full apply.
-type Request struct {
-	All      bool       `json:"all,omitempty"`
-	Targets  target.Set `json:"targets,omitzero"`
-	Excludes target.Set `json:"excludes,omitzero"`
-	// TargetPatterns and ExcludePatterns add what they match in the configuration and
-	// the state, and a note says what that was. See plan.Pattern for their syntax.
-	// One that is also an address, with a * in a key, is taken literally if that key exists
-	// or starts with "*.", or if nothing matches.
-	TargetPatterns  []string `json:"target_patterns,omitempty"`
-	ExcludePatterns []string `json:"exclude_patterns,omitempty"`
-	// Files selects what these files declare. They are relative to the root module.
-	Files []string `json:"files,omitempty"`
-	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
-	ChangedSince string `json:"changed_since,omitempty"`
-	// Changed takes the place of ChangedSince for a caller that knows the blocks, as
-	// tfconfig.Compare and stack.AffectedRoot.Changed do. No values are compared then.
-	Changed *closure.Changes `json:"changed,omitempty"`
+// Request says what to plan. To plan everything, set All: an empty request is an error, so that
+// an empty generated list never becomes a full apply. For its fields, see [request.Request].
+type Request = request.Request
 
-	closure.Options
+// Var is one -var, with Name and Value, or one -var-file, with File; see [request.Var].
+type Var = request.Var
 
-	Vars []Var `json:"vars,omitempty"`
+// Gate is the Policies and the number of Approvals that a plan needs; see [request.Gate].
+type Gate = request.Gate
 
-	// At most one of these three may be set.
-	NoRefresh      bool `json:"no_refresh,omitempty"`
-	RefreshOnly    bool `json:"refresh_only,omitempty"`
-	MinimalRefresh bool `json:"minimal_refresh,omitempty"` // needs Terraform 1.17 or later
-
-	// Save stores the plan in the ledger, for [Runner.ApplySpec].
-	Save bool `json:"save,omitempty"`
-	// Gate is stored with the plan, if that is saved or applied, and is checked only by the apply.
-	// For a policy with Go checks, use Options.Workspace.
-	Gate Gate `json:"gate,omitzero"`
-	// Verify makes the full plan too, and fails with diag.PlansDiffer if the two disagree.
-	Verify bool `json:"verify,omitempty"`
-	// WholeJSON gives the plan's JSON the whole configuration, prior state and checks, as the engine's -target does.
-	// Set it where another tool judges that JSON. It costs an engine plan that loads everything and refreshes nothing.
-	WholeJSON bool `json:"whole_json,omitempty"`
-}
-
-// Var is one -var or, if File is set, one -var-file. Of several, the last wins.
-type Var struct {
-	Name  string `json:"name,omitempty"`
-	Value string `json:"value,omitempty"`
-	// File is relative to the root module. It may be a pipe, or "-" for Options.Stdin. An empty pipe is an error.
-	File string `json:"file,omitempty"`
-}
-
-// String never shows the value.
-func (v Var) String() string { return cmp.Or(v.File, v.Name) }
-
-// GoString is String, so that %#v shows no value either.
-func (v Var) GoString() string { return v.String() }
-
-func (q Request) forPlanner() planner.Request {
-	return planner.Request{
-		All: q.All, Targets: q.Targets, Excludes: q.Excludes, Files: q.Files, ChangedSince: q.ChangedSince, Options: q.Options,
-		Changed: q.Changed, TargetPatterns: q.TargetPatterns, ExcludePatterns: q.ExcludePatterns,
-		NoRefresh: q.NoRefresh, RefreshOnly: q.RefreshOnly, MinimalRefresh: q.MinimalRefresh, Save: q.Save, Verify: q.Verify,
-		WholeJSON: q.WholeJSON,
-	}
-}
+// PolicyFile is the Name and the Text of a policy; see [request.PolicyFile].
+type PolicyFile = request.PolicyFile
 
 func forWorkspace(vars []Var) []workspace.Var {
 	converted := make([]workspace.Var, len(vars))
@@ -113,7 +59,7 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 	if hasValues && r.setup.AsksForEncryption() {
 		stored.Request.Vars, stored.Piped, stored.VarsWithheld = nil, nil, true
 	}
-	if !q.Gate.forJournal().IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil || stored.VarsWithheld {
+	if !q.Gate.IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil || stored.VarsWithheld {
 		stored.Version = journal.StrictVersion
 	}
 	return json.Marshal(stored)

@@ -62,7 +62,7 @@ func (r Result) then(later Result) Result {
 	r.Plan = cmp.Or(later.Plan, r.Plan)
 	r.Spec = cmp.Or(later.Spec, r.Spec)
 	r.Applied = cmp.Or(later.Applied, r.Applied)
-	if !later.Gate.forJournal().IsZero() {
+	if !later.Gate.IsZero() {
 		r.Gate = later.Gate
 	}
 	r.Parity = cmp.Or(later.Parity, r.Parity)

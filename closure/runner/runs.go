@@ -26,7 +26,7 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 	if err := r.planner(q, r.report).CheckModes(ctx); err != nil {
 		return Result{}, nil, err
 	}
-	if _, err := q.Gate.forJournal().Policy(); err != nil {
+	if _, err := q.Gate.Policy(); err != nil {
 		return Result{}, nil, err
 	}
 	loading := r.load(ctx, q)
@@ -133,7 +133,7 @@ func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit st
 	result.Run = job.Run()
 	if saved != nil {
 		saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
-		saved.SetGate(q.Gate.forJournal())
+		saved.SetGate(q.Gate)
 		result.Spec, result.Gate = saved.Spec, q.Gate
 	}
 	var ended lifecycle.Run

@@ -51,6 +51,10 @@ type AffectedRoot struct {
 	Others []target.Block `json:"others"`
 	// Reasons holds the reason for each of Blocks and Others. With Everything, it may lack some.
 	Reasons map[target.Block]Reason `json:"reasons"`
+	// Since is [Options.Since], if a runner can compare the root's values with that revision. It is empty for a Terragrunt unit.
+	// Outside then holds the blocks that may change for a reason which that comparison does not see, such as another root's outputs.
+	Since   string         `json:"since,omitempty"`
+	Outside []target.Block `json:"outside,omitempty"`
 	// Volatile lists the blocks that may differ in every run, edit or not. They affect nothing here.
 	Volatile []target.Block `json:"volatile,omitempty"`
 }
@@ -153,6 +157,9 @@ func (a *analysis) describe(r *root, at placement) AffectedRoot {
 		Everything: r.everything != nil, Reason: r.everything, Deleted: r.deleted,
 		Blocks: []target.Block{}, Removed: append([]target.Block{}, r.removed...), Others: []target.Block{},
 		Reasons: map[target.Block]Reason{}, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
+	}
+	if a.options.Since != "" && r.unit == nil && !described.Everything {
+		described.Since, described.Outside = a.options.Since, slices.Compact(slices.SortedFunc(slices.Values(r.outside), target.Block.Compare))
 	}
 	blocks := slices.Collect(maps.Keys(r.reasons))
 	if described.Everything {

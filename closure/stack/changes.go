@@ -23,7 +23,7 @@ func (a *analysis) compare(r *root, tree *config.Tree) error {
 		return nil
 	}
 	earlier := a.before.viewOf(r.dir)
-	difference, err := compare.SinceWith(tree, earlier.files, earlier.dir, a.computedPaths(r, tree))
+	difference, err := compare.Since(tree, earlier.files, earlier.dir, a.computedPaths(r, tree))
 	if err != nil {
 		return r.view.locateAll(err)
 	}
@@ -154,6 +154,7 @@ func (a *analysis) compareComputedSources(r *root, g *graph.Graph) {
 	for node := range g.Nodes(target.Module) {
 		if node.Opaque && node.Source == "" && a.moduleChange() != "" {
 			r.seed(node.Block, a.fileChanged(a.moduleChange()))
+			r.outside = append(r.outside, node.Block)
 		}
 	}
 }

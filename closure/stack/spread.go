@@ -17,6 +17,8 @@ type effect struct {
 	reasons  map[target.Block]Reason
 	removed  []target.Block
 	volatile []target.Block
+	// outside holds the seeds whose cause is not in the root's own files.
+	outside []target.Block
 	// changedOutputs holds the outputs that may change, and those that are gone.
 	changedOutputs map[string]bool
 	// hasWork says that a plan of the root may show something.
@@ -138,6 +140,7 @@ func (l *link) carry() (isNews bool) {
 	if l.reader.isOpaque() { // the module that we cannot see may use these blocks
 		isNews = l.reader.affectAll(reason)
 	}
+	l.reader.outside = append(l.reader.outside, l.Blocks...)
 	for _, block := range l.Blocks {
 		isNews = l.reader.seed(block, reason) || isNews
 	}

@@ -20,6 +20,8 @@ import (
 // Options say where roots are looked for, and correct what is found. Directories
 // are relative to Dir, and in patterns * matches within a name and ** across names.
 type Options struct {
+	// Since is the commit that the earlier files come from, if any. It lets a runner plan only the instances that differ; see [AffectedRoot].
+	Since string
 	// Dir is the directory to search, within the file system. Empty is all of it. Modules and files may be outside it.
 	Dir string
 	// OpenTofu reads every root as OpenTofu does. Without it, only those that have a .tofu file.

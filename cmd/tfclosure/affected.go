@@ -81,6 +81,7 @@ func (a *app) findAffected(ctx context.Context, f affectedFlags) (*stack.Impact,
 		return nil, err
 	}
 	defer before.Close()
+	options.Since = before.Commit()
 	revisions := []*gitfs.Revision{before}
 
 	// As in git diff, A...B ends at B. For HEAD, edits that are not committed count too.
@@ -211,6 +212,9 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 	}
 	root := impact.Roots[i]
 	blocks, enough := root.Changed()
+	if root.Since != "" && a.hasCommit(ctx, dir, root.Since) {
+		request.ChangedSince, blocks = root.Since, root.Outside
+	}
 	request.Changed = &closure.Changes{Blocks: blocks}
 	if !enough {
 		request.Targets = target.NewSet(target.Address{})
@@ -219,6 +223,18 @@ func (a *app) selectAffected(ctx context.Context, name string, request *runner.R
 		a.out.note(diag.Notef(diag.UnseenChanges, "this plan sees the new outputs of %s only if they have been applied", quote.List(root.After, 5)))
 	}
 	return nil
+}
+
+// hasCommit says so if a clone lacks the commit, as a shallow one may.
+func (a *app) hasCommit(ctx context.Context, dir, commit string) bool {
+	revision, err := gitfs.Open(ctx, dir, commit)
+	if err != nil {
+		a.out.note(diag.Notef(diag.Widened, "all instances of the affected blocks are selected, because this clone cannot read the commit %s", commit).
+			WithFix("fetch that commit, to select only the instances that differ"))
+		return false
+	}
+	_ = revision.Close() // nothing has been read
+	return true
 }
 
 func (a *app) readImpact(name string) (stack.Impact, error) {

@@ -139,3 +139,25 @@ func TestASelectionTakesOnlyAFileThatKnowsItsRoot(t *testing.T) {
 		assert.Equal(t, []diag.Code{code}, root.json(exitError, "scope", "--affected", "-").codes(diag.Error), text)
 	}
 }
+
+func TestAffectedSelectsTheInstancesThatChangedDoes(t *testing.T) {
+	t.Parallel()
+	const tenants = `
+terraform {
+  backend "local" {}
+}
+locals { sizes = { a = 1, b = %d } }
+resource "terraform_data" "db" {
+  for_each = local.sizes
+  input    = each.value
+}`
+	w := enginetest.Applied(t, "tofu", enginetest.Files{"main.tf": fmt.Sprintf(tenants, 1), ".gitignore": ".terraform*\n*.tfstate*\n"})
+	w.Commit()
+	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(tenants, 2)})
+	u := &operator{Workspace: w, t: t}
+	u.stdin, _ = u.call(exitDone, "affected", "--changed", "HEAD", "--json")
+	assert.Equal(t, []string{`terraform_data.db["b"]`}, u.json(exitDone, "scope", "--affected", "-").Scope.Write)
+
+	u.stdin = strings.Replace(u.stdin, `"since": "`, `"since": "0`, 1)
+	assert.Equal(t, []string{"terraform_data.db"}, u.json(exitDone, "scope", "--affected", "-").Scope.Write, "the clone lacks the commit")
+}

@@ -148,6 +148,7 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.BoolVar(&q.NoWiden, "no-widen", false, "refuse where the scope would widen")
 	flags.BoolVar(&q.Unsafe, "unsafe-target", false, "drop the widening checks; the plan may differ from the full plan")
 	flags.BoolVar(&q.AllowMissing, "allow-missing", false, "only warn of selectors that match nothing, and accept an empty list")
+	cmd.MarkFlagsMutuallyExclusive("changed", "affected")
 	variableFlags(flags, &q.Vars)
 	for _, name := range []string{"target", "exclude", "replace"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, a.completeAddress) // the flag exists

@@ -2,13 +2,11 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"io"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tfclosure/tfclosure/closure/runner"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/plan/policy"
 )
@@ -43,34 +41,17 @@ func (a *app) readGate(flags gateFlags) (runner.Gate, error) {
 
 // rulesOf returns the rules under which a plan must pass every gate. Their policy is nil if no gate has one.
 func rulesOf(gates ...runner.Gate) (rules lifecycle.Workspace) {
-	var policies []*policy.Policy
 	for _, gate := range gates {
-		rules.RequiredApprovals = max(rules.RequiredApprovals, gate.Approvals)
-		for _, file := range gate.Policies {
-			read, _ := policy.Read(bytes.NewReader(file.Text), file.Name) // one with a fault denies every plan
-			policies = append(policies, read)
-		}
-	}
-	if len(policies) > 0 {
-		rules.Policy = policy.All(policies...)
+		rules = gate.Tighten(rules)
 	}
 	return rules
 }
 
 // judge adds a policy's findings to the report, and returns what stands in the way of an apply.
 func (o *output) judge(result *runner.Result, rules lifecycle.Workspace) error {
-	summary := result.Plan.Summary()
-	if result.Spec != nil { // it has the cascades as they were proven when the plan was made
-		summary = result.Spec.Changes
-	}
-	verdict := rules.Policy.For(result.Plan).EvaluateSummary(summary)
+	verdict, err := result.Judge(rules)
 	if rules.Policy != nil {
 		o.Policy = &verdict
-	}
-	approvals := len(result.Run.Approvers)
-	err := verdict.Err(approvals)
-	if approvals < rules.RequiredApprovals {
-		err = errors.Join(err, diag.Errorf(diag.NeedsApproval, "the plan has %d of the %d approvals that --approvals asks for", approvals, rules.RequiredApprovals))
 	}
 	return err
 }

@@ -179,7 +179,8 @@ func (a *app) planAndWrite(ctx context.Context, request runner.Request, files pl
 	}
 	result, err := r.Plan(ctx, request)
 	a.out.take(result)
-	if err != nil {
+	// A plan that the gate stops is still written and shown, with the findings.
+	if err != nil && !errors.Is(err, diag.PolicyDenied) && !errors.Is(err, diag.NeedsApproval) {
 		return nil, err
 	}
 	err = errors.Join(a.writePrivate(files.planJSON, result.Plan), a.writePrivate(files.spec, result.Spec))

@@ -34,7 +34,7 @@ func check(ctx context.Context, out io.Writer, revision string) error {
 		return err
 	}
 	defer before.Close()
-	impact, err := stack.Affected(ctx, before, os.DirFS("."), stack.Options{})
+	impact, err := stack.Affected(ctx, before, os.DirFS("."), stack.Options{Since: before.Commit()})
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,10 @@ func plan(ctx context.Context, out io.Writer, root stack.AffectedRoot) error {
 		return err
 	}
 	blocks, enough := root.Changed()
-	request := runner.Request{Changed: &closure.Changes{Blocks: blocks}}
+	if root.Since != "" { // the runner then finds the instances that differ
+		blocks = root.Outside
+	}
+	request := runner.Request{ChangedSince: root.Since, Changed: &closure.Changes{Blocks: blocks}}
 	if !enough {
 		request = runner.Request{All: true}
 	}

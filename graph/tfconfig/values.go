@@ -3,6 +3,7 @@ package tfconfig
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/instances"
@@ -38,13 +39,17 @@ func (c *Config) Values(inputs Inputs) *Values {
 }
 
 // Values returns the values of After, and compares them with the older ones instance by
-// instance. With these, closure.Changes selects only the instances whose inputs differ,
-// whichever blocks it lists, and may list none but those of Changed.
+// instance. With these, closure.Changes selects only the instances whose inputs differ.
+// A block that it lists, and that Changed does not have, counts as changed in all its instances.
 func (d Difference) Values(inputs Inputs) *Values {
 	if d.found == nil {
 		return d.After.Values(inputs)
 	}
-	return opaque.Wrap[Values](instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil))
+	compared := instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil)
+	if edits := compared.Edits(); edits != nil {
+		edits.Compared = slices.Clone(d.found.Changed)
+	}
+	return opaque.Wrap[Values](compared)
 }
 
 func (c *Config) given(inputs Inputs) values.Given {

@@ -18,7 +18,7 @@ type Edits struct {
 	Instances []Edit
 	// Blocks holds the root outputs and the services that differ.
 	Blocks []target.Block
-	// Compared holds the blocks whose text or files differ, from which the comparison has started.
+	// Compared holds blocks that a caller may list as changed, and that these edits account for.
 	Compared []target.Block
 
 	conditions map[step]bool // the variables and outputs whose conditions differ
@@ -44,15 +44,15 @@ func Since(tree *config.Tree, difference compare.Difference, given values.Given,
 
 	v := newValues(tree, newer)
 	c := &comparison{Values: v, difference: difference, olderSource: older, older: older.Root(), same: map[*eval.Block]bool{}}
-	c.edits = &Edits{Compared: slices.Clone(difference.Changed), conditions: map[step]bool{}}
+	c.edits = &Edits{conditions: map[step]bool{}}
 	c.origins = newOrigins(v, difference, c.older)
 	if st != nil {
 		withIgnored := *older
 		withIgnored.Inputs.FS = difference.EarlierFiles(true)
 		c.recheck = newRecheck(withIgnored, *newer, st)
 	}
-	blocks := slices.Clone(difference.Changed)
-	for e := range tree.Graph.Downstream(difference.Changed...) {
+	blocks := slices.Concat(difference.Changed, difference.Computed)
+	for e := range tree.Graph.Downstream(slices.Clone(blocks)...) {
 		blocks = append(blocks, e.From)
 	}
 	slices.SortFunc(blocks, target.Block.Compare)
@@ -156,9 +156,14 @@ func (c *comparison) differing(block target.Block) []Edit {
 	return edits
 }
 
-// differenceOf describes the first argument that differs, or returns "".
+// differenceOf returns "" for an instance with the same inputs. If their digest differs, or
+// is in doubt, it goes through the arguments, to settle the doubt or to name the first that differs.
 func (c *comparison) differenceOf(block target.Block, was, now place) string {
-	older, newer := was.block.Instance(was.key).Arguments, c.evaluate(now)
+	earlier, newer := was.block.Instance(was.key), c.evaluate(now)
+	if inputs := c.root.Inputs(newer); inputs.Doubt == "" && inputs.Sum == c.older.Inputs(earlier).Sum {
+		return ""
+	}
+	older := earlier.Arguments
 	for i, argument := range newer.Arguments {
 		name := func() string { return fmt.Sprintf("%s (%s)", argument.Name, where(argument.At)) }
 		if i >= len(older) || older[i].Name != argument.Name {

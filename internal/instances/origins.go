@@ -34,7 +34,7 @@ type editedPlaces struct {
 
 func newOrigins(v *Values, difference compare.Difference, older *eval.Scope) *origins {
 	o := &origins{Values: v, older: older, changed: map[target.Block]bool{}, sources: map[target.Block][]target.Block{}, places: map[step]*editedPlaces{}}
-	for _, block := range difference.Changed {
+	for _, block := range slices.Concat(difference.Changed, difference.Computed) {
 		o.changed[block] = true
 	}
 	return o

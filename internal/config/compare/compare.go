@@ -22,6 +22,8 @@ type Difference struct {
 	Unbounded string         // why the change cannot be bounded, if so
 	Notes     diag.List
 
+	// Computed lists the blocks that read a file by a computed path, which only their values can tell.
+	Computed []target.Block
 	// Earlier is the older tree, unless the change is unbounded.
 	Earlier *config.Tree
 	// Upgraded lists the providers of which init may select another version.
@@ -32,18 +34,14 @@ type Difference struct {
 	older, newer *meaning
 }
 
-// Since compares t with the same root module, which is in dir, in an older
-// tree. Downloaded modules are not part of that tree, so t's are used for both.
-func Since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
-	return SinceWith(t, before, dir, nil)
-}
-
 // ComputedPaths names a changed file that a block may read by a computed path, or returns "".
 // If inTemplate is set, the path is in a template file, and not in the block itself.
 type ComputedPaths func(b target.Block, inTemplate bool) string
 
-// SinceWith is [Since] for a caller that knows more of computed paths than that they may lead anywhere.
-func SinceWith(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths) (Difference, error) {
+// Since finds the blocks whose text or files differ between t and the same root module, which is in dir, in an
+// older tree. That says where to look; instances.Since compares the values there. Downloaded modules are not
+// part of the older tree, so t's are used for both. Without computedPaths, such a path may lead to any file.
+func Since(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths) (Difference, error) {
 	newer, err := meaningOf(t)
 	if err != nil {
 		return Difference{}, err
@@ -82,6 +80,7 @@ func SinceWith(t *config.Tree, before fs.FS, dir string, computedPaths ComputedP
 			difference.Changed = append(difference.Changed, node.Block)
 		}
 	}
+	difference.Computed = slices.Compact(c.computed)
 	return difference, nil
 }
 
@@ -111,4 +110,5 @@ type comparison struct {
 	providers     map[string]bool // those of which init may select another version
 	reads         map[summary.Read]Reason
 	computedPaths ComputedPaths
+	computed      []target.Block
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/state"
@@ -58,7 +59,7 @@ type Saved struct {
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
 	// Gate is set by SetGate.
-	Gate Gate `json:"gate,omitzero"`
+	Gate request.Gate `json:"gate,omitzero"`
 	// Seal is set by SealWith. Sealed is all the rest, while the plan is locked.
 	Seal   *Seal  `json:"seal,omitempty"`
 	Sealed []byte `json:"sealed,omitempty"`
@@ -67,7 +68,7 @@ type Saved struct {
 }
 
 // SetGate stores a gate with the plan.
-func (s *Saved) SetGate(gate Gate) {
+func (s *Saved) SetGate(gate request.Gate) {
 	if !gate.IsZero() {
 		s.Gate, s.Version = gate, StrictVersion
 	}

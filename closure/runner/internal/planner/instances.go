@@ -21,8 +21,8 @@ import (
 // It compares their values too, while the earlier files are still there.
 func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
 	tree := in.Tree
-	leftToTheEvaluator := func(target.Block, bool) string { return "a computed path" }
-	difference, err := compare.SinceWith(tree, before, dir, leftToTheEvaluator)
+	leftToTheEvaluator := func(target.Block, bool) string { return "" }
+	difference, err := compare.Since(tree, before, dir, leftToTheEvaluator)
 	if err != nil {
 		return difference, nil, err
 	}

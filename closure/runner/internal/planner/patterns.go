@@ -31,7 +31,7 @@ func (p Planner) withPatternsExpanded(in workspace.Inputs) (Request, diag.List, 
 	}
 	if len(q.ExcludePatterns) > 0 && q.Excludes.Len() == 0 { // all but nothing
 		q.ExcludePatterns = nil
-		q.All = !q.selectsPart()
+		q.All = !selectsPart(q)
 	}
 	return q, m.notes, nil
 }

@@ -59,7 +59,7 @@ type Files struct {
 
 // Plan plans a scope, and widens it until it is stable.
 func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
-	if p.Request.IsNative() {
+	if IsNative(p.Request) {
 		return p.planNatively(ctx, in.Tree, scope)
 	}
 	if !p.Request.Verify {

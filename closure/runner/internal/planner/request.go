@@ -3,43 +3,21 @@ package planner
 import (
 	"context"
 
-	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/target"
 )
 
-// Request is runner.Request without its variables, which the setup has.
-type Request struct {
-	All          bool
-	Targets      target.Set
-	Excludes     target.Set
-	Files        []string
-	ChangedSince string
-	Changed      *closure.Changes
+// Request is what the runner has been asked. Its variables have gone into the setup.
+type Request = request.Request
 
-	// Select adds what the patterns match to Targets and Excludes.
-	TargetPatterns, ExcludePatterns []string
-
-	closure.Options
-
-	NoRefresh      bool
-	RefreshOnly    bool
-	MinimalRefresh bool
-
-	Save   bool
-	Verify bool
-
-	WholeJSON bool
-}
-
-func (q Request) selectsPart() bool {
+func selectsPart(q Request) bool {
 	hasPatterns := len(q.TargetPatterns)+len(q.ExcludePatterns) > 0
 	return hasPatterns || q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != "" || q.Changed != nil
 }
 
 // IsNative reports whether the engine's own full plan will do.
-func (q Request) IsNative() bool { return q.All && !q.Save && !q.selectsPart() }
+func IsNative(q Request) bool { return q.All && !q.Save && !selectsPart(q) }
 
 // CheckModes refuses a request that the engine cannot plan.
 func (p Planner) CheckModes(ctx context.Context) error {

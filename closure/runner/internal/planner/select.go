@@ -19,7 +19,7 @@ import (
 // Select computes the closure of the request, and runs no plan.
 func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, error) {
 	q := p.Request
-	if q.All && q.selectsPart() {
+	if q.All && selectsPart(q) {
 		return Outcome{}, diag.Errorf(diag.Usage, "a request for everything takes no other selection")
 	}
 	q, matched, err := p.withPatternsExpanded(in)
@@ -36,9 +36,6 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	}
 	selection.Blocks = blocks
 
-	if q.Changed != nil && q.ChangedSince != "" {
-		return outcome, diag.Errorf(diag.Usage, "the changed blocks are given, so no revision can be").WithFix("give one or the other")
-	}
 	selection.Changed = q.Changed
 	everything := q.All
 	if q.ChangedSince != "" {
@@ -47,7 +44,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 			return outcome, err
 		}
 		outcome.Diagnostics = append(outcome.Diagnostics, difference.Notes...)
-		selection.Changed = &closure.Changes{Blocks: difference.Changed}
+		selection.Changed = cmp.Or(q.Changed, &closure.Changes{})
 		selection.Values = values
 		everything = difference.Unbounded != ""
 	} else if !everything {

@@ -34,7 +34,7 @@ func (p Planner) planWhole(ctx context.Context, log func(line string)) attempt {
 
 // FirstScope returns the scope with which planning starts. For a native plan, that needs no inputs.
 func (p Planner) FirstScope(ctx context.Context, in workspace.Inputs) (Outcome, error) {
-	if !p.Request.IsNative() {
+	if !IsNative(p.Request) {
 		return p.Select(ctx, in)
 	}
 	scope, err := closure.Compute(ctx, closure.Request{

@@ -1,4 +1,4 @@
-package journal
+package request
 
 import (
 	"strings"
@@ -7,13 +7,16 @@ import (
 	"github.com/tfclosure/tfclosure/plan/policy"
 )
 
-// Gate is what was asked of a plan when it was made. It holds at every apply.
+// Gate is what a plan must pass. It is stored with the plan, and holds at every
+// apply of it, besides the rules of the workspace there.
 type Gate struct {
-	Policies  []PolicyFile `json:"policies,omitempty"`
-	Approvals int          `json:"approvals,omitempty"`
+	// Policies are policy files, each of which the plan must pass.
+	Policies []PolicyFile `json:"policies,omitempty"`
+	// Approvals is the least number of distinct approvers. A policy may ask for more.
+	Approvals int `json:"approvals,omitempty"`
 }
 
-// PolicyFile is a policy as its file said then.
+// PolicyFile is the content of a file for policy.Read, and its name for findings.
 type PolicyFile struct {
 	Name string `json:"name"`
 	Text []byte `json:"text"`
