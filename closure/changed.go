@@ -72,7 +72,7 @@ func (b *builder) selectChanged() {
 			services = append(services, block)
 		}
 	}
-	var doubtful []seed
+	var mayChange []seed
 	from := instances.Sources{Instances: target.NewSet(sources...), Services: services, Deferral: true}
 	whole := slices.DeleteFunc(b.downstreamOf(instances.Sources{Services: uncompared}), func(found dependent) bool {
 		return isStored(found.block) && !b.mayHaveInstances(found.address)
@@ -81,21 +81,21 @@ func (b *builder) selectChanged() {
 		if isRootOutput(found.block) {
 			b.addBlock(found.block, Dependent, found.trail)
 		} else if isStored(found.block) {
-			doubtful = append(doubtful, seed{address: found.address, cause: Dependent, trail: found.trail})
+			mayChange = append(mayChange, seed{address: found.address, cause: Dependent, trail: found.trail})
 		}
 	}
 	for _, address := range pending.Missing {
-		doubtful = append(doubtful, seed{address: address, cause: Pending})
+		mayChange = append(mayChange, seed{address: address, cause: Pending})
 	}
 	for _, name := range pending.Outputs {
 		b.addBlock(target.NewBlock(target.Address{}, target.Output, name), Pending, nil)
 	}
-	b.selectDoubtful(b.merged(doubtful))
+	b.selectInCase(b.merged(mayChange))
 }
 
-// selectDoubtful plans what may turn out not to change. Once a plan has shown that it does not, it is only read.
-func (b *builder) selectDoubtful(seeds []seed) {
-	b.doubtful = target.NewSet(addressesOfSeeds(seeds)...)
+// selectInCase plans what may turn out not to change. Once a plan has shown that it does not, it is only read.
+func (b *builder) selectInCase(seeds []seed) {
+	b.mayChange = target.NewSet(addressesOfSeeds(seeds)...)
 	written := b.writeSet()
 	for _, found := range seeds {
 		switch {

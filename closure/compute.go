@@ -114,7 +114,7 @@ func (b *builder) selectForPlan() {
 	}
 	b.widenUntilStable()
 	b.refuseExcludedRebound()
-	b.holdInstances()
+	b.findNeeds()
 	b.addOutputs()
 }
 
@@ -196,7 +196,7 @@ func (b *builder) widenReplaced() {
 		return
 	}
 	written := b.writeSet()
-	b.holdInstances()
+	b.findNeeds()
 	read := target.NewSet(b.neededSelectors()...)
 	for address := range b.request.Replace.All() {
 		if !read.Contains(address) || written.Contains(address) {

@@ -35,7 +35,7 @@ func (b *builder) selectForDestroy() {
 	b.addMentions()
 	b.followDependencies()
 	b.refuseOtherMoves()
-	b.holdInstances()
+	b.findNeeds()
 }
 
 func (b *builder) addStateDependents() {

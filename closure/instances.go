@@ -25,8 +25,8 @@ func (s *Scope) picksInstances() bool {
 	return false
 }
 
-// holdInstances works out the read set by instance.
-func (b *builder) holdInstances() {
+// findNeeds works out the read set by instance.
+func (b *builder) findNeeds() {
 	b.byInstance = b.picksInstances()
 	if !b.byInstance {
 		return
@@ -41,7 +41,7 @@ func (b *builder) holdInstances() {
 		}
 	}
 	b.needs = map[target.Address]string{}
-	for _, need := range b.model.Hold(request) {
+	for _, need := range b.model.Needs(request) {
 		if b.model.MayExist(need.Address) {
 			b.needs[need.Address] = need.Detail
 		}

@@ -123,7 +123,7 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 
 // absentTargets returns the targets whose instance keys do not exist, with those that are known already.
 func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List) {
-	var doubtful []target.Address
+	var mayChange []target.Address
 	for address := range s.request.Targets.All() {
 		_, selected := s.seeds[address]
 		if !selected || !isKeyed(address) || s.inState(address) {
@@ -132,10 +132,10 @@ func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List)
 		// A plan does not list the data sources that it has read.
 		isManaged := func(b target.Block) bool { return b.Kind() == target.Resource }
 		if slices.ContainsFunc(s.blocksIn(address), isManaged) {
-			doubtful = append(doubtful, address)
+			mayChange = append(mayChange, address)
 		}
 	}
-	if len(doubtful) == 0 {
+	if len(mayChange) == 0 {
 		return s.learned.absent, nil
 	}
 	var addresses []target.Address
@@ -146,7 +146,7 @@ func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List)
 	absent := map[target.Address]bool{}
 	maps.Copy(absent, s.learned.absent)
 	var problems diag.List
-	for _, address := range doubtful {
+	for _, address := range mayChange {
 		if !planned.Overlaps(address) {
 			absent[address] = true
 			problems = append(problems, s.notFound(address, addresses, len(problems)))

@@ -25,7 +25,7 @@ type Scope struct {
 	seeds                 map[target.Address]seed
 	readSeeds             map[target.Address]seed
 	needs                 map[target.Address]string // the read set by instance, each with the detail of its reason
-	doubtful              target.Set                // what Request.Changed plans in case it changes
+	mayChange             target.Set                // what Request.Changed plans in case it changes
 	moves                 []*move
 	outputs               []string
 	diagnostics           diag.List

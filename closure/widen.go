@@ -125,7 +125,7 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			switch {
-			case s.Covers(address), s.doubtful.Contains(address): // Request.Changed has planned it in case it changes
+			case s.Covers(address), s.mayChange.Contains(address): // Request.Changed has planned it in case it changes
 			case s.request.Unsafe:
 				known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
 					About(address).WithFix(addToTargets, address))

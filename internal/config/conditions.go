@@ -21,7 +21,7 @@ func (t *Tree) WithConditions() []target.Block {
 	for _, call := range t.Calls {
 		found, searched := byModule[call.Module]
 		if !searched {
-			found = slices.DeleteFunc(slices.Clone(call.Module.blocks), func(b *Block) bool { return !b.hasCondition() })
+			found = slices.DeleteFunc(slices.Clone(call.Module.blocks), func(b *Block) bool { return !slices.ContainsFunc(b.Parts, b.isCondition) })
 			byModule[call.Module] = found
 		}
 		for _, b := range found {
@@ -32,10 +32,19 @@ func (t *Tree) WithConditions() []target.Block {
 	return blocks
 }
 
-func (b *Block) hasCondition() bool {
-	return slices.ContainsFunc(b.Parts, func(p summary.Part) bool {
-		name, inLifecycle := strings.CutPrefix(p.Name, "lifecycle.")
-		isPlace := inLifecycle && b.Kind.IsResource() && !b.InCheck || b.Kind == target.Variable || b.Kind == target.Output
-		return isPlace && IsCondition(name)
-	})
+func (b *Block) isCondition(p summary.Part) bool {
+	name, inLifecycle := strings.CutPrefix(p.Name, "lifecycle.")
+	isPlace := inLifecycle && b.Kind.IsResource() && !b.InCheck || b.Kind == target.Variable || b.Kind == target.Output
+	return isPlace && IsCondition(name)
+}
+
+// ConditionsDigest stands for the text of a block's conditions.
+func (b *Block) ConditionsDigest() summary.Digest {
+	d := summary.EmptyDigest
+	for _, p := range b.Parts {
+		if b.isCondition(p) {
+			d = d.Mix(p.Digest)
+		}
+	}
+	return d
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
@@ -47,7 +48,10 @@ type Inquiry struct {
 func (m *Model) Unproven(inquiry Inquiry) []Condition {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := &prover{Model: m, Inquiry: inquiry, proven: map[proof]bool{}, first: map[eval.Digest]int{}, checked: map[int]bool{}}
+	p := &prover{
+		Model: m, Inquiry: inquiry, proven: map[proof]bool{}, provenWordings: map[wording]bool{},
+		first: map[eval.Digest]int{}, checked: map[int]bool{},
+	}
 	p.readsAny = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && !read.Address.IsRoot() })
 	p.readsWritten = eval.NewSearch(func(read eval.Read) bool {
 		return !read.Presence && (read.Address.IsRoot() || inquiry.Write.Overlaps(read.Address))
@@ -84,7 +88,9 @@ type prover struct {
 	Inquiry
 	readsAny, readsWritten *eval.Search
 
-	proven  map[proof]bool
+	proven         map[proof]bool
+	provenWordings map[wording]bool
+
 	found   []Condition
 	first   map[eval.Digest]int // the one in found that stands for all with that value
 	checked map[int]bool
@@ -118,24 +124,42 @@ func (s site) address() target.Address {
 	return s.scope.Address()
 }
 
+// wording is the text of a resource's conditions, and its module. Without each or count, that decides whether they hold.
+type wording struct {
+	module target.Address
+	text   summary.Digest
+}
+
 func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
-	if len(module.scopes) == 0 {
+	// Many resources often have one and the same guard, and only the first needs to be parsed.
+	same := wording{block.Module(), p.tree.Declared(block).ConditionsDigest()}
+	if len(module.scopes) == 0 || block.Kind().IsResource() && p.provenWordings[same] {
 		return
 	}
+	holdsForAny := block.Kind().IsResource()
 	for _, expr := range conditionsOf(p.source, p.tree, block) {
 		c := newCondition(block, expr)
 		for _, scope := range module.scopes {
-			s, keys := survey{open: module.open}, []target.Key{{}}
-			if block.Kind().IsResource() {
-				keys = s.keysOf(scope.Block(block.Kind(), block.Name()), target.Key{})
-			}
-			for _, key := range keys {
-				if isTrue := p.judge(site{block, scope, key, !s.open}, c); isTrue && !c.readsKey {
-					break
-				}
-			}
+			holdsForAny = p.judgeIn(site{block: block, scope: scope, exists: !module.open}, c) && holdsForAny
 		}
 	}
+	p.provenWordings[same] = holdsForAny
+}
+
+// judgeIn judges a condition in one module instance. It reports whether it is true there, whatever the key.
+func (p *prover) judgeIn(at site, c condition) bool {
+	if !at.block.Kind().IsResource() {
+		return p.judge(at, c)
+	}
+	var s survey
+	keys := s.keysOf(at.scope.Block(at.block.Kind(), at.block.Name()), target.Key{})
+	at.exists = at.exists && !s.open
+	for _, at.key = range keys {
+		if p.judge(at, c) && !c.readsKey {
+			return true
+		}
+	}
+	return false
 }
 
 // condition is an expression, and what its references show.

@@ -1,5 +1,12 @@
 package instances
 
+// The graph says which blocks depend on a resource, and this file says which of their instances do. With
+//
+//	records = [aws_db_instance.db[each.key].address]
+//
+// a change of db["a"] reaches the record ["a"] and no other. Blocks are judged after all that they
+// read, so what reads that record is found in the same pass. Where a key is unknown, every instance counts.
+
 import (
 	"slices"
 

@@ -1,5 +1,13 @@
 package instances
 
+// An instance has changed if the digest of its inputs differs between two trees. After an edit of
+//
+//	locals { sizes = { a = 1, b = 2 } }    # b was 1
+//
+// the text shows that the local value differs, and the graph that db and dns depend on it. Only those are evaluated,
+// in both trees. db["b"] has size = each.value, and so another digest. dns["b"] has the same one, since a reference
+// stands for whatever db["b"] turns out to be; it is selected later, as a dependent.
+
 import (
 	"fmt"
 	"slices"

@@ -1,5 +1,12 @@
 package instances
 
+// An instance that the engine only looks at stays in the slice, and is neither refreshed nor reserved. With
+//
+//	locals { ids = { for k in ["a", "b"] : k => aws_db_instance.db[k].id } }
+//
+// a reader of local.ids["a"] needs db["a"], but the engine computes the whole map, and so looks at db["b"] too.
+// This file follows the engine through the slice, to find all that it looks at.
+
 import (
 	"maps"
 	"slices"
@@ -9,14 +16,14 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// layer works out which instances the engine touches in a slice. The more there
+// layer works out which instances the engine looks at in a slice. The more there
 // are, the more module instances it evaluates, so this runs until nothing is added.
 type layer struct {
 	*Model
-	slice sliceBlocks
-	held  target.Set
+	slice   sliceBlocks
+	planned target.Set
 
-	present map[target.Address]bool              // selectors of what is held or seen
+	present map[target.Address]bool              // selectors of what is planned or looked at
 	keys    map[target.Block]map[target.Key]bool // the keys that those give each block
 	uncut   map[target.Block]bool                // blocks of which any key may be touched
 	entire  map[target.Address]bool              // modules in which nothing is cut
@@ -40,9 +47,9 @@ type blockAt struct {
 	declared target.Block
 }
 
-func (m *Model) newLayer(slice sliceBlocks, held target.Set) *layer {
+func (m *Model) newLayer(slice sliceBlocks, planned target.Set) *layer {
 	l := &layer{
-		Model: m, slice: slice, held: held, present: map[target.Address]bool{}, keys: map[target.Block]map[target.Key]bool{},
+		Model: m, slice: slice, planned: planned, present: map[target.Address]bool{}, keys: map[target.Block]map[target.Key]bool{},
 		uncut: map[target.Block]bool{}, entire: map[target.Address]bool{}, evaluated: map[*eval.Scope]bool{},
 	}
 	l.sees = eval.NewSearch(func(read eval.Read) bool {
@@ -58,11 +65,11 @@ func (m *Model) newLayer(slice sliceBlocks, held target.Set) *layer {
 }
 
 func (l *layer) settle() {
-	for selector := range l.held.All() {
+	for selector := range l.planned.All() {
 		l.touch(eval.Read{Address: selector})
 		for _, address := range l.slice.resourcesIn(selector) {
 			for _, p := range surveyAt(l.root, address).places {
-				l.note(l.heldUsesAt(p))
+				l.note(l.plannedUsesAt(p))
 			}
 		}
 	}
@@ -211,10 +218,10 @@ func (l *layer) isInJSON(block target.Block) bool {
 	return declared.File.IsJSON() || slices.ContainsFunc(declared.Overrides, func(o config.Origin) bool { return o.File.IsJSON() })
 }
 
-// lacking returns the instances that the engine fails without, and that are neither held nor in the state.
+// lacking returns the instances that the engine fails without, and that are neither planned nor in the state.
 func (l *layer) lacking() []eval.Read {
 	return slices.DeleteFunc(slices.Clone(l.needed), func(read eval.Read) bool {
 		address := read.Address
-		return read.Presence || !isStored(address.Block()) || l.held.Contains(address) || len(l.stored.within(address)) > 0
+		return read.Presence || !isStored(address.Block()) || l.planned.Contains(address) || len(l.stored.within(address)) > 0
 	})
 }

@@ -1,5 +1,12 @@
 package instances
 
+// The engine plans all that it is given, so the slice must give it no more than the write and read sets. To plan db["a"] of
+//
+//	resource "aws_db_instance" "db" { for_each = local.tenants }
+//
+// the slice filters the for_each down to "a", and cuts the other instances from the state. With count, a filter would
+// renumber them. The block is then only partly planned, and the engine is given -target=aws_db_instance.db[0].
+
 import (
 	"maps"
 	"slices"
@@ -10,40 +17,40 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Layout says how the engine is made to plan the held instances, and no others.
+// Layout says how the engine is made to plan the planned instances, and no others.
 type Layout struct {
 	// Present selects what goes into the sliced state.
 	Present target.Set
 	// Filters holds the for_each arguments that lose keys.
 	Filters map[target.Block]slice.Filter
-	// Loose lists the resources of which the slice has instances that are not held.
+	// PartlyPlanned lists the resources of which the slice has instances that are not planned.
 	// If there are any, the engine needs Targets.
-	Loose []target.Block
-	// Targets names the held instances as the engines read addresses. It is nil if
+	PartlyPlanned []target.Block
+	// Targets names the planned instances as the engines read addresses. It is nil if
 	// some lie in module instances whose keys only a plan can tell.
 	Targets []target.Address
 }
 
-// lay returns the layout for the declared blocks of a slice and the instances that it holds.
-// The modules are instances that stay, even if nothing in them is held.
-func (m *Model) lay(blocks []target.Block, held target.Set, modules []target.Address) Layout {
+// lay returns the layout for the declared blocks of a slice and the instances that it plans.
+// The modules are instances that stay, even if nothing in them is planned.
+func (m *Model) lay(blocks []target.Block, planned target.Set, modules []target.Address) Layout {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	l := m.newLayer(newSliceBlocks(blocks), held)
+	l := m.newLayer(newSliceBlocks(blocks), planned)
 	for _, module := range modules {
 		l.touch(eval.Read{Address: module, Presence: true})
 	}
 	l.settle()
 	var present []target.Address
 	for selector := range l.present {
-		if held.Contains(selector) {
+		if planned.Contains(selector) {
 			present = append(present, selector)
 		} else { // a module may have resources that the slice lacks
 			present = append(present, l.slice.resourcesIn(selector)...)
 		}
 	}
 	layout := Layout{Present: target.NewSet(present...), Filters: l.filters()}
-	layout.Loose = l.loose(layout.Present)
+	layout.PartlyPlanned = l.partlyPlanned(layout.Present)
 	layout.Targets = l.targets()
 	return layout
 }
@@ -83,47 +90,47 @@ func (l *layer) filters() map[target.Block]slice.Filter {
 // longFilter is the length from which the engine's search through a list of keys starts to cost.
 const longFilter = 50
 
-// holdsAll reports whether every instance that the engine makes of a resource is held.
-func (l *layer) holdsAll(b blockAt) bool {
-	if l.held.Contains(b.Address()) {
+// plansAll reports whether every instance that the engine makes of a resource is planned.
+func (l *layer) plansAll(b blockAt) bool {
+	if l.planned.Contains(b.Address()) {
 		return true
 	}
-	// Instances that are only seen may give a count or for_each that is not the real one.
+	// Instances that the engine only looks at may give a count or for_each that is not the real one.
 	_, known := b.Keys()
 	if !known || !l.isCut(b.declared) && b.Expansion().Value.Reads() != nil {
 		return false
 	}
 	for _, key := range l.keysKept(b) {
-		if !l.held.Contains(b.Address().WithKey(key)) {
+		if !l.planned.Contains(b.Address().WithKey(key)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (l *layer) loose(present target.Set) []target.Block {
-	loose := map[target.Block]bool{}
+func (l *layer) partlyPlanned(present target.Set) []target.Block {
+	partlyPlanned := map[target.Block]bool{}
 	for _, b := range l.blocks {
-		if isStored(b.declared) && !loose[b.declared] && !l.holdsAll(b) {
-			loose[b.declared] = true
+		if isStored(b.declared) && !partlyPlanned[b.declared] && !l.plansAll(b) {
+			partlyPlanned[b.declared] = true
 		}
 	}
 	for selector := range present.All() {
-		if l.held.Contains(selector) || !isStored(selector.Block()) {
+		if l.planned.Contains(selector) || !isStored(selector.Block()) {
 			continue
 		}
-		isSeen := func(instance target.Address) bool { return !l.held.Contains(instance) }
+		isSeen := func(instance target.Address) bool { return !l.planned.Contains(instance) }
 		if slices.ContainsFunc(l.stored.within(selector), isSeen) {
-			loose[selector.Block()] = true
+			partlyPlanned[selector.Block()] = true
 		}
 	}
-	return slices.SortedFunc(maps.Keys(loose), target.Block.Compare)
+	return slices.SortedFunc(maps.Keys(partlyPlanned), target.Block.Compare)
 }
 
-// targets spells the held selectors out. To the engines, a module step without a key is only the instance without one.
+// targets spells the planned selectors out. To the engines, a module step without a key is only the instance without one.
 func (l *layer) targets() []target.Address {
 	named := map[target.Address]bool{}
-	for selector := range l.held.All() {
+	for selector := range l.planned.All() {
 		named[selector] = true
 		if !l.skipsAKey(selector) {
 			continue
@@ -139,7 +146,7 @@ func (l *layer) targets() []target.Address {
 		}
 	}
 	// The state may have instances in modules that are gone, or that are no longer repeated.
-	for selector := range l.held.All() {
+	for selector := range l.planned.All() {
 		if hasEveryKey(selector) {
 			continue
 		}

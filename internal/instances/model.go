@@ -3,12 +3,13 @@
 // A closure is first worked out in blocks, and that decides which declarations
 // the slice has. Within those, three sets of instances are told apart:
 //
-//   - The held instances are the selected ones and all that their values read.
-//     The engine plans them, and an apply reserves them. See [Model.Hold].
-//   - The engine evaluates every local value, argument and output of the slice in full,
-//     and may touch more instances in doing so. Those are only seen: they are in the
-//     sliced state as they are now, and -target keeps them from being planned.
+//   - The planned instances are the write set and the read set: the selected ones, and all that
+//     their values read. An apply reserves them. See [Model.Needs].
+//   - The engine evaluates every local value, argument and output of the slice in full, and so may
+//     look at more. Those are in the sliced state as they are now, and -target keeps them from being planned.
 //   - All others are cut from the state and, where the block has for_each, from the configuration. See [Layout].
+//
+// [Since] finds the instances that an edit reaches, and [Model.Unproven] the conditions that the engine must check.
 //
 // The evaluator makes whatever it cannot work out read whole blocks, so every answer here errs towards more.
 package instances

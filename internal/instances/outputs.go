@@ -7,13 +7,13 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Showable returns those of the root outputs that can be planned without holding more. Some of each
-// resource that such an output reads is held, and the state has whatever else the output needs.
-func (m *Model) Showable(outputs, blocks []target.Block, held target.Set) []target.Block {
+// Showable returns those of the root outputs that can be planned without a larger read set. Some of each
+// resource that such an output reads is planned, and the state has whatever else the output needs.
+func (m *Model) Showable(outputs, blocks []target.Block, planned target.Set) []target.Block {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	unplanned := eval.NewSearch(func(read eval.Read) bool {
-		if read.Presence || held.Overlaps(read.Address.Unkeyed()) {
+		if read.Presence || planned.Overlaps(read.Address.Unkeyed()) {
 			return false
 		}
 		return isStored(read.Address.Block()) && len(m.instancesIn(read.Address)) > 0
@@ -21,22 +21,22 @@ func (m *Model) Showable(outputs, blocks []target.Block, held target.Set) []targ
 	outputs = slices.DeleteFunc(slices.Clone(outputs), func(output target.Block) bool {
 		return unplanned.In(m.root.Named(target.Output, output.Name()).Value.Reads()) != nil
 	})
-	if len(outputs) == 0 || m.lackingWith(outputs, blocks, held) == 0 {
+	if len(outputs) == 0 || m.lackingWith(outputs, blocks, planned) == 0 {
 		return outputs
 	}
-	anyway := m.lackingWith(nil, blocks, held)
+	anyway := m.lackingWith(nil, blocks, planned)
 	return slices.DeleteFunc(outputs, func(output target.Block) bool {
-		return m.lackingWith([]target.Block{output}, blocks, held) > anyway
+		return m.lackingWith([]target.Block{output}, blocks, planned) > anyway
 	})
 }
 
-func (m *Model) lackingWith(outputs, blocks []target.Block, held target.Set) int {
+func (m *Model) lackingWith(outputs, blocks []target.Block, planned target.Set) int {
 	all := slices.Concat(blocks, outputs)
 	for e := range m.tree.Graph.Upstream(outputs...) {
 		all = append(all, e.To)
 	}
 	slices.SortFunc(all, target.Block.Compare)
-	l := m.newLayer(newSliceBlocks(slices.Compact(all)), held)
+	l := m.newLayer(newSliceBlocks(slices.Compact(all)), planned)
 	l.settle()
 	return len(l.lacking())
 }

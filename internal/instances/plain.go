@@ -12,9 +12,9 @@ import (
 // Evaluating a block means parsing it again. That is wasted where there is no
 // key to choose, so what is here answers from the references in its summary.
 
-// heldUsesAt is usesAt for an instance that is held. It may add unrepeated
-// resources to the reads, since those are held anyway; see holdUnrepeated.
-func (v *Values) heldUsesAt(p place) uses {
+// plannedUsesAt is usesAt for an instance that is planned. It may add unrepeated
+// resources to the reads, since those are planned anyway; see takeUnrepeated.
+func (v *Values) plannedUsesAt(p place) uses {
 	if known, evaluated := v.uses[p]; evaluated {
 		return known
 	}

@@ -49,7 +49,7 @@ func (s *Slice) UntargetedLayout(conditions []Condition) *Layout {
 			modules = append(modules, condition.At)
 		}
 	}
-	if layout := s.lay(s.blocks, s.Planned, modules); len(layout.Loose) == 0 {
+	if layout := s.lay(s.blocks, s.Planned, modules); len(layout.PartlyPlanned) == 0 {
 		return &layout
 	}
 	return nil

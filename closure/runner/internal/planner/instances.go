@@ -35,30 +35,30 @@ func sliceOf(scope *closure.Scope) *instances.Slice { return opaque.Unwrap[insta
 
 func valuesOf(v *instances.Values) *tfconfig.Values { return opaque.Wrap[tfconfig.Values](v) }
 
-// direct plans the held instances in one go, on a slice that is cut to them. It
+// direct plans the planned instances in one go, on a slice that is cut to them. It
 // reports false where it takes a plan of the whole blocks to learn what to do.
 func (n narrowing) direct() (step, bool) {
 	layout := n.layout()
-	if layout == nil || n.mayWaitForOthers() || n.holdsExcluded() {
+	if layout == nil || n.mayWaitForOthers() || n.plansExcluded() {
 		return step{}, false
 	}
 	cut := step{scope: n.scope, layout: layout}
 	switch {
 	case n.request.Destroy:
 		cut.targets = append(n.destroyed(), blockers(n.besideDestroyed(layout))...)
-	case len(layout.Loose) == 0:
-	case layout.Targets == nil && n.held.Len() > 0, n.hasOutputThatTargetsDrop():
+	case len(layout.PartlyPlanned) == 0:
+	case layout.Targets == nil && n.planned.Len() > 0, n.hasOutputThatTargetsDrop():
 		return step{}, false
 	default:
 		// The engines plan an output only if each resource behind it is targeted, even one without instances.
-		cut.targets = slices.Concat(layout.Targets, blockers(n.heldInPart()))
+		cut.targets = slices.Concat(layout.Targets, blockers(n.plannedInPart()))
 	}
 	return cut, true
 }
 
-// holdsExcluded reports whether unknown keys have left an excluded instance inside a held selector.
-func (n narrowing) holdsExcluded() bool {
-	return slices.ContainsFunc(slices.Collect(n.scope.Excluded().All()), n.held.Overlaps)
+// plansExcluded reports whether unknown keys have left an excluded instance inside a planned selector.
+func (n narrowing) plansExcluded() bool {
+	return slices.ContainsFunc(slices.Collect(n.scope.Excluded().All()), n.planned.Overlaps)
 }
 
 func blockers(resources []target.Block) []target.Address {
@@ -69,8 +69,8 @@ func blockers(resources []target.Block) []target.Address {
 	return targets
 }
 
-// heldInPart returns the resources of the slice that are not held in all their instances.
-func (n narrowing) heldInPart() []target.Block {
+// plannedInPart returns the resources of the slice that are not planned in all their instances.
+func (n narrowing) plannedInPart() []target.Block {
 	var partial []target.Block
 	for block := range n.scope.Blocks() {
 		if address, _ := block.Address(); n.layout() != nil && isStored(block) && !n.wants(address) {
@@ -104,7 +104,7 @@ func presentIn(sliced *state.State, layout *instances.Layout, scope *closure.Sco
 }
 
 // besideDestroyed returns the resources that a destroy must not refresh: those with instances
-// that are not held, and those on which a refresh would record a dependency on what is destroyed.
+// that are not planned, and those on which a refresh would record a dependency on what is destroyed.
 func (n narrowing) besideDestroyed(layout *instances.Layout) []target.Block {
 	var destroyed []target.Block
 	for block := range n.scope.Blocks() {
@@ -112,7 +112,7 @@ func (n narrowing) besideDestroyed(layout *instances.Layout) []target.Block {
 			destroyed = append(destroyed, block)
 		}
 	}
-	resources := slices.Clone(layout.Loose)
+	resources := slices.Clone(layout.PartlyPlanned)
 	for e := range n.Tree.Graph.Downstream(destroyed...) {
 		if e.From.Kind() == target.Resource && n.scope.WhyBlock(e.From).Cause != "" {
 			resources = append(resources, e.From)

@@ -22,11 +22,11 @@ type narrowing struct {
 	workspace.Inputs
 	scope   *closure.Scope
 	request Request
-	held    target.Set // the write and read sets
+	planned target.Set // the write and read sets
 }
 
 func newNarrowing(job problem, scope *closure.Scope) narrowing {
-	return narrowing{Inputs: job.inputs, scope: scope, request: job.request, held: sliceOf(scope).Planned}
+	return narrowing{Inputs: job.inputs, scope: scope, request: job.request, planned: sliceOf(scope).Planned}
 }
 
 // layout gives nil if the slice has no keys to cut.
@@ -36,7 +36,7 @@ func (n narrowing) layout() *instances.Layout { return sliceOf(n.scope).Layout()
 var nothing = target.MustParse("terraform_data.tfclosure_nothing")
 
 func (n narrowing) wants(address target.Address) bool {
-	return n.held.Contains(address) && !n.scope.Excluded().Overlaps(address)
+	return n.planned.Contains(address) && !n.scope.Excluded().Overlaps(address)
 }
 
 // start returns the first step for this scope.
@@ -145,7 +145,7 @@ func (n narrowing) mayWaitForOthers() bool {
 	inOneInstance := func(selector target.Address) bool {
 		return selector.Kind() == target.Module && isKeyed(selector) || isKeyed(selector.Parent())
 	}
-	return slices.ContainsFunc(slices.Collect(n.held.All()), inOneInstance) &&
+	return slices.ContainsFunc(slices.Collect(n.planned.All()), inOneInstance) &&
 		slices.ContainsFunc(slices.Collect(n.scope.Blocks()), n.Tree.WaitsAcrossModules)
 }
 

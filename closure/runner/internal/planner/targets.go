@@ -21,17 +21,17 @@ func (n narrowing) first() []target.Address {
 		return n.destroyed()
 	}
 	if layout := n.layout(); layout != nil {
-		if layout.Targets == nil || n.holdsExcluded() {
+		if layout.Targets == nil || n.plansExcluded() {
 			return nil
 		}
-		return slices.Concat(layout.Targets, blockers(n.heldInPart()))
+		return slices.Concat(layout.Targets, blockers(n.plannedInPart()))
 	}
-	held := slices.Collect(n.held.All())
-	if !slices.ContainsFunc(held, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
+	planned := slices.Collect(n.planned.All())
+	if !slices.ContainsFunc(planned, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
 		return nil
 	}
 	var targets []target.Address
-	for _, selector := range held {
+	for _, selector := range planned {
 		if n.isConcrete(selector) {
 			targets = append(targets, selector)
 			continue
@@ -124,8 +124,8 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 	if !again {
 		return nil, false
 	}
-	targets = slices.Concat(used, []target.Address{nothing}, blockers(n.heldInPart()))
-	for selector := range n.held.All() { // one with a key could hide instances of a data source
+	targets = slices.Concat(used, []target.Address{nothing}, blockers(n.plannedInPart()))
+	for selector := range n.planned.All() { // one with a key could hide instances of a data source
 		if !isKeyed(selector) && n.wants(selector) && !named[selector] && n.isConcrete(selector) {
 			named[selector], targets = true, append(targets, selector)
 		}
@@ -148,7 +148,7 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 	for _, address := range readWhilePlanning(p) {
 		name(address)
 	}
-	for object := range n.State.Slice(n.held).Objects(target.Address{}) { // a refresh-only plan lists no changes
+	for object := range n.State.Slice(n.planned).Objects(target.Address{}) { // a refresh-only plan lists no changes
 		name(object.ID().Address)
 	}
 	return targets, true

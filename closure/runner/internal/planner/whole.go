@@ -69,11 +69,11 @@ func unverifiable(cause error) error {
 // verify holds a scoped plan against the full one.
 func verify(g *graph.Graph, full *plan.Plan, scoped Outcome) parity.Result {
 	options := parity.Options{Covers: scoped.Scope.Covers, AllowEmpty: true} // the selectors have been checked
-	held := scoped.Scope.Write().Union(scoped.Scope.Read())
+	planned := scoped.Scope.Write().Union(scoped.Scope.Read())
 	// An output that also reads instances outside the scope sees them as they are now.
 	for name := range scoped.Scope.Outputs() {
 		for e := range g.Upstream(target.NewBlock(target.Address{}, target.Output, name)) {
-			if address, _ := e.To.Address(); e.To.Kind() == target.Resource && !held.Contains(address) {
+			if address, _ := e.To.Address(); e.To.Kind() == target.Resource && !planned.Contains(address) {
 				options.IgnoreOutputs = append(options.IgnoreOutputs, name)
 				break
 			}
