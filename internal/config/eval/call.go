@@ -69,11 +69,32 @@ func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCall
 	return result
 }
 
+var volatileFunctions = []string{"timestamp", "plantimestamp", "uuid", "bcrypt"}
+
+// isTextWithout reports whether the first argument is a known string that holds none of the words.
+func isTextWithout(arguments []*Value, words ...string) bool {
+	if len(arguments) == 0 {
+		return false
+	}
+	key, isText := toKey(arguments[0], false)
+	first, _ := key.AsString()
+	return isText && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(first, word) })
+}
+
 func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value {
 	result := f.opaque(name+"()"+form, arguments...)
 	switch {
-	case name == "timestamp", name == "plantimestamp", name == "uuid", name == "bcrypt":
+	case slices.Contains(volatileFunctions, name):
 		return result.with(volatile)
+	case name == "pathexpand" && !isTextWithout(arguments, "~"): // the home directory is not among the inputs
+		return result.with(volatile)
+	case name == "abspath":
+		result.operands = append(slices.Clip(arguments), unknown("in "+f.inputs.AbsoluteDir))
+	case name == "templatestring" && !isTextWithout(arguments, "("): // the template may call any function
+		if len(arguments) > 0 && arguments[0].isKnown() && !isTextWithout(arguments, volatileFunctions...) {
+			return result.with(volatile)
+		}
+		return result.with(readsAnyFile)
 	case name == "sensitive":
 		return result.with(secret)
 	case strings.HasPrefix(name, "provider::"):

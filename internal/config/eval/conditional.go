@@ -42,13 +42,19 @@ func (f *frame) unified(taken, other *Value, takenFirst bool) *Value {
 		return f.opaque("unify", taken, other)
 	}
 	otherType, typed := other.exactType()
+	if typed && otherType == cty.DynamicPseudoType {
+		return taken
+	}
+	if other.failed { // which does not make the result fail
+		other = unknown("error", other).as(otherType)
+	}
 	var marks *Reads
-	if other.items == nil && !other.isKnown() && (!other.failed || otherType != cty.DynamicPseudoType) {
+	if other.items == nil && !other.isKnown() {
 		marks = aside(other)
 	}
 	switch {
-	case typed && otherType == cty.DynamicPseudoType && (other.failed || !taken.isNull()):
-		return taken
+	case typed && taken.isKnown() && otherType.Equals(taken.constant.Type()):
+		return taken.alsoReading(marks)
 	case typed && taken.isKnown():
 		return f.compute("unify", cty.DynamicPseudoType, []*Value{taken}, func(v []cty.Value) (cty.Value, bool) {
 			first, second := literal(v[0]), literal(other.constant)

@@ -55,7 +55,6 @@ variable "secret" {
 }
 locals {
   u = terraform_data.u.output
-  inner = [for j, _ in local.u : j]
 }
 module "m" {
   source = "./m"
@@ -99,6 +98,8 @@ func TestValuesThatLookAlikeHaveDifferentDigests(t *testing.T) {
 		["a", true ? "a" : var.secret]
 		upper(true ? "a" : var.secret)
 		"A"
+		[var.open, local.u] == null
+		[var.secret, local.u] == null
 		try([1, local.u.a][0], 2)
 		try([1, local.u.b][0], 2)`) {
 		add("input = "+expression, "", "")
@@ -114,6 +115,16 @@ func TestValuesThatLookAlikeHaveDifferentDigests(t *testing.T) {
 		    dynamic "b" {
 		      for_each = local.u
 		      content { key = `+iterator+".key }\n}\n}\n}", "", "")
+	}
+}
+
+func TestWhatDependsOnMoreThanItsInputsIsInDoubt(t *testing.T) {
+	root := load(t, enginetest.Files{"main.tf": ""}).Root()
+	for expression, inDoubt := range map[string]bool{
+		`[upper(timestamp())]`: true, `pathexpand("~/a")`: true, `file("~/a")`: true, `templatestring("$${uuid()}", {})`: true,
+		`pathexpand("a")`: false, `templatestring("$${a}", { a = 1 })`: false, `true ? "a" : timestamp()`: false,
+	} {
+		assert.Equal(t, inDoubt, root.Digest(evaluate(t, root, expression)).Doubt != "", expression)
 	}
 }
 

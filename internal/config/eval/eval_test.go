@@ -131,7 +131,13 @@ func TestAValueReadsOnlyTheInstancesThatItNeeds(t *testing.T) {
 		`r.map[r.one.id]`:                                   `r.map, r.one`,
 		`r.map[var.secret]`:                                 `r.map`,
 		`r.map[uuidv5("dns", "example.com")]`:               `r.map`,
-		`local.x`:                                           `*`,
+		`(true ? { for k, v in r.map : k => { id = v.id, n = 1 } } : {})["a"].id`: `r.map["a"]`,
+		`(true ? { a = r.map["a"].id, b = r.map["b"].output } : {})["a"]`:         `r.map["a"], r.map["b"]`,
+		`tomap({ a = r.map["a"].id, b = r.map["b"].id })["b"]`:                    `r.map["b"]`,
+		`zipmap(["x", "y"], [r.map["a"].id, r.map["b"].id]).y`:                    `r.map["b"]`,
+		`setproduct([r.map["a"].id, r.map["b"].id], [80, 443])[2][0]`:             `r.map["b"]`,
+		`r.map[cidrhost("10.0.0.0/8", 1) == "10.0.0.1" ? "a" : "b"]`:              `r.map["a"]`,
+		`local.x`: `*`,
 	} {
 		root := New(parse(t, parse(t, nil, child), blocks, "locals { x = "+expr+" }"), Inputs{})
 		assert.Equal(t, want, listed(root.Named(target.Local, "x").Value.Reads()), expr)
@@ -214,6 +220,28 @@ resource "r" "x" {
 	after := digests("{c: {net: 3, unused: 1}, b: {net: 4}, a: {net: 1}} # reordered")
 	maps.DeleteFunc(after, func(name string, d Digest) bool { return before[name] == d })
 	assert.Equal(t, []string{"b"}, slices.Collect(maps.Keys(after)))
+}
+
+func TestInstancesShareASplat(t *testing.T) {
+	root := New(parse(t, nil, blocks, `
+resource "r" "x" {
+  count = 2
+  ids   = r.list[*].id
+}`), Inputs{})
+	ids := func(i int) *Value {
+		return root.Block(target.Resource, "r.x").Instance(target.IntKey(i)).Arguments[0].Value
+	}
+	assert.Same(t, ids(0).items, ids(1).items)
+}
+
+func TestACallOnWhichLibrariesDifferIsUnknown(t *testing.T) {
+	for _, call := range []string{
+		`contains(["a"], null)`, `merge(true ? null : { a = 1 })`, `element(["a"], -1)`, `signum(1.5)`, `format("%v", null)`,
+		`jsondecode("{\"a\": 1, \"a\": \"x\"}")`, `yamldecode("a: &a {}\nb: {<<: [*a]}")`, `fileset(".", "**/**/*")`, `fileset(".", "{a,{b,c}}")`,
+	} {
+		root := New(parse(t, nil, "locals { x = can("+call+") }"), Inputs{FS: fstest.MapFS{}, Dir: "."})
+		assert.False(t, root.Named(target.Local, "x").Value.isKnown(), call)
+	}
 }
 
 func TestAChainPastTheLimitIsUnknown(t *testing.T) {

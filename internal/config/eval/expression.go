@@ -343,15 +343,31 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 				return f.shortCircuit(decisive, operands[1-i], operands)
 			}
 		}
+		if slices.ContainsFunc(operands, func(v *Value) bool { return !v.isKnown() && !v.failed }) {
+			result := f.opaque(operatorName(e.Op), operands...).as(cty.Bool)
+			result.failed = false // the unknown operand may decide it
+			return result
+		}
 	}
 	comparesWithNull := slices.ContainsFunc(operands, (*Value).isNull) && (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual)
 	if comparesWithNull && operands[0].showsIfNull() && operands[1].showsIfNull() {
 		equal := operands[0].isNull() == operands[1].isNull()
-		return known(cty.BoolVal(equal == (e.Op == hclsyntax.OpEqual))).alsoReading(operands[0].ownReads(), operands[1].ownReads())
+		return known(cty.BoolVal(equal == (e.Op == hclsyntax.OpEqual))).
+			alsoReading(operands[0].ownReads(), operands[1].ownReads(), f.secretsIn(operands))
 	}
 	return f.compute(operatorName(e.Op), e.Op.Type, operands, func(v []cty.Value) (cty.Value, bool) {
 		return byHCL(&hclsyntax.BinaryOpExpr{Op: e.Op, LHS: literal(v[0]), RHS: literal(v[1])})
 	})
+}
+
+// secretsIn notes whether a collection holds a sensitive element, which in older engines makes a comparison sensitive.
+func (f *frame) secretsIn(operands []*Value) *Reads {
+	for _, v := range operands {
+		if v.items != nil && f.digestOf(v).Secret {
+			return aside(unknown("a sensitive element").with(secret))
+		}
+	}
+	return nil
 }
 
 // shortCircuit is && or || with an operand that decides it. Only newer engines overlook an error in the other.

@@ -35,12 +35,24 @@ var grammar = map[string]string{
 	"L": `[<A>, <A>] | [<S>, <S>] | [<M>, <M>] | [<A>] | tolist(<L>) | toset(<L>) | concat(<L>, <L>) | flatten([<L>, <A>]) | flatten(<L>) | keys(<M>) |
 		values(<M>) | distinct(<L>) | compact(<L>) | reverse(<L>) | sort(<L>) | slice(<L>, 0, <n>) | chunklist(<L>, <n>) | coalescelist(<L>, <L>) |
 		setunion(<L>, <L>) | setintersection(<L>, <L>) | setsubtract(<L>, <L>) | setproduct(<L>, <L>) | split(<S>, <S>) | regexall("[a-z]", <S>) |
-		formatlist(<F>, <A>) | range(<N>) | csvdecode("a,b\n1,${<S>}") | cidrsubnets(<C>, <n>, <n>) | <A>[*] | <L>[*].a | <L>.*.b | [for v in <L> : <V>] |
+		formatlist(<F>, <A>) | range(<N>) | csvdecode("a,b\n1,${<S>}") | cidrsubnets(<C>, <n>, <n>) | <A>[*] | <L>[*].a | (<L>.*.b) | [for v in <L> : <V>] |
 		[for k, v in <M> : <V> if <B>] | [for k, v in <L> : v if v != <a>] | [for i, v in <L> : [for j, v in <L> : <W>]] | (<B> ? <L> : <L>) |
 		(<b> ? <L> : []) | fileset(<D>, "<G>")`,
 	"M": `{ a = <A>, b = <A> } | { a = <S>, b = <S> } | { a = <M>, b = <M> } | { (<S>) = <A>, a = <A> } | tomap(<M>) | merge(<M>, <M>) | merge(<M>, <A>) |
 		merge(<L>...) | zipmap(<L>, <L>) | zipmap(["b", "a"], <L>) | transpose(<M>) | { for k, v in <M> : k => <V> } | { for k, v in <L> : v => k... } |
 		{ for k, v in <L> : <V> => v if <B> } | (<B> ? <M> : <M>) | (<b> ? <M> : {})`,
+
+	// These keep the elements of a collection apart, though some are unknown.
+	"E": `terraform_data.u.id | terraform_data.m["a"].id | terraform_data.u.input.n | terraform_data.u.input.n | terraform_data.u.input.l | 1 | "a" | null |
+		{ a = terraform_data.m["b"].id, b = <e> } | { a = terraform_data.u.input.n, b = <e> } | [terraform_data.u.id, <e>]`,
+	"e": `1 | 1 | 2 | "a" | null | tostring(null) | [] | ["a"]`,
+	"q": `[<E>, <E>] | [<E>] | [<E>, <E>] | terraform_data.l[*].id | tolist([1]) | tolist([terraform_data.u.id]) | []`,
+	"o": `{ a = <E>, b = <E> } | { a = <E> } | { a = <E>, c = <E> } | { for k, r in terraform_data.m : k => { a = r.id, b = <e> } } | tomap({ a = 1 }) | {}`,
+	"Q": `tolist(<Q>) | (true ? <Q> : []) | (false ? <Q> : <Q>) | concat(<Q>, <Q>) | flatten([<Q>, <Q>]) | values(<O>) | keys(<O>) | setproduct(<Q>, <Q>) |
+		(<Q>[*].a) | (<Q>[*]) | [for v in <Q> : [v]] | [<R>] | (true ? [1] : [<R>, {}.a])`,
+	"O": `tomap(<O>) | (true ? <O> : {}) | (false ? <O> : <O>) | merge(<O>, <O>) | merge(<O>, null) | zipmap(["a", "b"], <Q>) | { for k, v in <O> : k => v }`,
+	"R": `<Q>[0] | <O>.a | <O>.b | <O>.a.b | element(<Q>, 3) | lookup(<O>, "a", <e>) | lookup(<O>, "z", <e>) | length(<Q>) | (true ? <e> : <R>) | (<R> == null) | toset(<Q>)`,
+	"r": `<E>`,
 
 	"V": `v | v | [v] | "x${v}" | { a = v, b = <a> } | v.a | <A>`,
 	"W": `i | j | v`,
@@ -98,6 +110,9 @@ func (g *generator) expression(kind string, depth int) string {
 			kind = strings.ToLower(kind)
 		}
 	}
+	if strings.Contains("QOR", kind) && depth <= 0 {
+		kind = strings.ToLower(kind)
+	}
 	return placeholder.ReplaceAllStringFunc(g.oneOf(forms[kind]...), func(inner string) string {
 		if kind == "A" && strings.Contains("<S><N><B>", inner) {
 			return g.expression(inner[1:2], depth)
@@ -107,7 +122,7 @@ func (g *generator) expression(kind string, depth int) string {
 }
 
 func (g *generator) anyExpression() string {
-	return g.expression(g.oneOf("A", "A", "S", "N", "B", "L", "L", "M", "M"), 1+g.choose(3))
+	return g.expression(g.oneOf("A", "A", "S", "N", "B", "L", "L", "M", "M", "Q", "O", "R", "R"), 1+g.choose(3))
 }
 
 // typed returns a type, and a function that gives values which mostly convert to it.

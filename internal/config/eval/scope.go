@@ -15,6 +15,7 @@ const (
 	maxSteps     = 20_000_000 // expressions in one argument or named value
 	maxDepth     = 2000       // named values in one chain, and brackets in a document
 	maxInstances = 10_000_000
+	maxProduct   = 1_000_000 // elements of a setproduct of values that are not known
 	maxTemplates = 16
 	maxFileBytes = 1 << 30
 )

@@ -7,6 +7,8 @@ package eval
 // no subnet is known, but the keys are, so the result reads one subnet. It also reads which keys aws_subnet.private has, as one of them could override it.
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -43,6 +45,8 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 		return f.concatenate(name, arguments)
 	case name == "zipmap" && len(arguments) == 2:
 		return f.zipmap(arguments[0], arguments[1])
+	case name == "setproduct" && len(arguments) > 1:
+		return f.product(arguments)
 	case len(arguments) != 1:
 		return nil
 	case name == "keys", name == "values":
@@ -210,6 +214,33 @@ func (f *frame) zipmap(names, list *Value) *Value {
 		return zipped
 	}
 	return zipped.inForm(unknown("zipmap", list.kind()))
+}
+
+// product is setproduct for lists that are not empty, which gives a list. The place of an element depends on their lengths.
+func (f *frame) product(lists []*Value) *Value {
+	rows := [][]*Value{nil}
+	var lengths []*Reads
+	for _, list := range lists {
+		items, listed := list.listing()
+		if !listed || !items.sequence || len(items.keys) == 0 || len(rows)*len(items.keys) > maxProduct {
+			return nil
+		}
+		lengths = append(lengths, list.reads, items.shape)
+		elements := f.ofOneType(list, unknown("factor")).Elements()
+		longer := make([][]*Value, 0, len(rows)*len(elements))
+		for _, row := range rows {
+			for _, element := range elements {
+				longer = append(longer, append(slices.Clip(row), element))
+			}
+		}
+		rows = longer
+	}
+	f.opaque("setproduct", lists...) // the elements of a list may have no type in common
+	tuples := make([]*Value, len(rows))
+	for i, row := range rows {
+		tuples[i] = tupleOf(row)
+	}
+	return tupleOf(tuples).inForm(unknown("type list")).alsoReading(lengths...)
 }
 
 // concatenate is concat or flatten. The place of an element depends on the lengths of the lists.
