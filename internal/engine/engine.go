@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -94,20 +93,6 @@ func AtLeast(actual, minimum string) bool {
 	return err == nil && parsed.Core().GreaterThanOrEqual(version.Must(version.NewVersion(minimum)))
 }
 
-// Environ returns the whole environment in which the engine runs.
-func (e Engine) Environ() []string {
-	env := slices.Clone(e.Env)
-	if e.Env == nil {
-		env = os.Environ()
-	}
-	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TF_CLI_ARGS") })
-	env = append(env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1")
-	if start := cmp.Or(e.StartDir, e.Dir); start != "" {
-		env = append(env, "PWD="+start)
-	}
-	return env
-}
-
 func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
 	writes := slices.Contains([]string{"apply", "state push", "untaint"}, subcommand(args))
 	start := cmp.Or(e.StartDir, e.Dir)
@@ -155,6 +140,9 @@ func (e Engine) Output(ctx context.Context, args ...string) ([]byte, error) {
 	}
 	if err := wait(); err != nil {
 		return nil, e.failure(ctx, args, err, stderr.String())
+	}
+	if reportsError(stderr.String()) {
+		return nil, e.failure(ctx, args, errWentOn, stderr.String())
 	}
 	return stdout.Bytes(), nil
 }

@@ -23,6 +23,17 @@ var ErrMissingType = errors.New("the engine has missed a type or a provider")
 var missingType = lazyregexp.New(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
 	`|no schema (found|available) for|Reattachment process not found`)
 
+// errWentOn stands for the exit status of an engine that has reported an error and then succeeded,
+// as Terraform does with a variable file that it cannot parse.
+var errWentOn = errors.New("it has reported an error")
+
+// printedError is the heading of an error, which the engines set between empty lines.
+var printedError = lazyregexp.New(`(\A|\n\n)Error: .+(\n\n|\z)`)
+
+func reportsError(output string) bool {
+	return strings.Contains(output, "Error: ") && printedError().MatchString(plainText(output))
+}
+
 // failure describes a command that has failed without diagnostics of its own.
 func (e Engine) failure(ctx context.Context, args []string, err error, output string) error {
 	if ctx.Err() != nil {

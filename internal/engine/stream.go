@@ -18,6 +18,8 @@ import (
 type Outcome struct {
 	Diagnostics diag.List
 	Planned     []target.Address // what it meant to change, even if it then failed
+	// Began says that an apply has started work on some object.
+	Began bool
 	// State is printed as a last resort by an engine that cannot write it anywhere.
 	State []byte
 }
@@ -49,8 +51,12 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	}
 	defer closeLog()
 
-	cmd := e.command(ctx, args)
+	untilInterrupted, interrupt := context.WithCancel(ctx)
+	defer interrupt()
+	cmd := e.command(untilInterrupted, args)
+	cmd.Env = e.StreamEnviron(args)
 	cmd.Stdout, cmd.Stderr = log, log
+	applying := args[0] == "apply"
 	wait, err := e.start(ctx, cmd, args)
 	if err != nil {
 		return Outcome{}, err
@@ -62,6 +68,9 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	ticker := time.NewTicker(50 * time.Millisecond)
 	defer ticker.Stop()
 	for running := true; running; l.catchUp() {
+		if applying && !l.Began && len(l.failures) > 0 {
+			interrupt() // it may mean to go on
+		}
 		select {
 		case err = <-done:
 			running = false
@@ -71,7 +80,10 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	l.handle(l.partial)
 	// An engine that has finished its work despite an interrupt has succeeded.
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return l.Outcome, nil
+		if len(l.failures) == 0 && !reportsError(l.other.String()) {
+			return l.Outcome, nil
+		}
+		err = errWentOn
 	}
 	if len(l.failures) == 0 || ctx.Err() != nil {
 		return l.Outcome, e.failure(ctx, args, err, l.other.String())
@@ -122,6 +134,7 @@ func (l *listener) handle(line []byte) {
 		}
 		return
 	}
+	l.Began = l.Began || ev.Type == "apply_start" || ev.Type == "action_start"
 	switch {
 	case ev.State != nil:
 		l.State = append([]byte(nil), ev.State...)
