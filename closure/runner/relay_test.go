@@ -84,7 +84,7 @@ resource "probe_thing" "b" { value = probe_data.a.id }
 	assert.True(t, assertRelayChangesNothing(t, w, p.Env(), applyTo("probe_thing.b")))
 }
 
-func TestRelayedPlanAppliesWithoutTheRelayFromAnotherClone(t *testing.T) {
+func TestRelayedPlanAppliesFromAnotherClone(t *testing.T) {
 	t.Parallel()
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		const config = `resource "probe_thing" "a" { value = "x" }`
@@ -104,7 +104,8 @@ func TestRelayedPlanAppliesWithoutTheRelayFromAnotherClone(t *testing.T) {
 		_, err := rig.runner().ApplySpec(t.Context(), spec, applyConfirmed)
 		require.NoError(t, err)
 		assert.Equal(t, 1, applier.Count("apply"))
-		assert.Zero(t, applier.Count("relayed"))
+		assert.Equal(t, []int{1, 1}, []int{applier.Count("start"), applier.Count("relayed")})
+		assert.False(t, slices.ContainsFunc(applier.Processes("start"), probe.Running))
 		there.Run("plan", "-detailed-exitcode")
 	})
 }
@@ -138,7 +139,7 @@ func TestEngineStartsProvidersWhenTheRelayDeclines(t *testing.T) {
 	assert.Zero(t, p.Count("relayed"))
 }
 
-func TestPlanIsRepeatedWhenTheCachedSchemaWasStale(t *testing.T) {
+func TestAProviderIsAskedForASchemaThatMayHaveChanged(t *testing.T) {
 	t.Parallel()
 	w, p := probeWorkspace(t, "tofu", `resource "probe_thing" "a" {}`)
 	options := runner.Options{Env: append(p.Env(), "PROBE_LARGE=1")}
@@ -146,11 +147,10 @@ func TestPlanIsRepeatedWhenTheCachedSchemaWasStale(t *testing.T) {
 	require.NoError(t, err)
 
 	require.NoError(t, os.WriteFile(filepath.Join(p.Home, "extra"), nil, 0o600))
-	w.Write(enginetest.Files{"main.tf": probe.Required + `resource "probe_thing" "a" { extra = "new" }`})
 	result, log, err := planLogged(t, w, options, applyTo("probe_thing.a"))
 	require.NoError(t, err)
-	assert.Contains(t, log, relayDeclined+"the cached schema of "+probe.Address+" was stale")
-	assert.Contains(t, stableJSON(t, result.Plan), `"extra": "new"`)
+	assert.NotContains(t, log, relayDeclined)
+	assert.Contains(t, stableJSON(t, result.Plan), `"extra": null`)
 }
 
 func TestTamperedProviderIsRefused(t *testing.T) {

@@ -20,6 +20,15 @@ const moment = 100 * time.Millisecond
 // onLoan is held while a child has the process's one terminal.
 var onLoan sync.Mutex
 
+// owner is the group whose terminal is lent.
+var owner = unix.Getpgrp
+
+// ActForParent is for a process that has left its parent's group, and lends that group's terminal. It precedes any [Share].
+func ActForParent() {
+	group, _ := unix.Getpgid(os.Getppid()) // without a parent there is nothing to lend
+	owner = func() int { return group }
+}
+
 // Share lends the terminal to the group of a child each time that it is stopped, until the child ends.
 func Share(leader int) {
 	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
@@ -48,7 +57,7 @@ func lend(terminal, group int) {
 	onLoan.Lock()
 	defer onLoan.Unlock()
 	// In the background we have nothing to lend. The child then asks again a moment later.
-	if holder, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP); err == nil && holder == unix.Getpgrp() {
+	if holder, err := unix.IoctlGetInt(terminal, unix.TIOCGPGRP); err == nil && holder == owner() {
 		handOver(terminal, group)
 		defer handOver(terminal, holder)
 	}

@@ -5,6 +5,7 @@ package bench
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -169,6 +170,41 @@ func BenchmarkProviders(b *testing.B) {
 		newContest(b, awstest.New(b), enginetest.New(b, "terraform", estate.Kubernetes()).Dir, estate.ServiceTarget).onEachEngine(b)
 	})
 	b.Run("builtin", againstBaseline)
+}
+
+// BenchmarkApply plans and applies one change. It is run by scripts/bench-providers.
+func BenchmarkApply(b *testing.B) {
+	c := newContest(b, awstest.New(b), enginetest.New(b, "terraform", estate.AWS()).Dir, estate.ServiceTarget)
+	c.initialise(b, "terraform")
+	run(b, c.cmd("terraform", "apply", "-auto-approve", "-parallelism=30"))
+	releases := 1
+	// apply changes the release, and requires that the state then has the new one.
+	apply := func(b *testing.B, spent *cost, program string, args ...string) {
+		releases++
+		release := fmt.Sprintf("release-%d-of-the-benchmark", releases)
+		spent.measure(b, c.cmd(program, append(args, "--var=release="+release)...))
+		state, err := os.ReadFile(filepath.Join(c.dir, "terraform.tfstate"))
+		require.NoError(b, err)
+		require.True(b, bytes.Contains(state, []byte(release)), "%s has not applied the change", program)
+	}
+	for _, engine := range []string{"terraform", "tofu"} {
+		b.Run(engine, func(b *testing.B) {
+			c.initialise(b, engine)
+			scoped := []string{"apply", "--confirm-scope", "--engine", engine, "--target", c.selector}
+			var native, first, warm cost
+			apply(b, new(cost), engine, "apply", "-auto-approve", "-target="+c.selector) // this engine takes the state over
+			apply(b, &first, c.command, scoped...)
+			for b.Loop() {
+				apply(b, &native, engine, "apply", "-auto-approve", "-target="+c.selector)
+				apply(b, &warm, c.command, scoped...)
+			}
+			native.report(b, "native")
+			first.report(b, "first")
+			warm.report(b, "warm")
+			b.ReportMetric(native.wall.median()/warm.wall.median(), "warm-times-faster")
+			b.ReportMetric(native.cpu.median()/warm.cpu.median(), "warm-times-less-cpu")
+		})
+	}
 }
 
 // againstBaseline shows what the relay costs a plan that has no use for it.

@@ -1,10 +1,10 @@
 package encryption
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -30,21 +30,74 @@ func (k *Key) Settings(users string, files ...Files) ([]string, error) {
 	if k == nil {
 		return nil, nil
 	}
-	merge := k.inNativeSyntax
+	rest, err := without(users, files)
+	if err != nil {
+		return nil, err
+	}
 	if config.IsJSONSetting(users) {
-		merge = k.inJSON
+		return []string{config.EncryptionVariable + "=" + k.addToJSON(rest, files)}, nil
 	}
-	merged, isValid := merge(users, files)
-	if !isValid { // the parser's words could quote a passphrase
-		return nil, diag.Errorf(diag.InvalidConfig, "%s cannot be parsed", config.EncryptionVariable).WithFix("see the fault with: tofu plan")
-	}
-	return []string{config.EncryptionVariable + "=" + merged}, nil
+	return []string{config.EncryptionVariable + "=" + rest + blocks(strconv.Quote(k.passphrase), files...)}, nil
 }
 
-func (k *Key) inNativeSyntax(users string, files []Files) (merged string, isValid bool) {
-	const ours = `
+// WithoutMethods returns the environment under which the root module alone says how states and plans are encrypted.
+func WithoutMethods(users string) ([]string, error) {
+	rest, err := without(users, []Files{States, Plans})
+	if err != nil || rest == users {
+		return nil, err
+	}
+	return []string{config.EncryptionVariable + "=" + rest}, nil
+}
+
+// without returns the user's setting less its blocks for these files, and as it is if it has none.
+func without(users string, files []Files) (string, error) {
+	remove := withoutBlocks
+	if config.IsJSONSetting(users) {
+		remove = withoutMembers
+	}
+	rest, isValid := remove(users, files)
+	if !isValid { // the parser's words could quote a passphrase
+		return "", diag.Errorf(diag.InvalidConfig, "%s cannot be parsed", config.EncryptionVariable).WithFix("see the fault with: tofu plan")
+	}
+	return rest, nil
+}
+
+func withoutBlocks(users string, files []Files) (rest string, isValid bool) {
+	if _, err := hclsafe.Parse([]byte(users), config.EncryptionVariable); err != nil {
+		return "", false
+	}
+	file, _ := hclwrite.ParseConfig([]byte(users), config.EncryptionVariable, hcl.InitialPos) // it has just been parsed
+	rest = users
+	for _, block := range file.Body().Blocks() {
+		if slices.Contains(files, Files(block.Type())) {
+			file.Body().RemoveBlock(block)
+			rest = string(file.Bytes())
+		}
+	}
+	return rest, true
+}
+
+func withoutMembers(users string, files []Files) (rest string, isValid bool) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(users), &members) != nil {
+		return "", false
+	}
+	count := len(members)
+	for _, kind := range files {
+		delete(members, string(kind))
+	}
+	if len(members) == count {
+		return users, true
+	}
+	text, _ := json.Marshal(members) // its values are valid
+	return string(text), true
+}
+
+// blocks returns the settings that encrypt these files with the value of an expression.
+func blocks(passphrase string, files ...Files) string {
+	const method = `
 key_provider "pbkdf2" "tfclosure" {
-  passphrase    = %q
+  passphrase    = %s
   iterations    = %d
   hash_function = "sha256"
 }
@@ -52,24 +105,15 @@ method "aes_gcm" "tfclosure" {
   keys = key_provider.pbkdf2.tfclosure
 }
 `
-	if _, err := hclsafe.Parse([]byte(users), config.EncryptionVariable); err != nil {
-		return "", false
-	}
-	file, _ := hclwrite.ParseConfig([]byte(users), config.EncryptionVariable, hcl.InitialPos) // it has just been parsed
-	for _, block := range file.Body().Blocks() {
-		if slices.Contains(files, Files(block.Type())) {
-			file.Body().RemoveBlock(block)
-		}
-	}
-	text := fmt.Appendf(file.Bytes(), ours, k.passphrase, iterations)
+	text := fmt.Sprintf(method, passphrase, iterations)
 	for _, kind := range files {
-		text = fmt.Appendf(text, "%s {\n  method = method.aes_gcm.tfclosure\n}\n", kind)
+		text += fmt.Sprintf("%s {\n  method = method.aes_gcm.tfclosure\n}\n", kind)
 	}
-	return string(text), true
+	return text
 }
 
-// inJSON relies on HCL's JSON, in which a name may be repeated to add blocks.
-func (k *Key) inJSON(users string, files []Files) (merged string, isValid bool) {
+// addToJSON relies on HCL's JSON, in which a name may be repeated to add blocks.
+func (k *Key) addToJSON(object string, files []Files) string {
 	members := []string{
 		fmt.Sprintf(`"key_provider":{"pbkdf2":{"tfclosure":{"passphrase":%q,"iterations":%d,"hash_function":"sha256"}}}`, k.passphrase, iterations),
 		`"method":{"aes_gcm":{"tfclosure":{"keys":"${key_provider.pbkdf2.tfclosure}"}}}`,
@@ -77,16 +121,9 @@ func (k *Key) inJSON(users string, files []Files) (merged string, isValid bool) 
 	for _, kind := range files {
 		members = append(members, fmt.Sprintf(`%q:{"method":"method.aes_gcm.tfclosure"}`, kind))
 	}
-	var theirs map[string]json.RawMessage
-	if json.Unmarshal([]byte(users), &theirs) != nil {
-		return "", false
+	object = strings.TrimSpace(object)
+	if theirs := strings.TrimSpace(object[1 : len(object)-1]); theirs != "" {
+		members = append(members, theirs)
 	}
-	for _, kind := range files {
-		delete(theirs, string(kind))
-	}
-	if len(theirs) > 0 {
-		rest, _ := json.Marshal(theirs) // its values are valid
-		members = append(members, string(bytes.TrimSuffix(rest[1:], []byte("}"))))
-	}
-	return "{" + strings.Join(members, ",") + "}", true
+	return "{" + strings.Join(members, ",") + "}"
 }

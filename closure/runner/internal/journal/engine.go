@@ -42,9 +42,9 @@ func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Save
 			defer os.Remove(dir) // only if it is empty
 		}
 	}
-	args := slices.Concat([]string{"apply", "-json", "-state=" + j.path(stateFile), "-backup=-"}, setup.Parallelism, variables, []string{j.path(planFile)})
-	e := setup.Engine.In(setup.Engine.Dir, slices.Concat(saved.Env, keyEnv)...)
-	outcome, err := e.Stream(ctx, log, args...)
+	args := slices.Concat([]string{"apply", "-json", "-lock=true", "-state=" + j.path(stateFile), "-backup=-"}, setup.Parallelism, variables, []string{j.path(planFile)})
+	call := applyCall{setup: setup, saved: saved, args: args, keyEnv: keyEnv, state: j.path(stateFile), log: log}
+	outcome, err := call.run(ctx)
 	private.Sync(j.path(stateFile))
 	if err != nil {
 		j.findResult(outcome.State)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/relay"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 )
 
@@ -34,7 +33,7 @@ func (p *providers) decline(reason error) {
 // run makes a call in a sandbox, through the relay if it can.
 func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attempt {
 	if p.declined {
-		return call.run(ctx)
+		return runUnrelayed(ctx, box, call)
 	}
 	made, reason := p.runRelayed(ctx, box, call)
 	if reason == nil {
@@ -46,15 +45,27 @@ func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attemp
 	if err := box.restoreLock(); err != nil {
 		return attempt{err: err}
 	}
+	return runUnrelayed(ctx, box, call)
+}
+
+func runUnrelayed(ctx context.Context, box *sandbox, call planCall) attempt {
+	e, release, err := box.engineForOwnProviders()
+	if err != nil {
+		return attempt{err: err}
+	}
+	defer release()
+	call.engine = e
 	return call.run(ctx)
 }
 
 // runRelayed returns an attempt, or the reason why the call must be made without the relay.
 func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall) (attempt, error) {
+	call.engine = call.engine.In(call.engine.Dir, box.collectorEnv(call.engine)...)
 	r, err := relay.Start(ctx, relay.Options{
 		Installed: p.setup.Path(p.setup.DataDir, "providers"), Lock: box.Files[config.LockFile],
 		Used: box.Providers, Files: box.Files, StateTypes: box.stateTypes,
-		OpenTofu: call.engine.OpenTofu, StartDir: call.engine.StartDir, Dir: call.engine.Dir, Env: call.engine.Environ(),
+		OpenTofu: call.engine.OpenTofu, StartDir: call.engine.StartDir, Dir: call.engine.Dir,
+		Env: call.engine.StreamEnviron(call.args), PlainEnv: p.setup.Engine.PlainEnviron(),
 		NoCache: p.setup.NoProviderCache,
 	})
 	if err != nil {
@@ -70,19 +81,11 @@ func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall)
 	if ctx.Err() != nil && made.err != nil {
 		return made, nil
 	}
-	if err := r.Check(ctx, made.err); err != nil {
+	if err := r.Check(made.err); err != nil {
 		return attempt{}, err
 	}
 	if made.err != nil {
-		made.err = withCrashes(made.err, r.Crashes())
+		made.err = relay.WithCrashes(made.err, r.Crashes())
 	}
 	return made, nil
-}
-
-func withCrashes(failure error, crashes []relay.Crash) error {
-	for _, crash := range crashes {
-		crashed := diag.Errorf(diag.EngineError, "the provider %s has crashed", crash.Provider).WithDetail(crash.Trace)
-		failure = errors.Join(failure, crashed.WithFix("report it to the provider's maintainers"))
-	}
-	return failure
 }

@@ -3,7 +3,6 @@ package planner
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
@@ -19,6 +18,9 @@ import (
 const (
 	stateFile = "terraform.tfstate"
 	planFile  = "saved.tfplan"
+	keyPipe   = "key"
+	// keyOverride is in the mirror of the root module. The last override file by name wins.
+	keyOverride = "~tfclosure_override.tf"
 )
 
 // sandbox is a private directory in which the engine plans a slice.
@@ -26,8 +28,9 @@ type sandbox struct {
 	slice
 	dir    *scratch.Dir
 	mirror *mirror.Mirror
-	engine engine.Engine
-	key    *encryption.Key // of its state and its plan
+	// engine has the key in its environment, and keyless does not.
+	engine, keyless engine.Engine
+	key             *encryption.Key // of its state and its plan
 }
 
 func newSandbox(setup *workspace.Setup, s slice, key *encryption.Key) (*sandbox, error) {
@@ -57,12 +60,41 @@ func (s *sandbox) furnish(setup *workspace.Setup) error {
 	if err != nil {
 		return err
 	}
-	s.engine = setup.Engine.In(s.mirror.Root, slices.Concat(env, keyEnv, collectorEnv(setup, s.slice))...)
+	if len(s.Providers) == 0 {
+		env = append(env, s.collectorEnv(setup.Engine)...)
+	}
+	s.keyless = setup.Engine.In(s.mirror.Root, env...)
+	s.engine = s.keyless.In(s.mirror.Root, keyEnv...)
 	sealed, err := s.key.Seal(s.state)
 	if err != nil {
 		return err
 	}
 	return os.WriteFile(s.path(stateFile), sealed, 0o600)
+}
+
+// engineForOwnProviders returns an engine whose providers cannot inherit the key. It works until release is called.
+func (s *sandbox) engineForOwnProviders() (e engine.Engine, release func(), err error) {
+	if s.key == nil || len(s.Providers) == 0 {
+		return s.engine, func() {}, nil
+	}
+	env, err := encryption.WithoutMethods(s.keyless.Getenv(config.EncryptionVariable))
+	if err != nil {
+		return e, nil, err
+	}
+	override, stop, err := s.key.Serve(s.path(keyPipe))
+	if err != nil {
+		return e, nil, err
+	}
+	file := filepath.Join(s.mirror.Root, keyOverride)
+	release = func() {
+		stop()
+		_ = os.Remove(file) // or it would be taken for a provider's work
+	}
+	if err := os.WriteFile(file, override, 0o600); err != nil {
+		release()
+		return e, nil, err
+	}
+	return s.keyless.In(s.mirror.Root, env...), release, nil
 }
 
 func (s *sandbox) path(name string) string { return s.dir.Path(name) }
@@ -107,19 +139,11 @@ func (s *sandbox) remove() {
 	}
 }
 
-// collectorEnv spares the engine most garbage collections on a small slice, where
-// they are a fifth of its time. On a large one, or in a provider, which would
-// inherit the setting, the memory would matter more. The soft limit is for a
-// small slice whose count makes thousands of new instances.
-func collectorEnv(setup *workspace.Setup, s slice) []string {
-	const smallSlice = 256 << 10
+// collectorEnv returns the settings for an engine that starts no provider, which would inherit them.
+func (s slice) collectorEnv(e engine.Engine) []string {
 	size := len(s.state)
 	for _, text := range s.Files {
 		size += len(text)
 	}
-	isUsersChoice := setup.Getenv("GOGC") != "" || setup.Getenv("GOMEMLIMIT") != ""
-	if size > smallSlice || len(s.Providers) > 0 || isUsersChoice {
-		return nil
-	}
-	return []string{"GOGC=600", "GOMEMLIMIT=1GiB"}
+	return e.CollectorEnv(size)
 }

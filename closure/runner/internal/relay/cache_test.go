@@ -5,6 +5,7 @@ package relay
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -27,7 +28,7 @@ func TestRootsShareACachedSchema(t *testing.T) {
 	second.env = append(first.env, "PWD=/second", "TF_DATA_DIR=.terraform")
 	cached, fromCache := second.schema()
 	assert.True(t, fromCache)
-	assert.True(t, cached.equal(fetched))
+	assert.Equal(t, fetched.types.encode(), cached.types.encode())
 	second.plan()
 	assert.Equal(t, 1, first.probe.Count("schema"))
 
@@ -47,21 +48,16 @@ func TestASchemaThatDependsOnTheEnvironment(t *testing.T) {
 	assert.Contains(t, string(g.plan().Changes), `"after_sensitive":{"value":true}`)
 }
 
-func TestASchemaThatDependsOnAFile(t *testing.T) {
+func TestAScriptInAProvidersPlaceIsAskedForItsSchemaEachTime(t *testing.T) {
 	t.Parallel()
-	for name, env := range map[string]string{"small": "PROBE_LARGE=", "large": "PROBE_LARGE=1"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			g := newRig(t, "tofu", oneThing, env)
-			g.schema()
-			require.NoError(t, os.WriteFile(filepath.Join(g.probe.Home, "extra"), nil, 0o600))
-			if name == "large" {
-				r := g.start()
-				assert.ErrorContains(t, r.Check(t.Context(), g.fail(r)), "was stale")
-			}
-			assert.Contains(t, string(g.plan().Changes), `"extra":null`)
-		})
-	}
+	g := newRig(t, "tofu", oneThing)
+	require.NoError(t, os.Rename(g.probe.Program, g.Path("real")))
+	g.Write(enginetest.Files{"script": "#!/bin/sh\n[ -e sensitive ] && export PROBE_SENSITIVE=1\nexec ./real\n"})
+	require.NoError(t, exec.Command("install", g.Path("script"), g.probe.Program).Run())
+	g.probe.Lock(g.Workspace)
+	g.schema()
+	g.Write(enginetest.Files{"sensitive": "now"})
+	assert.Contains(t, string(g.plan().Changes), `"after_sensitive":{"value":true}`)
 }
 
 func TestTheUsersOwnErrorIsNotTheRelaysFault(t *testing.T) {
@@ -69,7 +65,7 @@ func TestTheUsersOwnErrorIsNotTheRelaysFault(t *testing.T) {
 	g := newRig(t, "tofu", `resource "probe_thing" "a" { valeu = "x" }`, "PROBE_LARGE=1")
 	g.schema()
 	r := g.start()
-	assert.NoError(t, r.Check(t.Context(), g.fail(r)))
+	assert.NoError(t, r.Check(g.fail(r)))
 }
 
 func TestDamagedEntriesAreMissesAndAreMended(t *testing.T) {
@@ -91,7 +87,7 @@ func TestDamagedEntriesAreMissesAndAreMended(t *testing.T) {
 			for _, wantCached := range []bool{false, true} {
 				shown, fromCache := g.schema()
 				assert.Equal(t, wantCached, fromCache, kind)
-				assert.True(t, shown.equal(whole))
+				assert.Equal(t, whole.types.encode(), shown.types.encode())
 			}
 		}
 	}
@@ -118,7 +114,7 @@ func TestAProfileWithTheWrongProtocolIsDropped(t *testing.T) {
 	c.remember(key, known, protocol5, whole)
 
 	r := g.start()
-	assert.ErrorContains(t, r.Check(t.Context(), g.fail(r)), "has changed its protocol")
+	assert.ErrorContains(t, r.Check(g.fail(r)), "has changed its protocol")
 	g.plan()
 }
 

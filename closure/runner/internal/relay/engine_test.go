@@ -147,8 +147,25 @@ func TestOverridesThatAWrapperBringsAreNoticed(t *testing.T) {
 	g.Write(enginetest.Files{"dev.tfrc": "provider_installation {\n dev_overrides {}\n direct {}\n}\n"})
 	g.wrapEngine("TF_CLI_CONFIG_FILE=dev.tfrc")
 	r := g.start()
-	assert.ErrorContains(t, r.Check(t.Context(), g.fail(r)), "dev.tfrc sets dev_overrides")
+	assert.ErrorContains(t, r.Check(g.fail(r)), "dev.tfrc sets dev_overrides")
 	assert.Zero(t, g.probe.Count("configure"))
+}
+
+func TestAProviderGetsNothingOfOurs(t *testing.T) {
+	t.Parallel()
+	g := newRig(t, "tofu", surroundingsConfig, "OURS=added", "REPLACED=ours", "BOTH=ours", "DROPPED=1")
+	options := g.options()
+	options.PlainEnv = append(environment(g.env).without("OURS"), "REPLACED=theirs", "BOTH=theirs", "STRIPPED=theirs")
+	r, err := Start(t.Context(), options)
+	require.NoError(t, err)
+	defer r.Close()
+	g.wrapEngine("BOTH=wrapper; unset DROPPED")
+	env := inherited(t, g.planWith(r))
+	for name, want := range map[string]string{
+		"OURS": "", reattachVariable: "", "REPLACED": "theirs", "STRIPPED": "theirs", "BOTH": "wrapper", "DROPPED": "",
+	} {
+		assert.Equal(t, want, env.get(name), name)
+	}
 }
 
 func TestACrashIsReportedWithItsTrace(t *testing.T) {
@@ -158,7 +175,7 @@ func TestACrashIsReportedWithItsTrace(t *testing.T) {
 		r := g.start()
 		failure := g.fail(r)
 		assert.ErrorContains(t, failure, "Plugin did not respond")
-		require.NoError(t, r.Check(t.Context(), failure), "the failure is the provider's")
+		require.NoError(t, r.Check(failure), "the failure is the provider's")
 		require.Len(t, r.Crashes(), 1)
 		assert.Equal(t, probe.Address, r.Crashes()[0].Provider)
 		assert.Regexp(t, `(?s)^panic: the probe was told to crash.*ReadDataSource`, r.Crashes()[0].Trace)
@@ -172,12 +189,12 @@ func TestATypeThatWasNotShownIsTheRelaysFault(t *testing.T) {
 		r := g.start()
 		for _, block := range []string{`resource "probe_thing"`, `data "probe_info"`, `ephemeral "probe_token"`} {
 			g.Write(enginetest.Files{"unseen.tf": block + ` "a" {}`})
-			assert.Error(t, r.Check(t.Context(), g.fail(r)), block)
+			assert.Error(t, r.Check(g.fail(r)), block)
 		}
 		g.Write(enginetest.Files{"unseen.tf": `resource "probe_thing" "a" {}`})
 		g.run(nil, "apply", "-auto-approve")
 		g.Write(enginetest.Files{"unseen.tf": ""})
-		assert.Error(t, r.Check(t.Context(), g.fail(r)))
+		assert.Error(t, r.Check(g.fail(r)))
 
 		g.stateTypes = []string{"probe_thing"}
 		assert.Contains(t, string(g.plan().Changes), `"actions":["delete"]`)
@@ -190,7 +207,7 @@ func TestAnEngineThatCannotReachTheRelayIsTheRelaysFault(t *testing.T) {
 		g := newRig(t, engine, `resource "probe_thing" "a" {}`)
 		r := g.start()
 		require.NoError(t, os.Remove(r.keeper.socket(0)))
-		assert.Error(t, r.Check(t.Context(), g.fail(r)))
+		assert.Error(t, r.Check(g.fail(r)))
 	})
 }
 
@@ -235,6 +252,7 @@ func TestSocketsArePrivate(t *testing.T) {
 func TestMain(m *testing.M) {
 	dir := os.Getenv("RELAY_TEST_PLAN_IN")
 	if dir == "" {
+		fixedSchemas = append(fixedSchemas, "test/probe")
 		os.Exit(m.Run())
 	}
 	read := func(name string) []byte {
@@ -243,7 +261,7 @@ func TestMain(m *testing.M) {
 	}
 	r, err := Start(context.Background(), Options{
 		Installed: filepath.Join(dir, ".terraform", "providers"), Lock: read(".terraform.lock.hcl"), Used: []string{probe.Address},
-		Files: map[string][]byte{"main.tf": read("main.tf")}, OpenTofu: true, StartDir: dir, Dir: dir, Env: os.Environ(),
+		Files: map[string][]byte{"main.tf": read("main.tf")}, OpenTofu: true, StartDir: dir, Dir: dir, Env: os.Environ(), PlainEnv: os.Environ(),
 	})
 	if err != nil {
 		panic(err)

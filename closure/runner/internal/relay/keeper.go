@@ -67,17 +67,20 @@ func (k *keeper) adopt(c *child) error {
 	return err
 }
 
-// close collects the children last. Until then their numbers cannot go to another process, so killing by number is safe.
-func (k *keeper) close() {
+// killGroups is safe until close has collected the children, since their numbers cannot go to another process.
+func (k *keeper) killGroups() {
 	for _, c := range k.children {
 		killGroup(c.cmd.Process.Pid)
 	}
+}
+
+func (k *keeper) close() {
 	_ = os.RemoveAll(k.dir)
 	_ = k.watchdog.Process.Kill()
 	_ = k.watchdog.Wait()
 	for _, c := range k.children {
+		c.kill()
 		_ = c.cmd.Wait()
-		c.kill() // releases its context
 	}
 	k.children = nil
 	foreground.Settle()

@@ -22,7 +22,6 @@ type pool struct {
 
 	// The rest of this group is set when loaded is closed.
 	loaded    chan struct{}
-	whole     schema
 	shown     schema
 	fromCache bool
 	loadErr   error
@@ -44,14 +43,21 @@ func newPool(p *provider, s surroundings) *pool {
 
 func (l *pool) load() {
 	relay := l.provider.relay
-	l.whole, l.fromCache = relay.cache.schema(l.known)
-	if !l.fromCache {
-		l.whole, l.loadErr = l.first.schema()
+	var whole schema
+	isFixed := l.provider.hasFixedSchema()
+	if isFixed {
+		whole, l.fromCache = relay.cache.schema(l.known)
 	}
-	l.shown = l.whole.only(relay.shown)
+	if !l.fromCache {
+		whole, l.loadErr = l.first.schema()
+	}
+	l.shown = whole.only(relay.shown)
 	close(l.loaded)
 	if !l.fromCache && l.loadErr == nil {
-		relay.cache.remember(l.profileKey, l.known, l.first.protocol, l.whole)
+		if !isFixed {
+			whole = schema{} // only the protocol is worth keeping
+		}
+		relay.cache.remember(l.profileKey, l.known, l.first.protocol, whole)
 	}
 }
 
@@ -128,25 +134,6 @@ func (l *pool) prepare(ctx context.Context, p *process) error {
 	}
 	if _, err := p.schema(); err != nil {
 		return relay.fail(err)
-	}
-	return nil
-}
-
-// confirmSchema compares a cached schema with the provider's own, which may depend on more than the environment.
-func (l *pool) confirmSchema(ctx context.Context) error {
-	if err := await(ctx, l.loaded); err != nil || !l.fromCache {
-		return err
-	}
-	p, giveBack := l.borrow()
-	defer giveBack()
-	defer context.AfterFunc(ctx, p.stop)()
-	actual, err := p.schema()
-	if err != nil {
-		return err
-	}
-	if !actual.equal(l.whole) {
-		l.provider.relay.cache.remove(l.profileKey)
-		return fmt.Errorf("the cached schema of %s was stale", l.provider.address)
 	}
 	return nil
 }

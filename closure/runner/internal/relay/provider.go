@@ -44,10 +44,15 @@ func (p *provider) meet(engine int) error {
 	if early == nil {
 		return fmt.Errorf("the engine asks for %s, which the slice does not seem to use", p.address)
 	}
+	if err := checkSameConfinement(engine); err != nil {
+		return err
+	}
 	actual, err := surroundingsOf(engine)
 	if err != nil {
 		return fmt.Errorf("cannot see the engine's environment: %w", err)
 	}
+	actual = newSurroundings(actual.env.rebased(p.relay.options.Env, p.relay.options.PlainEnv), actual.dir)
+	p.relay.noteEngine(engine)
 	if actual.same(early.surroundings) {
 		return nil
 	}
@@ -58,12 +63,5 @@ func (p *provider) meet(engine int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pool = newPool(p, actual)
-	return nil
-}
-
-func (p *provider) confirmSchema(ctx context.Context) error {
-	if current := p.currentPool(); current != nil {
-		return current.confirmSchema(ctx)
-	}
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package relay starts the real providers for one plan, and shows the engine only the part of each schema that a slice needs.
+// Package relay starts the real providers for one plan or apply, and shows the engine only the part of each schema that a slice needs.
 //
 // Left alone, an engine hashes every provider and decodes its whole schema in each call, which takes seconds for a large
 // one. A [Relay] is a gRPC server for each provider, named in TF_REATTACH_PROVIDERS. It answers requests for the schema
@@ -14,12 +14,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
 )
 
@@ -37,12 +39,14 @@ type Options struct {
 	Files map[string][]byte
 	// StateTypes are the resource types in the slice's state.
 	StateTypes []string
+	// Planned is the JSON of the plan that the engine applies, if it does. It names every type with work to do.
+	Planned []byte
 
 	OpenTofu bool
 	// StartDir is where the engine starts, and Dir is where it then works.
 	StartDir, Dir string
-	// Env is the engine's whole environment.
-	Env []string
+	// Env is the engine's whole environment. PlainEnv is what that would be with nothing of ours, which the providers get.
+	Env, PlainEnv []string
 	// NoCache neither reads nor writes the user's cache of checksums and schemas.
 	NoCache bool
 }
@@ -50,7 +54,7 @@ type Options struct {
 // ErrNoProviders is the reason for which no relay starts when the slice uses only what is built into the engine.
 var ErrNoProviders = errors.New("the slice needs no provider")
 
-// Relay serves one plan, and the show of that plan.
+// Relay serves one plan and the show of that plan or, in a [Host], one apply.
 type Relay struct {
 	options   Options
 	cache     cache
@@ -66,6 +70,7 @@ type Relay struct {
 	mu      sync.Mutex
 	fault   error // the first failure that is the relay's own
 	crashes []Crash
+	engine  *os.File // the status of its process, once it has connected
 }
 
 // Start checks the providers and starts them. An error is the reason why the engine must start them itself.
@@ -75,7 +80,7 @@ func Start(ctx context.Context, options Options) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	expected := newSurroundings(options.Env, options.Dir)
+	expected := newSurroundings(options.PlainEnv, options.Dir)
 	r := &Relay{options: options}
 	if !options.NoCache {
 		r.cache = openCache(expected)
@@ -84,7 +89,7 @@ func Start(ctx context.Context, options Options) (*Relay, error) {
 		return nil, fmt.Errorf("cannot watch over the providers: %w", err)
 	}
 	r.ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	r.shown = namesIn(options.Files, options.StateTypes)
+	r.shown = namesIn(append(slices.Collect(maps.Values(options.Files)), options.Planned), options.StateTypes)
 	if err := r.start(ctx, used, unused, expected); err != nil {
 		r.Close()
 		return nil, err
@@ -164,28 +169,32 @@ func (r *Relay) Env() string { return reattachVariable + "=" + r.reattach }
 
 // Check judges an engine call that has ended, with a failure or with nil.
 // An error is the reason why the result must be dropped, and the call repeated without the relay.
-func (r *Relay) Check(ctx context.Context, failure error) error {
+func (r *Relay) Check(failure error) error {
 	r.mu.Lock()
-	fault := r.fault
-	r.mu.Unlock()
-	if fault != nil || failure == nil || errors.Is(failure, engine.ErrCycle) {
-		return fault
-	}
-	if errors.Is(failure, engine.ErrMissingType) {
+	defer r.mu.Unlock()
+	return blame(r.fault, failure)
+}
+
+func blame(fault, failure error) error {
+	if fault == nil && errors.Is(failure, engine.ErrMissingType) && !errors.Is(failure, engine.ErrCycle) {
 		return engine.ErrMissingType
 	}
-	for _, p := range r.providers {
-		if err := p.confirmSchema(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return fault
 }
 
 // Crash is the end of a provider's process that nobody asked for.
 type Crash struct {
 	Provider string
 	Trace    string // the start of its panic, if it printed one
+}
+
+// WithCrashes adds crashes to the failure that they have caused.
+func WithCrashes(failure error, crashes []Crash) error {
+	for _, crash := range crashes {
+		crashed := diag.Errorf(diag.EngineError, "the provider %s has crashed", crash.Provider).WithDetail(crash.Trace)
+		failure = errors.Join(failure, crashed.WithFix("report it to the provider's maintainers"))
+	}
+	return failure
 }
 
 // Crashes returns the crashes so far. The engine knows only that a provider has stopped answering.
@@ -195,14 +204,27 @@ func (r *Relay) Crashes() []Crash {
 	return slices.Clone(r.crashes)
 }
 
-// Close ends the providers and whatever they have started, and removes the sockets.
+// Close ends the providers, and removes the sockets. After a plan it ends whatever they have started too.
+// In an apply, such a program may be the very thing that was to be created.
 func (r *Relay) Close() {
 	r.cancel()
 	for _, p := range r.providers {
 		p.stopListening()
 	}
 	r.running.Wait()
+	if r.options.Planned == nil {
+		r.keeper.killGroups()
+	}
 	r.keeper.close()
+	_ = r.engine.Close() // it may be nil
+}
+
+func (r *Relay) noteEngine(pid int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.engine == nil {
+		r.engine, _ = os.Open(fmt.Sprintf("/proc/%d/stat", pid)) // if it has gone, there is nothing to wait for
+	}
 }
 
 // fail records a failure of the relay's own, and returns it.

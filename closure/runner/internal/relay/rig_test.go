@@ -38,7 +38,7 @@ func (g *rig) options() Options {
 		Installed: g.Path(".terraform/providers"), Lock: g.Read(".terraform.lock.hcl"),
 		Used:  []string{probe.Address},
 		Files: map[string][]byte{"main.tf": g.Read("main.tf")}, StateTypes: g.stateTypes,
-		OpenTofu: g.Engine == "tofu", StartDir: g.Dir, Dir: g.Dir, Env: g.env,
+		OpenTofu: g.Engine == "tofu", StartDir: g.Dir, Dir: g.Dir, Env: g.env, PlainEnv: g.env,
 	}
 }
 
@@ -99,7 +99,7 @@ func (g *rig) plan() planned {
 	r := g.start()
 	defer r.Close()
 	p := g.planWith(r)
-	require.NoError(g.T, r.Check(g.T.Context(), nil))
+	require.NoError(g.T, r.Check(nil))
 	require.Empty(g.T, r.Crashes())
 	return p
 }

@@ -76,11 +76,6 @@ func (s schema) hasDiagnostics() bool {
 	return s.types.value(schemaDiagnostics) != nil || s.identities.value(identityDiagnostics) != nil
 }
 
-func (s schema) equal(other schema) bool {
-	same := func(a, b field) bool { return bytes.Equal(a.encoded, b.encoded) }
-	return slices.EqualFunc(s.types, other.types, same) && slices.EqualFunc(s.identities, other.identities, same)
-}
-
 // only leaves out the types that are not named. Functions all stay: they are few, and a template file can call them.
 func (s schema) only(names typeNames) schema {
 	s.types = keepNamed(s.types, names, schemaResources, schemaDataSources, schemaEphemerals, schemaLists, schemaActions)

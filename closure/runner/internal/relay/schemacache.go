@@ -2,12 +2,24 @@ package relay
 
 import (
 	"crypto/sha256"
+	"debug/elf"
 	"encoding/json"
 	"fmt"
+	"slices"
 )
 
-// A smaller schema comes from the provider as quickly as from the disk, and then cannot be stale.
-const smallestCachedSchema = 256 << 10
+// fixedSchemas are the large providers whose schemas follow from their code and their environment alone. Any other
+// may consult a file or a server, and is asked each time: a stale schema could show a value that has become sensitive.
+var fixedSchemas = []string{"hashicorp/aws", "hashicorp/awscc", "hashicorp/azurerm", "hashicorp/google", "hashicorp/google-beta"}
+
+// hasFixedSchema is false for a script in such a provider's place, which can give it another environment.
+func (p *provider) hasFixedSchema() bool {
+	if !slices.Contains(fixedSchemas, p.source()) {
+		return false
+	}
+	program, err := elf.Open(p.program)
+	return err == nil && program.Close() == nil
+}
 
 // profile is what a provider was seen to do in one environment. It names its schemas by
 // their content, so that all the environments in which they are the same share one copy.
@@ -56,7 +68,7 @@ func (c cache) remember(key string, known profile, spoken protocol, s schema) {
 	p := profile{Protocol: spoken}
 	types := s.types.encode()
 	// A provider that must be asked anyway gains nothing, and a warning may hold for this run alone.
-	if len(types) >= smallestCachedSchema && s.optional() && !s.hasDiagnostics() {
+	if s.optional() && !s.hasDiagnostics() {
 		p.Types = c.putSchema(types)
 		if s.hasIdentities {
 			p.Identities = c.putSchema(s.identities.encode())

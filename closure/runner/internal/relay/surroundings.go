@@ -31,6 +31,23 @@ func (e environment) without(names ...string) environment {
 	return slices.Sorted(maps.Values(entries))
 }
 
+// rebased returns what the environment would be if its process had been started with plain instead of given.
+// What a wrapper has changed on the way stays.
+func (e environment) rebased(given, plain environment) environment {
+	var untouched []string
+	for _, entry := range slices.Concat(given, plain) {
+		if name, _, _ := strings.Cut(entry, "="); e.get(name) == given.get(name) {
+			untouched = append(untouched, name)
+		}
+	}
+	changed := e.without(untouched...)
+	kept := slices.DeleteFunc(slices.Clone(plain), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains(untouched, name)
+	})
+	return slices.Concat(kept, changed)
+}
+
 // surroundings are what a provider inherits from the engine.
 type surroundings struct {
 	env environment
@@ -53,7 +70,7 @@ func (s surroundings) same(other surroundings) bool {
 }
 
 // schemaInputs are the variables on which a schema is taken to depend:
-// all but those that say where a run takes place, and how it collects garbage.
+// all but those that say where a run takes place.
 func (s surroundings) schemaInputs() environment {
-	return s.significant().without("PWD", "TF_DATA_DIR", "GOGC")
+	return s.significant().without("PWD", "TF_DATA_DIR")
 }

@@ -19,6 +19,9 @@ var errUntestedSystem error
 // ownSession keeps the terminal, and its Ctrl-C, from a process.
 func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+// ownGroup keeps Ctrl-C from a process, whose children can still ask on the terminal.
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
 // ownGroupUntilOurDeath keeps Ctrl-C from a process, which can still ask on the terminal.
 // It also covers the moment before the watchdog knows of the process.
 func ownGroupUntilOurDeath() *syscall.SysProcAttr {
@@ -93,4 +96,10 @@ func keepsChangeTimes(path string) bool {
 		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
 		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic,
 	}, uint32(system.Type))
+}
+
+// inheritedFile keeps the file from this process's own children.
+func inheritedFile(descriptor int) *os.File {
+	unix.CloseOnExec(descriptor)
+	return os.NewFile(uintptr(descriptor), "inherited")
 }

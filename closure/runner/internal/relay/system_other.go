@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"net"
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -16,9 +17,11 @@ var errUntestedSystem = errors.New("the relay is untested on " + runtime.GOOS)
 
 func ownSession() *syscall.SysProcAttr                       { return nil }
 func ownGroupUntilOurDeath() *syscall.SysProcAttr            { return nil }
+func ownGroup() *syscall.SysProcAttr                         { return nil }
 func killGroup(int)                                          {}
 func awaitExit(int)                                          {}
 func peerProcess(*net.UnixConn) (int, error)                 { return 0, errUntestedSystem }
 func surroundingsOf(int) (surroundings, error)               { return surroundings{}, errUntestedSystem }
 func isPrivate(string) bool                                  { return false }
 func markFile(string, fs.FileInfo, time.Time) (string, bool) { return "", false }
+func inheritedFile(int) *os.File                             { return nil }

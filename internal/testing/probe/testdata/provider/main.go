@@ -10,6 +10,7 @@
 //
 // Its schema is large if PROBE_LARGE is set. The value of a resource is sensitive if PROBE_SENSITIVE is set, and a resource
 // has the argument extra if $PROBE_HOME/extra exists. With PROBE_STRICT, it must be asked for its schema before anything else.
+// A data source and an apply write the environment to $PROBE_HOME/env. An apply then waits while $PROBE_HOME/pause exists.
 package main
 
 import (
@@ -23,6 +24,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	proto "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
@@ -46,6 +48,12 @@ func record(pid int, event string) {
 		journal := must(os.OpenFile(filepath.Join(home, "journal"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 		defer journal.Close()
 		fmt.Fprintln(journal, pid, event)
+	}
+}
+
+func recordEnvironment() {
+	if home := os.Getenv("PROBE_HOME"); home != "" {
+		must(0, os.WriteFile(filepath.Join(home, "env"), []byte(strings.Join(os.Environ(), "\x1f")), 0o600))
 	}
 }
 
@@ -171,6 +179,7 @@ func (p *provider) ReadDataSource(_ context.Context, r *proto.ReadDataSourceRequ
 		record(child.Process.Pid, "child")
 		<-p.stopped
 	}
+	recordEnvironment()
 	v["region"] = text(p.region)
 	v["pid"] = text(strconv.Itoa(os.Getpid()))
 	v["dir"] = text(must(os.Getwd()))
@@ -214,6 +223,12 @@ func (p *provider) PlanResourceChange(_ context.Context, r *proto.PlanResourceCh
 
 func (p *provider) ApplyResourceChange(_ context.Context, r *proto.ApplyResourceChangeRequest) (*proto.ApplyResourceChangeResponse, error) {
 	record(os.Getpid(), "apply")
+	recordEnvironment()
+	if home := os.Getenv("PROBE_HOME"); home != "" {
+		for _, err := os.Stat(filepath.Join(home, "pause")); err == nil; _, err = os.Stat(filepath.Join(home, "pause")) {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
 	if r.TypeName == dataType {
 		return &proto.ApplyResourceChangeResponse{NewState: applyData(r.PlannedState)}, nil
 	}
