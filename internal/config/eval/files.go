@@ -60,14 +60,14 @@ func (f *frame) fileFunction(function string, arguments []*Value) *Value {
 	}
 	f.files = append(f.files, name)
 	var result *Value
-	switch {
-	case function == "fileexists":
+	switch function {
+	case "fileexists":
 		result = f.fileExists(located)
-	case function == "fileset":
+	case "fileset":
 		result = f.fileSet(located, arguments[1])
-	case function == "templatefile":
+	case "templatefile":
 		result = f.templateFile(f.content(located).text, name, arguments[1])
-	case function == "file":
+	case "file":
 		result = f.content(located).text
 	default: // a hash or an encoding, of which it is enough to know what it is of
 		content := f.content(located).bytes

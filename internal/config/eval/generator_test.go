@@ -19,7 +19,8 @@ var grammar = map[string]string{
 	"m": `{} | { a = 1, b = 2 } | { a = "x", c = true } | tomap({ a = "x" }) | tomap({ b = 1 }) | { a = { b = 1 } } | { a = ["x"], b = ["x", "y"] } |
 		{ a = null } | (true ? null : { a = 1 }) | (true ? null : tomap({ a = 1 })) | terraform_data.u.input.m | { for k, r in terraform_data.m : k => r.id }`,
 	"a": `<s> | <s> | <n> | <b> | <l> | <m> | null | {}.missing | terraform_data.u.input.missing`,
-	"A": `<S> | <N> | <B> | <L> | <M> | <L>[<n>] | <M>[<s>] | <M>.a | (<B> ? <A> : <A>) | try(<A>, <A>) | lookup(<M>, <s>, <A>) | lookup(<M>, <s>) |
+	"A": `<S> | <N> | <B> | <L> | <M> | (<L>)[<n>] | (<M>)[<s>] | (<M>).a | (<B> ? <A> : <A>) | try(<A>, <A>) |
+		lookup(<M>, <s>, <A>) | lookup(<M>, <s>) |
 		element(<L>, <N>) | one(<L>) | coalesce(<A>, <A>) | "${<A>}" | jsondecode(<J>) | yamldecode(<Y>) | yamldecode(yamlencode(<A>)) | [<A>, <A>][<n>] |
 		{ a = <A>, b = <A> }.a | templatefile(<T>, <M>) | templatefile(<T>, { a = <A>, b = <A> })`,
 	"S": `"${<S>}-${<A>}" | "%{if <B>}a%{else}${<S>}%{endif}" | "%{for v in <L>}${v},%{endfor}" | upper(<S>) | lower(<S>) | title(<S>) | chomp(<S>) |

@@ -66,11 +66,11 @@ func (s *Scope) variable(name string, body *hclsyntax.Body) *Result {
 		case v == nil && fallback == nil:
 			return f.concealed(f.ofDeclaredType(unknown("var."+name), body), body)
 		case v == nil:
-			v = f.evaluate(fallback.Expr)
+			v = f.declaredDefault(body)
 		}
 		v = f.ofDeclaredType(v, body)
 		if fallback != nil && !f.isNullable(body) {
-			v = f.unlessNull(v, f.defaultForNull(f.evaluate(fallback.Expr), body))
+			v = f.unlessNull(v, f.declaredDefault(body))
 		}
 		return f.concealed(v, body)
 	})
@@ -125,12 +125,17 @@ func (f *frame) isNullable(body *hclsyntax.Body) bool {
 	return nullable
 }
 
-// defaultForNull returns what takes the place of a null. An overridden default has been converted already.
-func (f *frame) defaultForNull(fallback *Value, body *hclsyntax.Body) *Value {
-	if body.Attributes[firstType] != nil {
-		return fallback
+// declaredDefault returns the default as the engines hold it. They convert it when they load
+// it and again before they use it, which can matter where the type leaves a part open.
+func (f *frame) declaredDefault(body *hclsyntax.Body) *Value {
+	v := f.evaluate(body.Attributes["default"].Expr)
+	if body.Attributes[firstType] == nil { // an overridden default has had the first conversion
+		v = f.ofDeclaredType(v, body)
 	}
-	return f.ofDeclaredType(fallback, body)
+	if c := f.constraintOf(body); c != nil && c.ty.HasDynamicTypes() {
+		v = f.converted(v, constraint{ty: c.ty, signature: c.signature})
+	}
+	return v
 }
 
 func (f *frame) unlessNull(v, fallback *Value) *Value {

@@ -53,7 +53,7 @@ func TestReadsNameTheFilesThatAnExpressionDependsOn(t *testing.T) {
 
 func TestABlockThatNoEngineAcceptsIsRefused(t *testing.T) {
 	for source, cause := range map[string]string{
-		`resouce "r" "x" {}`: "are not known", `resource "r" {}`: "takes 2 labels", `variable "a.b" {}`: "not a valid name",
+		`unheard "r" "x" {}`: "are not known", `resource "r" {}`: "takes 2 labels", `variable "a.b" {}`: "not a valid name",
 	} {
 		_, err := Of(&syntax.File{Name: "main.tf", Src: []byte(source)})
 		assert.ErrorContains(t, err, cause)
