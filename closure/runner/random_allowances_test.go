@@ -56,7 +56,7 @@ func (h history) isTriggeredFromTheScope(address target.Address) bool {
 		for change := range h.scopedPlan.Mutations() {
 			isNamed := change.Address().Block() == trigger.Block && change.Address().Parent() == address.Parent()
 			fires := change.Action().Replaces() || change.Action() == plan.Update && trigger.Attribute != "id"
-			if isNamed && fires && !h.features.note(triggerWatchesOtherKey, !h.watches(address, change.Address())) {
+			if isNamed && fires && !h.features.note(triggerWatchesOtherKey, !h.witness.watches(address, change.Address())) {
 				return true
 			}
 		}
@@ -99,14 +99,14 @@ func (h history) isOnlyStale(user, deleted target.Address) bool {
 
 // isOrderedByBlockAlone reports whether one apply orders two instances that have nothing to do with each other, since a state records blocks.
 func (h history) isOrderedByBlockAlone(user, deleted target.Address) bool {
-	return h.features.note(orderedByBlockAlone, deleted != deleted.Unkeyed() && h.independent(user, deleted))
+	return h.features.note(orderedByBlockAlone, deleted != deleted.Unkeyed() && h.witness.independent(user, deleted))
 }
 
 // isOnlyNamed reports whether a record names the block of an object that the user does without:
 // another instance, or what only a module with keys leads to. That object gets its record from its own users.
 func (h history) isOnlyNamed(user, used target.Address) bool {
 	hasKeys := used != used.Unkeyed() || h.model.UsesThroughKeys(user.Block(), used.Block())
-	return h.features.note(heirIsOnlyNamed, hasKeys && h.independent(user, used))
+	return h.features.note(heirIsOnlyNamed, hasKeys && h.witness.independent(user, used))
 }
 
 // These are for the records that an engine's own full apply gets wrong, which random_quirks_test.go shows.

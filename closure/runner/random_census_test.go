@@ -47,10 +47,12 @@ const (
 	engineLosesDependency     feature = "the engine loses a dependency"
 	engineKeepsDependency     feature = "the engine keeps a removed dependency"
 
-	refusal      feature = "the request is refused"
-	byPattern    feature = "a pattern selects"
-	refreshOnly  feature = "the plan only refreshes"
-	ofDataSource feature = "a data source is selected"
+	refusal         feature = "the request is refused"
+	byPattern       feature = "a pattern selects"
+	refreshOnly     feature = "the plan only refreshes"
+	ofDataSource    feature = "a data source is selected"
+	stopsOnInputs   feature = "a condition that needs no resource fails"
+	stopsOnWriteSet feature = "a condition that reads the write set fails"
 )
 
 type features map[feature]bool
@@ -81,6 +83,8 @@ var keptSeeds = map[uint64][]feature{
 	3_000_266: {sparedByValue, sparedByTrigger, triggerWatchesOtherKey, sparedKeepsValue},
 	3_000_376: {engineKeepsDependency},
 	4_000_012: {refreshOnly, byPattern},
+	4_000_016: {stopsOnWriteSet},
+	4_000_027: {stopsOnInputs},
 }
 
 func randomSeeds(t *testing.T) (seeds []uint64) {
@@ -128,7 +132,8 @@ func newCensus(t *testing.T) *census {
 }
 
 func (c *census) add(tr *trial) {
-	tr.t.Logf("%s: %q", tr.outcome, slices.Sorted(maps.Keys(tr.features)))
+	causes := slices.Compact(slices.Sorted(slices.Values(tr.causes)))
+	tr.t.Logf("%s: %q, widened by %v", tr.outcome, slices.Sorted(maps.Keys(tr.features)), causes)
 	shows, isKept := keptSeeds[tr.seed]
 	for _, f := range shows {
 		assert.True(tr.t, tr.features[f], "the seed is kept to show that %s, and no longer does", f)
@@ -140,7 +145,7 @@ func (c *census) add(tr *trial) {
 	defer c.mu.Unlock()
 	c.trials++
 	c.outcomes[tr.outcome]++
-	for _, cause := range slices.Compact(slices.Sorted(slices.Values(tr.causes))) {
+	for _, cause := range causes {
 		c.widenings[cause]++
 	}
 	for f := range tr.features {

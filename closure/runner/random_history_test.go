@@ -34,11 +34,7 @@ type history struct {
 	before              *state.State
 	full, scopedPlan    *plan.Plan
 	scoped, rest, alone applied
-
-	// independent reports whether an instance does without one of those that its record names.
-	independent func(user, used target.Address) bool
-	// watches reports whether a trigger by key names that very instance.
-	watches func(watcher, trigger target.Address) bool
+	witness             witness
 }
 
 func (h history) samePlan() error {

@@ -1,73 +1,84 @@
 package runner_test
 
+// A state and the generator's model know only blocks. Whether one instance uses another is asked of the engine,
+// and not of our evaluator: in a state to which everything is applied, it plans to replace the one. With
+//
+//	resource "terraform_data" "b" { input = terraform_data.a[each.key].id ... }
+//
+// -replace=a["x"] changes b["x"] and leaves b["y"], so b["y"] does without a["x"]. A use that
+// changes no value does not show, so the model answers for depends_on.
+
 import (
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/testing/randomws"
 	"github.com/tfclosure/tfclosure/plan"
-	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-const noOption = "-refresh=true"
-
-// independenceIn asks the engine, and not our evaluator, whether one instance does without
-// another: replacing the second must leave the plan for the first as it is. A change
-// that is pending for both anyway can hide a dependency from this. The usual plan is made if it is nil.
-func independenceIn(w *enginetest.Workspace, before *state.State, usual *plan.Plan) func(user, used target.Address) bool {
-	plans := map[string]*plan.Plan{noOption: usual}
-	planWith := func(option string) *plan.Plan {
-		if plans[option] == nil {
-			restore(w, before)
-			plans[option] = planDespiteCycle(w, option)
-		}
-		return plans[option]
-	}
-	return func(user, used target.Address) bool {
-		if inOtherModuleInstances(user, used) { // the engine would only show that it defers a read for all of them
-			return true
-		}
-		usual := planWith(noOption)
-		require.NotNil(w.T, usual)
-		// What is no longer declared has only its record to go by.
-		if change, _ := usual.Change(target.Object{Address: user}); change.Action() == plan.Delete {
-			return false
-		}
-		onlyUser := parity.Options{Covers: user.Contains, AllowEmpty: true}
-		for output := range usual.Outputs() {
-			onlyUser.IgnoreOutputs = append(onlyUser.IgnoreOutputs, output.Name())
-		}
-		return onlyUser.Compare(usual, planWith("-replace="+used.String())).Err() == nil
-	}
+type witness struct {
+	w     *enginetest.Workspace
+	model *randomws.Model
+	// settled has no pending change, which would hide what a replacement causes.
+	settled   func() *state.State
+	replacing map[target.Address]*plan.Plan
 }
 
-// watchingIn asks the engine whether replacing one instance fires the trigger of another. It takes a
-// state to which everything is applied, so that no other trigger fires.
-func watchingIn(w *enginetest.Workspace, settled *state.State) func(watcher, trigger target.Address) bool {
-	return func(watcher, trigger target.Address) bool {
-		restore(w, settled)
-		replacing := planDespiteCycle(w, "-replace="+trigger.String())
-		require.NotNil(w.T, replacing)
-		change, _ := replacing.Change(target.Object{Address: watcher})
-		return change.Action().Replaces()
-	}
+func newWitness(w *enginetest.Workspace, h history) witness {
+	settled := sync.OnceValue(func() *state.State {
+		if !h.request.Destroy {
+			return h.alone.state
+		}
+		edited, err := applyFrom(w, h.before, "-auto-approve")
+		require.NoError(w.T, err)
+		return edited.state
+	})
+	return witness{w, h.model, settled, map[target.Address]*plan.Plan{}}
 }
 
-// planDespiteCycle returns the plan that the engine saves, or nil, which agrees with nothing. A cycle in the
-// order of applying is found once every change is planned, and leaves the plan whole.
+// independent reports whether an instance does without one of those that its record names.
+func (e witness) independent(user, used target.Address) bool {
+	isDeclared := func(address target.Address) bool { return currentObject(e.settled(), address).ID().Address == address }
+	switch {
+	case inOtherModuleInstances(user, used): // the engine would only show that it defers a read for all of them
+		return true
+	case !isDeclared(user): // it has only its record to go by
+		return false
+	case e.model.DependsOnAll(user.Block(), used.Block()):
+		return false
+	}
+	return !isDeclared(used) || !e.effect(used, user).Mutates()
+}
+
+// watches reports whether a trigger by key names that very instance.
+func (e witness) watches(watcher, trigger target.Address) bool {
+	return e.effect(trigger, watcher).Action().Replaces()
+}
+
+func (e witness) effect(replaced, on target.Address) plan.Change {
+	if e.replacing[replaced] == nil {
+		restore(e.w, e.settled())
+		e.replacing[replaced] = planDespiteCycle(e.w, "-replace="+replaced.String())
+	}
+	change, _ := e.replacing[replaced].Change(target.Object{Address: on})
+	return change
+}
+
+// planDespiteCycle returns the plan that the engine saves. A cycle in the order
+// of applying is found once every change is planned, and leaves the plan whole.
 func planDespiteCycle(w *enginetest.Workspace, option string) *plan.Plan {
 	require.NoError(w.T, os.RemoveAll(w.Path(fullPlanFile)))
-	p, err := tryPlan(w, option)
-	if err == nil || !strings.Contains(err.Error(), "Error: Cycle") {
-		return p
+	if err := savePlan(w, option); err != nil && !strings.Contains(err.Error(), "Error: Cycle") {
+		require.NoError(w.T, err)
 	}
-	if p, err = savedPlan(w); err != nil {
-		return nil
-	}
+	p, err := savedPlan(w)
+	require.NoError(w.T, err)
 	return p
 }
 

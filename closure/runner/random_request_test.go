@@ -22,6 +22,8 @@ type choice struct {
 	selects func(target.Address) bool
 	// drifts changes what the data sources read.
 	drifts bool
+	// broken is the condition that is made to fail, once one is picked.
+	broken *randomws.Condition
 }
 
 func (c *choice) String() string {

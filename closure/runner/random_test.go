@@ -67,8 +67,7 @@ type trial struct {
 
 	w      *enginetest.Workspace
 	runner *runner.Runner
-	log    []string   // the runner's
-	usual  *plan.Plan // the full plan without options, unless drift has outdated it
+	log    []string // the runner's
 
 	outcome  outcome
 	features features
@@ -125,10 +124,8 @@ func (tr *trial) run() *divergence {
 	if tr.choice == nil {
 		tr.choice = choose(tr.seed, full, before)
 	}
-	tr.usual = full
 	if tr.choice.drifts { // only now, since no comparison of revisions sees what a data source reads
 		tr.w.Write(randomws.Drifted())
-		tr.usual = nil
 	}
 	if options := tr.choice.planOptions(); len(options) > 0 || tr.choice.drifts {
 		if full, err = tryPlan(tr.w, options...); err != nil {
@@ -240,6 +237,9 @@ func (tr *trial) scoped(before *state.State, full *plan.Plan) *divergence {
 		return found
 	}
 	tr.choice.note(tr.features)
+	if found := tr.breakCondition(h); found != nil {
+		return found
+	}
 	tr.outcome = agreed
 	return nil
 }
@@ -262,7 +262,7 @@ func (tr *trial) afterApply(h history, isCommitted bool) *divergence {
 	if h.rest, err = applyFrom(tr.w, h.scoped.state, options...); err != nil {
 		return &divergence{"a full apply succeeds after a scoped one", err}
 	}
-	h.independent, h.watches = independenceIn(tr.w, h.before, tr.usual), watchingIn(tr.w, h.alone.state)
+	h.witness = newWitness(tr.w, h)
 	return h.compare()
 }
 

@@ -36,7 +36,8 @@ type relation int
 const (
 	reads      relation = iota // its value is made from the other's
 	repeatedBy                 // the other decides which instances it has
-	waitsFor                   // the other only comes first
+	dependsOn                  // its depends_on names the other
+	waitsFor                   // the other comes first for some other reason
 )
 
 type edge struct {
@@ -83,6 +84,19 @@ func (m *Model) Uses(user, used target.Block) bool { return m.behind(nameOf(user
 // OutputUses is Uses for a root output.
 func (m *Model) OutputUses(output string, used target.Block) bool {
 	return m.behind(name("output." + output))[nameOf(used)]
+}
+
+// DependsOnAll reports whether the depends_on of a block, or of a call around it, names another block or its module.
+func (m *Model) DependsOnAll(user, used target.Block) bool {
+	namesUsed := func(e edge) bool {
+		return e.relation == dependsOn && (e.to == nameOf(used) || e.to.isWholeModule() && nameOf(used).isIn(e.to[:len(e.to)-len(".*")]))
+	}
+	for owner, edges := range m.edges {
+		if (owner == nameOf(user) || nameOf(user).isIn(owner)) && slices.ContainsFunc(edges, namesUsed) {
+			return true
+		}
+	}
+	return false
 }
 
 // UsesThroughKeys reports whether a way from one block to another enters a module with keys from outside.
@@ -217,7 +231,9 @@ func relationOf(argument string) relation {
 	switch argument {
 	case "count", "for_each":
 		return repeatedBy
-	case "depends_on", "replace_triggered_by":
+	case "depends_on":
+		return dependsOn
+	case "replace_triggered_by":
 		return waitsFor
 	}
 	return reads

@@ -57,7 +57,8 @@ func (c Condition) IsOn(subject string) bool {
 // NeedsNoResource reports whether it, and which instances it has, follow from variables, local values and files alone.
 func (c Condition) NeedsNoResource() bool {
 	repetition := slices.DeleteFunc(slices.Clone(c.model.edges[c.owner]), func(e edge) bool { return e.relation != repeatedBy })
-	for needed := range c.model.reach(slices.Concat(c.operands, repetition), func(e edge) bool { return e.relation != waitsFor }) {
+	isNeed := func(e edge) bool { return e.relation == reads || e.relation == repeatedBy }
+	for needed := range c.model.reach(slices.Concat(c.operands, repetition), isNeed) {
 		if _, isResource := c.model.resources[needed]; isResource || needed.isWholeModule() {
 			return false
 		}

@@ -50,3 +50,30 @@ func TestKeyedCasesHaveEveryKindOfReferenceAndEdit(t *testing.T) {
 		assert.True(t, edited[name], name)
 	}
 }
+
+func TestCheckedCasesHaveEveryKindOfCondition(t *testing.T) {
+	var all strings.Builder
+	extents, needsNoResource := map[randomws.Extent]bool{}, 0
+	for n := range uint64(40) {
+		c := randomws.Generate(randomws.FirstChecked + n)
+		for _, text := range c.After() {
+			all.WriteString(text)
+		}
+		for _, condition := range c.Model().Conditions() {
+			for _, reading := range condition.Reads() {
+				extents[reading.Extent] = true
+			}
+			if condition.NeedsNoResource() {
+				needsNoResource++
+				assert.Empty(t, condition.Reads())
+				assert.NotEqual(t, c.After(), c.Breaking(condition).After())
+				assert.Equal(t, c.Before(), c.Breaking(condition).Before())
+			}
+		}
+	}
+	assert.Len(t, extents, 4)
+	assert.Positive(t, needsNoResource)
+	for _, form := range []string{"validation {", "precondition {", "postcondition {", "self.outputs.v", "terraform.workspace", "var.broken =="} {
+		assert.True(t, strings.Contains(all.String(), form), form)
+	}
+}
