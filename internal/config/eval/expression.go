@@ -343,9 +343,9 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 				return f.shortCircuit(decisive, operands[1-i], operands)
 			}
 		}
-		if slices.ContainsFunc(operands, func(v *Value) bool { return !v.isKnown() && !v.failed }) {
+		if slices.ContainsFunc(operands, func(v *Value) bool { return v.isNull() || !v.isKnown() && !v.failed }) {
 			result := f.opaque(operatorName(e.Op), operands...).as(cty.Bool)
-			result.failed = false // the unknown operand may decide it
+			result.failed = false // an unknown may decide it, and in newer engines so may a null
 			return result
 		}
 	}
