@@ -48,6 +48,7 @@ const (
 	engineKeepsDependency     feature = "the engine keeps a removed dependency"
 
 	refusal         feature = "the request is refused"
+	byChange        feature = "--changed is planned"
 	byPattern       feature = "a pattern selects"
 	refreshOnly     feature = "the plan only refreshes"
 	ofDataSource    feature = "a data source is selected"
@@ -69,7 +70,7 @@ func (seen features) note(f feature, isPresent bool) bool {
 // Each must go on showing its features: find another seed if one stops, and delete an allowance that none needs.
 var keptSeeds = map[uint64][]feature{
 	// These have found a fault in the closure.
-	2_000_023: nil,                   // an edited output reads a resource with count = 0
+	2_000_023: {byChange},            // an edited output reads a resource with count = 0
 	2_100_146: {orderedByBlockAlone}, // a destroy spares the dependents of other keys
 	2_300_231: nil,                   // a create_before_destroy dependent of what is replaced has lost its key
 	2_300_593: {refusal},             // an excluded resource's dependent is also recorded as an orphan's
@@ -83,16 +84,26 @@ var keptSeeds = map[uint64][]feature{
 	3_000_266: {sparedByValue, sparedByTrigger, triggerWatchesOtherKey, sparedKeepsValue},
 	3_000_376: {engineKeepsDependency},
 	4_000_012: {refreshOnly, byPattern},
-	4_000_016: {stopsOnWriteSet},
-	4_000_027: {stopsOnInputs},
+	4_000_016: {stopsOnWriteSet, byChange},
+	4_000_027: {stopsOnInputs, byChange},
+
+	// These diverge if a widening is lost.
+	4_004_497: {byChange}, // create-before-destroy
+	4_007_760: {byChange}, // triggered
+}
+
+func isDefaultRun() bool { return os.Getenv("TFCLOSURE_TEST_SEEDS") == "" }
+
+// plansChanged spares the default run a plan for the seeds that are kept for their requests alone.
+func plansChanged(seed uint64) bool {
+	return !isDefaultRun() || slices.Contains(keptSeeds[seed], byChange)
 }
 
 func randomSeeds(t *testing.T) (seeds []uint64) {
-	chosen := os.Getenv("TFCLOSURE_TEST_SEEDS")
-	if chosen == "" {
+	if isDefaultRun() {
 		return slices.Sorted(maps.Keys(keptSeeds))
 	}
-	for part := range strings.SplitSeq(chosen, ",") {
+	for part := range strings.SplitSeq(os.Getenv("TFCLOSURE_TEST_SEEDS"), ",") {
 		ends := strings.SplitN(part, "-", 2)
 		from, err := strconv.ParseUint(ends[0], 10, 64)
 		require.NoError(t, err, "TFCLOSURE_TEST_SEEDS")
@@ -119,7 +130,7 @@ func newCensus(t *testing.T) *census {
 	c := &census{outcomes: map[outcome]int{}, widenings: map[closure.Cause]int{}, seeds: map[feature][]uint64{}}
 	t.Cleanup(func() {
 		t.Log(c)
-		if os.Getenv("TFCLOSURE_TEST_SEEDS") == "" { // each kept seed is held to its own outcome
+		if isDefaultRun() { // each kept seed is held to its own outcome
 			return
 		}
 		for capped, share := range greatestShare {

@@ -117,8 +117,10 @@ func (tr *trial) run() *divergence {
 		return tr.end(invalid, err)
 	}
 	tr.startRunner()
-	if err := tr.changedEquals(full); err != nil {
-		return &divergence{"--changed equals the full plan", err}
+	if tr.features.note(byChange, plansChanged(tr.seed)) {
+		if err := tr.changedEquals(full); err != nil {
+			return &divergence{"--changed equals the full plan", err}
+		}
 	}
 	before := stateAt(tr.t, tr.w.Path("terraform.tfstate"))
 	if tr.choice == nil {
