@@ -10,6 +10,7 @@ package runner_test
 // failing, a plan for a must stop though it has no use for b, and a plan for an unrelated c may pass.
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -57,7 +58,7 @@ func (tr *trial) breakCondition(h history) *divergence {
 		return nil
 	}
 	if _, err := tr.planChanged(); !stopsOn(err) {
-		return &divergence{"--changed stops where the full plan does", fmt.Errorf("with %q it gives %v", message, err)}
+		return &divergence{"--changed stops where the full plan does", errors.Join(fmt.Errorf("it does not say %q", message), err)}
 	}
 	return nil
 }

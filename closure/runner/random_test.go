@@ -130,7 +130,12 @@ func (tr *trial) run() *divergence {
 		tr.w.Write(randomws.Drifted())
 	}
 	if options := tr.choice.planOptions(); len(options) > 0 || tr.choice.drifts {
-		if full, err = tryPlan(tr.w, options...); err != nil {
+		full, err = tryPlan(tr.w, options...)
+		if err != nil && tr.choice.RefreshOnly { // OpenTofu fails on a key whose instance is still to be created
+			tr.choice.RefreshOnly = false
+			full, err = tryPlan(tr.w)
+		}
+		if err != nil {
 			return tr.end(invalid, err)
 		}
 	}
