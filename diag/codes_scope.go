@@ -43,6 +43,7 @@ const (
 	WrongState        Code = "wrong-state"
 	StaleOutputs      Code = "stale-outputs"
 	ResultDiscarded   Code = "result-discarded"
+	RemoteExecution   Code = "remote-execution"
 	StateLocked       Code = "state-locked"
 	StateUnavailable  Code = "state-unavailable"
 	InvalidMove       Code = "invalid-move"

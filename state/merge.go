@@ -26,6 +26,9 @@ const (
 // Patch is the work of one run: the slice that it started from, and what the engine made of it.
 type Patch struct {
 	Base, Result *State
+	// Interim holds earlier results of the same run that may have been merged
+	// already. An object that is as one of them left it is no conflict.
+	Interim []*State
 	// Covers says which differences count. Nil takes all of them.
 	Covers     func(target.Address) bool
 	OnConflict Resolution
@@ -64,10 +67,12 @@ func (s *State) Merge(patch Patch) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	if outputsChanged := merged.mergeOutputs(patch); !objectsChanged && !outputsChanged {
+	outputsChanged := merged.mergeOutputs(patch)
+	// Checks alone are worth a write only if their objects have gone ahead.
+	checksChanged := merged.mergeChecks(patch) && len(patch.Interim) > 0
+	if !objectsChanged && !outputsChanged && !checksChanged {
 		return s, nil
 	}
-	merged.mergeChecks(patch)
 	merged.advance(s.Serial())
 	return merged, nil
 }
@@ -97,7 +102,7 @@ func newDraft(r resource) *draft {
 }
 
 func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
-	wanted := slices.DeleteFunc(edits(patch.Base, patch.Result), func(e edit) bool { return !patch.Covers(e.Object.Address) })
+	wanted, versions := patch.edits()
 	drafts := map[target.Address]*draft{}
 	for _, e := range wanted {
 		drafts[e.Object.Address.WithKey(target.Key{})] = newDraft(resource{})
@@ -114,10 +119,11 @@ func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
 		address := e.Object.Address.WithKey(target.Key{})
 		d := drafts[address]
 		latest := d.objects[e.Object]
+		isOurs := slices.ContainsFunc(versions[e.Object], func(version Object) bool { return sameValues(latest, version) })
 		switch {
 		case sameValues(latest, e.after) && (latest.text == nil || !e.after.rewrites(latest)):
 			continue
-		case sameValues(latest, e.before), sameValues(latest, e.after), address.Kind() != target.Resource, patch.OnConflict == KeepResult:
+		case isOurs, sameValues(latest, e.after), address.Kind() != target.Resource, patch.OnConflict == KeepResult:
 		case e.Kind == Rewritten, patch.OnConflict == KeepLatest:
 			continue
 		default:
@@ -139,6 +145,23 @@ func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
 	}
 	s.rewrite(drafts)
 	return changed, nil
+}
+
+// edits returns the objects that the patch changes, each once, and the versions of each that the result follows from.
+func (p Patch) edits() (wanted []edit, versions map[target.Object][]Object) {
+	versions = map[target.Object][]Object{}
+	for _, earlier := range append([]*State{p.Base}, p.Interim...) {
+		for _, e := range edits(earlier, p.Result) {
+			if !p.Covers(e.Object.Address) {
+				continue
+			}
+			if versions[e.Object] == nil {
+				wanted = append(wanted, e)
+			}
+			versions[e.Object] = append(versions[e.Object], e.before)
+		}
+	}
+	return wanted, versions
 }
 
 func sameValues(a, b Object) bool {
@@ -230,7 +253,7 @@ func (s *State) mergeOutputs(patch Patch) (changed bool) {
 }
 
 // mergeChecks takes the results that the run has evaluated, and drops those of what it owns and no longer checks.
-func (s *State) mergeChecks(patch Patch) {
+func (s *State) mergeChecks(patch Patch) (changed bool) {
 	subject := func(entry []byte) (name string, owned, isResource bool) {
 		fields := parseMembers(entry)
 		name = jsonscan.New(fields.get("config_addr")).Text()
@@ -260,7 +283,9 @@ func (s *State) mergeChecks(patch Patch) {
 	for _, name := range slices.Sorted(maps.Keys(fresh)) {
 		entries = append(entries, fresh[name])
 	}
-	if !slices.EqualFunc(old, entries, slices.Equal) {
-		s.fields = s.fields.with("check_results", enclose("[", entries, "]", 1))
+	if slices.EqualFunc(old, entries, slices.Equal) {
+		return false
 	}
+	s.fields = s.fields.with("check_results", enclose("[", entries, "]", 1))
+	return true
 }

@@ -179,12 +179,8 @@ func (o Object) Provider() Provider {
 	return p
 }
 
-var (
-	// valueFields say what the real object is like.
-	valueFields = []string{"attributes", "attributes_flat", "status", "schema_version", "sensitive_attributes"}
-	// bookkeepingFields are the rest of what an engine rewrites.
-	bookkeepingFields = []string{"private", "dependencies", "depends_on", "create_before_destroy", "identity", "provider"}
-)
+// valueFields say what the real object is like. The others are bookkeeping.
+var valueFields = []string{"attributes", "attributes_flat", "status", "schema_version", "sensitive_attributes"}
 
 // Fingerprint hashes the object's values and status. Layout, the order of
 // keys, and bookkeeping such as dependency lists do not count. It is not
@@ -198,8 +194,8 @@ func (o Object) Fingerprint() [sha256.Size]byte {
 	return sha256.Sum256(text)
 }
 
-// rewrites reports whether o says anything that old does not. An unknown field
-// that an engine has dropped from an otherwise equal object is no difference.
+// rewrites reports whether o differs from old in any field. One that o lacks
+// counts too, since leaving a field out is how an engine clears it.
 func (o Object) rewrites(old Object) bool {
 	if o.provider != old.provider {
 		return true
@@ -208,8 +204,6 @@ func (o Object) rewrites(old Object) bool {
 		return false
 	}
 	mine, theirs := parseMembers(o.text), parseMembers(old.text)
-	differs := func(name string) bool { return mine.canonical(name) != theirs.canonical(name) }
-	return slices.ContainsFunc(bookkeepingFields, differs) || slices.ContainsFunc(valueFields, func(name string) bool {
-		return mine.get(name) == nil && differs(name)
-	}) || slices.ContainsFunc(mine, func(m member) bool { return differs(m.name) })
+	differs := func(m member) bool { return mine.canonical(m.name) != theirs.canonical(m.name) }
+	return slices.ContainsFunc(mine, differs) || slices.ContainsFunc(theirs, differs)
 }

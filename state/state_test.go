@@ -114,7 +114,7 @@ func TestLargeStatesReadTheSameInParts(t *testing.T) {
 func TestMergeTouchesOnlyWhatItCovers(t *testing.T) {
 	patch := state.Patch{
 		Base:   edited(t),
-		Result: edited(t, `"a2"`, `"mine"`, `"v": "b"`, `"v": "refreshed"`, `"one"`, `"two"`, `, "novel": true`, ``, `"extra": 1,`, ``),
+		Result: edited(t, `"a2"`, `"mine"`, `"v": "b"`, `"v": "refreshed"`, `"one"`, `"two"`, `"extra": 1,`, ``),
 		Covers: must("t.a").Contains,
 	}
 	latest := edited(t, `"v": "d"`, `"v": "theirs"`, `"serial": 7`, `"serial": 9`)
@@ -128,6 +128,24 @@ func TestMergeTouchesOnlyWhatItCovers(t *testing.T) {
 	again, err := merged.Merge(patch)
 	require.NoError(t, err)
 	assert.Same(t, merged, again, "a second merge changes nothing")
+}
+
+func TestMergeClearsAFieldThatTheEngineHasLeftOut(t *testing.T) {
+	merged, err := edited(t).Merge(state.Patch{Base: edited(t), Result: edited(t, `, "novel": true`, ``)})
+	require.NoError(t, err)
+	assert.NotContains(t, text(t, merged), "novel")
+}
+
+func TestMergeGoesOnFromAnInterimResult(t *testing.T) {
+	interim := edited(t, `"a2"`, `"half made"`, `"old"`, `"deposed for a while"`)
+	patch := state.Patch{Base: edited(t), Interim: []*state.State{interim}, Result: edited(t, `"a2"`, `"made"`)}
+	for _, latest := range []*state.State{edited(t), interim} { // its write may or may not have gone through
+		merged, err := latest.Merge(patch)
+		require.NoError(t, err)
+		assert.Empty(t, state.Diff(patch.Result, merged))
+	}
+	_, err := edited(t, `"a2"`, `"theirs"`).Merge(patch)
+	assert.ErrorIs(t, err, diag.StateConflict)
 }
 
 func TestMergeReportsConflicts(t *testing.T) {

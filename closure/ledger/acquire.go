@@ -30,6 +30,8 @@ type LeaseRequest struct {
 	Wait time.Duration
 	// TTL is how long the lease outlives its last heartbeat. Zero is 30 seconds.
 	TTL time.Duration
+	// Resume takes up the lease of this ID, whose process has ended, so that nobody gets its objects in between.
+	Resume LeaseID
 	// OnWait, if set, is called whenever the request has a new lease to wait for.
 	OnWait func(*ConflictError)
 }
@@ -46,6 +48,12 @@ func (e *ConflictError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns the conflict as a [diag.Diagnostic].
 func (e *ConflictError) Unwrap() error {
 	what, how := cmp.Or(e.Address.String(), "the whole state"), "is reserved by"
+	if e.With.Pinned && e.With.Expired {
+		return diag.Errorf(diag.ReservationConflict, "%s belongs to an unfinished apply by %s (lease %s, since %s)", what,
+			cmp.Or(e.With.Holder, "an unnamed holder"), e.With.ID, e.With.Since.Format(time.RFC3339)).
+			About(e.Address).WithFix("where it ran, call Runner.Recover").
+			WithFix("if that machine is lost, import what the state lacks, and release lease %s by force", e.With.ID)
+	}
 	if e.With.Waiting {
 		how = "is next promised to"
 	}
@@ -59,7 +67,7 @@ func (e *ConflictError) Unwrap() error {
 // way to one that does. If it is still blocked when its Wait is over, the error
 // is a *[ConflictError].
 func (l *Ledger) Acquire(ctx context.Context, request LeaseRequest) (*Lease, error) {
-	lease := &Lease{ledger: l, workspace: request.Workspace, id: LeaseID(newID()), ttl: cmp.Or(request.TTL, defaultTTL)}
+	lease := &Lease{ledger: l, workspace: request.Workspace, id: cmp.Or(request.Resume, LeaseID(newID())), ttl: cmp.Or(request.TTL, defaultTTL)}
 	if lease.ttl < minTTL || request.Wait < 0 {
 		return nil, diag.Errorf(diag.Usage, "a lease needs a TTL of at least %s, and a wait that is not negative", minTTL)
 	}
@@ -70,11 +78,13 @@ func (l *Ledger) Acquire(ctx context.Context, request LeaseRequest) (*Lease, err
 		// Leave the queue; and a commit that seemed to fail may have gone through.
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), outageLimit)
 		defer cancel()
-		_ = lease.remove(cleanup) // it expires anyway
+		_ = l.update(cleanup, lease.workspace, func(s *session) error { // it expires anyway
+			return s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND id = ? AND NOT pinned", s.workspace, string(lease.id))
+		})
 		return nil, err
 	}
 	lease.heartbeat.start(ctx, lease.ttl/4, func(ctx context.Context) {
-		_ = lease.renew(ctx) // renew reports a loss; after an outage the next beat tries again
+		_ = lease.renew(ctx, "") // renew reports a loss; after an outage the next beat tries again
 	})
 	return lease, nil
 }
@@ -127,7 +137,7 @@ func (l *Lease) try(s *session, request LeaseRequest) (*ConflictError, error) {
 			return nil, err
 		}
 	}
-	err = s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND expires < ?", s.workspace, s.now.Add(-forgetAfter).UnixMilli())
+	err = s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND expires < ? AND NOT pinned", s.workspace, s.now.Add(-forgetAfter).UnixMilli())
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +155,7 @@ func obstacles(leases []LeaseInfo, own LeaseID, wanted target.Reservation) (conf
 		address, conflicts := contested(wanted, other.Reservation)
 		switch {
 		case !conflicts:
-		case other.Expired:
+		case !other.Blocks():
 			expired = append(expired, other.ID)
 		case conflict == nil || conflict.With.Waiting && !other.Waiting:
 			conflict = &ConflictError{With: other, Address: address}
@@ -178,7 +188,8 @@ func (l *Lease) store(s *session, request LeaseRequest, waiting bool, ttl time.D
 	}
 	return s.do(`INSERT INTO tfclosure_leases (workspace, id, holder, reservation, waiting, since, expires)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, id) DO UPDATE
-		SET waiting = excluded.waiting, expires = excluded.expires,
-			since = CASE WHEN excluded.waiting THEN tfclosure_leases.since ELSE excluded.since END`,
+		SET waiting = excluded.waiting, expires = excluded.expires, holder = excluded.holder, reservation = excluded.reservation,
+			since = CASE WHEN excluded.waiting THEN tfclosure_leases.since ELSE excluded.since END
+		WHERE NOT (excluded.waiting AND tfclosure_leases.pinned)`,
 		s.workspace, string(l.id), request.Holder, reservation, waiting, s.now.UnixMilli(), s.now.Add(ttl).UnixMilli())
 }

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,9 +21,15 @@ type LeaseInfo struct {
 	Reservation target.Reservation `json:"reservation"`
 	Waiting     bool               `json:"waiting,omitempty"`
 	Since       time.Time          `json:"since"`
-	// Expired means that the heartbeat is overdue, so the lease blocks nobody.
+	// Expired means that the heartbeat is overdue. The lease then blocks nobody, unless it is pinned.
 	Expired bool `json:"expired,omitempty"`
+	// Pinned is set by [Lease.Pin], and Note by [Lease.SetNote].
+	Pinned bool   `json:"pinned,omitempty"`
+	Note   []byte `json:"-"`
 }
+
+// Blocks reports whether others must still heed the lease.
+func (l LeaseInfo) Blocks() bool { return l.Pinned || !l.Expired }
 
 // Lease is a held reservation. It renews itself until it is released, even after
 // the context that acquired it has ended.
@@ -47,15 +54,45 @@ func (l *Lease) Lost() <-chan struct{} { return l.heartbeat.lost }
 // reach the database. A lease that expired is still held unless a conflicting
 // one has been granted since.
 func (l *Lease) Check(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, defaultTTL)
-	defer cancel()
-	return throughOutage(ctx, func() error { return l.renew(ctx) })
+	return l.set(ctx, "")
 }
 
-func (l *Lease) renew(ctx context.Context) error {
+// Pin keeps the lease from expiring. Call it before any object is changed: from
+// then on only a release hands the objects over, however long its holder is silent.
+func (l *Lease) Pin(ctx context.Context) error {
+	return l.set(ctx, ", pinned = ?", true)
+}
+
+// SetNote stores what the holders of other leases should know, such as how to share the state's lock.
+func (l *Lease) SetNote(ctx context.Context, note []byte) error {
+	return l.set(ctx, ", note = ?", note)
+}
+
+// Vacate gives up the objects, and keeps the lease with its note.
+func (l *Lease) Vacate(ctx context.Context) error {
+	return l.set(ctx, ", pinned = ?, reservation = ?", false, []byte("{}"))
+}
+
+// Abandon ends the heartbeat. A pinned lease then stays until [LeaseRequest.Resume] takes it up, or it is released by force.
+func (l *Lease) Abandon(ctx context.Context) error {
+	l.heartbeat.stop()
+	return l.ledger.update(ctx, l.workspace, func(s *session) error {
+		return s.do("UPDATE tfclosure_leases SET expires = ? WHERE workspace = ? AND id = ?", s.now.UnixMilli(), s.workspace, string(l.id))
+	})
+}
+
+// set is renew, through a short outage.
+func (l *Lease) set(ctx context.Context, assignments string, values ...any) error {
+	ctx, cancel := context.WithTimeout(ctx, defaultTTL)
+	defer cancel()
+	return throughOutage(ctx, func() error { return l.renew(ctx, assignments, values...) })
+}
+
+// renew extends the lease, and makes further assignments to its columns.
+func (l *Lease) renew(ctx context.Context, assignments string, values ...any) error {
 	err := l.ledger.update(ctx, l.workspace, func(s *session) error {
-		renewed, err := s.exec("UPDATE tfclosure_leases SET expires = ? WHERE workspace = ? AND id = ?",
-			s.now.Add(l.ttl).UnixMilli(), s.workspace, string(l.id))
+		args := slices.Concat([]any{s.now.Add(l.ttl).UnixMilli()}, values, []any{s.workspace, string(l.id)})
+		renewed, err := s.exec("UPDATE tfclosure_leases SET expires = ?"+assignments+" WHERE workspace = ? AND id = ?", args...)
 		if err == nil && renewed == 0 {
 			return diag.Errorf(diag.LeaseLost, "lease %s is no longer held", l.id).
 				WithDetail("it was released, or it expired and another run reserved the same objects")
@@ -69,7 +106,7 @@ func (l *Lease) renew(ctx context.Context) error {
 }
 
 // Release gives the reservation up, even if ctx has ended. Releasing a lease that
-// is lost or released does nothing. After an error the lease expires by itself.
+// is lost or released does nothing. After an error the lease expires, unless it is pinned.
 func (l *Lease) Release(ctx context.Context) error {
 	l.heartbeat.stop()
 	ctx, cancel := forCleanup(ctx)
@@ -120,9 +157,9 @@ func (s *session) leases(workspace string) (leases []LeaseInfo, err error) {
 		reservation []byte
 		since       int64
 	)
-	err = s.each("SELECT id, holder, reservation, waiting, since, expires <= "+s.dialect.nowMillis+
+	err = s.each("SELECT id, holder, reservation, waiting, pinned, note, since, expires <= "+s.dialect.nowMillis+
 		" FROM tfclosure_leases WHERE workspace = ? ORDER BY seq", []any{workspace},
-		[]any{&row.ID, &row.Holder, &reservation, &row.Waiting, &since, &row.Expired},
+		[]any{&row.ID, &row.Holder, &reservation, &row.Waiting, &row.Pinned, &row.Note, &since, &row.Expired},
 		func() error {
 			row.Since = fromMillis(since)
 			leases = append(leases, row)

@@ -52,6 +52,27 @@ func (f *fixture) enqueue(holder string, reservation target.Reservation) <-chan 
 	return granted
 }
 
+func TestAPinnedLeaseIsHandedOverOnlyOnPurpose(t *testing.T) {
+	onBoth(t, func(t *testing.T, f *fixture) {
+		dead := f.hold("dead", writes("a.a"))
+		require.NoError(t, errors.Join(dead.SetNote(t.Context(), []byte("note")), dead.Pin(t.Context()), dead.Abandon(t.Context())))
+		f.sql("UPDATE tfclosure_leases SET expires = ?", 0)
+		f.hold("other", writes("b.b"))
+		assert.ErrorContains(t, f.refused(reads("a.a")), "unfinished apply by dead")
+
+		waiter := f.enqueue("waiter", writes("a.a"))
+		_, err := f.Acquire(t.Context(), LeaseRequest{Resume: dead.ID(), Reservation: writes("a.a", "b.b"), Wait: time.Millisecond})
+		require.ErrorIs(t, err, diag.ReservationConflict)
+		assert.Equal(t, writes("a.a"), f.leases()[0].Reservation, "a recovery that fails leaves it as it was")
+
+		resumed := must(f.Acquire(t.Context(), LeaseRequest{Resume: dead.ID(), Reservation: writes("a.a")}))
+		defer resumed.heartbeat.stop()
+		require.NoError(t, resumed.Vacate(t.Context()))
+		require.NoError(t, (<-waiter).Release(t.Context()))
+		assert.Equal(t, "note", string(f.leases()[0].Note))
+	})
+}
+
 func TestReadsShareAndWritesConflict(t *testing.T) {
 	onBoth(t, func(t *testing.T, f *fixture) {
 		writer := f.hold("writer", target.Reservation{Write: set("a.a"), Read: set("module.m")})
@@ -98,7 +119,7 @@ func TestHeartbeatOutlivesItsContextAndAnOutage(t *testing.T) {
 		cancel()
 
 		f.sql("ALTER TABLE tfclosure_leases RENAME TO away")
-		require.ErrorIs(t, lease.renew(t.Context()), diag.LedgerUnavailable)
+		require.ErrorIs(t, lease.renew(t.Context(), ""), diag.LedgerUnavailable)
 		checked := make(chan error)
 		go func() { checked <- lease.Check(t.Context()) }()
 		time.Sleep(lease.ttl)

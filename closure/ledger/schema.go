@@ -29,6 +29,9 @@ var migrations = [][]string{{
 		workspace TEXT PRIMARY KEY, lineage TEXT NOT NULL, serial BIGINT NOT NULL, updated BIGINT NOT NULL,
 		addresses {bytes} NOT NULL)`,
 	`CREATE TABLE tfclosure_operations (seq {serial}, workspace TEXT NOT NULL, body {bytes} NOT NULL)`,
+}, {
+	`ALTER TABLE tfclosure_leases ADD COLUMN pinned BOOLEAN NOT NULL DEFAULT FALSE`,
+	`ALTER TABLE tfclosure_leases ADD COLUMN note {bytes}`,
 }}
 
 // migrate applies the steps that the database lacks, all or none.

@@ -14,9 +14,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
-	"github.com/tfclosure/tfclosure/state"
-	"github.com/tfclosure/tfclosure/state/store"
-	"github.com/tfclosure/tfclosure/target"
 )
 
 // ApplyOptions say how far an apply may go. With the zero value it changes nothing.
@@ -27,6 +24,8 @@ type ApplyOptions struct {
 	DryRun bool
 	// Wait is how long to queue behind a conflicting reservation.
 	Wait time.Duration
+	// OnPlan, if set, is given each plan that is about to be applied, before anything is reserved or changed.
+	OnPlan func(*Result)
 }
 
 // Apply plans a request and applies that plan. If another apply gets in between,
@@ -72,13 +71,12 @@ type order struct {
 	preface []byte // the start of the log, from before the claim
 }
 
-// application is a run that applies. It holds the lease from one attempt to the next.
+// application is a run that applies. It keeps its hold from one attempt to the next.
 type application struct {
 	*run
 	order order
 
-	lease    *ledger.Lease
-	reserved target.Reservation
+	hold *hold
 }
 
 // preview plans, and says what an apply would say before it changes anything.
@@ -100,7 +98,7 @@ func (a *application) planAndApply(ctx context.Context, q Request) (Result, erro
 		if err != nil {
 			return planned, err
 		}
-		applied, err := a.apply(ctx, candidate{run: planned.Run, saved: saved, plan: planned.Plan, justPlanned: true})
+		applied, err := a.apply(ctx, candidate{run: planned.Run, saved: saved, plan: planned.Plan, justPlanned: true, shown: planned})
 		result := planned.then(applied)
 		if result.Run.Claimed {
 			return result, err
@@ -175,10 +173,22 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		return result, missing.Err()
 	}
 
+	if a.order.OnPlan != nil && c.run.Status != lifecycle.Canceled {
+		a.order.OnPlan(new(c.shown.then(result)))
+	}
 	warnings, err := a.reserve(ctx, rules.Name, c.saved)
 	result = result.noting(warnings...)
 	if err != nil {
 		return result, err
+	}
+	execute := a.execute
+	if a.hold.lock == nil {
+		direct, err := a.planDirectly(ctx, c, version)
+		if err != nil {
+			return result, err
+		}
+		defer direct.close()
+		execute = direct.execute
 	}
 	rules.Name = c.run.Workspace // the first release may have named this state otherwise
 	job, err := a.options.Ledger.Claim(ctx, rules, c.run.ID)
@@ -190,28 +200,27 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	result.Run = job.Run()
 	_, _ = job.Write(a.order.preface) // the job has only just begun
-	executed, err := a.execute(ctx, job, c.saved, version, a.redactor(result.Plan))
+	executed, err := execute(ctx, job, c.saved, version, a.redactor(result.Plan))
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
 	}
 	return result.then(executed), err
 }
 
-// reserve takes the lease, and checks under it that the plan is still fresh.
+// reserve takes the reservation and the state's lock, and checks under them that the plan is still fresh.
 func (a *application) reserve(ctx context.Context, workspace string, saved *journal.Saved) (diag.List, error) {
 	wanted := saved.Spec.Reservation
-	// An earlier attempt's lease keeps its place in the queue.
-	alreadyHeld := a.lease != nil && a.reserved.Write.Equal(wanted.Write) && a.reserved.Read.Equal(wanted.Read)
-	if !alreadyHeld {
+	// An earlier attempt's hold keeps its place in the queue.
+	byTheEngine := saved.WouldLeakKey(a.setup)
+	if a.hold == nil || !a.hold.isFor(wanted) || byTheEngine && a.hold.lock != nil {
 		a.release(ctx)
 		if warnings, err := a.checkRecovered(wanted); err != nil {
 			return warnings, err
 		}
-		lease, err := a.acquire(ctx, workspace, wanted, a.order.Wait)
-		if err != nil {
+		var err error
+		if a.hold, err = a.take(ctx, wish{workspace: workspace, reservation: wanted, wait: a.order.Wait, byTheEngine: byTheEngine}); err != nil {
 			return nil, err
 		}
-		a.lease, a.reserved = lease, wanted
 	}
 	a.report.step(Reserved, "Reserved the scope")
 	// The holder that we have waited for may have died.
@@ -219,26 +228,18 @@ func (a *application) reserve(ctx context.Context, workspace string, saved *jour
 	if err != nil {
 		return warnings, err
 	}
-	s, err := a.store()
+	latest, err := a.hold.read(ctx)
 	if err != nil {
 		return warnings, err
 	}
-	// A plain apply that holds the lock may be changing what the plan read. A local update waits for it by itself.
-	if remote, ok := s.(store.Backend); ok {
-		if err := remote.AwaitUnlocked(ctx); err != nil {
-			return warnings, err
-		}
-	}
-	_, err = s.Update(ctx, func(latest *state.State) (*state.State, error) {
-		return latest, cmp.Or(a.setup.CheckUnmoved(), saved.Spec.CheckFresh(latest, saved.Salt))
-	})
-	return warnings, err
+	return warnings, cmp.Or(a.setup.CheckUnmoved(), saved.Spec.CheckFresh(latest, saved.Salt))
 }
 
+// release ends a hold under which nothing has been applied.
 func (a *application) release(ctx context.Context) {
-	if a.lease != nil {
-		_ = a.lease.Release(ctx) // otherwise it expires
-		a.lease = nil
+	if a.hold != nil {
+		_ = a.hold.release(ctx) // the lease expires, and the next run that meets the lock names it
+		a.hold = nil
 		a.report.step(Released, "Released the scope")
 	}
 }

@@ -136,47 +136,39 @@ func applyOutput(t *testing.T, text []byte, name string) string {
 	return strings.Trim(string(decoded.Outputs[name].Value), `"`)
 }
 
-func TestCommitWaitsForAPlainApply(t *testing.T) {
+func TestPlainApplyThatWaitsForTheLockGetsIt(t *testing.T) {
 	t.Parallel()
 	enginetest.Each(t, func(t *testing.T, engine string) {
-		rig := applyRigAfter(t, engine, applyData("old"), applyData("old")+applyData("ours", applyPauses("ours"))+applyData("theirs", applyPauses("theirs")))
-		ours := applyInBackground(t, rig.runnerAt(runner.Waiting, func() { rig.touch("theirs.go") }), applyTo("terraform_data.ours"), applyConfirmed)
-		rig.await("ours.started")
-		plain := rig.Command("apply", "-auto-approve", "-target=terraform_data.theirs")
-		require.NoError(t, plain.Start())
-		rig.await("theirs.started")
-		rig.touch("ours.go")
-		_, err := ours()
-		require.NoError(t, err)
-		require.NoError(t, plain.Wait())
-		rig.settled()
-	})
-}
-
-func TestPlainApplyThatWaitsForACommitLosesNothing(t *testing.T) {
-	t.Parallel()
-	enginetest.Each(t, func(t *testing.T, engine string) {
-		rig := applyRigAfter(t, engine, applyData("old"), applyData("old")+applyData("ours")+applyData("theirs", applyRuns("touch theirs.made")))
-		plain := rig.Command("apply", "-auto-approve", "-no-color", "-lock-timeout=1m", "-target=terraform_data.theirs")
+		rig := applyRigAfter(t, engine, applyData("old"), applyData("old")+applyData("ours", applyMade)+applyData("theirs", applyMade))
+		rig.options.Holder = "a colleague"
+		plain := rig.Command("apply", "-auto-approve", "-no-color", "-lock-timeout=1m")
 		log, err := os.Create(rig.Path("plain.log"))
 		require.NoError(t, err)
 		defer log.Close()
 		plain.Stdout, plain.Stderr = log, log
-		_, err = rig.runnerAt(runner.Merging, func() {
+		_, err = rig.runnerAt(runner.Applying, func() {
 			out, err := rig.Try("apply", "-auto-approve", "-no-color")
 			require.Error(t, err)
-			assert.Regexp(t, `Who: +tfclosure`, string(out))
+			assert.Regexp(t, `Who: +a colleague`, string(out))
 			require.NoError(t, plain.Start())
 			rig.awaitText("plain.log", "Acquiring state lock")
 		}).Apply(t.Context(), applyTo("terraform_data.ours"), applyConfirmed)
 		require.NoError(t, err)
+		require.NoError(t, plain.Wait())
+		rig.holdsAllThatWasMade(2)
+		rig.settled()
+	})
+}
 
-		// It has the replaced file open, so it must stop before it makes anything.
-		require.Error(t, plain.Wait())
-		assert.Contains(t, string(rig.Read("plain.log")), "run-again")
-		assert.NoFileExists(t, rig.Path("theirs.made"))
-		assert.Equal(t, []string{"terraform_data.old", "terraform_data.ours"}, rig.inventory())
-		rig.Run("apply", "-auto-approve")
-		assert.Len(t, rig.inventory(), 3)
+func TestOutputsAreRightAfterAppliesThatOverlap(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigFor(t, engine, applyData("node", "count = 3")+`
+			output "all" { value = length(compact(terraform_data.node[*].id)) }
+			output "last" { value = terraform_data.node[2].id }`)
+		_, err := rig.runnerAt(runner.Applying, func() { rig.apply(applyTo("terraform_data.node[1]")) }).
+			Apply(t.Context(), applyTo("terraform_data.node[0]"), applyConfirmed)
+		require.NoError(t, err)
+		assert.Equal(t, "2", applyOutput(t, rig.Read("terraform.tfstate"), "all"))
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,7 @@ func init() {
 	limited := false
 	_ = syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)
 	l, _, err := ledgerdb.Open(ctx, location)
-	r, newErr := runner.New(ctx, runner.Options{Engine: engine, Ledger: l, Workspace: lifecycle.Workspace{Name: "test"}, Progress: func(event runner.Event) {
+	options := runner.Options{Engine: engine, Ledger: l, Workspace: lifecycle.Workspace{Name: "test"}, Progress: func(event runner.Event) {
 		switch {
 		case fault == "kill" && event.Step == step:
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
@@ -58,7 +59,11 @@ func init() {
 			limit.Cur = limit.Max
 		}
 		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit)
-	}})
+	}}
+	if fault == "limit" || fault == "no room" {
+		options = runner.WritingOnlyAtTheEnd(options)
+	}
+	r, newErr := runner.New(ctx, options)
 	if err = errors.Join(err, newErr); err == nil {
 		_, err = r.Apply(ctx, applyTo("terraform_data.a"), applyConfirmed)
 	}
@@ -75,50 +80,77 @@ func (rig *applyRig) process(fault string, step runner.Step) *exec.Cmd {
 	return cmd
 }
 
-// applyMade records each object that really comes to exist.
-var applyMade = applyRuns("echo ${self.id} >> made")
-
-// holdsAllThatWasMade requires that no object was lost, or made twice.
-func (rig *applyRig) holdsAllThatWasMade(count int) {
-	rig.t.Helper()
-	made := strings.Fields(string(rig.Read("made")))
-	require.Len(rig.t, made, count)
-	for _, id := range made {
-		assert.Contains(rig.t, string(rig.Read("terraform.tfstate")), id)
+func TestKillAtEachStep(t *testing.T) {
+	t.Parallel()
+	steps := []runner.Step{runner.Reserved, runner.Claimed, runner.Applying, runner.Applied, runner.Merging, runner.Committed, runner.Recorded, runner.Released}
+	recoveredAs := map[runner.Step]lifecycle.Status{
+		runner.Claimed: lifecycle.Failed, runner.Applying: lifecycle.Failed, runner.Applied: lifecycle.Applied,
+		runner.Merging: lifecycle.Applied, runner.Committed: lifecycle.Applied, runner.Recorded: lifecycle.Applied,
+	}
+	for name, backend := range lockingBackends {
+		for i, step := range steps {
+			t.Run(name+"/"+string(step), func(t *testing.T) {
+				t.Parallel()
+				team := newTeam(t, []string{"terraform", "tofu"}[(i+len(name))%2], backend(t), applyData("a", "count = 2", teamMade))
+				killed, other := team.clone(), team.clone()
+				require.ErrorContains(t, killed.process("kill", step).Run(), "killed")
+				if recoveredAs[step] != "" {
+					other.requireLockedOut()
+					assert.Equal(t, recoveredAs[step], killed.recover(runner.RecoverOptions{}).Run.Status)
+				}
+				again, err := killed.runner().Recover(t.Context(), runner.RecoverOptions{})
+				require.NoError(t, err)
+				assert.Empty(t, again)
+				if step == runner.Reserved {
+					killed.releaseAll() // sooner than it expires
+				}
+				other.apply(applyTo("terraform_data.a"))
+				team.holdsAllThatWasMade(other, 2)
+				killed.settled()
+			})
+		}
 	}
 }
 
-func TestKillAtEachStep(t *testing.T) {
+func TestAnUnfinishedApplyKeepsItsObjectsHoweverLong(t *testing.T) {
 	t.Parallel()
-	old := applyData("old", applyMade)
-	first := applyRigAfter(t, "terraform", old, old)
-	for step, recovered := range map[runner.Step]lifecycle.Status{
-		runner.Reserved: "", runner.Claimed: lifecycle.Failed, runner.Applying: lifecycle.Failed, runner.Applied: lifecycle.Applied,
-		runner.Merging: lifecycle.Applied, runner.Committed: lifecycle.Applied, runner.Recorded: lifecycle.Applied, runner.Released: "",
-	} {
-		t.Run(string(step), func(t *testing.T) {
+	team := newTeam(t, "terraform", localSharedBackend(t), applyData("a", teamMade)+applyData("b", teamMade))
+	killed := team.clone()
+	other := team.cloneSharing(killed)
+	require.Error(t, killed.process("kill", runner.Applied).Run())
+	db, err := sql.Open("sqlite", killed.location)
+	require.NoError(t, err)
+	defer db.Close()
+	_, err = db.Exec("UPDATE tfclosure_leases SET expires = 0")
+	require.NoError(t, err)
+
+	other.apply(applyTo("terraform_data.b"))
+	_, err = other.runner().Apply(t.Context(), replacing("terraform_data.a"), applyConfirmed)
+	require.ErrorIs(t, err, diag.ReservationConflict)
+	assert.ErrorContains(t, err, "belongs to an unfinished apply")
+	killed.recover(runner.RecoverOptions{})
+	team.holdsAllThatWasMade(other, 2)
+	other.settled()
+}
+
+func TestProgressOutlivesALostMachine(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"local", "pg"} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			rig := applyRigFor(t, "terraform", old+applyData("a", "count = 2", "input = terraform_data.old.id", applyMade))
-			rig.Write(enginetest.Files{"terraform.tfstate": string(first.Read("terraform.tfstate")), "made": string(first.Read("made"))})
-			require.ErrorContains(t, rig.process("kill", step).Run(), "killed")
-			if step == runner.Applied || step == runner.Merging {
-				_, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
-				require.ErrorIs(t, err, diag.RecoveryNeeded)
-			}
-			if recovered != "" {
-				assert.Equal(t, recovered, rig.recover(runner.RecoverOptions{}).Run.Status)
-			}
-			again, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
-			require.NoError(t, err)
-			assert.Empty(t, again)
-			if step == runner.Reserved {
-				rig.releaseAll() // sooner than it expires
-			}
-			if recovered != lifecycle.Applied && step != runner.Released {
-				rig.apply(applyTo("terraform_data.a"))
-			}
-			rig.holdsAllThatWasMade(3)
-			rig.settled()
+			// OpenTofu takes 20 seconds to write anything, as in a plain apply.
+			team := newTeam(t, "terraform", lockingBackends[name](t), applyData("first", teamMade)+applyData("a", "input = terraform_data.first.id", applyPauses("a")))
+			lost, other := team.clone(), team.clone()
+			process := lost.process("", "")
+			require.NoError(t, process.Start())
+			require.Eventually(t, func() bool { return len(other.inventory()) > 0 }, 2*time.Minute, 250*time.Millisecond)
+			require.NoError(t, process.Process.Kill())
+			require.Error(t, process.Wait())
+			require.Eventually(t, func() bool { return os.RemoveAll(lost.Dir) == nil }, time.Minute, 10*time.Millisecond)
+
+			other.touch("a.go")
+			other.apply(applyTo("terraform_data.a"))
+			team.holdsAllThatWasMade(other, 1)
 		})
 	}
 }
@@ -136,18 +168,14 @@ func TestKillWhileTheEngineRuns(t *testing.T) {
 		require.NoError(t, process.Process.Kill())
 		require.Error(t, process.Wait())
 
-		// The engine lives on. The ledger is lost as well.
+		// The engine ends what it has begun, and starts nothing. The ledger is lost as well.
+		_, err = rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), runner.ApplyOptions{DryRun: true})
+		assert.ErrorIs(t, err, diag.RecoveryNeeded)
 		rig.useLedger(rig.location + ".new")
-		results, err := rig.runnerAt(runner.Waiting, func() {
-			_, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), runner.ApplyOptions{DryRun: true})
-			assert.ErrorIs(t, err, diag.RecoveryNeeded, "while it is being recovered")
-			rig.touch("first.go")
-		}).Recover(t.Context(), runner.RecoverOptions{})
-		require.NoError(t, err)
-		require.Len(t, results, 1)
-		assert.Empty(t, results[0].Remaining)
-		rig.holdsAllThatWasMade(2)
-		rig.settled()
+		recovered := rig.recover(runner.RecoverOptions{})
+		assert.Equal(t, []string{"terraform_data.a", "terraform_data.first"}, applyNames(recovered.Remaining))
+		rig.holdsAllThatWasMade(1)
+		rig.Run("plan")
 	})
 }
 
@@ -166,7 +194,7 @@ func TestRecoveryDoesNotRepeatACommit(t *testing.T) {
 	t.Parallel()
 	rig := applyRigFor(t, "terraform", applyData("a"))
 	require.Error(t, rig.process("kill", runner.Committed).Run())
-	rig.Run("destroy", "-auto-approve")
+	rig.Run("destroy", "-auto-approve", "-lock=false")
 	rig.recover(runner.RecoverOptions{})
 	assert.Empty(t, rig.inventory())
 }
@@ -233,31 +261,38 @@ func TestRecoveryFromTheEnginesErroredState(t *testing.T) {
 	rig.settled()
 }
 
-func TestLostDatabaseKeepsTheResult(t *testing.T) {
+func TestALedgerThatIsDownDoesNotHoldUpTheCommit(t *testing.T) {
 	t.Parallel()
-	rig := applyRigFor(t, "terraform", applyData("a", applyMade))
-	rig.useLedger(pgtest.URL(t))
-	location, err := url.Parse(rig.location)
-	require.NoError(t, err)
-	admin, err := sql.Open("pgx", pgtest.URL(t))
-	require.NoError(t, err)
-	defer admin.Close()
-	allow := func(allowed bool) {
-		_, err := admin.Exec(fmt.Sprintf("ALTER DATABASE %s ALLOW_CONNECTIONS %t", location.Path[1:], allowed))
-		require.NoError(t, err)
-		_, err = admin.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1 AND NOT $2", location.Path[1:], allowed)
-		require.NoError(t, err)
-	}
-	result, err := rig.runnerAt(runner.Applied, func() { allow(false) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
-	require.ErrorIs(t, err, diag.LedgerUnavailable)
-	require.ErrorIs(t, err, diag.RecoveryNeeded)
-	assert.False(t, result.Committed)
+	for _, name := range []string{"local", "http"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			team := newTeam(t, "terraform", lockingBackends[name](t), applyData("a", teamMade))
+			rig := team.clone()
+			rig.useLedger(pgtest.URL(t))
+			location, err := url.Parse(rig.location)
+			require.NoError(t, err)
+			admin, err := sql.Open("pgx", pgtest.URL(t))
+			require.NoError(t, err)
+			defer admin.Close()
+			allow := func(allowed bool) {
+				_, err := admin.Exec(fmt.Sprintf("ALTER DATABASE %s ALLOW_CONNECTIONS %t", location.Path[1:], allowed))
+				require.NoError(t, err)
+				_, err = admin.Exec("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1 AND NOT $2", location.Path[1:], allowed)
+				require.NoError(t, err)
+			}
+			result, err := rig.runnerAt(runner.Applied, func() { allow(false) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+			require.NoError(t, err)
+			assert.True(t, result.Committed)
+			assert.Equal(t, diag.LedgerUnavailable, result.Diagnostics[0].Code)
+			rig.Run("plan", "-detailed-exitcode") // the lock is free too
 
-	allow(true)
-	rig.recover(runner.RecoverOptions{})
-	runs, err := rig.ledger.Runs(t.Context(), ledger.Filter{Status: lifecycle.Applied})
-	require.NoError(t, err)
-	assert.Len(t, runs, 1)
-	rig.holdsAllThatWasMade(1)
-	rig.settled()
+			allow(true)
+			rig.recover(runner.RecoverOptions{})
+			runs, err := rig.ledger.Runs(t.Context(), ledger.Filter{Status: lifecycle.Applied})
+			require.NoError(t, err)
+			assert.Len(t, runs, 1)
+			team.holdsAllThatWasMade(rig, 1)
+			rig.settled()
+		})
+	}
 }

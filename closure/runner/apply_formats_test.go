@@ -143,7 +143,7 @@ func TestSampleOfAStoredRequest(t *testing.T) {
 func TestSampleOfAJournal(t *testing.T) {
 	rig := applySampleRig(t)
 	require.NoError(t, os.CopyFS(rig.Path(".tfclosure/applies/sample"), os.DirFS("testdata/journal")))
-	undo := rig.edit(".tfclosure/applies/sample/journal.json", `"format_version": 1,`, `"format_version": 3,`)
+	undo := rig.edit(".tfclosure/applies/sample/journal.json", `"format_version": 1,`, `"format_version": 99,`)
 	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
 	require.ErrorContains(t, err, "upgrade tfclosure")
 	undo()

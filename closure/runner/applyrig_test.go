@@ -68,6 +68,9 @@ func (rig *applyRig) runner() *runner.Runner { return rig.runnerAt("", nil) }
 // runnerAt returns a runner that does something the first time that it reaches a step.
 func (rig *applyRig) runnerAt(step runner.Step, do func()) *runner.Runner {
 	options := rig.options
+	if step == runner.Applied || step == runner.Merging { // the test is about the commit
+		options = runner.WritingOnlyAtTheEnd(options)
+	}
 	var once sync.Once
 	options.Progress = func(event runner.Event) {
 		if event.Step == step {
@@ -198,4 +201,25 @@ func (rig *applyRig) awaitText(name, text string) {
 		content, _ := os.ReadFile(rig.Path(name))
 		return strings.Contains(string(content), text)
 	}, 2*time.Minute, 10*time.Millisecond, "%s does not say %q", name, text)
+}
+
+// applyMade records each object that really comes to exist.
+var applyMade = applyRuns("echo ${self.id} >> made")
+
+// holdsAllThatWasMade requires that no object was lost, or made twice.
+func (rig *applyRig) holdsAllThatWasMade(count int) {
+	rig.t.Helper()
+	rig.holdsAllIn("made", count)
+}
+
+func (rig *applyRig) holdsAllIn(log string, count int) {
+	rig.t.Helper()
+	made := strings.Fields(string(rig.Read(log)))
+	require.Len(rig.t, made, count)
+	var latest strings.Builder
+	_, err := rig.state().WriteTo(&latest)
+	require.NoError(rig.t, err)
+	for _, id := range made {
+		require.Contains(rig.t, latest.String(), id)
+	}
 }

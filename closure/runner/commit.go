@@ -1,16 +1,17 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/state"
-	"github.com/tfclosure/tfclosure/state/store"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -19,62 +20,112 @@ type committed struct {
 	state *state.State
 	// doubtfulOutputs may hold dead values, as another apply has overlapped with this one.
 	doubtfulOutputs []string
+	// changedReads were changed by someone else while the apply relied on them.
+	changedReads []target.Object
 }
 
 // commit merges the work into the latest state, behind the guard and under a lease that is still held.
-func (r *run) commit(ctx context.Context, work journal.Work, lease *ledger.Lease, options RecoverOptions) (committed, error) {
+// Once it has the lock, it does not stop for ctx.
+func (r *run) commit(ctx context.Context, j *journal.Journal, work journal.Work, held *hold, options RecoverOptions) (committed, error) {
 	surprises := work.Surprises()
 	if surprises.Len() > 0 && !options.AcceptSurprises {
 		return committed{}, diag.Errorf(diag.SurpriseWrite, "the engine has changed what is outside the write set: %s", listed(slices.Collect(surprises.All()))).
 			WithFix("check those objects, then reserve and commit them too: Runner.Recover with AcceptSurprises")
 	}
-	patch := state.Patch{Base: work.Base, Result: work.Result, OnConflict: options.OnConflict, Covers: func(address target.Address) bool {
-		return work.Spec.Covers(address) || surprises.Contains(address)
-	}}
-	var doubtful []string
-	merged, err := r.update(ctx, r.nameNow(work.Spec.Workspace), func(latest *state.State) (*state.State, error) {
+	patch := work.Patch()
+	patch.Covers = func(address target.Address) bool { return work.Spec.Covers(address) || surprises.Contains(address) }
+	var done committed
+	merged, err := held.update(ctx, func(latest *state.State) (*state.State, error) {
 		r.report.step(Merging, "Merging into the latest state")
-		doubtful = work.DoubtfulOutputs(latest)
-		merged, err := latest.Merge(patch)
-		if conflict, ok := errors.AsType[*state.ConflictError](err); ok {
-			return nil, diag.Errorf(diag.StateConflict, "%w", conflict).
-				WithFix("decide which side is right: Runner.Recover with OnConflict")
-		}
+		done = committed{doubtfulOutputs: work.DoubtfulOutputs(latest), changedReads: work.ChangedReads(latest)}
+		merged, givenUp, err := merge(latest, patch, options.OnConflict)
 		if err != nil {
 			return nil, err
 		}
-		return merged, lease.Check(ctx)
+		return merged, errors.Join(j.GiveUp(givenUp), held.checkLease(ctx))
 	})
-	return committed{state: merged, doubtfulOutputs: doubtful}, err
+	done.state = merged
+	return done, err
 }
 
-// update writes to the state. Writers to a remote backend take turns, which
-// spares retries, and protects a backend that has no lock.
-func (r *run) update(ctx context.Context, workspace string, change func(*state.State) (*state.State, error)) (*state.State, error) {
-	s, err := r.store()
-	if err != nil {
-		return nil, err
+// merge also returns the objects that a choice in a conflict has left out of the state, or nil.
+func merge(latest *state.State, patch state.Patch, choice state.Resolution) (merged, givenUp *state.State, err error) {
+	merged, err = latest.Merge(patch)
+	conflict, isConflict := errors.AsType[*state.ConflictError](err)
+	switch {
+	case err == nil:
+		return merged, nil, nil
+	case isConflict && choice == state.Refuse:
+		return nil, nil, diag.Errorf(diag.StateConflict, "%w", conflict).WithFix("decide which side is right: Runner.Recover with OnConflict")
 	}
-	if _, remote := s.(store.Backend); remote {
-		turn, err := r.options.Ledger.Acquire(ctx, ledger.LeaseRequest{
-			Workspace: workspace + " (commits)", Holder: r.options.Holder, Wait: r.setup.LockTimeout + time.Minute,
-			Reservation: target.Reservation{Write: target.NewSet(target.Address{})},
-		})
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = turn.Release(ctx) }() // otherwise it expires
+	patch.OnConflict = choice
+	if merged, err = latest.Merge(patch); err != nil {
+		return nil, nil, err
 	}
-	return s.Update(ctx, func(latest *state.State) (*state.State, error) {
-		if err := r.setup.CheckUnmoved(); err != nil { // latest is then another state
-			return nil, err
+	loser := latest
+	if choice == state.KeepLatest {
+		loser = patch.Result
+	}
+	isContested := func(address target.Address) bool {
+		if !isConflict { // the state has another lineage
+			return patch.Covers(address)
 		}
-		next, err := change(latest)
-		if err != nil {
-			return nil, err
+		return slices.ContainsFunc(conflict.Objects, func(o target.Object) bool { return o.Address == address })
+	}
+	return merged, missingFrom(merged, loser, isContested), nil
+}
+
+// missingFrom returns the chosen managed objects of s that latest does not have as they are, or nil.
+func missingFrom(latest, s *state.State, isChosen func(target.Address) bool) *state.State {
+	var missing []target.Address
+	for _, change := range state.Diff(latest, s) {
+		address := change.Object.Address
+		if (change.Kind == state.Added || change.Kind == state.Modified) && address.Kind() == target.Resource && isChosen(address) {
+			missing = append(missing, address)
 		}
-		return next, r.setup.CheckUnmoved()
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	selected := target.NewSet(missing...)
+	return s.Slice(selected).Filter(selected.Contains)
+}
+
+func readsHaveChanged(objects []target.Object) diag.Diagnostic {
+	return diag.Errorf(diag.StateConflict, "the result is committed, but someone has meanwhile changed what the apply read: %s", listed(objects)).
+		WithFix("plan again, and put in Request.Replace what has been built from their old values")
+}
+
+// saveProgress writes what the engine has completed to the state, until stop is called.
+// It goes on after ctx has ended, since an interrupted engine may take long to finish what it has begun.
+func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	progress := j.Progress()
+	var saving sync.WaitGroup
+	saving.Go(func() {
+		pause := cmp.Or(r.options.progressPause, held.lock.Interval())
+		for due := time.Now().Add(pause); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-held.lease.Lost():
+				return
+			case <-time.After(max(time.Until(due), 50*time.Millisecond)):
+			}
+			// What fails here is tried again, and the commit reports it if it lasts.
+			_ = progress.Send(func(patch state.Patch) error {
+				began := time.Now()
+				_, err := held.lock.Update(ctx, func(latest *state.State) (*state.State, error) { return latest.Merge(patch) })
+				// The pause grows with the cost of a write, so that a large state leaves the machine to the engine.
+				due = time.Now().Add(max(pause, min(time.Since(began), 10*time.Second)))
+				return err
+			})
+		}
 	})
+	return func() {
+		cancel()
+		saving.Wait()
+	}
 }
 
 func inventoryOf(latest *state.State) ledger.Inventory {

@@ -15,17 +15,21 @@ import (
 // execute runs the engine's apply for a claimed run, and commits its result.
 func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, engineVersion string, hide redactor) (Result, error) {
 	report := a.reportingTo(job)
-	j, err := a.journals.Begin(a.setup, saved, a.lease.ID())
+	j, err := a.begin(ctx, saved)
 	if err != nil {
 		return a.fail(ctx, job, diag.Errorf(diag.Failed, "cannot prepare the apply, so nothing was changed: %w", err))
 	}
 	defer j.Close()
+	held := a.hold
+	a.hold = nil // from here on, only a settled journal ends it
 	report.step(Claimed, "Claimed run "+saved.Spec.Run)
 
-	whileReserved, stop := until(ctx, a.lease.Lost(), errors.New("the reservation was lost"))
-	report.step(Applying, "Applying")
-	warnings, engineErr := j.Apply(whileReserved, a.setup, saved, engineVersion, func(line string) { report.Log(hide.text(line)) })
+	whileHeld, stop := held.context(ctx)
+	report.applying(saved.Spec)
+	stopSaving := a.saveProgress(ctx, j, held)
+	warnings, engineErr := j.Apply(whileHeld, a.setup, saved, engineVersion, func(line string) { report.Log(hide.text(line)) })
 	stop()
+	stopSaving()
 	if engineErr != nil || len(warnings) > 0 {
 		hide.applied = scrub.New(j.Secrets())
 	}
@@ -33,46 +37,87 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	result := Result{}.noting(hide.list(warnings)...)
 	report.step(Applied, "The engine has ended")
 
-	// From here on nothing stops for ctx: the result must reach the state.
-	interruptible := ctx
-	ctx = context.WithoutCancel(ctx)
 	work, err := j.Work()
 	var done committed
 	if err == nil {
-		done, err = a.commit(ctx, work, a.lease, RecoverOptions{})
+		done, err = a.commit(ctx, j, work, held, RecoverOptions{})
 	}
 	if err != nil {
-		failed, err := a.fail(ctx, job, errors.Join(hide.err(err), engineErr, a.keep(j)))
+		kept := a.keep(j)
+		held.leaveUnsettled(ctx, err)
+		failed, err := a.fail(ctx, job, errors.Join(hide.err(err), engineErr, kept))
 		return result.then(failed), err
 	}
 	j.MarkCommitted()
 	result.Committed = true
 	report.step(Committed, "Committed the result")
-	result = result.noting(a.recompute(interruptible, a.nameNow(saved.Spec.Workspace), done.doubtfulOutputs)...)
+	result = result.noting(a.recompute(ctx, held, done.doubtfulOutputs)...)
 
-	var ended Result
-	if engineErr == nil {
-		result.Applied = withoutOutputs(work.Result, done.doubtfulOutputs)
-		ended.Run, err = job.Applied(ctx)
-		if err != nil {
-			return result.noting(unrecorded(err)), nil
-		}
-	} else {
-		result.Remaining = work.Remaining()
-		ended, err = a.fail(ctx, job, errors.Join(engineErr, incomplete(result.Remaining)))
-	}
-	result = result.then(ended).noting(a.reconcile(ctx, a.nameNow(saved.Spec.Workspace), done.state)...)
+	ended, err := a.conclude(ctx, job, work, done, engineErr)
+	result = result.then(ended)
+	result.Remaining = ended.Remaining
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)
-	j.Remove()
-	if err == nil && !saved.Spec.Covers(target.Address{}) {
-		result = result.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
-			WithFix("follow it with a full plan: Request.All"))
+	releaseErr := held.release(ctx)
+	if isRecorded := ended.Run.ID != ""; isRecorded && releaseErr == nil {
+		j.Remove()
+	}
+	report.step(Released, "Released the scope")
+	if releaseErr != nil {
+		result = result.noting(unrecorded(releaseErr))
 	}
 	return result, err
 }
 
+// begin makes the journal, and from then on keeps everyone else off the objects until that is settled.
+func (a *application) begin(ctx context.Context, saved *journal.Saved) (*journal.Journal, error) {
+	j, err := a.journals.Begin(a.setup, saved, a.hold.lease.ID(), a.hold.lock.Ticket())
+	if err != nil {
+		return nil, err
+	}
+	if err := a.hold.keepFor(ctx, j, a.options.Rescue); err != nil {
+		j.Remove()
+		j.Close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// conclude tells the ledger how an apply has ended whose result is in the state. If it cannot, the result has no Run.
+func (a *application) conclude(ctx context.Context, job *ledger.Job, work journal.Work, done committed, engineErr error) (Result, error) {
+	ctx = context.WithoutCancel(ctx)
+	var ended Result
+	var failure, unreachable error
+	if engineErr != nil {
+		failure = errors.Join(engineErr, incomplete(work.Remaining()))
+	}
+	if len(done.changedReads) > 0 {
+		failure = errors.Join(failure, readsHaveChanged(done.changedReads))
+	}
+	if failure == nil {
+		ended.Run, unreachable = job.Applied(ctx)
+		ended.Applied = withoutOutputs(work.Result, done.doubtfulOutputs)
+	} else {
+		ended, _ = a.fail(ctx, job, failure)
+	}
+	if engineErr != nil {
+		ended.Remaining = work.Remaining()
+	}
+	if unreachable != nil {
+		return ended.noting(unrecorded(unreachable)), nil
+	}
+	if ended.Run.ID != "" {
+		ended = ended.noting(a.reconcile(ctx, a.nameNow(work.Spec.Workspace), done.state)...)
+	}
+	if failure == nil && !work.Spec.Covers(target.Address{}) {
+		ended = ended.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
+			WithFix("follow it with a full plan: Request.All"))
+	}
+	return ended, failure
+}
+
 func unrecorded(cause error) diag.Diagnostic {
-	return diag.Warningf(diag.LedgerUnavailable, "the result is committed, but the ledger does not know: %s", diag.From(cause)[0].Summary).
+	first := diag.From(cause)[0]
+	return diag.Warningf(first.Code, "the result is committed, but the run could not be closed: %s", first.Summary).
 		WithFix("call Runner.Recover")
 }
 

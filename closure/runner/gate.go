@@ -35,7 +35,7 @@ func (r *Runner) verdict(result *Result, q Request) error {
 	}
 	_, err := result.Judge(rules)
 	// Approvals are given after the plan. One that is saved can wait for them, and one that changes nothing needs none.
-	changesNothing := result.Plan.IsNoOp() && !(q.RefreshOnly && hasDrift(result))
+	changesNothing := result.Plan.IsNoOp() && (!q.RefreshOnly || !hasDrift(result))
 	if !errors.Is(err, diag.PolicyDenied) && (q.Save || q.Gate.IsZero() || changesNothing) {
 		return nil
 	}

@@ -234,10 +234,11 @@ func TestWorkerKeepsAResultThatItCannotCommit(t *testing.T) {
 	t.Parallel()
 	rig := jobRigFor(t, "terraform", applyData("a"))
 	id := rig.queued(lifecycle.Request{})
+	rig.worker.Options = runner.WritingOnlyAtTheEnd(rig.worker.Options)
 	rig.worker.Options.Progress = func(event runner.Event) {
 		if event.Step == runner.Applied {
 			rig.Run("init", rig.worker.InitArgs[0])
-			rig.Run("apply", "-auto-approve")
+			rig.Run("apply", "-auto-approve", "-lock=false")
 		}
 	}
 	rig.next(lifecycle.Failed)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
@@ -61,21 +63,21 @@ func (r *run) move(ctx context.Context, operation ledger.Operation, options Move
 	if _, err := r.checkRecovered(reservation); err != nil {
 		return operation, err
 	}
-	lease, err := r.acquire(ctx, rules.Name, reservation, options.Wait)
+	held, err := r.take(ctx, wish{workspace: rules.Name, reservation: reservation, wait: options.Wait})
 	if err != nil {
 		return operation, err
 	}
-	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
+	defer func() { _ = held.release(ctx) }() // the lease expires, and the next run that meets the lock names it
 	// The holder that we have waited for may have died.
 	if _, err := r.checkRecovered(reservation); err != nil {
 		return operation, err
 	}
-	moved, err := r.update(ctx, rules.Name, func(latest *state.State) (*state.State, error) {
+	moved, err := held.update(ctx, func(latest *state.State) (*state.State, error) {
 		moved, err := latest.Move(operation.From, operation.To)
 		if err != nil {
 			return nil, err
 		}
-		return moved, lease.Check(ctx)
+		return moved, held.checkLease(ctx)
 	})
 	if err != nil {
 		return operation, err
@@ -95,6 +97,9 @@ func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error
 			return operation, err
 		}
 		_, err = r.options.Ledger.ForceRelease(ctx, rules.Name, ledger.LeaseID(id))
+		if err == nil {
+			run.unlockFor(ledger.LeaseID(id))
+		}
 		location, _ := run.setup.Location() // rules has reported a fault
 		if errors.Is(err, diag.LeaseNotFound) && location.LocalPath == "" && run.setup.NoEngine == nil {
 			err = run.setup.ForceUnlock(ctx, id)
@@ -104,6 +109,16 @@ func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error
 		}
 		return r.options.Ledger.Record(ctx, rules.Name, operation)
 	})
+}
+
+// unlockFor lets go of the state's lock, where it is kept here for the unfinished apply that had a lease.
+func (r *run) unlockFor(lease ledger.LeaseID) {
+	journals, _ := r.journals.Uncommitted() // one that cannot be read names no lease
+	for _, j := range journals {
+		if strings.EqualFold(string(j.Lease), string(lease)) {
+			lock.Forget(j.Dir())
+		}
+	}
 }
 
 // ReadBinaryPlan converts a plan file that the engine has saved in this root module.

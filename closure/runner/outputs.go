@@ -28,17 +28,16 @@ var errOvertaken = errors.New("their objects keep changing")
 
 // recompute has the engine evaluate outputs from the latest state, and commits their values alone.
 // It returns a warning if that cannot be done.
-func (r *run) recompute(ctx context.Context, workspace string, outputs []string) diag.List {
+func (r *run) recompute(ctx context.Context, held *hold, outputs []string) diag.List {
 	if len(outputs) == 0 {
 		return nil
 	}
 	r.report.step(Planning, "Another apply has overlapped with this one; recomputing the outputs that they share")
-	const maxAttempts = 3
-	err := errOvertaken
-	for attempt := 0; attempt < maxAttempts && errors.Is(err, errOvertaken); attempt++ {
-		err = r.recomputeOnce(ctx, workspace, outputs)
+	err := r.recomputeTogether(ctx, held, outputs)
+	if err != nil && len(outputs) > 1 && ctx.Err() == nil { // one that cannot be computed must not spoil the others
+		outputs = slices.DeleteFunc(slices.Clone(outputs), func(name string) bool { return r.recomputeTogether(ctx, held, []string{name}) == nil })
 	}
-	if err == nil {
+	if err == nil || len(outputs) == 0 {
 		return nil
 	}
 	// Only the code is shown, as the engine's own words have not been redacted.
@@ -46,13 +45,23 @@ func (r *run) recompute(ctx context.Context, workspace string, outputs []string)
 	return diag.List{staleOutputs(outputs, why)}
 }
 
-func (r *run) recomputeOnce(ctx context.Context, workspace string, outputs []string) error {
+func (r *run) recomputeTogether(ctx context.Context, held *hold, outputs []string) error {
+	const maxAttempts = 5
+	err := errOvertaken
+	for attempt := 0; attempt < maxAttempts && errors.Is(err, errOvertaken); attempt++ {
+		err = r.recomputeOnce(ctx, held, outputs)
+	}
+	return err
+}
+
+func (r *run) recomputeOnce(ctx context.Context, held *hold, outputs []string) error {
 	in, err := r.setup.Inputs(ctx)
 	if err != nil {
 		return err
 	}
 	read := resourcesBehind(in.Tree.Graph, outputs)
 	p := r.planner(Request{Targets: read, RefreshOnly: true, Save: true}, reporter{})
+	p.OnlyOutputs = outputs
 	selected, err := p.Select(ctx, in)
 	if err != nil {
 		return err
@@ -69,7 +78,7 @@ func (r *run) recomputeOnce(ctx context.Context, workspace string, outputs []str
 	if len(slices.Collect(evaluated.Outputs())) != len(outputs) {
 		return diag.Errorf(diag.Unproven, "the engine has not given each of them a value")
 	}
-	_, err = r.update(ctx, workspace, func(latest *state.State) (*state.State, error) {
+	_, err = held.update(ctx, func(latest *state.State) (*state.State, error) {
 		if len(state.Diff(in.State.Slice(read), latest.Slice(read))) > 0 {
 			return nil, errOvertaken
 		}

@@ -99,7 +99,7 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 	if err != nil || !p.Request.Save {
 		return result, nil, hide.err(err)
 	}
-	saved, err := journal.Save(r.setup, in.Tree, outcome, p.Request.RefreshOnly)
+	saved, err := journal.Save(r.setup, in.Tree, outcome, p.Request)
 	return result, saved, err
 }
 
@@ -107,6 +107,11 @@ func (r *run) selectAndPlan(ctx context.Context, p planner.Planner, in workspace
 	selected, err := p.FirstScope(ctx, in)
 	if err != nil {
 		return selected, err
+	}
+	if !planner.IsNative(p.Request) {
+		if err := r.checkExecutesHere(ctx, specOf(selected.Scope, p.Request)); err != nil {
+			return selected, err
+		}
 	}
 	warnings, err := r.checkRecovered(selected.Scope.Reservation())
 	selected.Diagnostics = append(selected.Diagnostics, warnings...)

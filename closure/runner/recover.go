@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/patience"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -42,7 +44,7 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 	if err != nil {
 		return nil, err
 	}
-	journals, failures := r.journals.Take()
+	journals, failures := r.journals.Take(r.awaitingRecovery(ctx, options))
 	var results []*Result
 	for _, j := range journals {
 		defer j.Close()
@@ -63,6 +65,22 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 		results = append(results, &result)
 	}
 	return results, failures
+}
+
+// awaitingRecovery waits for another process's recovery, such as that of Options.Rescue.
+func (r *Runner) awaitingRecovery(ctx context.Context, options RecoverOptions) func(run string) bool {
+	retry := patience.For(max(options.Wait, r.options.LockTimeout))
+	return func(run string) bool {
+		if r.journals.Home != "" { // a worker has other work
+			return false
+		}
+		retry.Announce(func() {
+			if r.options.Progress != nil {
+				r.options.Progress(Event{Waiting, "Waiting for another process, which is recovering run " + run})
+			}
+		})
+		return retry.Wait(ctx)
+	}
 }
 
 // isOurConcern rules out the journals of other workers, which may share a directory.
@@ -103,31 +121,57 @@ func (r *run) recover(ctx context.Context, j *journal.Journal, options RecoverOp
 	if err != nil {
 		return Result{}, err
 	}
-	done, err := r.commitOnce(ctx, j, work, options)
-	if err != nil {
+	if err := r.checkIsFor(ctx, j, work, options); err != nil {
 		return Result{}, err
+	}
+	held, err := r.resume(ctx, j, work.Surprises(), options.Wait)
+	if err != nil {
+		return Result{}, errors.Join(err, j.Advice())
+	}
+	done, err := r.commitOnce(ctx, j, work, held, options)
+	if err != nil {
+		held.leaveUnsettled(ctx, err)
+		return Result{}, errors.Join(err, j.Advice())
 	}
 
 	result := Result{Spec: j.Spec, Committed: true, Remaining: work.Remaining()}
 	complete := len(result.Remaining) == 0 && !work.Untouched()
 	result.Run, err = r.options.Ledger.Recover(ctx, lifecycle.ID(j.Spec.Run), complete)
-	if err != nil && !errors.Is(err, diag.RunNotFound) { // the ledger may be a new one, if the old was lost
+	if errors.Is(err, diag.RunNotFound) { // the ledger may be a new one, if the old was lost
+		err = nil
+	}
+	result = result.noting(remarksOnRecovery(j.Spec, result.Remaining, done)...)
+	result = result.noting(r.reconcile(ctx, r.nameNow(j.Spec.Workspace), done.state)...)
+	if err := errors.Join(err, held.release(ctx), r.releaseDead(ctx, j)); err != nil {
 		return Result{}, err
 	}
-	if len(result.Remaining) > 0 {
-		result = result.noting(diag.Warningf(diag.ApplyIncomplete, "run %s had not finished; still to do: %s", j.Spec.Run, listed(result.Remaining)).
+	unlock()
+	orphans := j.GivenUp()
+	if orphans == nil {
+		j.Remove()
+		return result, nil
+	}
+	givenUp, err := r.putAside(j, orphans, "the other side of the conflict in run "+j.Spec.Run)
+	return result.noting(givenUp), err
+}
+
+func remarksOnRecovery(spec *closure.Spec, remaining []target.Object, done committed) (remarks diag.List) {
+	if len(remaining) > 0 {
+		remarks = append(remarks, diag.Warningf(diag.ApplyIncomplete, "run %s had not finished; still to do: %s", spec.Run, listed(remaining)).
 			WithFix("plan and apply again"))
 	}
 	if len(done.doubtfulOutputs) > 0 { // the configuration may no longer be the run's
-		result = result.noting(staleOutputs(done.doubtfulOutputs, "another apply has overlapped with this one"))
+		remarks = append(remarks, staleOutputs(done.doubtfulOutputs, "another apply has overlapped with this one"))
 	}
-	result = result.noting(r.reconcile(ctx, r.nameNow(j.Spec.Workspace), done.state)...)
-	unlock()
-	j.Remove()
-	return result, nil
+	if len(done.changedReads) > 0 {
+		changed := readsHaveChanged(done.changedReads)
+		changed.Severity = diag.Warning
+		remarks = append(remarks, changed)
+	}
+	return remarks
 }
 
-// releaseDead ends the lease of a journal's process.
+// releaseDead ends the lease of a journal's process, under whichever name it has.
 func (r *run) releaseDead(ctx context.Context, j *journal.Journal) error {
 	for _, name := range slices.Compact([]string{j.Spec.Workspace, r.nameNow(j.Spec.Workspace)}) {
 		if _, err := r.options.Ledger.ForceRelease(ctx, name, j.Lease); err != nil && !errors.Is(err, diag.LeaseNotFound) {
@@ -137,40 +181,52 @@ func (r *run) releaseDead(ctx context.Context, j *journal.Journal) error {
 	return nil
 }
 
-// commitOnce does not repeat a commit, which could undo what has been applied since.
-func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.Work, options RecoverOptions) (committed, error) {
+// checkIsFor refuses a result that is for another state than the directory now has.
+func (r *run) checkIsFor(ctx context.Context, j *journal.Journal, work journal.Work, options RecoverOptions) error {
 	here, err := r.setup.Location()
 	if err != nil {
-		return committed{}, err
+		return err
 	}
 	latest, err := r.setup.ReadState(ctx)
+	switch {
+	case err != nil:
+		return errors.Join(err, j.Advice())
+	case !j.IsFor(here, work, latest):
+		return j.Elsewhere(r.setup.Name)
+	case j.IsCommitted():
+		return nil
+	}
+	return j.CheckLineage(here, work, latest, options.OnConflict)
+}
+
+// resume takes over the lease and the lock that a journal's process had, with no gap.
+func (r *run) resume(ctx context.Context, j *journal.Journal, surprises target.Set, wait time.Duration) (*hold, error) {
+	w := wish{workspace: r.nameNow(j.Spec.Workspace), wait: wait, resumes: j}
+	if !j.IsCommitted() {
+		w.reservation = target.Reservation{Write: j.Spec.Write.Union(surprises)}
+	}
+	held, err := r.take(ctx, w)
 	if err != nil {
-		return committed{}, errors.Join(err, j.Advice())
+		return nil, err
 	}
-	if !j.IsFor(here, work, latest) {
-		return committed{}, j.Elsewhere(r.setup.Name)
+	if err := held.keepFor(ctx, j, nil); err != nil {
+		held.leaveUnsettled(ctx, err)
+		return nil, err
 	}
-	if err := r.releaseDead(ctx, j); err != nil {
-		return committed{}, errors.Join(err, j.Advice())
-	}
+	return held, nil
+}
+
+// commitOnce does not repeat a commit, which could undo what has been applied since.
+func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.Work, held *hold, options RecoverOptions) (committed, error) {
 	if j.IsCommitted() { // its process may have ended before it had recomputed the outputs
-		return committed{state: latest, doubtfulOutputs: work.DoubtfulOutputs(latest)}, nil
+		latest, err := held.read(ctx)
+		return committed{state: latest, doubtfulOutputs: work.DoubtfulOutputs(latest)}, err
 	}
-	if err := j.CheckLineage(here, work, latest, options.OnConflict); err != nil {
-		return committed{}, err
+	done, err := r.commit(ctx, j, work, held, options)
+	if err == nil {
+		j.MarkCommitted()
 	}
-	reservation := target.Reservation{Write: j.Spec.Write.Union(work.Surprises())}
-	lease, err := r.acquire(ctx, r.nameNow(j.Spec.Workspace), reservation, options.Wait)
-	if err != nil {
-		return committed{}, errors.Join(err, j.Advice())
-	}
-	defer func() { _ = lease.Release(ctx) }() // otherwise it expires
-	done, err := r.commit(ctx, work, lease, options)
-	if err != nil {
-		return committed{}, errors.Join(err, j.Advice())
-	}
-	j.MarkCommitted()
-	return done, nil
+	return done, err
 }
 
 // checkRecovered refuses work that an uncommitted result touches, and warns of any other.

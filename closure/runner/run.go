@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
@@ -16,8 +15,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/scrub"
 	"github.com/tfclosure/tfclosure/internal/timing"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
-	"github.com/tfclosure/tfclosure/state/store"
-	"github.com/tfclosure/tfclosure/target"
 )
 
 // run is one call of a [Runner]. All its steps see one setup of the workspace.
@@ -56,7 +53,8 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 		return nothing, err
 	}
 	defer setup.Close()
-	report := reporter{progress: r.options.Progress}
+	report, stopReporting := newReporter(r.options.Progress)
+	defer stopReporting()
 	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
 	current := &run{options: r.options, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
 	result, err := work(ctx, current)
@@ -94,19 +92,6 @@ func (r *run) rules() (lifecycle.Workspace, error) {
 	name, err := r.workspaceName()
 	rules.Name = name
 	return rules, err
-}
-
-func (r *run) store() (store.Store, error) {
-	return r.setup.Store(func() { r.report.step(Waiting, "Waiting for the state's lock") })
-}
-
-func (r *run) acquire(ctx context.Context, workspace string, reservation target.Reservation, wait time.Duration) (*ledger.Lease, error) {
-	return r.options.Ledger.Acquire(ctx, ledger.LeaseRequest{
-		Workspace: workspace, Holder: r.options.Holder, Reservation: reservation, Wait: wait,
-		OnWait: func(conflict *ledger.ConflictError) {
-			r.report.step(Waiting, "Waiting: "+diag.From(conflict)[0].Summary)
-		},
-	})
 }
 
 // until returns a context that also ends, with cause, once lost is closed.

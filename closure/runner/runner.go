@@ -11,6 +11,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"os/exec"
 	"os/user"
 	"strconv"
 	"time"
@@ -49,8 +50,11 @@ type Options struct {
 	Workspace lifecycle.Workspace
 	// Holder says who is running, in the errors that others get. Empty is user@host and the process.
 	Holder string
-	// LockTimeout is how long a commit waits for the state's own lock. Zero is five minutes.
+	// LockTimeout is how long an apply waits for the state's own lock. Zero is five minutes.
 	LockTimeout time.Duration
+	// Rescue, if set, is started when this process dies during an apply. It should be a program
+	// that calls [Runner.Recover]. Without it, the state stays locked until somebody does.
+	Rescue *exec.Cmd
 
 	// Parallelism is the engine's limit on concurrent operations. Zero leaves it to TF_CLI_ARGS, or to the engine.
 	Parallelism int
@@ -58,11 +62,14 @@ type Options struct {
 	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache,
 	// and leaves alone the user's cache of providers' checksums and schemas.
 	NoCache bool
-	// NoRelay turns off the relay, by which the runner starts a scoped plan's providers and shows the engine
+	// NoRelay turns off the relay, by which the runner starts the providers of a scoped plan or apply, and shows the engine
 	// only the types that the slice needs. The plan is the same without it, and slower with a large provider.
 	NoRelay bool
-	// Progress, if set, is called for each step and each line of the engine's log.
+	// Progress, if set, is called for each step and each line of the engine's log, one call at a time.
 	Progress func(Event)
+
+	// progressPause is the least time between two writes of an apply's progress. Zero leaves it to the backend.
+	progressPause time.Duration
 }
 
 // Runner is safe for concurrent use. It reads the configuration and the state afresh for each call.

@@ -21,6 +21,8 @@ type candidate struct {
 	plan  *plan.Plan
 	// justPlanned says that this run has made the plan.
 	justPlanned bool
+	// shown is then the result of planning.
+	shown Result
 }
 
 // applyStored applies a plan from the ledger. If a spec is given, it must be that plan's.
@@ -100,6 +102,9 @@ func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (
 		return nil, "", err
 	}
 	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.NoEngine); err != nil {
+		return tree, "", err
+	}
+	if err := r.checkExecutesHere(ctx, c.saved.Spec); err != nil {
 		return tree, "", err
 	}
 	version, err := r.setup.Engine.Version(ctx)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -82,6 +83,7 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 		return err
 	}
 	request.Save, request.Gate = true, p.gate
+	f.options.OnPlan = p.showPlan
 	result, err := p.start(ctx, request, args)
 	p.takeResult(result)
 	if errors.Is(err, diag.NotConfirmed) && p.canAsk() && p.verdict(result) == nil {
@@ -106,6 +108,25 @@ func (p application) start(ctx context.Context, request runner.Request, args []s
 		return p.runner.ApplyBundle(ctx, saved.bundle, p.flags.options)
 	}
 	return p.runner.ApplySpec(ctx, saved.spec, p.flags.options)
+}
+
+// showPlan prints a plan before it is applied, so that the log of a job that is killed says what was being changed.
+func (p application) showPlan(result *runner.Result) {
+	if p.out.shownRun == result.Run.ID {
+		return
+	}
+	ahead := output{}
+	ahead.take(result)
+	ahead.Hide, ahead.NoValues = p.hide.rules, p.noValues
+	shown, w := ahead.forPeople(), p.stdout
+	shown.Diagnostics = nil       // they follow at the end
+	if p.json || p.out.markdown { // that document stays whole
+		w = p.stderr
+	} else {
+		p.out.shownRun = result.Run.ID
+	}
+	_ = shown.WriteText(w, p.textOptions(w)) // a closed pipe must not stop an apply
+	fmt.Fprintln(w)
 }
 
 func (p application) takeResult(result *runner.Result) {

@@ -19,7 +19,9 @@ import (
 
 // Under the name tfclosure, the test program is the command.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "tfclosure" {
+	const isCommand = "TFCLOSURE_TEST_IS_COMMAND" // it starts itself by its real name, to rescue an apply
+	if filepath.Base(os.Args[0]) == "tfclosure" || os.Getenv(isCommand) != "" {
+		_ = os.Setenv(isCommand, "1")
 		main()
 	}
 	for _, name := range []string{"TFCLOSURE_ENGINE", "TFCLOSURE_LEDGER", "TFCLOSURE_WORKSPACE_NAME"} {

@@ -43,6 +43,7 @@ func main() {
 			}
 		}
 	}()
+	ownProgram, _ = os.Executable() // without it, a killed apply waits for state recover
 	os.Exit(run(ctx, os.Args[1:], interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr))
 }
 

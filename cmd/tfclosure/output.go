@@ -33,7 +33,7 @@ type output struct {
 
 	started    bool
 	scopeAsked bool
-	planShown  bool                  // at the prompt
+	shownRun   lifecycle.ID          // the run whose plan has been printed already
 	lines      []string              // for people, after the report
 	raw        func(io.Writer) error // replaces the report, where the result is a file of its own
 	rawJSON    bool
@@ -155,7 +155,7 @@ func (a *app) print(failure error) error {
 func (a *app) printText(shown report.Report) error {
 	hasReport := shown.Plan != nil || shown.Scope != nil || shown.Spec != nil || shown.Policy != nil || shown.Parity != nil
 	options := a.textOptions(a.stdout)
-	options.OutcomeOnly = a.out.planShown
+	options.OutcomeOnly = a.out.shownRun != ""
 	err := shown.WriteText(a.stdout, options)
 	if hasReport && len(a.out.lines) > 0 {
 		fmt.Fprintln(a.stdout)

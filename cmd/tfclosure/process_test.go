@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -90,25 +91,29 @@ func TestCtrlCStopsTheEngineAndCommits(t *testing.T) {
 	})
 }
 
-func TestUnlockAndRecoverAfterAKill(t *testing.T) {
+func TestAKilledApplyIsSettledWithoutHelp(t *testing.T) {
 	u := newOperator(t, pausing)
-	apply := []string{"apply", "--target=terraform_data.slow[0]", "--confirm-scope"}
-	cmd, _ := u.process(apply...)
+	cmd, _ := u.process("apply", "--target=terraform_data.slow[0]", "--confirm-scope")
 	require.NoError(t, cmd.Start())
 	u.await("0.started")
 	require.NoError(t, cmd.Process.Kill())
 	require.Error(t, cmd.Wait())
 
-	assert.Contains(t, u.text(exitError, apply...), "tfclosure state recover")
-	leases := u.json(exitDone, "state", "unlock").Leases
-	require.Len(t, leases, 1)
-	assert.Equal(t, "[{unlock}]", fmt.Sprint(u.json(exitDone, "state", "unlock", leases[0].ID).Operations))
-	assert.Contains(t, u.text(exitError, "state", "recover", "--lock-timeout=10ms"), "still applying")
-
-	u.Write(enginetest.Files{"go": ""})
-	recovered := u.json(exitDone, "state", "recover").Runs
-	require.Len(t, recovered, 1)
-	assert.Equal(t, lifecycle.Applied, recovered[0].Status)
-	assert.Contains(t, u.text(exitDone, apply...), "There is nothing to apply.")
+	u.Run("plan", "-lock-timeout=2m")
+	assert.Contains(t, string(u.Read("terraform.tfstate")), "tainted", "the lock is free only once all is recorded")
 	assert.Contains(t, u.text(exitDone, "state", "recover"), "There is nothing to recover.")
+	assert.Contains(t, u.text(exitDone, "state", "unlock"), "Nothing is reserved.")
+	assert.Len(t, u.json(exitDone, "runs", "list", "--status=failed").Runs, 1)
+}
+
+func TestAnUnattendedApplyPrintsItsPlanFirstAndOnce(t *testing.T) {
+	u := newOperator(t, pausing)
+	cmd := u.shell("exec tfclosure apply '--target=terraform_data.slow[0]' --confirm-scope >log 2>&1")
+	require.NoError(t, cmd.Start())
+	u.await("0.started")
+	assert.Contains(t, string(u.Read("log")), "Plan: 2 to add")
+	require.Eventually(t, func() bool { return bytes.Contains(u.Read("log"), []byte("Applying (1 of 2 steps done")) }, time.Minute, 50*time.Millisecond)
+	u.Write(enginetest.Files{"go": ""})
+	require.NoError(t, cmd.Wait())
+	assert.Equal(t, 1, bytes.Count(u.Read("log"), []byte("Plan: 2 to add")))
 }

@@ -32,7 +32,7 @@ func (p application) askAndApply(ctx context.Context, id lifecycle.ID) (*runner.
 	if err := p.print(nil); err != nil {
 		return &runner.Result{}, err
 	}
-	p.out.Diagnostics, p.out.lines, p.out.planShown = nil, nil, true
+	p.out.Diagnostics, p.out.lines, p.out.shownRun = nil, nil, id
 
 	fmt.Fprintf(p.stdout, "\nDo you want to perform these actions in %s?\n  Only 'yes' will be accepted to approve.\n\n  Enter a value: ", quote.Line(p.out.Run.Workspace))
 	answer, _ := bufio.NewReader(p.stdin).ReadString('\n') // the end of input, or an interrupt, is no yes

@@ -110,6 +110,8 @@ func (a *app) unlockCommand() *cobra.Command {
 				verb := "holds"
 				if lease.Waiting {
 					verb = "waits for"
+				} else if lease.Expired && lease.Pinned {
+					verb = "has not finished applying"
 				} else if lease.Expired {
 					verb = "no longer holds"
 				}

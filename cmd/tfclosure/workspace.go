@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
@@ -39,7 +38,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 	options := runner.Options{
 		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
 		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,
-		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(),
+		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(), Rescue: a.rescue(),
 	}
 	if need != noLedger {
 		var err error
@@ -81,18 +80,15 @@ func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
 
 // progress prints the steps and an apply's log. A plan's log mostly repeats the report.
 func (a *app) progress() func(runner.Event) {
-	var mu sync.Mutex
 	applying := false
 	return func(event runner.Event) {
-		mu.Lock()
-		defer mu.Unlock()
-		if event.Step != runner.Log {
+		if event.Step != runner.Log && event.Step != runner.Working {
 			applying = event.Step == runner.Applying
 		}
 		if event.Step == runner.Log && a.withholds() { // a provisioner may print any value
 			return
 		}
-		shown := []runner.Step{runner.Planning, runner.Verifying, runner.Waiting, runner.Applying, runner.Committed}
+		shown := []runner.Step{runner.Planning, runner.Verifying, runner.Waiting, runner.Working, runner.Applying, runner.Committed}
 		if a.verbose || applying || slices.Contains(shown, event.Step) {
 			fmt.Fprintln(a.stderr, quote.Terminal(event.Message))
 		}

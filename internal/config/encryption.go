@@ -33,49 +33,70 @@ func (t *Tree) filesWithEncryption() []*syntax.File {
 // EncryptionLocals returns the local values that the encryption settings read, directly or not.
 // The graph has no node for those settings, yet every slice has them.
 func (t *Tree) EncryptionLocals(setting string) []target.Block {
-	files := t.filesWithEncryption()
-	switch {
-	case IsJSONSetting(setting):
-		files = append(files, &syntax.File{Name: "setting.tf.json", Src: []byte(`{"terraform":{"encryption":` + setting + `}}`)})
-	case setting != "":
-		files = append(files, &syntax.File{Name: "setting.tf", Src: []byte("terraform {\nencryption {\n" + setting + "\n}\n}\n")})
+	read := t.readBySettings(t.filesWithEncryption(), setting, func(name string) bool { return name == "encryption" })
+	return slices.DeleteFunc(read, func(b target.Block) bool { return b.Kind() != target.Local })
+}
+
+// BackendInputs returns the variables and local values without which OpenTofu cannot open the state.
+func (t *Tree) BackendInputs(encryptionSetting string) []target.Block {
+	var files []*syntax.File
+	for _, settings := range t.Root.Module.Settings {
+		files = append(files, settings.File)
 	}
-	var locals []target.Block
+	return t.readBySettings(files, encryptionSetting, func(name string) bool { return name == "encryption" || IsBackendBlock(name) })
+}
+
+// readBySettings returns the variables and local values that some blocks inside terraform blocks read, directly or not.
+func (t *Tree) readBySettings(files []*syntax.File, encryptionSetting string, counts func(blockType string) bool) []target.Block {
+	switch {
+	case IsJSONSetting(encryptionSetting):
+		files = append(files, &syntax.File{Name: "setting.tf.json", Src: []byte(`{"terraform":{"encryption":` + encryptionSetting + `}}`)})
+	case encryptionSetting != "":
+		files = append(files, &syntax.File{Name: "setting.tf", Src: []byte("terraform {\nencryption {\n" + encryptionSetting + "\n}\n}\n")})
+	}
+	var read []target.Block
 	add := func(b target.Block) {
-		if b.Kind() == target.Local && t.Declared(b) != nil && !slices.Contains(locals, b) {
-			locals = append(locals, b)
+		isValue := b.Kind() == target.Local || b.Kind() == target.Variable
+		if isValue && t.Declared(b) != nil && !slices.Contains(read, b) {
+			read = append(read, b)
 		}
 	}
 	for _, file := range files {
-		for _, name := range localsInEncryption(file) {
-			add(target.NewBlock(target.Address{}, target.Local, name))
+		for _, b := range namedInSettings(file, counts) {
+			add(b)
 		}
 	}
-	for i := 0; i < len(locals); i++ {
-		for e := range t.Graph.Dependencies(locals[i]) {
-			add(e.To)
+	for i := 0; i < len(read); i++ {
+		if read[i].Kind() == target.Local { // what a variable's validation reads is not needed
+			for e := range t.Graph.Dependencies(read[i]) {
+				add(e.To)
+			}
 		}
 	}
-	return locals
+	return read
 }
 
-func localsInEncryption(file *syntax.File) []string {
-	var names []string
+func namedInSettings(file *syntax.File, counts func(blockType string) bool) []target.Block {
+	kinds := map[string]target.Kind{"local": target.Local, "var": target.Variable}
+	var named []target.Block
 	note := func(node hclsyntax.Node) hcl.Diagnostics {
 		reference, isReference := node.(*hclsyntax.ScopeTraversalExpr)
-		if isReference && reference.Traversal.RootName() == "local" && len(reference.Traversal) > 1 {
+		if !isReference || len(reference.Traversal) < 2 {
+			return nil
+		}
+		if kind, isValue := kinds[reference.Traversal.RootName()]; isValue {
 			step, _ := reference.Traversal[1].(hcl.TraverseAttr)
-			names = append(names, step.Name)
+			named = append(named, target.NewBlock(target.Address{}, kind, step.Name))
 		}
 		return nil
 	}
 	blocks, _ := syntax.ParseBlocks(file) // the engine reports a fault
 	for _, top := range blocks {
 		for _, nested := range top.Body.Blocks {
-			if top.Type == "terraform" && nested.Type == "encryption" {
+			if top.Type == "terraform" && counts(nested.Type) {
 				_ = hclsyntax.VisitAll(nested, note) // note finds no faults
 			}
 		}
 	}
-	return names
+	return named
 }

@@ -20,3 +20,6 @@ func detach(cmd *exec.Cmd, writes bool) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	}
 }
+
+// ownSession keeps from a process the terminal, and whatever is sent to our group.
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

@@ -14,3 +14,5 @@ func detach(cmd *exec.Cmd, _ bool) {
 		return windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(cmd.Process.Pid))
 	}
 }
+
+func ownSession() *syscall.SysProcAttr { return nil }

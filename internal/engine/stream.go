@@ -43,6 +43,7 @@ type event struct {
 
 // Stream runs plan or apply with -json among args, and passes each log line to
 // progress. The error holds the engine's own errors; the rest are in the outcome.
+// An apply gets one interrupt at most: when ctx ends, or when this process does.
 func (e Engine) Stream(ctx context.Context, progress func(line string), args ...string) (Outcome, error) {
 	// With a pipe, our death would kill the engine at its next line, in the middle of an apply.
 	log, tail, closeLog, err := newLog()
@@ -57,10 +58,16 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	cmd.Env = e.StreamEnviron(args)
 	cmd.Stdout, cmd.Stderr = log, log
 	applying := args[0] == "apply"
+	var guard *watchdog
+	if applying {
+		guard = newWatchdog(cmd)
+		defer guard.dismiss()
+	}
 	wait, err := e.start(ctx, cmd, args)
 	if err != nil {
 		return Outcome{}, err
 	}
+	guard.watch(cmd.Process.Pid)
 	done := make(chan error, 1)
 	go func() { done <- wait() }()
 

@@ -4,10 +4,8 @@ package filelock
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,36 +22,54 @@ func commands() (set, get int) {
 	return unix.F_SETLK, unix.F_GETLK
 }
 
-// TryLock locks the whole file, or returns ErrHeld.
-func TryLock(file *os.File) error {
+func try(file *os.File, lock unix.Flock_t) error {
 	set, _ := commands()
-	err := unix.FcntlFlock(file.Fd(), set, &unix.Flock_t{Type: unix.F_WRLCK})
+	err := unix.FcntlFlock(file.Fd(), set, &lock)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
 		return ErrHeld
 	}
 	return err
 }
 
-// IsHeld reports whether someone holds the lock, without taking it.
-func IsHeld(file *os.File) bool {
+// isHeld reports whether someone else has a lock on these bytes. A length of zero is all that follow.
+func isHeld(file *os.File, start, length int64) bool {
 	_, get := commands()
-	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: start, Len: length}
 	return unix.FcntlFlock(file.Fd(), get, &lock) == nil && lock.Type != unix.F_UNLCK
 }
 
-// Replace renames from over the locked file at to. It reports whether the old
-// file is now without a name.
-func Replace(from, to *os.File) (orphaned bool, err error) {
-	if info, err := to.Stat(); err == nil {
-		owner := info.Sys().(*syscall.Stat_t)
-		_ = from.Chown(int(owner.Uid), int(owner.Gid)) // only root can, and only root needs to
-		if err := from.Chmod(info.Mode() & fs.ModePerm); err != nil {
-			return false, err
-		}
+// TryLock locks the whole file, or returns ErrHeld.
+func TryLock(file *os.File) error { return try(file, unix.Flock_t{Type: unix.F_WRLCK}) }
+
+// Release unlocks a file and closes it. Closing alone would leave the lock with a child that is just being started.
+func Release(file *os.File) {
+	if file != nil {
+		_, _ = try(file, unix.Flock_t{Type: unix.F_UNLCK}), file.Close()
 	}
-	if err := os.Rename(from.Name(), to.Name()); err != nil {
-		return false, err
+}
+
+// IsHeld reports whether someone holds a lock, without taking it.
+func IsHeld(file *os.File) bool { return isHeld(file, 0, 0) }
+
+// TryShare locks the file against the engines and against every other group, or returns ErrHeld.
+//
+// An engine locks all bytes. A group's members each have a read lock on the
+// one byte that has the group's number, and the first byte is their turn.
+func TryShare(file *os.File, group Group) error {
+	endTurn, err := TryTurn(file)
+	if err != nil {
+		return err
 	}
-	info, err := to.Stat()
-	return err == nil && info.Sys().(*syscall.Stat_t).Nlink == 0, nil
+	defer endTurn()
+	at := int64(group) + 2
+	if isHeld(file, 1, at-1) || isHeld(file, at+1, 0) {
+		return ErrHeld
+	}
+	return try(file, unix.Flock_t{Type: unix.F_RDLCK, Start: at, Len: 1})
+}
+
+// TryTurn gives a member of a group the file to itself for a moment, or returns ErrHeld.
+func TryTurn(file *os.File) (end func(), err error) {
+	end = func() { _ = try(file, unix.Flock_t{Type: unix.F_UNLCK, Len: 1}) } // otherwise closing the file does
+	return end, try(file, unix.Flock_t{Type: unix.F_WRLCK, Len: 1})
 }

@@ -18,17 +18,17 @@ func TryLock(file *os.File) error {
 	return err
 }
 
+// Release unlocks a file and closes it.
+func Release(file *os.File) { _ = file.Close() }
+
 // IsHeld reports whether someone holds the lock. A locked file cannot be read.
 func IsHeld(file *os.File) bool {
 	_, err := file.ReadAt(make([]byte, 1), 0)
 	return errors.Is(err, windows.ERROR_LOCK_VIOLATION)
 }
 
-// Replace renames from over to. An open file cannot be replaced, so both are
-// closed first, and the rename fails if anyone has opened to meanwhile.
-func Replace(from, to *os.File) (orphaned bool, err error) {
-	if err := errors.Join(from.Close(), to.Close()); err != nil {
-		return false, err
-	}
-	return false, os.Rename(from.Name(), to.Name())
-}
+// TryShare is TryLock. A locked file can be written only through the handle that has locked it, so a group has one member.
+func TryShare(file *os.File, _ Group) error { return TryLock(file) }
+
+// TryTurn succeeds, as there are no other members.
+func TryTurn(*os.File) (end func(), err error) { return func() {}, nil }

@@ -49,6 +49,9 @@ func (d *Dir) Path(names ...string) string {
 	return filepath.Join(append([]string{d.path}, names...)...)
 }
 
+// Owner returns the file that keeps a sweep away. A child that inherits it keeps the directory for as long as it lives.
+func (d *Dir) Owner() *os.File { return d.owner }
+
 // Remove deletes the directory. It does nothing to a nil one.
 func (d *Dir) Remove() {
 	if d == nil {
@@ -68,6 +71,9 @@ func Sweep() {
 		}
 	}
 }
+
+// InUse reports whether a process that owns the directory still lives.
+func InUse(dir string) bool { return filelock.IsHeldAt(filepath.Join(dir, ownerFile)) }
 
 func isAbandoned(dir string) bool {
 	owner, err := os.Open(filepath.Join(dir, ownerFile))

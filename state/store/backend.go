@@ -7,10 +7,12 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/patience"
 	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -27,6 +29,8 @@ type Backend struct {
 	VarArgs []string
 	// Encrypted says that OpenTofu encrypts the state. A push then leaves no plain copy on disk, even for a moment.
 	Encrypted bool
+	// LockIsHeld says that the caller holds the backend's lock, so a push does not ask for it.
+	LockIsHeld bool
 	// LockTimeout is how long to keep trying. Zero is five minutes.
 	LockTimeout time.Duration
 	// OnWait, if set, is called when an update first finds the state locked.
@@ -48,12 +52,12 @@ func (b Backend) Read(ctx context.Context) (*state.State, error) {
 }
 
 func (b Backend) pull(ctx context.Context, e engine.Engine) (*state.State, error) {
-	for retry := newPatience(b.LockTimeout); ; {
+	for retry := patience.For(b.LockTimeout); ; {
 		out, err := e.Output(ctx, append([]string{"state", "pull", "-no-color"}, b.VarArgs...)...)
 		switch {
-		case errors.Is(err, diag.StateLocked) && retry.wait(ctx): // some backends lock to create a workspace
+		case errors.Is(err, diag.StateLocked) && retry.Wait(ctx): // some backends lock to create a workspace
 		case err != nil:
-			return nil, unavailable(err)
+			return nil, engine.AboutState(err)
 		case len(bytes.TrimSpace(out)) == 0:
 			return nil, nil
 		default:
@@ -74,43 +78,6 @@ func parsePulled(out []byte) (*state.State, error) {
 	return pulled, err
 }
 
-func unavailable(err error) error {
-	switch d, _ := errors.AsType[diag.Diagnostic](err); d.Code {
-	case diag.EngineError:
-		d.Code = diag.StateUnavailable
-		return d
-	case diag.StateLocked:
-		lock := engine.LockIn(d)
-		d.Summary, d.Detail = "the state is locked in its backend", lock.Description
-		return d.WithFix("wait for that run to end").WithFix("raise Options.LockTimeout").
-			WithFix("if it has died, call Runner.Unlock with the ID %s", cmp.Or(lock.ID, "ID"))
-	}
-	return err
-}
-
-// AwaitUnlocked returns once nobody holds the backend's lock. It writes nothing.
-func (b Backend) AwaitUnlocked(ctx context.Context) error {
-	e, err := b.engine(ctx)
-	if err != nil {
-		return err
-	}
-	// No command only locks. This one locks, finds nothing to do, and needs no provider.
-	args := []string{"untaint", "-no-color", "-allow-missing"}
-	if e.OpenTofu { // Terraform's backends read no variables
-		args = append(args, b.VarArgs...)
-	}
-	args = append(args, "terraform_data.tfclosure_nothing")
-	for retry := newPatience(b.LockTimeout); ; {
-		_, err := e.Output(ctx, args...)
-		if !errors.Is(err, diag.StateLocked) {
-			return unavailable(err)
-		}
-		if retry.announce(b.OnWait); !retry.wait(ctx) {
-			return unavailable(err)
-		}
-	}
-}
-
 // Update implements [Store].
 func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
 	e, err := b.engine(ctx)
@@ -120,7 +87,7 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 	const maxFailures = 3 // pushes that fail although nobody is in the way
 	var previous *state.State
 	var pushErr error
-	for retry, failures := newPatience(b.LockTimeout), 0; ; {
+	for retry, failures := patience.For(b.LockTimeout), 0; ; {
 		latest, err := b.pull(ctx, e)
 		if err != nil {
 			return nil, err
@@ -132,7 +99,7 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 		}
 		if pushErr != nil && !errors.Is(pushErr, diag.StateLocked) && latest.Serial() == previous.Serial() && latest.Lineage() == previous.Lineage() {
 			if failures++; failures == maxFailures {
-				return nil, unavailable(pushErr)
+				return nil, engine.AboutState(pushErr)
 			}
 		}
 		pushErr = b.push(ctx, e, next)
@@ -140,10 +107,10 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 			return next, nil
 		}
 		if errors.Is(pushErr, diag.StateLocked) {
-			retry.announce(b.OnWait)
+			retry.Announce(b.OnWait)
 		}
-		if previous = latest; !retry.wait(ctx) {
-			return nil, unavailable(pushErr)
+		if previous = latest; !retry.Wait(ctx) {
+			return nil, engine.AboutState(pushErr)
 		}
 	}
 }
@@ -164,14 +131,15 @@ func (b Backend) push(ctx context.Context, e engine.Engine, next *state.State) e
 		return err
 	}
 	defer withdraw()
-	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color"}, b.VarArgs, []string{path})...)
+	_, err = e.Output(ctx, slices.Concat([]string{"state", "push", "-no-color", "-lock=" + strconv.FormatBool(!b.LockIsHeld)}, b.VarArgs, []string{path})...)
 	return err
 }
 
 func offerInFile(path string, s *state.State) (withdraw func(), err error) {
-	file, err := create(path, s)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return func() {}, file.Close() // it goes with its directory
+	_, err = s.WriteTo(file)
+	return func() {}, errors.Join(err, file.Close()) // it goes with its directory
 }

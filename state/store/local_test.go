@@ -112,3 +112,20 @@ func TestLocalFollowsALinkToAStateThatDoesNotExistYet(t *testing.T) {
 	_, err = os.Readlink(s.Path)
 	assert.NoError(t, err, "it is still a link")
 }
+
+func TestLocalFinishesAWriteThatWasCutOff(t *testing.T) {
+	dir := t.TempDir()
+	s := store.Local{Path: filepath.Join(dir, "state")}
+	_, err := s.Update(t.Context(), add("a"))
+	require.NoError(t, err)
+	whole, err := os.ReadFile(s.Path)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(os.WriteFile(filepath.Join(dir, ".state.tfclosure"), whole, 0o600), os.WriteFile(s.Path, whole[:20], 0o600)))
+
+	latest, err := s.Read(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, latest.Inventory(), 1)
+	latest, err = s.Update(t.Context(), add("b"))
+	require.NoError(t, err)
+	assert.Len(t, latest.Inventory(), 2)
+}

@@ -49,7 +49,7 @@ func (f filter) keeps(p []string) bool {
 	case "terraform":
 		switch len(p) {
 		case 3:
-			return !config.IsBackendBlock(last)
+			return f.keepsBackend || !config.IsBackendBlock(last)
 		case 4:
 			return f.providers[f.in.Module.ProviderSource(last)]
 		case 6:

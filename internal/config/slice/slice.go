@@ -142,6 +142,8 @@ type cutter struct {
 	kept      map[target.Block]bool
 	providers map[string]bool
 	realRoot  RealRoot
+
+	keepsBackend bool
 }
 
 func (c *cutter) module(in *config.Call, blocks []*config.Block) (map[string][]byte, error) {

@@ -3,6 +3,8 @@ package awstest
 
 import (
 	"bytes"
+	"crypto/rand"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -41,8 +43,7 @@ type gate struct {
 
 var signedService = regexp.MustCompile(`/([a-z0-9-]+)/aws4_request`)
 
-// New returns the emulator, emptied.
-func New(t testing.TB) *Cloud {
+func emulator(t testing.TB) *url.URL {
 	address := os.Getenv("TFCLOSURE_TEST_AWS")
 	if address == "" {
 		t.Skip("TFCLOSURE_TEST_AWS is not set; run this under scripts/with-aws")
@@ -50,7 +51,35 @@ func New(t testing.TB) *Cloud {
 	moto, err := url.Parse(address)
 	require.NoError(t, err)
 	require.True(t, net.ParseIP(moto.Hostname()).IsLoopback(), "TFCLOSURE_TEST_AWS must be like http://127.0.0.1:5000")
+	return moto
+}
 
+// Backend returns the configuration of a locking s3 backend in a new bucket.
+func Backend(t testing.TB) string {
+	c, bucket := &Cloud{moto: emulator(t)}, strings.ToLower(rand.Text())
+	c.Send(t, http.MethodPut, "/"+bucket, nil, nil)
+	return fmt.Sprintf(`terraform {
+  backend "s3" {
+    bucket       = %q
+    key          = "state"
+    region       = "us-east-1"
+    endpoints    = { s3 = %q }
+    access_key   = "dummy"
+    secret_key   = "dummy"
+    use_lockfile = true
+
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_metadata_api_check     = true
+    skip_requesting_account_id  = true
+  }
+}
+`, bucket, c.moto)
+}
+
+// New returns the emulator, emptied.
+func New(t testing.TB) *Cloud {
+	moto := emulator(t)
 	c := &Cloud{moto: moto, services: map[string]int{}}
 	forward := httputil.NewSingleHostReverseProxy(moto)
 	forward.Transport = &http.Transport{}

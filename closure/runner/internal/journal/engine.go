@@ -61,7 +61,7 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 			_ = os.Remove(j.path(planFile))
 			private.Sync(j.path(stateFile))
 			j.findResult(nil)
-			return func() { _ = file.Close() }, nil
+			return func() { filelock.Release(file) }, nil
 		}
 		if !errors.Is(err, filelock.ErrHeld) {
 			return nil, err

@@ -14,9 +14,13 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/filelock"
 )
+
+const journalVersion = 3
 
 // A journal's files.
 const (
@@ -51,6 +55,8 @@ type Journal struct {
 	Env  []string        `json:"env,omitempty"`
 	// Seal is set if the plan and the states are encrypted.
 	Seal *Seal `json:"seal,omitempty"`
+	// Ticket is the run's part in the state's lock.
+	Ticket *lock.Ticket `json:"ticket,omitempty"`
 
 	key    *encryption.Key
 	dir    string
@@ -71,14 +77,15 @@ func (j *Journal) read() error {
 	if json.Unmarshal(text, j) != nil || j.Spec == nil {
 		return fmt.Errorf("%s is damaged", journalFile)
 	}
-	return CheckVersion("journal", j.Version, sealedJournalVersion)
+	return CheckVersion("journal", j.Version, journalVersion)
 }
 
 // Close lets others take the journal.
-func (j *Journal) Close() { _ = j.owner.Close() }
+func (j *Journal) Close() { filelock.Release(j.owner) }
 
 // Remove deletes the journal. What cannot be deleted is tried again by the next recovery.
 func (j *Journal) Remove() {
+	lock.Forget(j.dir)
 	j.removeErrored()
 	_ = os.Remove(j.path(journalFile)) // first, so that a part of the rest is never taken for a result
 	_ = os.RemoveAll(j.dir)

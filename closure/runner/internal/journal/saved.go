@@ -58,6 +58,8 @@ type Saved struct {
 	State *workspace.Identity `json:"state,omitempty"`
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
+	// NoRefresh says that the plan has not refreshed its objects.
+	NoRefresh bool `json:"no_refresh,omitempty"`
 	// Gate is set by SetGate.
 	Gate request.Gate `json:"gate,omitzero"`
 	// Seal is set by SealWith. Sealed is all the rest, while the plan is locked.
@@ -75,7 +77,7 @@ func (s *Saved) SetGate(gate request.Gate) {
 }
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
-func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, refreshOnly bool) (*Saved, error) {
+func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q planner.Request) (*Saved, error) {
 	location, err := setup.Location()
 	if err != nil {
 		return nil, err
@@ -86,7 +88,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, re
 		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
-	s.Spec.RefreshOnly = refreshOnly
+	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
 	_, s.StaleOutputs = planned.Scope.Stale()
 
 	configuration, providers, err := s.fingerprint(tree)

@@ -10,11 +10,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 )
 
-// The versions of a saved plan and a journal that are encrypted.
-const (
-	sealedPlanVersion    = 3
-	sealedJournalVersion = 2
-)
+// sealedPlanVersion is that of a saved plan that is encrypted.
+const sealedPlanVersion = 3
 
 // Seal says how to open what is encrypted.
 type Seal struct {
@@ -75,7 +72,7 @@ func (j *Journal) Unlock(key *encryption.Key) { j.key = key }
 
 // seal leaves the variables out of a new journal, as one of them may be the user's passphrase.
 func (j *Journal) seal(saved *Saved) {
-	j.Version, j.Seal, j.key = sealedJournalVersion, saved.Seal, saved.key
+	j.Seal, j.key = saved.Seal, saved.key
 	j.Vars, j.Env = nil, nil
 }
 

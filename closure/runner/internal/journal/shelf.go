@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/filelock"
@@ -32,14 +33,14 @@ func (s Shelf) dir() string {
 }
 
 // Begin makes the journal for the apply of a plan. The caller closes it.
-func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID) (*Journal, error) {
+func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID, ticket lock.Ticket) (*Journal, error) {
 	location, err := setup.Location()
 	if err != nil {
 		return nil, err
 	}
 	j := &Journal{
 		State: &location.Identity, Vars: saved.keptValues(), Env: saved.Env,
-		Version: Version, Spec: saved.Spec, Lease: lease, Workspace: setup.Name, Errored: setup.Path(erroredFile),
+		Version: journalVersion, Spec: saved.Spec, Lease: lease, Ticket: &ticket, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
 	if saved.Seal != nil {
@@ -135,13 +136,19 @@ func (s Shelf) Uncommitted() ([]*Journal, error) {
 }
 
 // Take locks the abandoned journals for a recovery, and returns them for the caller to close.
-// It passes over those that another recovery has, and removes those in which no engine has run.
-func (s Shelf) Take() ([]*Journal, error) {
+// It removes those in which no engine has run. Where another recovery is under way, it calls await, until that returns false.
+func (s Shelf) Take(await func(run string) bool) ([]*Journal, error) {
 	journals, failures := s.abandoned()
 	var taken []*Journal
 	for _, j := range journals {
 		owner, err := filelock.TryOpen(j.dir + recoverySuffix)
+		for errors.Is(err, filelock.ErrHeld) && await(filepath.Base(j.dir)) {
+			owner, err = filelock.TryOpen(j.dir + recoverySuffix)
+		}
 		if errors.Is(err, filelock.ErrHeld) {
+			if !j.IsCommitted() {
+				failures = errors.Join(failures, diag.Errorf(diag.RecoveryNeeded, "another process is still recovering the apply in %s", j.dir))
+			}
 			continue
 		}
 		if err != nil {
@@ -195,6 +202,7 @@ func (s Shelf) SetAside(j *Journal) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(aside), 0o700); err != nil {
 		return "", err
 	}
+	lock.Forget(j.dir)
 	if err := os.Rename(j.dir, aside); err != nil {
 		return "", err
 	}

@@ -17,6 +17,8 @@ type Work struct {
 	Spec *closure.Spec
 	// Base is the slice before the plan, Refreshed as the plan saw it, and Result after the apply.
 	Base, Refreshed, Result *state.State
+	// Interim holds the earlier results that may have reached the state.
+	Interim []*state.State
 }
 
 // Work reads the journal's states, once its engine has ended.
@@ -24,8 +26,9 @@ func (j *Journal) Work() (Work, error) {
 	base, baseErr := j.readState(baseFile)
 	refreshed, refreshedErr := j.readState(refreshedFile)
 	result, resultErr := j.readResult()
+	interim, interimErr := j.readInterim()
 	_, missingErr := os.Stat(j.path(baseFile))
-	err := errors.Join(baseErr, refreshedErr, resultErr, missingErr)
+	err := errors.Join(baseErr, refreshedErr, resultErr, interimErr, missingErr)
 	if err == nil && result == nil && base != nil {
 		err = errors.New("the result is empty") // taken at its word, it would delete the whole slice
 	}
@@ -33,7 +36,7 @@ func (j *Journal) Work() (Work, error) {
 		damaged := diag.Errorf(diag.RecoveryNeeded, "the files in %s cannot be read: %s", j.dir, diag.From(err)[0].Summary)
 		return Work{}, j.withLastResort(damaged.WithFix("repair %s", j.path(stateFile)))
 	}
-	return Work{Spec: j.Spec, Base: base, Refreshed: refreshed, Result: result}, nil
+	return Work{Spec: j.Spec, Base: base, Refreshed: refreshed, Result: result, Interim: interim}, nil
 }
 
 func (j *Journal) readResult() (*state.State, error) {
@@ -113,23 +116,33 @@ func isUndone(planned plan.Entry, became state.ChangeKind, halfMade bool) bool {
 	return notStarted || destroyedButNotCreated || createdButNotFinished
 }
 
+// outputsOf returns the root outputs that a plan evaluates.
+func outputsOf(spec *closure.Spec) (names []string) {
+	for _, block := range spec.Validation {
+		if block.Kind() == target.Output && block.Module().IsRoot() {
+			names = append(names, block.Name())
+		}
+	}
+	return names
+}
+
 // DoubtfulOutputs returns the outputs that the run has evaluated from a slice which, in latest, others have
 // changed since. Whichever value the merge keeps, theirs or the run's, may be of an object that is gone.
 func (w Work) DoubtfulOutputs(latest *state.State) []string {
-	var evaluated []string
-	for _, block := range w.Spec.Validation {
-		if block.Kind() == target.Output && block.Module().IsRoot() {
-			evaluated = append(evaluated, block.Name())
-		}
-	}
+	evaluated := outputsOf(w.Spec)
 	if len(evaluated) == 0 || w.Spec.Options.Destroy || w.Untouched() {
 		return nil
 	}
-	sameResources := latest.Slice(target.NewSet(slices.Collect(w.Base.Resources(target.Address{}))...))
-	for _, change := range state.Diff(w.Base, sameResources) {
+	var whole []target.Address
+	for _, block := range w.Spec.Resources {
+		address, _ := block.Address()
+		whole = append(whole, address)
+	}
+	for _, change := range state.Diff(w.Base, latest.Slice(target.NewSet(whole...))) {
 		address := change.Object.Address
-		isDead := change.Kind == state.Modified || change.Kind == state.Removed
-		if isDead && address.Kind() == target.Resource && !w.Spec.Covers(address) {
+		// An instance that the slice lacks may have been cut from it, and is new only if the state has moved on.
+		isNews := change.Kind != state.Rewritten && (change.Kind != state.Added || latest.Serial() != w.Base.Serial())
+		if isNews && address.Kind() == target.Resource && !w.Spec.Covers(address) {
 			return evaluated
 		}
 	}
@@ -137,4 +150,24 @@ func (w Work) DoubtfulOutputs(latest *state.State) []string {
 	return slices.DeleteFunc(evaluated, func(name string) bool {
 		return !slices.Contains(changedByOthers, name) || !slices.Contains(differFromOurs, name)
 	})
+}
+
+// ChangedReads returns the objects that the run has only read, and that someone has changed in latest.
+func (w Work) ChangedReads(latest *state.State) []target.Object {
+	var changed []target.Object
+	for _, change := range state.Diff(w.Base.Slice(w.Spec.Read), latest.Slice(w.Spec.Read)) {
+		address := change.Object.Address
+		isRead := address.Kind() == target.Resource && w.Spec.Read.Contains(address) && !w.Spec.Write.Overlaps(address) && !w.Spec.Excluded.Contains(address)
+		_, existed := w.Spec.Fingerprints.Objects[change.Object.String()]
+		wasCut := change.Kind == state.Added && existed
+		if isRead && change.Kind != state.Rewritten && !wasCut {
+			changed = append(changed, change.Object)
+		}
+	}
+	return changed
+}
+
+// Patch returns the work as a change to the state, within the write set.
+func (w Work) Patch() state.Patch {
+	return state.Patch{Base: w.Base, Result: w.Result, Interim: w.Interim, Covers: w.Spec.Covers}
 }

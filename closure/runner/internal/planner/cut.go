@@ -29,8 +29,12 @@ type slice struct {
 	stateTypes []string
 }
 
-func cut(setup *workspace.Setup, in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, q Request) (slice, error) {
+func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout) (slice, error) {
+	setup, q := p.Setup, p.Request
 	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
+	if p.OnlyOutputs != nil {
+		request.Blocks = withOutputs(in.Tree.Graph, request.Blocks, p.OnlyOutputs)
+	}
 	sliced := stateOf(in, scope, layout, q.Destroy)
 	if layout != nil {
 		request.Filters = layout.Filters

@@ -33,6 +33,8 @@ type Planner struct {
 	Setup    *workspace.Setup
 	Request  Request
 	Progress Progress
+	// OnlyOutputs, if set, keeps the other root outputs out of the slice, where they could fail the plan.
+	OnlyOutputs []string
 }
 
 // Outcome is what planning has reached. With an error, it has the parts up to there.
@@ -129,7 +131,7 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 
 // prepare makes the sandbox for a scope. It returns warnings about what a sandbox cannot hide.
 func (p Planner) prepare(in workspace.Inputs, next step) (*sandbox, diag.List, error) {
-	s, err := cut(p.Setup, in, next.scope, next.layout, p.Request)
+	s, err := p.cut(in, next.scope, next.layout)
 	if err != nil {
 		return nil, nil, err
 	}

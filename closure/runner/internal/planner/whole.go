@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
@@ -18,18 +17,19 @@ import (
 
 // planWhole runs the engine's own full plan, in the real root module.
 func (p Planner) planWhole(ctx context.Context, log func(line string)) attempt {
-	dir, err := scratch.New()
+	out, remove, err := wholePlanFile(p.Setup)
 	if err != nil {
 		return attempt{err: err}
 	}
-	defer dir.Remove()
-	keyEnv, err := p.Setup.EnvFor(p.Setup.NewKey(), encryption.Plans) // the user may encrypt only the state, which a plan holds too
-	if err != nil {
-		return attempt{err: err}
-	}
-	e, out := p.Setup.Engine.In(p.Setup.Engine.Dir, keyEnv...), dir.Path(planFile)
-	call := planCall{engine: e, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
+	defer remove()
+	call := planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
 	return call.run(ctx)
+}
+
+// wholePlanFile returns where a plan in the real root module goes. It holds the state, and the user
+// may encrypt only that. A key of ours would reach the providers, so the file stays in memory instead.
+func wholePlanFile(setup *workspace.Setup) (path string, remove func(), err error) {
+	return scratch.File(planFile, setup.IsEncrypted())
 }
 
 // FirstScope returns the scope with which planning starts. For a native plan, that needs no inputs.

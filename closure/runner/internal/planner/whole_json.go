@@ -5,11 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/scratch"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -51,16 +49,12 @@ func WholeJSON(ctx context.Context, setup *workspace.Setup, sliced []byte, plann
 }
 
 func planBackdrop(ctx context.Context, setup *workspace.Setup) ([]byte, error) {
-	dir, err := scratch.New()
+	out, remove, err := wholePlanFile(setup)
 	if err != nil {
 		return nil, err
 	}
-	defer dir.Remove()
-	keyEnv, err := setup.EnvFor(setup.NewKey(), encryption.Plans)
-	if err != nil {
-		return nil, err
-	}
-	call := planCall{engine: setup.Engine.In(setup.Engine.Dir, keyEnv...), showArgs: setup.LoadingVariables(), out: dir.Path(planFile), log: func(string) {}}
+	defer remove()
+	call := planCall{engine: setup.Engine, showArgs: setup.LoadingVariables(), out: out, log: func(string) {}}
 	call.args = slices.Concat([]string{"plan", "-json", "-lock=false", "-refresh=false", "-target=" + selectsNothing, "-out=" + call.out}, setup.VariableArguments())
 	made := call.run(ctx)
 	if moved := engine.TargetsForMoves(made.err); len(moved) > 0 { // the engines plan nothing that leaves out a pending move

@@ -17,6 +17,9 @@ import (
 	"github.com/tfclosure/tfclosure/internal/stateid"
 )
 
+// backendRecord is the file in the data directory that holds a recordedBackend.
+const backendRecord = "terraform.tfstate"
+
 // recordedBackend is what init has written down about where the state lives.
 type recordedBackend struct {
 	Type   string                     `json:"type"`
@@ -26,7 +29,7 @@ type recordedBackend struct {
 // readBackend returns the backend as it is now.
 func (w *Workspace) readBackend() (stateid.Backend, error) {
 	b := stateid.Backend{Workspace: w.Name, Getenv: w.Getenv, Settings: map[string]string{}}
-	data, err := infile.Read(w.Path(w.DataDir, "terraform.tfstate"), hclsafe.MaxBytes)
+	data, err := infile.Read(w.Path(w.DataDir, backendRecord), hclsafe.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return b, nil
 	}

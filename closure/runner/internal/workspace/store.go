@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tfclosure/tfclosure/internal/statefile"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 )
@@ -12,37 +13,45 @@ import (
 // WorkspacesDir is where the local backend keeps the workspaces other than the default one.
 const WorkspacesDir = "terraform.tfstate.d"
 
-// Store returns the state's store. An update calls onWait if it finds the state locked.
-func (s *Setup) Store(onWait func()) (store.Store, error) {
-	location, err := s.Location()
-	if err != nil {
-		return nil, err
-	}
-	encrypted := s.IsEncrypted() // only the engine can then read a local state too
-	if location.LocalPath != "" && !encrypted {
-		return store.Local{Path: location.LocalPath, LockTimeout: s.LockTimeout, OnWait: onWait}, nil
-	}
-	// Someone may select another workspace in this directory while an apply runs.
-	env := slices.Concat(s.options.Env, []string{"TF_WORKSPACE=" + s.Name}, s.withoutProviders())
+// ThroughEngine returns the state as the engine's state commands reach it.
+func (s *Setup) ThroughEngine() store.Backend {
 	return store.Backend{
-		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: env, VarArgs: s.LoadingVariables(), Encrypted: encrypted,
-		LockTimeout: s.LockTimeout, OnWait: onWait,
-	}, s.NoEngine
+		Engine: s.Engine.Path, Dir: s.Engine.Dir, Env: slices.Concat(s.options.Env, s.backendEnv()), VarArgs: s.LoadingVariables(),
+		Encrypted: s.IsEncrypted(), LockTimeout: s.LockTimeout,
+	}
+}
+
+// backendEnv names the workspace, since someone may select another in this directory while an apply runs.
+func (s *Setup) backendEnv() []string {
+	return append(s.withoutProviders(), "TF_WORKSPACE="+s.Name)
 }
 
 // ReadState returns the latest state, which is nil if there is none yet.
 func (s *Setup) ReadState(ctx context.Context) (*state.State, error) {
-	kept, err := s.Store(nil)
-	if err != nil {
+	location, err := s.Location()
+	switch {
+	case err != nil:
 		return nil, err
+	case location.LocalPath != "" && !s.IsEncrypted():
+		return statefile.Read(ctx, location.LocalPath)
+	case s.NoEngine != nil:
+		return nil, s.NoEngine
 	}
-	return kept.Read(ctx)
+	return s.ThroughEngine().Read(ctx)
+}
+
+// TryBackendLock takes the backend's lock and gives it up again. The error matches diag.StateLocked if someone holds it.
+func (s *Setup) TryBackendLock(ctx context.Context) error {
+	// No command only locks. This one locks, finds nothing to do, and needs no provider.
+	args := slices.Concat([]string{"untaint", "-no-color", "-allow-missing"}, s.BackendVariables(), []string{"terraform_data.tfclosure_nothing"})
+	_, err := s.Engine.In(s.Engine.Dir, s.backendEnv()...).Output(ctx, args...)
+	return err
 }
 
 // ForceUnlock releases the lock of a remote backend.
 func (s *Setup) ForceUnlock(ctx context.Context, id string) error {
 	args := slices.Concat([]string{"force-unlock", "-no-color", "-force"}, s.BackendVariables(), []string{"--", id})
-	_, err := s.Engine.In(s.Engine.Dir, s.withoutProviders()...).Output(ctx, args...)
+	_, err := s.Engine.In(s.Engine.Dir, s.backendEnv()...).Output(ctx, args...)
 	return err
 }
 

@@ -1,0 +1,172 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/ledger"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// direct is the engine's own apply on the real backend, for a lock under which we cannot write,
+// and for an encrypted plan whose key would otherwise reach provisioners.
+// The engine plans the closure's targets again, and applies that only if it is the plan that was
+// reviewed. It takes the lock itself, and refuses its plan if anyone has written since.
+type direct struct {
+	*application
+	dir        *scratch.Dir
+	engine     engine.Engine
+	variables  []string // for the apply
+	planFile   string
+	removePlan func()
+}
+
+func (a *application) planDirectly(ctx context.Context, c candidate, engineVersion string) (*direct, error) {
+	dir, err := scratch.New()
+	if err != nil {
+		return nil, err
+	}
+	d := &direct{application: a, dir: dir, engine: a.setup.Engine.In(a.setup.Engine.Dir, c.saved.Env...)}
+	if d.planFile, d.removePlan, err = scratch.File("direct.tfplan", a.setup.IsEncrypted()); err != nil {
+		dir.Remove()
+		return nil, err
+	}
+	if err := d.plan(ctx, c, engineVersion); err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *direct) close() {
+	d.dir.Remove()
+	d.removePlan()
+}
+
+func (d *direct) arguments(command string) []string {
+	return slices.Concat([]string{command, "-json", "-lock=true", "-lock-timeout=" + d.setup.LockTimeout.String()}, d.setup.Parallelism)
+}
+
+func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) error {
+	d.report.step(Planning, "The engine must apply this by itself, so it plans the same targets on the real backend")
+	forPlan, forApply, err := c.saved.VariablesFor(d.engine, engineVersion, d.dir.Path())
+	if err != nil {
+		return err
+	}
+	d.variables = forApply
+	args := slices.Concat(d.arguments("plan"), forPlan, engineOptions(c.saved.Spec, c.plan), []string{"-out=" + d.planFile})
+	if c.saved.NoRefresh {
+		args = append(args, "-refresh=false")
+	}
+	hide := d.redactor(c.plan)
+	if _, err := d.engine.Stream(ctx, func(line string) { d.report.Log(hide.text(line)) }, args...); err != nil {
+		return hide.err(err)
+	}
+	text, err := d.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, d.setup.LoadingVariables(), []string{d.planFile})...)
+	if err != nil {
+		return hide.err(err)
+	}
+	own, err := plan.Parse(text)
+	if err != nil {
+		return err
+	}
+	everything := func(target.Address) bool { return true }
+	differences := parity.Options{Covers: everything, AllowEmpty: true}.Compare(own, c.plan).Err()
+	if differences == nil {
+		return nil
+	}
+	c.justPlanned = false
+	if err := d.checkFresh(ctx, c); err != nil {
+		return err
+	}
+	return diag.Errorf(diag.Unproven, "the engine's own plan for these targets is not the one that was reviewed, so nothing was changed").
+		WithDetail(differences.Error()).WithFix("plan again").WithFix("if it differs again, add what differs to Request.Targets")
+}
+
+func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, _ string, hide redactor) (Result, error) {
+	report := d.reportingTo(job)
+	report.step(Claimed, "Claimed run "+saved.Spec.Run)
+	whileHeld, stop := d.hold.context(ctx)
+	defer stop()
+	report.applying(saved.Spec)
+	args := slices.Concat(d.arguments("apply"), d.variables, []string{d.planFile})
+	outcome, engineErr := d.engine.Stream(whileHeld, func(line string) { report.Log(hide.text(line)) }, args...)
+	report.step(Applied, "The engine has ended")
+	engineErr = hide.err(engineErr)
+	if engine.IsStalePlan(engineErr) {
+		return d.fail(ctx, job, diag.Errorf(diag.StaleSpec, "the plan is stale: another apply got in between, and nothing was changed").WithFix("plan again"))
+	}
+	latest, err := d.setup.ReadState(context.WithoutCancel(ctx))
+	if err != nil || errors.Is(engineErr, diag.StateLocked) {
+		return d.fail(ctx, job, errors.Join(engineErr, err))
+	}
+	report.step(Committed, "The engine has written its result")
+	ended, err := d.conclude(ctx, job, saved.WorkUpTo(latest), committed{state: latest}, engineErr)
+	ended.Committed = true
+	report.step(Recorded, "Recorded run "+saved.Spec.Run)
+	return ended.noting(hide.list(outcome.Diagnostics)...), err
+}
+
+// engineOptions returns the options with which the engine's own plan comes closest to a spec. Its plan p may be nil.
+func engineOptions(spec *closure.Spec, p *plan.Plan) (options []string) {
+	if spec.Options.Destroy {
+		options = append(options, "-destroy")
+	}
+	if spec.RefreshOnly {
+		options = append(options, "-refresh-only")
+	}
+	for address := range spec.Options.Replace.All() {
+		options = append(options, "-replace="+address.String())
+	}
+	if spec.Covers(target.Address{}) {
+		return options
+	}
+	targets := slices.DeleteFunc(slices.Collect(spec.Write.All()), spec.Excluded.Overlaps)
+	if p != nil { // the engine skips a change to a dependency that is not targeted itself
+		for change := range p.Mutations() {
+			targets = append(targets, change.Address())
+		}
+	}
+	if len(targets) == 0 { // no target at all would mean everything
+		targets = append(slices.Collect(spec.Read.All()), target.MustParse("terraform_data.tfclosure_nothing"))
+	}
+	for address := range target.NewSet(targets...).All() {
+		options = append(options, "-target="+address.String())
+	}
+	return options
+}
+
+// specOf returns as much of a spec as engineOptions needs.
+func specOf(scope *closure.Scope, q planner.Request) *closure.Spec {
+	return &closure.Spec{Options: q.Options, RefreshOnly: q.RefreshOnly, Write: scope.Write(), Read: scope.Read(), Excluded: scope.Excluded()}
+}
+
+// checkExecutesHere refuses a workspace that has its variables and its policies on a server.
+func (r *run) checkExecutesHere(ctx context.Context, spec *closure.Spec) error {
+	isRemote, err := r.setup.ExecutesRemotely(ctx)
+	if !isRemote {
+		return err
+	}
+	options := engineOptions(spec, nil)
+	for _, v := range r.setup.Vars {
+		if v.File == "" {
+			v.Value = "VALUE" // it may be secret
+		}
+		options = append(options, v.Argument())
+	}
+	command := func(name string) string {
+		return quote.Command(slices.Concat([]string{r.setup.Engine.Name(), name}, options)...)
+	}
+	return diag.Errorf(diag.RemoteExecution, "the workspace executes remotely, with variables and policies that a run on this machine would not have").
+		WithFix("plan there: %s", command("plan")).WithFix("apply there: %s", command("apply")).WithFix("set the workspace's execution mode to local")
+}
