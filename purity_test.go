@@ -34,7 +34,7 @@ func TestPurePackagesReachNothingOutside(t *testing.T) {
 func TestThePurityCheckSeesThroughInternalPackages(t *testing.T) {
 	found := strings.Join(impurities(t, "state/store"), "\n")
 	assert.Contains(t, found, "golang.org/x/sys/unix is linked")
-	assert.Contains(t, found, "hugepage_linux.go imports golang.org/x/sys/unix")
+	assert.Contains(t, found, "lock_unix.go imports golang.org/x/sys/unix")
 	assert.Contains(t, found, "lock_windows.go imports golang.org/x/sys/windows")
 	assert.Contains(t, found, "uses time.Now")
 }

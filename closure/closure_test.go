@@ -129,7 +129,7 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 		"module.svc.t.db?":              {closure.Request{Targets: selectors("t.db")}, diag.TargetNotFound},
 		"'t.node[0]'?":                  {closure.Request{Targets: selectors(`t.node["0"]`)}, diag.TargetNotFound},
 		"Options.AllowMissing":          {closure.Request{}, diag.TargetNotFound},
-		"add t.old to Request.Targets":  {closure.Request{Targets: selectors("t.renamed"), Options: closure.Options{NoWiden: true}}, diag.WideningRefused},
+		"add t.old in Request.Targets":  {closure.Request{Targets: selectors("t.renamed"), Options: closure.Options{NoWiden: true}}, diag.WideningRefused},
 		"do not mix":                    {closure.Request{Targets: selectors("t.lb"), Excludes: selectors("t.dns")}, diag.Usage},
 		"combined with Options.Destroy": {closure.Request{Targets: selectors("t.lb"), Options: closure.Options{Destroy: true, Replace: selectors("t.lb")}}, diag.Usage},
 	} {

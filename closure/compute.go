@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/opaque"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -225,7 +226,7 @@ func (b *builder) finish() {
 	for address := range b.request.Replace.All() {
 		if !b.plans(address) {
 			b.report(diag.Warningf(diag.ReplaceIgnored, "%s is outside the scope, so it is not replaced", address).About(address).
-				WithFix(addToTargets, address))
+				WithFix("add %s", remedy.Target(address)))
 		}
 	}
 	b.reportWidenings()

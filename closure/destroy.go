@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -172,7 +173,7 @@ func (b *builder) refuseOtherMoves() {
 	held, written := b.heldSet(), b.writeSet()
 	refuse := func(at diag.Range, address target.Address) {
 		b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", address).
-			At(at).About(address).WithFix("apply the move first, with %s as Request.Targets", address))
+			At(at).About(address).WithFix("apply the move first: %s", remedy.Apply(address)))
 	}
 	for _, m := range b.moves {
 		switch {

@@ -2,10 +2,10 @@ package closure
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -17,11 +17,11 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 	if p == nil {
 		return diag.Errorf(diag.SurpriseWrite, "there is no plan to check")
 	}
-	var surprises []string
+	var surprises []target.Address
 	for change := range p.Mutations() {
 		for _, address := range addressesOf(change) {
 			if !s.Covers(address) {
-				surprises = append(surprises, address.String())
+				surprises = append(surprises, address)
 			}
 		}
 	}
@@ -29,7 +29,7 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 		return nil
 	}
 	return diag.Errorf(diag.SurpriseWrite, "the plan changes what is outside the write set: %s", listed(surprises)).
-		WithFix(addToTargets, strings.Join(surprises[:min(len(surprises), maxListed)], ", ")).WithFix("let the scope widen, by leaving Options.Unsafe unset")
+		WithFix("add %s", remedy.Target(surprises[:min(len(surprises), maxListed)]...)).WithFix("let the scope widen, by dropping %s", remedy.Unsafe)
 }
 
 // Surprises is the guard before a commit. It returns the managed objects
@@ -86,4 +86,4 @@ func (s *Spec) recordedUsers(st *state.State) target.Set {
 
 const maxListed = 10
 
-func listed(names []string) string { return quote.List(names, maxListed) }
+func listed[T any](names []T) string { return quote.List(names, maxListed) }

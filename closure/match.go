@@ -9,12 +9,11 @@ import (
 	"github.com/agext/levenshtein"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
-
-const addToTargets = "add %s to Request.Targets"
 
 func (b *builder) checkSelectors() {
 	for _, address := range slices.Concat(slices.Collect(b.request.Targets.All()), slices.Collect(b.request.Excludes.All())) {
@@ -77,7 +76,7 @@ func (s *Scope) notFound(address target.Address, planned []target.Address, earli
 			d = d.WithFix("did you mean %s?", quote.Shell(near.String()))
 		}
 	}
-	return d.WithFix("for a generated list, set Options.AllowMissing")
+	return d.WithFix("for a generated list, pass %s", remedy.AllowMissing)
 }
 
 func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) []target.Address {

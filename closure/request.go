@@ -16,6 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/opaque"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -74,19 +75,19 @@ func (r Request) validate() error {
 	case selects && r.Excludes.Len() > 0:
 		return diag.Errorf(diag.Usage, "targets and excludes do not mix").WithFix("give one kind or the other")
 	case !selects && r.Excludes.Len() == 0 && !r.AllowMissing:
-		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with Options.AllowMissing")
+		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with %s", remedy.AllowMissing)
 	case r.Destroy && r.Replace.Len() > 0:
-		return diag.Errorf(diag.Usage, "Options.Replace cannot be combined with Options.Destroy")
+		return diag.Errorf(diag.Usage, "%s cannot be combined with %s", remedy.Replace, remedy.Destroy)
 	case r.Changed != nil && (r.Destroy || r.Config == nil):
-		return diag.Errorf(diag.Usage, "Request.Changed needs a configuration, and cannot be combined with Options.Destroy")
+		return diag.Errorf(diag.Usage, "%s needs a configuration, and cannot be combined with %s", remedy.Changed, remedy.Destroy)
 	case r.values() != nil && r.values().Graph() != r.Config:
 		return diag.Errorf(diag.Usage, "Request.Values and Request.Config are not of the same configuration")
 	case r.NoWiden && r.Unsafe:
-		return diag.Errorf(diag.Usage, "Options.NoWiden cannot be combined with Options.Unsafe")
+		return diag.Errorf(diag.Usage, "%s cannot be combined with %s", remedy.NoWiden, remedy.Unsafe)
 	}
 	for address := range r.Replace.All() {
 		if address.Kind() != target.Resource {
-			return diag.Errorf(diag.Usage, "Options.Replace takes a managed resource instance, and %s is not one", address)
+			return diag.Errorf(diag.Usage, "%s takes a managed resource instance, and %s is not one", remedy.Replace, address)
 		}
 	}
 	return nil

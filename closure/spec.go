@@ -11,7 +11,8 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -91,7 +92,6 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 
 // ReadSpec reads a spec of up to 256 MiB. Errors match diag.InvalidSpec.
 func ReadSpec(r io.Reader) (*Spec, error) {
-	const remedy = "write one with Spec.WriteTo"
 	data, err := textin.Read(r, maxSpecBytes)
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidSpec, "cannot read the spec: %w", err)
@@ -101,14 +101,14 @@ func ReadSpec(r io.Reader) (*Spec, error) {
 		Fingerprints  json.RawMessage `json:"fingerprints"`
 	}
 	if json.Unmarshal(data, &head) != nil || head.FormatVersion == "" || head.Fingerprints == nil {
-		return nil, diag.Errorf(diag.InvalidSpec, "this is not a whole tfclosure spec").WithFix(remedy)
+		return nil, diag.Errorf(diag.InvalidSpec, "this is not a whole tfclosure spec").WithFix("write one with: %s", remedy.WriteSpec)
 	}
 	if major, _, _ := strings.Cut(head.FormatVersion, "."); major != "1" {
 		return nil, diag.Errorf(diag.InvalidSpec, "the spec has format version %q, which is not known", head.FormatVersion).WithFix("upgrade tfclosure")
 	}
 	spec := new(Spec)
 	if err := json.Unmarshal(data, spec); err != nil {
-		return nil, diag.Errorf(diag.InvalidSpec, "the spec is damaged: %w", err).WithFix(remedy)
+		return nil, diag.Errorf(diag.InvalidSpec, "the spec is damaged: %w", err).WithFix("write one with: %s", remedy.WriteSpec)
 	}
 	return spec, nil
 }

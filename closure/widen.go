@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -44,7 +45,7 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 	for address := range known.mutated.All() {
 		if !s.request.Unsafe && !wider.Covers(address) {
 			return nil, false, diag.Errorf(diag.Unproven, "the plan changes %s, which the scope cannot take in", address).
-				About(address).WithFix(addToTargets, address).WithFix("run a full plan")
+				About(address).WithFix("add %s", remedy.Target(address)).WithFix("run a full plan")
 		}
 	}
 	return wider, wider.holdsMoreThan(s), nil
@@ -100,7 +101,7 @@ func (s *Scope) learnFrom(p *plan.Plan) (learned, error) {
 		switch {
 		case s.request.Unsafe:
 			known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "the full plan replaces %s through replace_triggered_by, and after this apply no plan will", found.address).
-				About(found.address).WithFix(addToTargets, found.address))
+				About(found.address).WithFix("add %s", remedy.Target(found.address)))
 		case s.excluded.Overlaps(found.address):
 			known.notes = append(known.notes, excludedButNeeded(found.address, s.reasonOf(found).String()))
 		default:
@@ -128,7 +129,7 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 			case s.Covers(address), s.mayChange.Contains(address): // Request.Changed has planned it in case it changes
 			case s.request.Unsafe:
 				known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "%s changes outside the write set, so an apply will be refused", address).
-					About(address).WithFix(addToTargets, address))
+					About(address).WithFix("add %s", remedy.Target(address)))
 			case s.request.Destroy && s.usesDestroyed(address) && byInstance:
 				known.seeds = append(known.seeds, seed{address: address, cause: Collateral})
 			case s.request.Destroy && s.usesDestroyed(address):
@@ -199,10 +200,10 @@ func (b *builder) reportWidenings() {
 			b.report(excludedButNeeded(address, reason.String()))
 		case b.request.NoWiden:
 			b.report(diag.Errorf(diag.WideningRefused, "the scope must widen to %s", address).WithDetail(reason.String()).
-				At(reason.Range).About(address).WithFix(addToTargets, address).WithFix("leave Options.NoWiden unset").WithFix("run a full plan"))
+				At(reason.Range).About(address).WithFix("add %s", remedy.Target(address)).WithFix("do without %s", remedy.NoWiden).WithFix("run a full plan"))
 		case found.cause == Collateral:
 			b.report(diag.Warningf(diag.Widened, "%s is destroyed too, although it may not depend on what is selected", address).WithDetail(reason.String()).
-				At(reason.Range).About(address).WithFix("refuse that with Options.NoWiden"))
+				At(reason.Range).About(address).WithFix("refuse that with %s", remedy.NoWiden))
 		default:
 			b.report(diag.Notef(diag.Widened, "the scope is widened to %s", address).WithDetail(reason.String()).At(reason.Range).About(address))
 		}

@@ -65,22 +65,24 @@ type Diagnostic struct {
 	Values []string `json:"values,omitempty"`
 	Fixes  []string `json:"fixes,omitempty"`
 	Cause  error    `json:"-"`
+
+	inCommand map[string]string // the command's words for the summary and the fixes that name a setting
 }
 
 // Errorf returns an error diagnostic. A %w verb sets its Cause.
 func Errorf(code Code, format string, args ...any) Diagnostic {
 	err := fmt.Errorf(format, args...)
-	return Diagnostic{Severity: Error, Code: code, Summary: err.Error(), Cause: errors.Unwrap(err)}
+	return Diagnostic{Severity: Error, Code: code, Summary: err.Error(), Cause: errors.Unwrap(err)}.spelling(format, args)
 }
 
 // Warningf returns a warning.
 func Warningf(code Code, format string, args ...any) Diagnostic {
-	return Diagnostic{Severity: Warning, Code: code, Summary: fmt.Sprintf(format, args...)}
+	return Diagnostic{Severity: Warning, Code: code, Summary: fmt.Sprintf(format, args...)}.spelling(format, args)
 }
 
 // Notef returns a note.
 func Notef(code Code, format string, args ...any) Diagnostic {
-	return Diagnostic{Severity: Note, Code: code, Summary: fmt.Sprintf(format, args...)}
+	return Diagnostic{Severity: Note, Code: code, Summary: fmt.Sprintf(format, args...)}.spelling(format, args)
 }
 
 // At returns d placed at r.
@@ -106,7 +108,7 @@ func (d Diagnostic) WithDetail(detail string) Diagnostic {
 // WithFix returns d with one more suggested fix.
 func (d Diagnostic) WithFix(format string, args ...any) Diagnostic {
 	d.Fixes = append(slices.Clip(d.Fixes), fmt.Sprintf(format, args...))
-	return d
+	return d.spelling(format, args)
 }
 
 // Error returns the place, the summary, the detail and the fixes.

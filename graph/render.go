@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 

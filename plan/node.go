@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 )
 
 // members and elements yield nothing for a value of another shape, where the

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // Path is a place inside a value, written as in HCL: ingress[0].port or

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 )
 
 // Redact returns the plan with [RedactedText] in place of its secrets. The

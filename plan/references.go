@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/scrub"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/scrub"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 

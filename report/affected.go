@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/stack"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -19,7 +20,7 @@ func (s *State) Move(from, to target.Address) (*State, error) {
 	}
 	moves := s.movesOf(from, to)
 	if len(moves) == 0 {
-		return nil, diag.Errorf(diag.InvalidMove, "the state has nothing at %s", from).About(from).WithFix("list the addresses with State.Inventory")
+		return nil, diag.Errorf(diag.InvalidMove, "the state has nothing at %s", from).About(from).WithFix("list the addresses with: %s", remedy.Inventory)
 	}
 	for object := range s.Objects(to) {
 		if _, leaves := moves[object.id]; !leaves && (isAt(object.id.Address, to) || source.Key.IsZero() && destination.Key.IsZero()) {

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 const maxListBytes = 16 << 20

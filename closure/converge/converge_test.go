@@ -12,7 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/converge"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/filelock"
+	"github.com/tfclosure/tfclosure/internal/host/filelock"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 

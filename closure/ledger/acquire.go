@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -51,7 +52,7 @@ func (e *ConflictError) Unwrap() error {
 	if e.With.Pinned && e.With.Expired {
 		return diag.Errorf(diag.ReservationConflict, "%s belongs to an unfinished apply by %s (lease %s, since %s)", what,
 			cmp.Or(e.With.Holder, "an unnamed holder"), e.With.ID, e.With.Since.Format(time.RFC3339)).
-			About(e.Address).WithFix("where it ran, call Runner.Recover").
+			About(e.Address).WithFix("where it ran: %s", remedy.Recover).
 			WithFix("if that machine is lost, import what the state lacks, and release lease %s by force", e.With.ID)
 	}
 	if e.With.Waiting {

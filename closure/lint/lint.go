@@ -12,7 +12,8 @@ import (
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/opaque"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -238,6 +239,6 @@ func (l *linter) reportProtected(b target.Block, replaced target.Address) {
 			At(node.Range).About(b).WithFix("avoid the replacement, or lift prevent_destroy for it"))
 	} else if node.PreventDestroy {
 		l.report(diag.Warningf(diag.ProtectedInBlastRadius, "%s has prevent_destroy, and replacing %s may replace it", b, replaced).
-			WithDetail(l.routeBetween(b, replaced.Block())).At(node.Range).About(b).WithFix("plan both before you apply, with Options.WithDependents").WithFix("list the argument in ignore_changes"))
+			WithDetail(l.routeBetween(b, replaced.Block())).At(node.Range).About(b).WithFix("plan both before you apply, with %s", remedy.WithDependents).WithFix("list the argument in ignore_changes"))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
@@ -139,7 +140,7 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 		return false, nil
 	case !options.Confirm:
 		return false, diag.Errorf(diag.NotConfirmed, "the plan has changes, and they are not confirmed").
-			WithFix("review them, and set ApplyOptions.Confirm")
+			WithFix("review them, and add %s", remedy.Confirm)
 	}
 	return true, nil
 }

@@ -91,7 +91,7 @@ func TestGuardRefusesAnUnsafePlan(t *testing.T) {
 	request.Unsafe = true
 	result, err := rig.runner().Apply(t.Context(), request, applyConfirmed)
 	require.ErrorIs(t, err, diag.SurpriseWrite)
-	assert.ErrorContains(t, err, "add terraform_data.a to Request.Targets")
+	assert.ErrorContains(t, err, "add terraform_data.a in Request.Targets")
 	assert.False(t, result.Run.Claimed)
 	assert.NoFileExists(t, rig.Path("terraform.tfstate"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -30,7 +31,7 @@ func (r *run) commit(ctx context.Context, j *journal.Journal, work journal.Work,
 	surprises := work.Surprises()
 	if surprises.Len() > 0 && !options.AcceptSurprises {
 		return committed{}, diag.Errorf(diag.SurpriseWrite, "the engine has changed what is outside the write set: %s", listed(slices.Collect(surprises.All()))).
-			WithFix("check those objects, then reserve and commit them too: Runner.Recover with AcceptSurprises")
+			WithFix("check those objects, then reserve and commit them too: %s", remedy.AcceptSurprises)
 	}
 	patch := work.Patch()
 	patch.Covers = func(address target.Address) bool { return work.Spec.Covers(address) || surprises.Contains(address) }
@@ -56,7 +57,7 @@ func merge(latest *state.State, patch state.Patch, choice state.Resolution) (mer
 	case err == nil:
 		return merged, nil, nil
 	case isConflict && choice == state.Refuse:
-		return nil, nil, diag.Errorf(diag.StateConflict, "%w", conflict).WithFix("decide which side is right: Runner.Recover with OnConflict")
+		return nil, nil, diag.Errorf(diag.StateConflict, "%w", conflict).WithFix("decide which side is right: %s", remedy.ChooseSide)
 	}
 	patch.OnConflict = choice
 	if merged, err = latest.Merge(patch); err != nil {
@@ -93,7 +94,7 @@ func missingFrom(latest, s *state.State, isChosen func(target.Address) bool) *st
 
 func readsHaveChanged(objects []target.Object) diag.Diagnostic {
 	return diag.Errorf(diag.StateConflict, "the result is committed, but someone has meanwhile changed what the apply read: %s", listed(objects)).
-		WithFix("plan again, and put in Request.Replace what has been built from their old values")
+		WithFix("plan again, with %s for what has been built from their old values", remedy.Replace)
 }
 
 // saveProgress writes what the engine has completed to the state, until stop is called.
@@ -135,7 +136,7 @@ func inventoryOf(latest *state.State) ledger.Inventory {
 // reconcile brings the ledger's inventory up to date, or returns a warning.
 func (r *run) reconcile(ctx context.Context, workspace string, latest *state.State) diag.List {
 	if err := r.options.Ledger.Reconcile(ctx, workspace, inventoryOf(latest)); err != nil {
-		return diag.List{diag.Warningf(diag.LedgerUnavailable, "the inventory is not up to date: %s", diag.From(err)[0].Summary).WithFix("call Runner.Inventory")}
+		return diag.List{diag.Warningf(diag.LedgerUnavailable, "the inventory is not up to date: %s", diag.From(err)[0].Summary).WithFix("run: %s", remedy.Inventory)}
 	}
 	return nil
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/quote"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -90,7 +91,7 @@ func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) er
 		return err
 	}
 	return diag.Errorf(diag.Unproven, "the engine's own plan for these targets is not the one that was reviewed, so nothing was changed").
-		WithDetail(differences.Error()).WithFix("plan again").WithFix("if it differs again, add what differs to Request.Targets")
+		WithDetail(differences.Error()).WithFix("plan again").WithFix("if it differs again, select what differs too, with %s", remedy.Targets)
 }
 
 func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, _ string, hide redactor) (Result, error) {

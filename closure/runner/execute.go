@@ -8,7 +8,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/scrub"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -110,7 +111,7 @@ func (a *application) conclude(ctx context.Context, job *ledger.Job, work journa
 	}
 	if failure == nil && !work.Spec.Covers(target.Address{}) {
 		ended = ended.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
-			WithFix("follow it with a full plan: Request.All"))
+			WithFix("follow it with a full plan: %s", remedy.FullPlan))
 	}
 	return ended, failure
 }
@@ -118,7 +119,7 @@ func (a *application) conclude(ctx context.Context, job *ledger.Job, work journa
 func unrecorded(cause error) diag.Diagnostic {
 	first := diag.From(cause)[0]
 	return diag.Warningf(first.Code, "the result is committed, but the run could not be closed: %s", first.Summary).
-		WithFix("call Runner.Recover")
+		WithFix("run: %s", remedy.Recover)
 }
 
 func incomplete(remaining []target.Object) diag.Diagnostic {

@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -20,7 +21,7 @@ func staleOutputs(names []string, why string) diag.Diagnostic {
 		outputs = append(outputs, "output."+name)
 	}
 	return diag.Warningf(diag.StaleOutputs, "these outputs may be stale, as %s: %s", why, strings.Join(outputs, ", ")).
-		WithFix("bring them up to date: Runner.Apply with Request.RefreshOnly")
+		WithFix("bring them up to date: %s", remedy.Refresh)
 }
 
 // errOvertaken says that the objects that outputs were computed from have changed again.

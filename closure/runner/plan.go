@@ -8,7 +8,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
-	"github.com/tfclosure/tfclosure/internal/background"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

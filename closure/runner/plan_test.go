@@ -217,7 +217,7 @@ resource "terraform_data" "item" { for_each = local.keys }`})
 		for _, request := range []runner.Request{{All: true}, {Targets: setOf(t, "terraform_data.item")}} {
 			_, err := planWith(t, w, runner.Options{}, request)
 			require.ErrorIs(t, err, diag.UnknownInstances)
-			assert.ErrorContains(t, err, "apply terraform_data.origin first, as Request.Targets")
+			assert.ErrorContains(t, err, "Runner.Apply with terraform_data.origin in Request.Targets")
 		}
 	})
 }

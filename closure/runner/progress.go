@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 )
 
 // Step is a stage of the work. Later releases may add steps.

@@ -12,8 +12,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/scrub"
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
 )
 
 func checkPatterns(options Options) error {

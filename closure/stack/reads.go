@@ -9,8 +9,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
-	"github.com/tfclosure/tfclosure/internal/pattern"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/target"
 )
 

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
 // components groups the roots that read each other, directly or not. A group comes after those that it reads.

@@ -10,10 +10,10 @@ import (
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/config/values"
-	"github.com/tfclosure/tfclosure/internal/pattern"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
 
 // anyState is the pattern for a state of which nothing is known.

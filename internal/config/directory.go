@@ -7,8 +7,8 @@ import (
 	"path"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 // Directory resolves names as the engine does in its working directory.

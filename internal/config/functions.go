@@ -7,7 +7,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // functionProviders returns what a call of a function of the named provider needs.

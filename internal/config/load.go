@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -167,7 +168,7 @@ func (l *loader) sourceFiles(c *Call, from Directory) []string {
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "cannot read the root module: %w", err))
 	case len(names) == 0 && c.Parent == nil && !l.mayBeGenerated():
 		l.problems = append(l.problems, diag.Errorf(diag.InvalidConfig, "the directory has no configuration files").
-			WithFix("name the directory of a root module"))
+			WithFix("run in a root module, or name one with %s", remedy.Dir))
 	case err != nil:
 		fix := "correct the source, and run init"
 		if !fs.ValidPath(from.Resolve(c.Record.Dir)) {

@@ -2,7 +2,7 @@ package config
 
 import (
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // LockFile is the name of the engines' provider lock file.

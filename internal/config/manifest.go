@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 )
 
 // ManifestRecord says where init has put the module of one call.

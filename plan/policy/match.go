@@ -4,7 +4,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )

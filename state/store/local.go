@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/patience"
-	"github.com/tfclosure/tfclosure/internal/statefile"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+	"github.com/tfclosure/tfclosure/internal/host/statefile"
 	"github.com/tfclosure/tfclosure/state"
 )
 

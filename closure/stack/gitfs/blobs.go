@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
 )
 
 // blobReader reads files through one git process, which it starts when it is first needed.

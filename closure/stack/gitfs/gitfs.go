@@ -18,7 +18,7 @@ import (
 	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
 )
 
 // Revision is the files of one commit, as a checkout would write them: with the

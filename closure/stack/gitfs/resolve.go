@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
 // resolve returns the commit that a revision names.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
 )
 
 // WorkTree returns the files of the repository that holds dir, with edits and new files, but

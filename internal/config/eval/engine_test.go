@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // cases holds one expression a line. Each must be known, and equal what both engines give, type and all.

@@ -14,7 +14,8 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -131,7 +132,7 @@ func needsRedirection(template hclsyntax.Expression) bool {
 
 func seesMirror(subject string) diag.Diagnostic {
 	return diag.Warningf(diag.Unproven, "%s may use abspath or read a .tf file, and would then see a copy of the root module", subject).
-		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: Request.Verify")
+		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: %s", remedy.Verify)
 }
 
 func isAbove(name string) bool { return path.Base(name) == ".." }
@@ -151,5 +152,5 @@ func ReadsRoot(dataSource, argument string) diag.Diagnostic {
 
 func refusal(format string, args ...any) diag.Diagnostic {
 	return diag.Errorf(diag.Unproven, format, args...).
-		WithFix("use the engine's own plan and apply").WithFix("accept the risk with Options.Unsafe")
+		WithFix("use the engine's own plan and apply").WithFix("accept the risk with %s", remedy.Unsafe)
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 func writeNative(f *syntax.File, tops []summary.Span, keep filter) ([]byte, error) {

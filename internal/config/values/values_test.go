@@ -10,7 +10,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/values"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 type files map[string]string

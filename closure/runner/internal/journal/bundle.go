@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // A bundle is one line of text, and then a plan as a ledger stores it:
@@ -32,7 +33,7 @@ func Unbundle(bundle []byte) (stored []byte, err error) {
 	version, sum, isWhole := strings.Cut(header, " ")
 	switch {
 	case !isBundle:
-		return nil, diag.Errorf(diag.InvalidSpec, "this is not a tfclosure bundle").WithFix("write one with Bundle.WriteTo")
+		return nil, diag.Errorf(diag.InvalidSpec, "this is not a tfclosure bundle").WithFix("write one with: %s", remedy.WriteBundle)
 	case isWhole && version != bundleVersion:
 		return nil, diag.Errorf(diag.InvalidSpec, "the bundle has format version %.20q, which is not known", version).WithFix("upgrade tfclosure")
 	case sum != checksum(stored):

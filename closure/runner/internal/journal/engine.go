@@ -13,9 +13,10 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/filelock"
-	"github.com/tfclosure/tfclosure/internal/private"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/filelock"
+	"github.com/tfclosure/tfclosure/internal/host/private"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -72,7 +73,7 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 		select {
 		case <-ctx.Done():
 			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", filepath.Base(j.dir)).
-				WithFix("let it finish, then call Runner.Recover")
+				WithFix("let it finish, then run: %s", remedy.Recover)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -85,9 +86,9 @@ func (j *Journal) CheckLineage(here workspace.Location, work Work, latest *state
 	switch {
 	case mayBeAnother:
 		d.Cause = diag.WrongState
-		return j.withLastResort(d.WithFix("reach the state that the run was for, and call Runner.Recover"))
+		return j.withLastResort(d.WithFix("reach the state that the run was for, and run: %s", remedy.Recover))
 	case choice != state.KeepResult:
-		return j.withLastResort(d.WithFix("commit it all the same: Runner.Recover with OnConflict set to KeepResult"))
+		return j.withLastResort(d.WithFix("commit it all the same: %s", remedy.KeepResult))
 	}
 	return nil
 }
@@ -102,9 +103,9 @@ func (j *Journal) Elsewhere(engineWorkspace string) diag.Diagnostic {
 		j.Spec.Run, j.dir, which, j.Workspace)
 	d.Cause = diag.WrongState
 	if j.Workspace != engineWorkspace {
-		d = d.WithFix("call Runner.Recover in the workspace %s", j.Workspace)
+		d = d.WithFix("run: %s", remedy.RecoverIn(j.Workspace))
 	} else {
-		d = d.WithFix("initialise the directory for that state, with its environment, and call Runner.Recover")
+		d = d.WithFix("initialise the directory for that state, with its environment, and run: %s", remedy.Recover)
 	}
 	return j.withLastResort(d)
 }

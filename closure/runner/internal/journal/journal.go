@@ -17,7 +17,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/filelock"
+	"github.com/tfclosure/tfclosure/internal/host/filelock"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 const journalVersion = 3
@@ -119,10 +120,10 @@ func (j *Journal) IsCommitted() bool {
 // Advice says where an uncommitted result is, and what to do.
 func (j *Journal) Advice() diag.Diagnostic {
 	return diag.Errorf(diag.RecoveryNeeded, "the result of run %s is not committed; it is kept in %s", j.Spec.Run, j.dir).
-		WithFix("finish the commit: Runner.Recover")
+		WithFix("finish the commit: %s", remedy.Recover)
 }
 
 // withLastResort adds the remedy that settles any journal.
 func (j *Journal) withLastResort(d diag.Diagnostic) diag.Diagnostic {
-	return d.WithFix("give it up, and import what it has created: Runner.Recover with Discard set to %s", filepath.Base(j.dir))
+	return d.WithFix("give it up, and import what it has created: %s", remedy.Discard(filepath.Base(j.dir)))
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -59,7 +60,7 @@ func (c applyCall) run(ctx context.Context) (engine.Outcome, error) {
 	if after, _ := os.ReadFile(c.state); !outcome.Began && bytes.Equal(before, after) {
 		return c.runUnrelayed(ctx, fault)
 	}
-	failed := diag.Errorf(diag.EngineError, "the relay has failed: %w", fault).WithFix("plan and apply again with Options.NoRelay")
+	failed := diag.Errorf(diag.EngineError, "the relay has failed: %w", fault).WithFix("plan and apply again with %s", remedy.NoRelay)
 	return outcome, errors.Join(relay.WithCrashes(err, crashes), failed)
 }
 
@@ -67,7 +68,7 @@ func (c applyCall) runUnrelayed(ctx context.Context, reason error) (engine.Outco
 	reliedOnRelay := c.keyEnv != nil && len(c.saved.providers(c.setup)) > 0 && !c.saved.WouldLeakKey(c.setup)
 	if ctx.Err() == nil && reliedOnRelay {
 		return engine.Outcome{}, diag.Errorf(diag.EncryptedState, "nothing was changed, as the providers would inherit the plan's key: %w", reason).
-			WithFix("plan and apply again with Options.NoRelay")
+			WithFix("plan and apply again with %s", remedy.NoRelay)
 	}
 	if ctx.Err() == nil && !errors.Is(reason, relay.ErrNoProviders) {
 		c.log("The engine starts the providers itself: " + reason.Error())

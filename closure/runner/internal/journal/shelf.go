@@ -14,8 +14,9 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/filelock"
-	"github.com/tfclosure/tfclosure/internal/private"
+	"github.com/tfclosure/tfclosure/internal/host/filelock"
+	"github.com/tfclosure/tfclosure/internal/host/private"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // Shelf is where the journals of a root module are.
@@ -183,7 +184,7 @@ func (s Shelf) TakeRun(run string) (*Journal, error) {
 	i := slices.IndexFunc(journals, func(j *Journal) bool { return filepath.Base(j.dir) == run })
 	if i < 0 {
 		return nil, diag.Errorf(diag.RunNotFound, "no result of run %s is kept here, or its process still runs", run).
-			WithFix("list the kept results: Runner.Recover")
+			WithFix("list the kept results: %s", remedy.Recover)
 	}
 	j := journals[i]
 	j.owner, err = filelock.TryOpen(j.dir + recoverySuffix)

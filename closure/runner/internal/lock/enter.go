@@ -11,7 +11,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/patience"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // note is what a member tells the others, through its lease.
@@ -131,7 +132,7 @@ func (h *Held) checkWelcome(companions []member) error {
 		return nil
 	}
 	awaited.Cause = errMoment
-	return awaited.WithFix("if that run has died, call Runner.Recover where it ran").WithFix("raise Options.LockTimeout")
+	return awaited.WithFix("if that run has died, where it ran: %s", remedy.Recover).WithFix("raise %s", remedy.LockTimeout)
 }
 
 func (h *Held) joinOrTake(ctx context.Context, members []member) (grip, error) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/statefile"
+	"github.com/tfclosure/tfclosure/internal/host/statefile"
 	"github.com/tfclosure/tfclosure/state"
 )
 

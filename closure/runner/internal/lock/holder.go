@@ -14,8 +14,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // The files in a holder's directory.
@@ -108,7 +109,7 @@ func (h holder) release() error {
 	for giveUp := time.Now().Add(longestUnlock); scratch.InUse(h.dir); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(giveUp) {
 			return diag.Errorf(diag.StateLocked, "the state's lock is still held, perhaps for an unfinished apply on this machine").
-				WithFix("call Runner.Recover where that ran")
+				WithFix("where that ran: %s", remedy.Recover)
 		}
 	}
 	said, _ := io.ReadAll(log) // without it, the next run that meets the lock gives its ID

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/filelock"
-	"github.com/tfclosure/tfclosure/internal/patience"
+	"github.com/tfclosure/tfclosure/internal/host/filelock"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 )
 
 // unsettledFile is in a journal for as long as its keeper must stay. The keeper has a lock on it.

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 )
 
 // Release ends the run's part in the lock, and its lease. After an error, a recovery has still to do either.

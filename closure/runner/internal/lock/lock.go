@@ -24,8 +24,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/patience"
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 	"github.com/tfclosure/tfclosure/state"
 )
 

@@ -7,8 +7,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 )
@@ -145,5 +146,5 @@ func (g *remoteGrip) drop() {
 }
 
 func stillLocked(id string) error {
-	return diag.Errorf(diag.StateLocked, "the state's lock could not be released").WithFix("call Runner.Unlock with the ID %s", id)
+	return diag.Errorf(diag.StateLocked, "the state's lock could not be released").WithFix("run: %s", remedy.Unlock(id))
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/patience"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/target"
 )
 

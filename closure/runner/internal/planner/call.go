@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/plan"
 )
 

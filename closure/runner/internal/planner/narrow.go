@@ -7,8 +7,9 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -128,7 +129,7 @@ func (n narrowing) afterSuccess(last attempt, whole *attempt) step {
 func (n narrowing) notAlone() diag.Diagnostic {
 	d := diag.Errorf(diag.Unproven, "the engine can plan the slice, but not these instances without the others")
 	if n.request.Destroy && !n.request.NoRefresh { // the refresh before a destroy evaluates the configuration
-		d = d.WithFix("set Request.NoRefresh")
+		d = d.WithFix("pass %s", remedy.NoRefresh)
 	}
 	return d.WithFix("select the whole resource or module, without the instance key").WithFix("run a full plan")
 }
@@ -161,7 +162,7 @@ func (n narrowing) checkAgainstWhole(p, whole *plan.Plan) error {
 			node, _ := n.Tree.Graph.Node(address.Block())
 			return diag.Errorf(diag.Unproven, "the full plan defers %s, because of a change in a module instance that is not selected", address).
 				WithDetail("For depends_on and conditions, the engines wait for a resource in every instance of its module.").At(node.Range).About(address).
-				WithFix("select the module without its instance key").WithFix("read it now with Options.Unsafe")
+				WithFix("select the module without its instance key").WithFix("read it now with %s", remedy.Unsafe)
 		}
 	}
 	return nil

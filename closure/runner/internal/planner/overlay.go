@@ -12,7 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/mirror"
+	"github.com/tfclosure/tfclosure/internal/host/mirror"
 )
 
 // Paths from the mirror of the root module.

@@ -9,7 +9,8 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/values"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -90,7 +91,7 @@ func (m *matcher) judge(text string, found matches, excluding bool) error {
 	}
 	d := diag.Errorf(diag.TargetNotFound, "%s matches nothing in the configuration or the state", text)
 	if !m.Request.AllowMissing {
-		return d.WithFix("for a generated list, set Options.AllowMissing")
+		return d.WithFix("for a generated list, pass %s", remedy.AllowMissing)
 	}
 	d.Severity = diag.Warning
 	m.notes = append(m.notes, d)

@@ -10,8 +10,9 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/quote"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -33,12 +34,11 @@ func Remarks(g *graph.Graph, scope *closure.Scope, destroy bool) diag.List {
 	if len(names) == 0 {
 		return scope.Diagnostics()
 	}
-	fix := "include them with Options.WithDependents"
-	if destroy {
-		fix = "remove their references to what is destroyed, then run a full plan"
-	}
 	stale := diag.Warningf(diag.StaleDependents, "these depend on the scope, and may be left stale: %s", quote.List(names, 10))
-	return append(scope.Diagnostics(), stale.WithFix("%s", fix))
+	if destroy {
+		return append(scope.Diagnostics(), stale.WithFix("remove their references to what is destroyed, then run a full plan"))
+	}
+	return append(scope.Diagnostics(), stale.WithFix("include them with %s", remedy.WithDependents))
 }
 
 // withFirstStage names what to apply first where a count or for_each is not known until apply.
@@ -51,7 +51,7 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 		if first.Len() == 0 {
 			continue
 		}
-		failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply %s first, as Request.Targets with the same variables", first)
+		failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply what it needs first, with the same variables: %s", remedy.Apply(slices.Collect(first.All())...))
 	}
 	return failures
 }

@@ -5,7 +5,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // Request is what the runner has been asked. Its variables have gone into the setup.
@@ -24,9 +25,9 @@ func (p Planner) CheckModes(ctx context.Context) error {
 	q := p.Request
 	switch {
 	case countSet(q.NoRefresh, q.RefreshOnly, q.MinimalRefresh) > 1:
-		return diag.Errorf(diag.Usage, "only one of Request.NoRefresh, RefreshOnly and MinimalRefresh can be set")
+		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.NoRefresh, remedy.RefreshOnly, remedy.MinimalRefresh)
 	case countSet(q.Destroy, q.Replace.Len() > 0, q.RefreshOnly) > 1:
-		return diag.Errorf(diag.Usage, "only one of Request.Destroy, Replace and RefreshOnly can be set")
+		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.Destroy, remedy.Replace, remedy.RefreshOnly)
 	case p.Setup.NoEngine != nil:
 		return p.Setup.NoEngine
 	case !q.MinimalRefresh:
@@ -38,7 +39,7 @@ func (p Planner) CheckModes(ctx context.Context) error {
 		return err
 	}
 	if e.OpenTofu || !engine.AtLeast(version, "1.17") {
-		return diag.Errorf(diag.Usage, "Request.MinimalRefresh needs Terraform 1.17 or later, and this is %s %s", e.Name(), version).WithFix("do without it")
+		return diag.Errorf(diag.Usage, "%s needs Terraform 1.17 or later, and this is %s %s", remedy.MinimalRefresh, e.Name(), version).WithFix("do without it")
 	}
 	return nil
 }

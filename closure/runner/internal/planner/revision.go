@@ -8,7 +8,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // earlierFiles is the revision that a work tree is compared with.
@@ -31,7 +32,7 @@ func openRevision(ctx context.Context, root, revision string) (earlierFiles, err
 	if earlier.isUntracked(ctx, root) {
 		warning := diag.Warningf(diag.NotTracked, "git does not track %s, so all of it counts as changed since %s", dir, revision).
 			WithFix("add it to the repository").
-			WithFix("if it is a generated copy, select with Request.Targets or Files")
+			WithFix("if it is a generated copy, select with %s or %s", remedy.Targets, remedy.Files)
 		earlier.warnings = append(earlier.warnings, warning)
 	}
 	return earlier, nil

@@ -9,9 +9,9 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/config"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/mirror"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/mirror"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
 )
 
 // Names within a sandbox.

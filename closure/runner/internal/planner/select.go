@@ -13,6 +13,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -70,7 +71,7 @@ func (p Planner) blocksOfFiles(tree *config.Tree) ([]target.Block, diag.List, er
 		d := diag.Errorf(diag.TargetNotFound, "%s declares nothing in this configuration", name).
 			WithFix("name a .tf file of the root module or of a module that it calls")
 		if !p.Request.AllowMissing {
-			return nil, missing, d.WithFix("for a generated list, set Options.AllowMissing")
+			return nil, missing, d.WithFix("for a generated list, pass %s", remedy.AllowMissing)
 		}
 		d.Severity = diag.Warning
 		missing = append(missing, d)

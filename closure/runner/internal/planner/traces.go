@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
-	"github.com/tfclosure/tfclosure/internal/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 )
 
 // traces finds the signs in a plan's JSON that the sandbox has shown, where only

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/sumdb/dirhash"
 
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 )
 
 // checksum returns the h1 checksum of a package. It reads the files only if they may have changed since it last did.

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 const ownProgram = "/proc/self/exe"

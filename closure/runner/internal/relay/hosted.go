@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/foreground"
+	"github.com/tfclosure/tfclosure/internal/host/foreground"
 )
 
 // hostName is the whole command line of a [Host].

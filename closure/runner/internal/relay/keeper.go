@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/foreground"
+	"github.com/tfclosure/tfclosure/internal/host/foreground"
 )
 
 // watchdogScript reads process groups until its input ends, which happens however this process dies.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2/gohcl"
 
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // locked is a provider's entry in the lock file.

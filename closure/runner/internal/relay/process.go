@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/go-plugin/runner"
 	"google.golang.org/grpc"
 
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 )
 
 // A provider that is asked to end gets as long as the engines give it.

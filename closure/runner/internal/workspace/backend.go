@@ -12,9 +12,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/infile"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // backendRecord is the file in the data directory that holds a recordedBackend.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/tfclosure/tfclosure/internal/lazyregexp"
-	"github.com/tfclosure/tfclosure/internal/private"
+	"github.com/tfclosure/tfclosure/internal/host/private"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // diskCache keeps file summaries. Its reader checks every entry, so writes need

@@ -3,7 +3,7 @@ package workspace
 import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/engine"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 )
 
 // IsEncrypted reports whether the engine encrypts. No value of the state, the plan or the variables may then be stored in the clear.

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/links"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/host/links"
 )
 
 // Identity says which state a workspace has. Saved plans and journals store it.

@@ -4,9 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/tfclosure/tfclosure/internal/infile"
-	"github.com/tfclosure/tfclosure/internal/textin"
-	"github.com/tfclosure/tfclosure/internal/timing"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -27,7 +26,7 @@ func (s *Setup) readStateQuickly(ctx context.Context) (*state.State, error) {
 	if info, err := file.Stat(); err != nil || info.Size() < worthIndexing {
 		return s.ReadState(ctx)
 	}
-	data, err := textin.Read(infile.Large{File: file}, tooLarge)
+	data, err := textin.Read(file, tooLarge)
 	if err != nil {
 		return s.ReadState(ctx)
 	}

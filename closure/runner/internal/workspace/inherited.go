@@ -8,7 +8,7 @@ import (
 	"github.com/mattn/go-shellwords"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/links"
+	"github.com/tfclosure/tfclosure/internal/host/links"
 )
 
 // inherited is what is kept of TF_CLI_ARGS and its kin. Other options there

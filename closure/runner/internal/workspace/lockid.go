@@ -6,9 +6,9 @@ import (
 	"net/url"
 	"os"
 
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/infile"
-	"github.com/tfclosure/tfclosure/internal/scratch"
+	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // AddressingLock returns the environment under which the http backend names a lock in its requests, as it does

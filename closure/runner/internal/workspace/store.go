@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/internal/statefile"
+	"github.com/tfclosure/tfclosure/internal/host/statefile"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 )

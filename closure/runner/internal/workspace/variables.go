@@ -11,9 +11,10 @@ import (
 	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/scratch"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 // Var is one -var or, if File is set, one -var-file. Of several, the last wins.
@@ -122,7 +123,7 @@ func (s *Setup) checkAutoVarFiles() error {
 		info, err := os.Stat(s.Path(name))
 		if err == nil && info.Mode().Type() == os.ModeNamedPipe {
 			return diag.Errorf(diag.InvalidConfig, "the variable file is a pipe, and under this name every call of the engine would read it again").
-				At(diag.Range{File: name}).WithFix("give it another name, and pass that as Var.File")
+				At(diag.Range{File: name}).WithFix("give it another name, and pass that with %s", remedy.VarFile)
 		}
 	}
 	return nil

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/engine"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/infile"
-	"github.com/tfclosure/tfclosure/internal/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
 // Options are those of runner.Options that concern the workspace.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/pattern"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
 
 // Diff compares two versions of a repository. It reads only what it is asked about, and that once.

@@ -12,9 +12,9 @@ import (
 	"sync"
 
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/pattern"
-	"github.com/tfclosure/tfclosure/internal/textin"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
+	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 // Memo computes the value for each key once. It is safe for concurrent use.

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
+)
+
+// This file reads the engines' wording about backends, as errors.go reads the rest.
+
+var (
+	lockField  = lazyregexp.New(`(?m)^\s*(Who|Operation|Created): +(\S.*?)\s*$`)
+	httpLockID = lazyregexp.New(`already\s+locked:\s+ID=([\w.-]+)`)
+	// Some backends know nothing of the holder, and describe the failed attempt in its place.
+	ownAttempt = lazyregexp.New(`Operation: +untaint|Workspace is already locked|locked for workspace creation|workspace already locked`)
+)
+
+// AboutState rewords the failure of a command that only reaches the backend.
+func AboutState(err error) error {
+	switch d, _ := errors.AsType[diag.Diagnostic](err); d.Code {
+	case diag.EngineError:
+		d.Code = diag.StateUnavailable
+		return d
+	case diag.StateLocked:
+		lock := LockIn(d)
+		d.Summary, d.Detail = "the state is locked in its backend"+holderIn(lock), lock.Description
+		return d.WithFix("wait for that run to end").WithFix("raise %s", remedy.LockTimeout).
+			WithFix("if it has died: %s", remedy.Unlock(cmp.Or(lock.ID, "ID")))
+	}
+	return err
+}
+
+func holderIn(lock Lock) string {
+	fields := map[string]string{}
+	for _, match := range lockField().FindAllStringSubmatch(lock.Description, -1) {
+		fields[match[1]] = match[2]
+	}
+	if fields["Who"] == "" || ownAttempt().MatchString(lock.Description) {
+		return ", which does not say by whom"
+	}
+	return " by " + fields["Who"] + " (" + fields["Operation"] + ", since " + fields["Created"] + ", ID " + lock.ID + ")"
+}
+
+// HeldLockID returns the ID of the lock that an attempt has met, or nothing if the backend has not given it.
+func HeldLockID(err error) string {
+	d, _ := errors.AsType[diag.Diagnostic](err)
+	lock := LockIn(d)
+	if match := httpLockID().FindStringSubmatch(lock.Description); match != nil {
+		return match[1]
+	}
+	if ownAttempt().MatchString(lock.Description) {
+		return ""
+	}
+	return lock.ID
+}
+
+// FailedToUnlock reports whether a command's output says that it has left its lock behind.
+func FailedToUnlock(output string) bool {
+	return strings.Contains(output, "Error releasing the state lock")
+}
+
+// HasTriedRemotely reports whether a plan with its own -parallelism was refused because it would have run on a server.
+func HasTriedRemotely(err error) bool {
+	text := err.Error()
+	return strings.Contains(text, "Custom parallelism values") || strings.Contains(text, "Insufficient rights to generate a plan")
+}
+
+// IsStalePlan reports whether an apply has refused its plan, because the state has been written since.
+func IsStalePlan(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "Saved plan is stale")
+}
+
+var completion = lazyregexp.New(`: (Refresh|Read|Creation|Modifications|Destruction|Import) complete`)
+
+// IsCompletion reports whether a line of the log says that work on an object has ended.
+func IsCompletion(line string) bool { return completion().MatchString(line) }
