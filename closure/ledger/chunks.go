@@ -71,7 +71,7 @@ func (l *Ledger) read(ctx context.Context, id lifecycle.ID, kind part, offset in
 	return data, err
 }
 
-// Private returns the bytes that a run was created with, or nil.
+// Private returns the bytes that a run was created with, or nil once neither a job nor a retry can need them.
 func (l *Ledger) Private(ctx context.Context, id lifecycle.ID) ([]byte, error) {
 	return l.read(ctx, id, privatePart, 0)
 }
@@ -88,7 +88,7 @@ func (l *Ledger) Report(ctx context.Context, id lifecycle.ID) (json.RawMessage, 
 }
 
 // StoredPlan returns exactly the bytes that [Job.Planned] was given. If there are
-// none, or they have been pruned, the error matches [diag.PlanNotStored].
+// none, the error matches [diag.PlanNotStored]. They are erased once the run has ended.
 func (l *Ledger) StoredPlan(ctx context.Context, id lifecycle.ID) (stored []byte, err error) {
 	err = l.direct(ctx, func(s *session) error {
 		run, err := s.run(id)
@@ -104,7 +104,7 @@ func (l *Ledger) StoredPlan(ctx context.Context, id lifecycle.ID) (stored []byte
 		case err != nil:
 			return err
 		case !run.HasPlan || digest == nil:
-			return diag.Errorf(diag.PlanNotStored, "run %s has no stored plan", run.ID).WithFix("plan again, and save the plan")
+			return diag.Errorf(diag.PlanNotStored, "run %s is %s, and has no stored plan", run.ID, run.Status).WithFix("plan again, and save the plan")
 		case !bytes.Equal(digest, sum[:]):
 			return corrupt("plan")
 		}

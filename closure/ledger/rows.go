@@ -71,6 +71,9 @@ func (s *session) save(run *lifecycle.Run) error {
 	if run.Created.IsZero() {
 		run.Created = s.now
 	}
+	if err := s.eraseSpent(run); err != nil {
+		return err
+	}
 	row := *run
 	row.Changes = plan.Summary{}
 	body, err := json.Marshal(row)
@@ -82,6 +85,29 @@ func (s *session) save(run *lifecycle.Run) error {
 		SET status = excluded.status, apply_queued = excluded.apply_queued, updated = excluded.updated, body = excluded.body`,
 		string(run.ID), run.Workspace, run.Branch, string(run.Trigger), run.Targeted, string(run.Status), run.ApplyQueued,
 		s.now.UnixMilli(), body)
+}
+
+// eraseSpent deletes a plan that can no longer be applied, and private bytes that no job or retry will read. Both hold secrets.
+func (s *session) eraseSpent(run *lifecycle.Run) error {
+	if run.Status == lifecycle.Queued || run.Status == lifecycle.Running || run.Status == lifecycle.Planned && run.HasPlan {
+		return nil
+	}
+	run.HasPlan = false
+	spent := []part{planPart, digestPart}
+	if _, _, err := run.Retry(""); err != nil {
+		spent = append(spent, privatePart)
+	}
+	if !s.dialect.postgres { // SQLite would leave the bytes in its free pages
+		if err := s.do("PRAGMA secure_delete = ON"); err != nil {
+			return err
+		}
+	}
+	for _, kind := range spent {
+		if err := s.removePart(run.ID, kind); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cancel cancels the runs that a rule picks among those that an SQL condition

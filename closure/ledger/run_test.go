@@ -66,7 +66,7 @@ func TestFromPushToApplied(t *testing.T) {
 		assert.Equal(t, outcomeOf(full).Changes, applied.Changes)
 		assert.WithinDuration(t, time.Now(), applied.Created, time.Hour)
 		assert.Equal(t, "wo three", string(must(f.Log(ctx, id, 6))))
-		assert.Equal(t, "vars\x00", string(must(f.Private(ctx, id))))
+		assert.Empty(t, must(f.Private(ctx, id)), "an applied run keeps no variables")
 	})
 }
 

@@ -25,6 +25,8 @@ type ApplyOptions struct {
 	DryRun bool
 	// Wait is how long to queue behind a conflicting reservation.
 	Wait time.Duration
+	// Vars gives a saved plan its ephemeral values again, which are never stored. Options.Vars and TF_VAR_name can too.
+	Vars []Var
 	// OnPlan, if set, is given each plan that is about to be applied, before anything is reserved or changed.
 	OnPlan func(*Result)
 }
@@ -169,12 +171,14 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if !proceed {
 		return result, cmp.Or(a.checkFresh(ctx, c), err)
 	}
-	// A canceled run goes on to the checks that say better what has overtaken it.
-	if len(missing) > 0 && c.run.Status != lifecycle.Canceled {
+	if len(missing) > 0 {
 		return result, missing.Err()
 	}
+	if err := c.saved.CheckRenewed(a.setup); err != nil {
+		return result, err
+	}
 
-	if a.order.OnPlan != nil && c.run.Status != lifecycle.Canceled {
+	if a.order.OnPlan != nil {
 		a.order.OnPlan(new(c.shown.then(result)))
 	}
 	warnings, err := a.reserve(ctx, rules.Name, c.saved)

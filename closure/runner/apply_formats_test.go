@@ -2,10 +2,7 @@ package runner_test
 
 import (
 	"bytes"
-	"compress/gzip"
-	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"testing"
 
@@ -97,29 +94,6 @@ func TestADamagedBundleIsRefused(t *testing.T) {
 	assert.ErrorContains(t, err, "upgrade tfclosure")
 }
 
-// The first release opens version 1 alone, and ignores the fields that it does not know.
-func TestOnlyAGatedPlanIsClosedToTheFirstRelease(t *testing.T) {
-	rig := applySampleRig(t)
-	for approvals, want := range []int{1, 2} {
-		request := applyTo("terraform_data.a")
-		request.Vars, request.Gate.Approvals = []runner.Var{{Name: "size", Value: "3"}}, approvals
-		id := lifecycle.ID(rig.save(request).Run)
-		storedRequest, err := rig.ledger.Private(t.Context(), id)
-		require.NoError(t, err)
-		storedPlan, err := rig.ledger.StoredPlan(t.Context(), id)
-		require.NoError(t, err)
-		unzipped, err := gzip.NewReader(bytes.NewReader(storedPlan))
-		require.NoError(t, err)
-		for _, stored := range []io.Reader{bytes.NewReader(storedRequest), unzipped} {
-			var head struct {
-				Version int `json:"format_version"`
-			}
-			require.NoError(t, json.NewDecoder(stored).Decode(&head))
-			assert.Equal(t, want, head.Version)
-		}
-	}
-}
-
 func TestSampleOfAStoredRequest(t *testing.T) {
 	rig := applySampleRig(t)
 	retry := func(stored []byte) (*runner.Result, error) {
@@ -136,7 +110,7 @@ func TestSampleOfAStoredRequest(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
 	assert.Equal(t, 1, result.Gate.Approvals)
-	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":3`), 1))
+	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":99`), 1))
 	assert.ErrorContains(t, err, "upgrade tfclosure")
 }
 

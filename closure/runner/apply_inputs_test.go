@@ -51,14 +51,14 @@ func TestAVariableFileMayBeAPipe(t *testing.T) {
 
 func TestARetryHasWhatWasPiped(t *testing.T) {
 	t.Parallel()
-	rig := applyRigFor(t, "terraform", sized+"broken")
+	rig := applyRigFor(t, "terraform", sized+applyData("b", "unheard_of = 1"))
 	rig.options.Stdin = strings.NewReader("size = 2")
-	failed, err := rig.runner().Plan(t.Context(), withVars(applyTo("terraform_data.a"), runner.Var{File: "-"}))
-	require.ErrorIs(t, err, diag.InvalidConfig)
-	rig.configure(sized)
+	failed, err := rig.runner().Plan(t.Context(), withVars(applyTo("terraform_data.a", "terraform_data.b"), runner.Var{File: "-"}))
+	require.ErrorIs(t, err, diag.EngineError)
+	rig.configure(sized + applyData("b"))
 	result, err := rig.runner().Retry(t.Context(), failed.Run.ID)
 	require.NoError(t, err)
-	assert.Len(t, slices.Collect(result.Plan.Mutations()), 2)
+	assert.Len(t, slices.Collect(result.Plan.Mutations()), 3)
 }
 
 func TestARetryOfAnApplyReadsTheSameArguments(t *testing.T) {
@@ -88,7 +88,7 @@ func TestAPipeThatTheEngineWouldOpenByItselfIsRefused(t *testing.T) {
 	rig := applyRigFor(t, "terraform", sized)
 	require.NoError(t, syscall.Mkfifo(rig.Path("terraform.tfvars"), 0o600))
 	_, err := rig.runner().Plan(t.Context(), applyTo("terraform_data.a"))
-	require.ErrorContains(t, err, "pass that as Var.File")
+	require.ErrorContains(t, err, "pass that with Var.File")
 }
 
 func TestTheEnginesOwnArgumentsCannotNameAnotherState(t *testing.T) {

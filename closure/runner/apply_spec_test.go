@@ -41,7 +41,7 @@ func TestSpecHoldsNoValueAndAppliesExactly(t *testing.T) {
 		spec, err := closure.ReadSpec(&text)
 		require.NoError(t, err)
 
-		rig.options.Env = []string{"TF_VAR_exported=another", "TF_VAR_renewed=fresh"}
+		rig.options.Env = []string{"TF_VAR_exported=another", "TF_VAR_renewed=fresh", "TF_VAR_fleeting=fleeting-value"}
 		edited := *spec
 		edited.Write = applyTo("terraform_data.a", "terraform_data.b").Targets
 		_, err = rig.runner().ApplySpec(t.Context(), &edited, applyConfirmed)

@@ -145,7 +145,7 @@ func (r *Runner) ApplyBundle(ctx context.Context, b *Bundle, options ApplyOption
 	if r.options.Ledger == nil {
 		return &Result{}, errNoLedger()
 	}
-	spec, err := within(ctx, r, r.resuming(b.saved.Spec, b.saved.Vars, b.saved.Env), func(ctx context.Context, run *run) (*closure.Spec, error) {
+	spec, err := within(ctx, r, r.renewing(b.saved, options.Vars), func(ctx context.Context, run *run) (*closure.Spec, error) {
 		return run.adopt(ctx, *b.saved)
 	})
 	if err != nil {
@@ -186,7 +186,7 @@ func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, er
 	if err != nil {
 		return nil, err
 	}
-	if len(earlier) > 0 && (earlier[0].HasPlan || earlier[0].Claimed) {
+	if len(earlier) > 0 && (earlier[0].Status != lifecycle.Failed || earlier[0].Claimed) {
 		saved.Spec.Run = string(earlier[0].ID)
 		return saved.Spec, nil
 	}
@@ -196,8 +196,8 @@ func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, er
 // record stores a plan from elsewhere as a new planned run, which its spec then names.
 func record(ctx context.Context, l *ledger.Ledger, rules lifecycle.Workspace, branch string, saved *journal.Saved) error {
 	spec := saved.Spec
-	// The request is not in the bundle. This version makes every release refuse to repeat it.
-	noRequest := fmt.Appendf(nil, `{"format_version":%d}`, journal.StrictVersion)
+	// The request is not in the bundle, so it cannot be repeated.
+	noRequest := fmt.Appendf(nil, `{"format_version":%d}`, journal.StoredRequest.Newest())
 	job, err := l.Begin(ctx, rules, lifecycle.Request{Branch: branch, Targets: spec.Targets, Excludes: spec.Excludes, Targeted: true}, noRequest)
 	if err != nil {
 		return err

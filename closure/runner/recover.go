@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/patience"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -25,6 +26,9 @@ type RecoverOptions struct {
 	// Wait is how long to wait for a conflicting reservation, and for an engine
 	// that has outlived its process. For the engine, zero is the lock timeout.
 	Wait time.Duration
+	// Unattended is for Options.Rescue. If the interrupt has left an object half made, the result is committed
+	// and stays unsettled: only a person can tell whether making that object again is harmless.
+	Unattended bool
 	// Discard gives up the result of this run instead, and touches no other. The state stays as it is,
 	// and the result's files move to .tfclosure/discarded. It is for a result that cannot be committed.
 	Discard lifecycle.ID
@@ -132,6 +136,12 @@ func (r *run) recover(ctx context.Context, j *journal.Journal, options RecoverOp
 	if err != nil {
 		held.leaveUnsettled(ctx, err)
 		return Result{}, errors.Join(err, j.Advice())
+	}
+
+	if options.Unattended && work.HasHalfMade() {
+		held.leaveUnsettled(ctx, nil)
+		return Result{}, diag.Errorf(diag.RecoveryNeeded, "run %s is committed, and has left objects half made", j.Spec.Run).
+			WithFix("check them, then run: %s", remedy.Recover)
 	}
 
 	result := Result{Spec: j.Spec, Committed: true, Remaining: work.Remaining()}

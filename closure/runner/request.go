@@ -44,7 +44,7 @@ type storedRequest struct {
 	State *workspace.Identity `json:"state,omitempty"`
 	// Further are the commands whose TF_CLI_ARGS_name the run has read beside the plan's.
 	Further []workspace.Command `json:"further,omitempty"`
-	// VarsWithheld says that the workspace is encrypted, and that the values of variables are therefore missing.
+	// VarsWithheld says that the values of variables are missing, as one is secret or the workspace is encrypted.
 	VarsWithheld bool `json:"vars_withheld,omitempty"`
 }
 
@@ -54,15 +54,21 @@ func (r *run) encodeRequest(q Request) ([]byte, error) {
 		return nil, err
 	}
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
-	stored := storedRequest{Version: journal.Version, Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further}
-	hasValues := len(piped) > 0 || slices.ContainsFunc(q.Vars, func(v Var) bool { return v.File == "" })
-	if hasValues && r.setup.AsksForEncryption() {
+	stored := storedRequest{Version: journal.StoredRequest.Newest(), Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further}
+	values := slices.DeleteFunc(slices.Concat(piped, forWorkspace(q.Vars)), func(v workspace.Var) bool { return v.File != "" && !v.Kept })
+	if len(values) > 0 && r.mayBeSecret(values) {
 		stored.Request.Vars, stored.Piped, stored.VarsWithheld = nil, nil, true
 	}
-	if !q.Gate.IsZero() || len(q.TargetPatterns)+len(q.ExcludePatterns) > 0 || q.Changed != nil || stored.VarsWithheld {
-		stored.Version = journal.StrictVersion
-	}
 	return json.Marshal(stored)
+}
+
+func (r *run) mayBeSecret(values []workspace.Var) bool {
+	tree, err := r.setup.Config()
+	if err != nil || r.setup.IsEncrypted() || tree.Encrypted() {
+		return true
+	}
+	isMarkedElsewhere := func(v workspace.Var) bool { return r.secrets().Text(v.Value) != v.Value }
+	return len(workspace.Filter(values, tree.IsSecret)) > 0 || slices.ContainsFunc(values, isMarkedElsewhere)
 }
 
 func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {
@@ -72,13 +78,13 @@ func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (stored
 	}
 	var stored storedRequest
 	if json.Unmarshal(private, &stored) != nil || stored.Version == 0 {
-		stored = storedRequest{Version: journal.Version, Request: Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
+		stored = storedRequest{Version: 1, Request: Request{All: !run.Targeted, Targets: run.Targets, Excludes: run.Excludes, Save: true}}
 	}
 	if stored.VarsWithheld {
-		return stored, diag.Errorf(diag.EncryptedState, "the run's variables were not stored, as the state is encrypted").WithFix("plan again")
+		return stored, diag.Errorf(diag.Usage, "the run's variables were not stored, as they may be secret").WithFix("plan again")
 	}
 	if run.Trigger == lifecycle.Drift {
 		stored.Request.RefreshOnly, stored.Request.Save = true, false
 	}
-	return stored, journal.CheckVersion("stored request", stored.Version, journal.StrictVersion)
+	return stored, journal.StoredRequest.Check(stored.Version)
 }

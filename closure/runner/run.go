@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
@@ -40,7 +41,15 @@ func (r *Runner) given(vars []Var, further ...workspace.Command) opener {
 // resuming opens the workspace with the engine and the variables that made the plan of a spec.
 func (r *Runner) resuming(spec *closure.Spec, vars []workspace.Var, env []string) opener {
 	return func(ctx context.Context) (*workspace.Setup, error) {
-		return r.workspace.Preferring(ctx, journal.EngineName(spec)).WithEnv(env).Resume(ctx, vars)
+		return r.workspace.Preferring(ctx, journal.EngineName(spec)).WithEnv(env).Resume(ctx, vars, workspace.Renewal{})
+	}
+}
+
+// renewing is resuming for a saved plan, with the ephemeral values of the runner's variables, and then of these.
+func (r *Runner) renewing(saved *journal.Saved, vars []Var) opener {
+	return func(ctx context.Context) (*workspace.Setup, error) {
+		renewal := workspace.Renewal{Ephemeral: slices.Collect(maps.Keys(saved.Ephemeral)), Offered: forWorkspace(r.options.Vars), Required: forWorkspace(vars)}
+		return r.workspace.Preferring(ctx, journal.EngineName(saved.Spec)).WithEnv(saved.Env).Resume(ctx, saved.Vars, renewal)
 	}
 }
 

@@ -133,7 +133,6 @@ func (r *run) planJob(ctx context.Context, job *ledger.Job, q Request, commit st
 	result.Run = job.Run()
 	if saved != nil {
 		saved.Spec.Run, saved.Spec.Workspace = string(result.Run.ID), result.Run.Workspace
-		saved.SetGate(q.Gate)
 		result.Spec, result.Gate = saved.Spec, q.Gate
 	}
 	var ended lifecycle.Run

@@ -34,7 +34,7 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 	if err != nil {
 		return Result{Run: c.run}, err
 	}
-	result, err := within(ctx, r, r.resuming(c.saved.Spec, c.saved.Vars, c.saved.Env), func(ctx context.Context, run *run) (Result, error) {
+	result, err := within(ctx, r, r.renewing(c.saved, o.Vars), func(ctx context.Context, run *run) (Result, error) {
 		a := &application{run: run, order: o}
 		defer a.release(ctx)
 		applied, err := a.apply(ctx, c)
@@ -56,6 +56,14 @@ func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure
 	c := candidate{run: run}
 	if run.Claimed {
 		return c, diag.Errorf(diag.StaleSpec, "the plan is stale: its apply has already been started, and run %s is %s", run.ID, run.Status).WithFix("plan again")
+	}
+	if run.Status == lifecycle.Canceled {
+		refusal := diag.Errorf(diag.IllegalTransition, "run %s is canceled: %s", run.ID, run.Reason)
+		refusal.Cause = diag.StaleSpec
+		if run.CanceledBy != "" {
+			refusal.Code, refusal.Cause = diag.StaleSpec, diag.IllegalTransition
+		}
+		return c, refusal.WithFix("plan again")
 	}
 	stored, err := l.StoredPlan(ctx, id)
 	if err != nil {

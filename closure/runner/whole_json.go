@@ -20,7 +20,7 @@ func (r *Runner) WholePlan(ctx context.Context, b *Bundle) (*plan.Plan, error) {
 	if !planner.IsSliced(sliced) {
 		return b.plan, nil
 	}
-	return within(ctx, r, r.resuming(saved.Spec, saved.Vars, saved.Env), func(ctx context.Context, run *run) (*plan.Plan, error) {
+	return within(ctx, r, r.renewing(saved, nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
 		if run.setup.NoEngine != nil {
 			return nil, run.setup.NoEngine
 		}

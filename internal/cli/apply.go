@@ -49,7 +49,7 @@ At a terminal it shows the plan and asks. Anywhere else it needs --confirm-scope
 // planningFlags would change a plan, so a stored one takes none of them.
 var planningFlags = slices.Concat(selectingFlags, []string{
 	"replace", "destroy", "with-dependents", "no-widen", "unsafe-target", "allow-missing",
-	"var", "var-file", "refresh", "refresh-only", "minimal-refresh", "verify",
+	"refresh", "refresh-only", "minimal-refresh", "verify",
 })
 
 // application is one apply command.
@@ -74,6 +74,9 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	if len(args) > 0 && f.run != "" {
 		return diag.Errorf(diag.Usage, "give a file or --run, not both")
 	}
+	if p.isSaved { // they may open an encrypted plan
+		a.vars = request.Vars
+	}
 	p.gate, err = a.readGate(f.gate)
 	if err != nil {
 		return err
@@ -83,7 +86,7 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 		return err
 	}
 	request.Save, request.Gate = true, p.gate
-	f.options.OnPlan = p.showPlan
+	f.options.OnPlan, f.options.Vars = p.showPlan, request.Vars
 	result, err := p.start(ctx, request, args)
 	p.takeResult(result)
 	if errors.Is(err, diag.NotConfirmed) && p.canAsk() && p.verdict(result) == nil {

@@ -78,7 +78,6 @@ func (a *app) commandForSelection(s *selection, request runner.Request, result *
 	without := func(names ...string) {
 		repeated = slices.DeleteFunc(repeated, func(name string) bool { return slices.Contains(names, name) })
 	}
-	without("var", "var-file")
 	// Standard input cannot be read again, so what came from there is spelled out.
 	spellOut := func(name string, files []string, set target.Set, patterns []string) {
 		if slices.Contains(files, "-") && set.Len() > 0 {

@@ -91,7 +91,7 @@ func TestCtrlCStopsTheEngineAndCommits(t *testing.T) {
 	})
 }
 
-func TestAKilledApplyIsSettledWithoutHelp(t *testing.T) {
+func TestAKilledApplyIsCommittedWithoutHelp(t *testing.T) {
 	u := newOperator(t, pausing)
 	cmd, _ := u.process("apply", "--target=terraform_data.slow[0]", "--confirm-scope")
 	require.NoError(t, cmd.Start())
@@ -99,9 +99,15 @@ func TestAKilledApplyIsSettledWithoutHelp(t *testing.T) {
 	require.NoError(t, cmd.Process.Kill())
 	require.Error(t, cmd.Wait())
 
-	u.Run("plan", "-lock-timeout=2m")
-	assert.Contains(t, string(u.Read("terraform.tfstate")), "tainted", "the lock is free only once all is recorded")
-	assert.Contains(t, u.text(exitDone, "state", "recover"), "There is nothing to recover.")
+	require.Eventually(t, func() bool {
+		committed, _ := filepath.Glob(u.Path(".tfclosure/applies/*/committed"))
+		return len(committed) > 0
+	}, time.Minute, 20*time.Millisecond)
+	assert.Contains(t, string(u.Read("terraform.tfstate")), "tainted")
+	_, err := u.Try("plan")
+	require.Error(t, err, "what is half made stays held until a person has seen it")
+	u.text(exitDone, "state", "recover")
+	u.Run("plan", "-lock-timeout=1m")
 	assert.Contains(t, u.text(exitDone, "state", "unlock"), "Nothing is reserved.")
 	assert.Len(t, u.json(exitDone, "runs", "list", "--status=failed").Runs, 1)
 }

@@ -15,7 +15,7 @@ func (a *app) rescue() *exec.Cmd {
 		return nil
 	}
 	// The wait is for an engine that is finishing what it has begun.
-	cmd := exec.Command(ownProgram, "state", "recover", "--wait=24h", "--chdir="+cmp.Or(a.chdir, "."))
+	cmd := exec.Command(ownProgram, "state", "recover", "--unattended", "--wait=24h", "--chdir="+cmp.Or(a.chdir, "."))
 	cmd.Env = os.Environ()
 	for name, value := range map[string]string{"TFCLOSURE_LEDGER": a.ledger, "TFCLOSURE_ENGINE": a.engine, "TFCLOSURE_WORKSPACE_NAME": a.workspaceName} {
 		if value != "" { // a ledger's address may have a password, which a command line would show

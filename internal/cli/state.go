@@ -152,6 +152,7 @@ func (a *app) recoverCommand() *cobra.Command {
 	cmd.Flags().StringVar((*string)(&options.OnConflict), "keep", "", "where someone else has changed an object too, keep this `SIDE`: result or latest")
 	cmd.Flags().BoolVar(&options.AcceptSurprises, "confirm-scope", false, "also reserve and commit what the engine changed outside the write set")
 	cmd.Flags().StringVar((*string)(&options.Discard), "discard", "", "give up the result of this `RUN` instead, and keep its files in .tfclosure/discarded")
+	cmd.Flags().BoolVar(&options.Unattended, "unattended", false, "commit, but keep the lock and the reservation if an object was left half made")
 	waitFlag(cmd.Flags(), &options.Wait)
 	return cmd
 }

@@ -118,6 +118,12 @@ func (t *Tree) IsSecret(variable string) bool {
 	return b != nil && (b.isSet("sensitive") || b.isSet("ephemeral"))
 }
 
+// IsEphemeral reports whether a root variable is ephemeral.
+func (t *Tree) IsEphemeral(variable string) bool {
+	b := t.Root.Module.Lookup(target.Variable, variable)
+	return b != nil && b.isSet("ephemeral")
+}
+
 // AutoVarFiles returns the variable files that the engines read unasked, the strongest last.
 func (t *Tree) AutoVarFiles() []string {
 	names := slices.DeleteFunc([]string{"terraform.tfvars", "terraform.tfvars.json"}, func(name string) bool { return !t.Source.Exists(name) })

@@ -61,7 +61,7 @@ func (m *meaning) readValues(name string) error {
 func (m *meaning) parts(b target.Block, visit func(*config.Call, *summary.Part)) {
 	m.VisitParts(b, visit)
 	isRootVariable := b.Kind() == target.Variable && b.Module().IsRoot()
-	if value := m.values[b.Name()]; value != nil && isRootVariable {
+	if value := m.values[b.Name()]; value != nil && isRootVariable && !m.IsEphemeral(b.Name()) { // that may be renewed
 		visit(m.Root, value)
 	}
 }

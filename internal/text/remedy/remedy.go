@@ -33,6 +33,7 @@ const (
 	RefreshOnly
 	MinimalRefresh
 	VarFile
+	ApplyVars
 	Confirm
 	FullPlan
 	Refresh
@@ -65,6 +66,7 @@ var settings = [...]Remedy{
 	RefreshOnly:     {"Request.RefreshOnly", "--refresh-only"},
 	MinimalRefresh:  {"Request.MinimalRefresh", "--minimal-refresh"},
 	VarFile:         {"Var.File", "--var-file"},
+	ApplyVars:       {"ApplyOptions.Vars", "--var"},
 	Confirm:         {"ApplyOptions.Confirm", "--confirm-scope"},
 	FullPlan:        {"Request.All", "tfclosure plan"},
 	Refresh:         {"Runner.Apply with Request.RefreshOnly", "tfclosure apply --refresh-only --confirm-scope"},

@@ -1,27 +1,18 @@
 package journal
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
+	"errors"
 
-	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/state"
 )
 
 // VariablesFor returns the options with which the engine makes the plan again, and then applies that. Their files go into dir.
-func (s *Saved) VariablesFor(e engine.Engine, version, dir string) (forPlan, forApply []string, err error) {
-	for i, v := range s.Values {
-		if v.File != "" {
-			v.File = filepath.Join(dir, fmt.Sprintf("plan-%d-%s", i, filepath.Base(v.File)))
-			if err := os.WriteFile(v.File, []byte(v.Value), 0o600); err != nil {
-				return nil, nil, err
-			}
-		}
-		forPlan = append(forPlan, v.Argument())
-	}
-	forApply, err = s.variableArguments(e, version, dir)
-	return forPlan, forApply, err
+func (s *Saved) VariablesFor(setup *workspace.Setup, version, dir string) (forPlan, forApply []string, err error) {
+	values, valuesErr := s.valuesFor(setup)
+	forPlan, planErr := asArguments(values, dir)
+	forApply, err = s.variableArguments(setup, version, dir)
+	return forPlan, forApply, errors.Join(valuesErr, planErr, err)
 }
 
 // WorkUpTo returns what has become of the plan's slice, after the engine has applied it to the real state.

@@ -21,8 +21,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
-const journalVersion = 3
-
 // A journal's files.
 const (
 	journalFile   = "journal.json"
@@ -78,7 +76,7 @@ func (j *Journal) read() error {
 	if json.Unmarshal(text, j) != nil || j.Spec == nil {
 		return fmt.Errorf("%s is damaged", journalFile)
 	}
-	return CheckVersion("journal", j.Version, journalVersion)
+	return RecoveryFiles.Check(j.Version)
 }
 
 // Close lets others take the journal.

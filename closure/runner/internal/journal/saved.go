@@ -23,21 +23,6 @@ import (
 	"github.com/tfclosure/tfclosure/state"
 )
 
-// Version is that of saved plans, stored requests and journals.
-const Version = 1
-
-// StrictVersion is that of a saved plan or a stored request which has a gate or a pattern.
-// The first release would ignore those, and so apply more than it may. It refuses this version.
-const StrictVersion = 2
-
-// CheckVersion refuses a stored format that this release does not know.
-func CheckVersion(what string, version, latest int) error {
-	if version < Version || version > latest {
-		return diag.Errorf(diag.InvalidSpec, "the %s has format version %d, which is not known", what, version).WithFix("upgrade tfclosure")
-	}
-	return nil
-}
-
 // Saved is the private part of a spec, which the ledger stores as gzipped JSON.
 type Saved struct {
 	Version  int               `json:"format_version"`
@@ -60,20 +45,15 @@ type Saved struct {
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
 	// NoRefresh says that the plan has not refreshed its objects.
 	NoRefresh bool `json:"no_refresh,omitempty"`
-	// Gate is set by SetGate.
+	// Ephemeral names the ephemeral variables, whose values are left out. It is true for those that the plan was given.
+	Ephemeral map[string]bool `json:"ephemeral,omitempty"`
+	// Gate holds at every apply of the plan.
 	Gate request.Gate `json:"gate,omitzero"`
 	// Seal is set by SealWith. Sealed is all the rest, while the plan is locked.
 	Seal   *Seal  `json:"seal,omitempty"`
 	Sealed []byte `json:"sealed,omitempty"`
 
 	key *encryption.Key
-}
-
-// SetGate stores a gate with the plan.
-func (s *Saved) SetGate(gate request.Gate) {
-	if !gate.IsZero() {
-		s.Gate, s.Version = gate, StrictVersion
-	}
 }
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
@@ -84,7 +64,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	}
 	files := planned.Files
 	s := &Saved{
-		Version: Version, Salt: []byte(rand.Text()), Vars: withoutRereadable(setup.Vars), State: &location.Identity, Lock: lockDigest(setup),
+		Gate: q.Gate, Salt: []byte(rand.Text()), State: &location.Identity, Lock: lockDigest(setup),
 		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
@@ -103,12 +83,12 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	if setup.Engine.OpenTofu {
 		s.Env = exportedVariables(setup, s.PlanJSON)
 	}
-	s.Values, err = valuesOf(setup, tree)
-	return s, err
+	return s, s.keepVariables(setup, tree)
 }
 
 // Encode returns the stored form.
 func (s *Saved) Encode() ([]byte, error) {
+	s.Version = StoredPlan.Newest()
 	plain, err := zipJSON(s)
 	if err != nil || s.Seal == nil {
 		return plain, err
@@ -117,7 +97,7 @@ func (s *Saved) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return zipJSON(&sealedPlan{Version: sealedPlanVersion, Spec: s.Spec, Seal: s.Seal, Sealed: sealed})
+	return zipJSON(&sealedPlan{Version: s.Version, Spec: s.Spec, Seal: s.Seal, Sealed: sealed})
 }
 
 func zipJSON[T Saved | sealedPlan](stored *T) ([]byte, error) {
@@ -137,7 +117,7 @@ func Decode(stored []byte) (*Saved, error) {
 	if err != nil || json.NewDecoder(zipped).Decode(saved) != nil || saved.Spec == nil {
 		return nil, diag.Errorf(diag.InvalidSpec, "the stored plan is damaged").WithFix("plan again")
 	}
-	return saved, CheckVersion("stored plan", saved.Version, sealedPlanVersion)
+	return saved, StoredPlan.Check(saved.Version)
 }
 
 func (s *Saved) keyed(data []byte) string {

@@ -10,9 +10,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 )
 
-// sealedPlanVersion is that of a saved plan that is encrypted.
-const sealedPlanVersion = 3
-
 // Seal says how to open what is encrypted.
 type Seal struct {
 	// WrappedKey is a state or a plan file of the engine, encrypted with the user's key, whose one output is ours.

@@ -41,7 +41,7 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 	}
 	j := &Journal{
 		State: &location.Identity, Vars: saved.keptValues(), Env: saved.Env,
-		Version: journalVersion, Spec: saved.Spec, Lease: lease, Ticket: &ticket, Workspace: setup.Name, Errored: setup.Path(erroredFile),
+		Version: RecoveryFiles.Newest(), Spec: saved.Spec, Lease: lease, Ticket: &ticket, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
 	if saved.Seal != nil {

@@ -4,38 +4,74 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/target"
 )
 
-// withoutRereadable leaves out the content of the files that the apply reads again, to see if they have changed.
-func withoutRereadable(vars []workspace.Var) []workspace.Var {
-	vars = slices.Clone(vars)
-	for i, v := range vars {
-		if v.File != "" && !v.Kept {
-			vars[i].Value = ""
+// keepVariables stores the run's variables, but for the ephemeral ones.
+func (s *Saved) keepVariables(setup *workspace.Setup, tree *config.Tree) error {
+	values, err := setup.Values()
+	isLasting := func(name string) bool { return !tree.IsEphemeral(name) }
+	s.Values = workspace.Filter(values, isLasting)
+	for _, v := range setup.Vars {
+		if v.File != "" && !v.Kept { // the apply reads it again, to see if it has changed
+			s.Vars = append(s.Vars, workspace.Var{File: v.File})
+		} else {
+			s.Vars = append(s.Vars, workspace.Filter([]workspace.Var{v}, isLasting)...)
 		}
 	}
-	return vars
+	s.Ephemeral = map[string]bool{}
+	for _, name := range tree.Root.Module.Names(target.Variable) {
+		if tree.IsEphemeral(name) {
+			s.Ephemeral[name] = setup.IsGiven(values, name)
+		}
+	}
+	return err
 }
 
-// valuesOf returns every source of variables but the environment, each file with its content.
-func valuesOf(setup *workspace.Setup, tree *config.Tree) ([]workspace.Var, error) {
-	var values []workspace.Var
-	for _, name := range tree.AutoVarFiles() {
-		content, err := tree.Source.Read(name)
-		if err != nil {
-			return nil, err
+// CheckRenewed refuses an apply that lacks an ephemeral value which the plan was given.
+func (s *Saved) CheckRenewed(setup *workspace.Setup) error {
+	values, err := s.valuesFor(setup)
+	for _, name := range slices.Sorted(maps.Keys(s.Ephemeral)) {
+		if err == nil && s.Ephemeral[name] && !setup.IsGiven(values, name) {
+			return diag.Errorf(diag.Usage, "the variable %s is ephemeral, so its value was not stored with the plan", name).
+				WithFix("give it again with %s", remedy.ApplyVars).WithFix("set TF_VAR_%s", name)
 		}
-		values = append(values, workspace.Var{File: name, Value: string(content)})
 	}
-	return append(values, setup.Vars...), nil
+	return err
+}
+
+// valuesFor returns the plan's values, and then the ephemeral ones that a run has.
+func (s *Saved) valuesFor(setup *workspace.Setup) ([]workspace.Var, error) {
+	current, err := setup.Values()
+	return slices.Concat(s.Values, workspace.Filter(current, func(name string) bool {
+		_, isEphemeral := s.Ephemeral[name]
+		return isEphemeral
+	})), err
+}
+
+// asArguments returns the engine's options for values. Their files go into dir.
+func asArguments(values []workspace.Var, dir string) (args []string, _ error) {
+	for i, v := range values {
+		if v.File != "" {
+			v.File = filepath.Join(dir, fmt.Sprintf("%d-%s", i, filepath.Base(v.File)))
+			if err := os.WriteFile(v.File, []byte(v.Value), 0o600); err != nil {
+				return nil, err
+			}
+		}
+		args = append(args, v.Argument())
+	}
+	return args, nil
 }
 
 // exportedVariables leaves out ephemeral variables, whose values may well be renewed for the apply.
@@ -62,46 +98,28 @@ func exportedVariables(setup *workspace.Setup, planJSON []byte) []string {
 
 // variableArguments passes the plan's values again: ephemeral variables are
 // not in a saved plan, and OpenTofu compares the rest with the files it finds.
-func (s *Saved) variableArguments(e engine.Engine, version, dir string) ([]string, error) {
+func (s *Saved) variableArguments(setup *workspace.Setup, version, dir string) ([]string, error) {
 	since := "1.10"
-	if e.OpenTofu {
+	if setup.Engine.OpenTofu {
 		since = "1.11"
 	}
-	if !engine.AtLeast(version, since) {
-		return nil, nil // these refuse variables with a saved plan
-	}
-	isCollection := s.collections()
-	var args []string
-	for i, v := range s.Values {
-		// Terraform 1.10.0 takes any repeated -var for a string, and then finds that it differs from the plan.
-		if !e.OpenTofu && v.File == "" && isCollection[v.Name] {
-			v = workspace.Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
-		}
-		if v.File != "" {
-			v.File = filepath.Join(dir, fmt.Sprintf("%d-%s", i, filepath.Base(v.File)))
-			if err := os.WriteFile(v.File, []byte(v.Value), 0o600); err != nil {
-				return nil, err
-			}
-		}
-		args = append(args, v.Argument())
-	}
-	return args, nil
-}
-
-// collections returns the variables that the plan has as a list, a map or the like.
-func (s *Saved) collections() map[string]bool {
-	if !slices.ContainsFunc(s.Values, func(v workspace.Var) bool { return v.File == "" }) {
-		return nil
+	values, err := s.valuesFor(setup)
+	if err != nil || !engine.AtLeast(version, since) { // older ones refuse variables with a saved plan
+		return nil, err
 	}
 	var planned struct {
 		Variables map[string]struct{ Value json.RawMessage }
 	}
-	_ = json.Unmarshal(s.PlanJSON, &planned) // it has been parsed before
-	names := map[string]bool{}
-	for name, variable := range planned.Variables {
-		names[name] = bytes.HasPrefix(variable.Value, []byte("{")) || bytes.HasPrefix(variable.Value, []byte("["))
+	if !setup.Engine.OpenTofu && slices.ContainsFunc(values, func(v workspace.Var) bool { return v.File == "" }) {
+		_ = json.Unmarshal(s.PlanJSON, &planned) // it has been parsed before
 	}
-	return names
+	for i, v := range values {
+		// Terraform 1.10.0 takes any repeated -var for a string, and then finds that it differs from the plan.
+		if value := planned.Variables[v.Name].Value; v.File == "" && bytes.IndexAny(value, "{[") == 0 {
+			values[i] = workspace.Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
+		}
+	}
+	return asArguments(values, dir)
 }
 
 // keptValues returns the plan's variables in a form that needs none of their files.

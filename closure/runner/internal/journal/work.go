@@ -105,6 +105,13 @@ func (w Work) Remaining() []target.Object {
 	return left
 }
 
+// HasHalfMade reports whether the engine has begun to make an object, and not finished it.
+func (w Work) HasHalfMade() bool {
+	return slices.ContainsFunc(state.Diff(w.Refreshed, w.Result), func(change state.Change) bool {
+		return slices.ContainsFunc(slices.Collect(w.Result.Objects(change.Object.Address)), state.Object.Tainted)
+	})
+}
+
 // isUndone judges a planned change by what has become of its object.
 func isUndone(planned plan.Entry, became state.ChangeKind, halfMade bool) bool {
 	if !planned.Action.Mutates() {

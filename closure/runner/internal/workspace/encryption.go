@@ -7,13 +7,9 @@ import (
 )
 
 // IsEncrypted reports whether the engine encrypts. No value of the state, the plan or the variables may then be stored in the clear.
-func (s *Setup) IsEncrypted() bool { return s.Engine.OpenTofu && s.AsksForEncryption() }
-
-// AsksForEncryption is true also for a run that will fail, because its engine is
-// Terraform or its configuration is broken. Even that must not record a passphrase.
-func (s *Setup) AsksForEncryption() bool {
-	if s.Engine.OpenTofu && s.Getenv(config.EncryptionVariable) != "" {
-		return true
+func (s *Setup) IsEncrypted() bool {
+	if !s.Engine.OpenTofu || s.Getenv(config.EncryptionVariable) != "" {
+		return s.Engine.OpenTofu
 	}
 	tree, err := s.Config()
 	if err != nil {

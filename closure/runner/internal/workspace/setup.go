@@ -54,21 +54,26 @@ func (w *Workspace) Setup(ctx context.Context, vars []Var, further ...Command) (
 	return s, nil
 }
 
-// Resume prepares a run that goes on with the variables of an earlier one, and no others. The caller closes it.
-func (w *Workspace) Resume(ctx context.Context, vars []Var) (*Setup, error) {
+// Resume prepares a run that goes on with the variables of an earlier one, and renews only ephemeral ones. The caller closes it.
+func (w *Workspace) Resume(ctx context.Context, vars []Var, renewal Renewal) (*Setup, error) {
 	kept, err := w.inherit(Apply)
 	if err != nil {
 		return nil, err
 	}
-	for _, v := range kept.vars {
-		isSame := func(earlier Var) bool { return earlier.Argument() == v.Argument() }
-		if !slices.ContainsFunc(vars, isSame) {
-			kept.warnings = append(kept.warnings,
-				diag.Warningf(diag.Usage, "%s in TF_CLI_ARGS_apply or TF_CLI_ARGS is ignored, as a saved plan has its own variables", cmp.Or(v.File, v.Name)).
-					WithFix("pass it when you plan").WithFix("renew an ephemeral value through TF_VAR_name"))
-		}
+	inherited, ignored, inheritedErr := w.renewed(ctx, renewal.Ephemeral, vars, kept.vars)
+	offered, _, offeredErr := w.renewed(ctx, renewal.Ephemeral, vars, renewal.Offered)
+	required, refused, err := w.renewed(ctx, renewal.Ephemeral, vars, renewal.Required)
+	if err := cmp.Or(inheritedErr, offeredErr, err); err != nil {
+		return nil, err
 	}
-	return w.newSetup(ctx, kept, vars)
+	if refused != "" {
+		return nil, diag.Errorf(diag.Usage, "a saved plan has its own variables, and takes only ephemeral ones again, so %s cannot be given", refused)
+	}
+	if ignored != "" {
+		kept.warnings = append(kept.warnings,
+			diag.Warningf(diag.Usage, "%s in TF_CLI_ARGS_apply or TF_CLI_ARGS is ignored, as a saved plan has its own variables", ignored).WithFix("pass it when you plan"))
+	}
+	return w.newSetup(ctx, kept, slices.Concat(vars, inherited, offered, required))
 }
 
 func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*Setup, error) {
