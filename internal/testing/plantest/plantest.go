@@ -9,12 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/internal/testing/checkout"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/plan"
 )
@@ -56,15 +56,10 @@ func Entry(address, actions string, properties ...string) string {
 	return fmt.Sprintf(`{"address":%s%s,"change":{"actions":["%s"]%s}}`, name, outer, strings.ReplaceAll(actions, ",", `","`), inner)
 }
 
-func checkout() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..")
-}
-
 // File returns a file in plan/testdata.
 func File(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(checkout(), "plan", "testdata", name))
+	data, err := os.ReadFile(filepath.Join(checkout.Path("."), "plan", "testdata", name))
 	require.NoError(t, err)
 	return data
 }
@@ -72,7 +67,7 @@ func File(t testing.TB, name string) []byte {
 // Stack returns the files of a configuration in plan/testdata.
 func Stack(t testing.TB, name string) enginetest.Files {
 	t.Helper()
-	files, dir := enginetest.Files{}, os.DirFS(filepath.Join(checkout(), "plan", "testdata", name))
+	files, dir := enginetest.Files{}, os.DirFS(filepath.Join(checkout.Path("."), "plan", "testdata", name))
 	require.NoError(t, fs.WalkDir(dir, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[path] = string(File(t, filepath.Join(name, path)))
@@ -85,7 +80,7 @@ func Stack(t testing.TB, name string) enginetest.Files {
 // Corpus runs test on each file in a folder of the shared corpus, or skips if there is none.
 func Corpus(t *testing.T, folder string, test func(t *testing.T, data []byte)) {
 	t.Helper()
-	names, _ := filepath.Glob(filepath.Join(checkout(), "..", "shared", "corpus", folder, "*"))
+	names, _ := filepath.Glob(filepath.Join(checkout.Path("."), "..", "shared", "corpus", folder, "*"))
 	if len(names) == 0 {
 		t.Skip("there is no corpus next to the checkout")
 	}

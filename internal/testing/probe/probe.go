@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/sumdb/dirhash"
 
+	"github.com/tfclosure/tfclosure/internal/testing/checkout"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 )
 
@@ -37,10 +38,9 @@ var build = sync.OnceValues(func() ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	_, here, _, _ := runtime.Caller(0)
 	program := filepath.Join(dir, "probe")
 	cmd := exec.Command("go", "build", "-o", program, ".")
-	cmd.Dir = filepath.Join(filepath.Dir(here), "testdata", "provider")
+	cmd.Dir = checkout.Path("internal/testing/probe/testdata/provider")
 	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return nil, err
