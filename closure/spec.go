@@ -31,6 +31,7 @@ type Spec struct {
 	// Run names the run in the ledger that holds the saved plan.
 	Run       string `json:"run,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
+	Origin    Origin `json:"origin,omitzero"`
 
 	Targets     target.Set `json:"targets"`
 	Excludes    target.Set `json:"excludes,omitzero"`
@@ -52,6 +53,17 @@ type Spec struct {
 
 	Changes      plan.Summary `json:"changes"`
 	Fingerprints Fingerprints `json:"fingerprints"`
+}
+
+// Origin says where a plan is made, so that a report can name that place, and a later command return to it.
+type Origin struct {
+	// Root is the root module's directory within its git repository. Outside one, it is that directory's name.
+	Root string `json:"root"`
+	// Workspace is the engine's, as TF_WORKSPACE names it.
+	Workspace string `json:"workspace"`
+	// VarFiles and Vars are the names in the plan's -var-file and -var options.
+	VarFiles []string `json:"var_files,omitempty"`
+	Vars     []string `json:"vars,omitempty"`
 }
 
 // Fingerprints identify what a plan was made from. Those that depend on values
@@ -146,7 +158,9 @@ func (s *Spec) objectsIn(st *state.State, salt []byte) map[string]string {
 // the plan read has been changed, added or removed. Other changes do not count.
 func (s *Spec) CheckFresh(latest *state.State, salt []byte) error {
 	if was := s.Fingerprints.Lineage; was != "" && was != latest.Lineage() {
-		return diag.Errorf(diag.StaleSpec, "the plan is stale: the state has been replaced by one with another lineage").WithFix(planAgain)
+		other := diag.Errorf(diag.WrongState, "the plan is for another state: this one has another lineage").WithFix(planAgain)
+		other.Cause = diag.StaleSpec
+		return other
 	}
 	now := s.objectsIn(latest, salt)
 	var moved []string

@@ -12,32 +12,43 @@ type remedy interface {
 	InCommand() string
 }
 
-// spelling notes how the command words a message, if a remedy is among its arguments.
+// message is a text before it is formatted.
+type message struct {
+	format string
+	args   []any
+}
+
+// spelling keeps a message for the command to word, if a remedy is among its arguments.
 func (d Diagnostic) spelling(format string, args []any) Diagnostic {
-	spelled, differs := slices.Clone(args), false
-	for i, arg := range args {
-		if r, isRemedy := arg.(remedy); isRemedy {
-			spelled[i], differs = r.InCommand(), true
-		}
-	}
-	if differs {
-		words := map[string]string{fmt.Errorf(format, args...).Error(): fmt.Errorf(format, spelled...).Error()}
-		maps.Copy(words, d.inCommand)
-		d.inCommand = words
+	if slices.ContainsFunc(args, func(arg any) bool { _, isRemedy := arg.(remedy); return isRemedy }) {
+		messages := map[string]message{fmt.Errorf(format, args...).Error(): {format, args}}
+		maps.Copy(messages, d.withRemedy)
+		d.withRemedy = messages
 	}
 	return d
 }
 
-// ForCommand returns d as the command tfclosure words it, with flags in place of Go names.
-func (d Diagnostic) ForCommand() Diagnostic {
-	if words, differs := d.inCommand[d.Summary]; differs {
-		d.Summary = words
-	}
-	d.Fixes = slices.Clone(d.Fixes)
-	for i, fix := range d.Fixes {
-		if words, differs := d.inCommand[fix]; differs {
-			d.Fixes[i] = words
+// ForCommand returns d as the command tfclosure words it, with flags and commands in place of Go names.
+// Each of those goes through complete, if that is not nil, which may add what it needs in order to run.
+func (d Diagnostic) ForCommand(complete func(flagOrCommand string) string) Diagnostic {
+	word := func(text string) string {
+		m, hasRemedy := d.withRemedy[text]
+		if !hasRemedy {
+			return text
 		}
+		args := slices.Clone(m.args)
+		for i, arg := range args {
+			if r, isRemedy := arg.(remedy); isRemedy && complete != nil {
+				args[i] = complete(r.InCommand())
+			} else if isRemedy {
+				args[i] = r.InCommand()
+			}
+		}
+		return fmt.Errorf(m.format, args...).Error()
+	}
+	d.Summary, d.Fixes = word(d.Summary), slices.Clone(d.Fixes)
+	for i, fix := range d.Fixes {
+		d.Fixes[i] = word(fix)
 	}
 	return d
 }

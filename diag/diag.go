@@ -66,7 +66,7 @@ type Diagnostic struct {
 	Fixes  []string `json:"fixes,omitempty"`
 	Cause  error    `json:"-"`
 
-	inCommand map[string]string // the command's words for the summary and the fixes that name a setting
+	withRemedy map[string]message // the summary and the fixes that name a setting, by their text
 }
 
 // Errorf returns an error diagnostic. A %w verb sets its Cause.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/tfclosure/tfclosure/closure"
+
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
@@ -40,6 +42,7 @@ type document struct {
 	Parity      *comparison `json:"parity,omitempty"`
 	Diagnostics diag.List   `json:"diagnostics"`
 
+	origin              closure.Origin
 	command             string
 	driftOnly, noValues bool
 }
@@ -132,6 +135,7 @@ func (r Report) document() document {
 		Policy:        c.policy(),
 		Parity:        c.parity(),
 		Diagnostics:   c.diagnostics(),
+		origin:        r.Origin,
 		command:       r.Command,
 		driftOnly:     r.DriftOnly,
 		noValues:      r.NoValues,

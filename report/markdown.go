@@ -98,6 +98,11 @@ func (d document) markdownHead() (head string) {
 func (d document) sections(verbose bool) []*section {
 	errors, remarks := d.diagnosticSections()
 	all := []*section{errors}
+	if d.origin.Root != "" { // one pull request may have a comment for each of several
+		const longest = 100
+		text := fmt.Sprintf("Root module %s, workspace %s.", code(shorten(d.origin.Root, longest)), code(shorten(d.origin.Workspace, longest)))
+		all = []*section{paragraph(rankDestructive, text), errors}
+	}
 	if d.analysis != nil {
 		all = append(all, d.changeSections(verbose)...)
 	}

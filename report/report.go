@@ -35,6 +35,8 @@ type Report struct {
 	// saved plan is at hand; it has the same sets, without their reasons.
 	Scope *closure.Scope
 	Spec  *closure.Spec
+	// Origin is the root module and the workspace that the Markdown names. Take it from the runner, or from the Spec.
+	Origin closure.Origin
 
 	Policy      *policy.Result
 	Parity      *parity.Result

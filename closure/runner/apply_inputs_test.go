@@ -139,7 +139,8 @@ func TestARemoteApplyMakesOnlyTheCallsThatItNeeds(t *testing.T) {
 	calls := commands()
 	assert.Equal(t, []string{"state pull", "plan", "show", "plan", "untaint", "state pull"}, calls[:6])
 	assert.Equal(t, []string{"apply", "state pull", "state push"}, slices.DeleteFunc(calls[6:], func(call string) bool { return call == "untaint" }))
-	assert.Regexp(t, `^Took .* s: .*terraform state pull \S+ s \(3 times\)`, timed)
+	assert.Regexp(t, `^Took .* s: .*reading the state \S+ s \(3 times\)`, timed)
+	assert.NotContains(t, timed, "terraform")
 	rig.settled()
 }
 

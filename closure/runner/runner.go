@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tfclosure/tfclosure/closure"
+
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -128,6 +130,9 @@ func (r *Runner) State(ctx context.Context) (*state.State, error) {
 		return in.State, err
 	})
 }
+
+// Origin names the root module and the engine's workspace, for report.Report.
+func (r *Runner) Origin() closure.Origin { return r.workspace.Origin(nil) }
 
 // WorkspaceName returns the name under which the ledger keeps this state's runs
 // and reservations. Unless the options give one, it says where the state lives,

@@ -40,7 +40,7 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 		branch = detachedAt + commit
 	}
 	job, err := r.options.Ledger.Begin(ctx, rules, lifecycle.Request{
-		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All,
+		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All, Selection: selectionOf(q),
 	}, private)
 	if err != nil {
 		return Result{}, nil, err

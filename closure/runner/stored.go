@@ -119,7 +119,13 @@ func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (
 	if err != nil {
 		return tree, "", err
 	}
-	return tree, version, c.saved.CheckSetting(r.setup, tree, version)
+	stale := c.saved.CheckSetting(r.setup, tree, version)
+	if stale != nil { // another state usually has another configuration too, which is then beside the point
+		if err := r.checkFresh(ctx, c); errors.Is(err, diag.WrongState) {
+			return tree, version, err
+		}
+	}
+	return tree, version, stale
 }
 
 // checkFresh refuses a plan whose objects have changed, without reserving them.

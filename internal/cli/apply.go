@@ -157,7 +157,7 @@ func (p application) conclude(ctx context.Context, result *runner.Result, err er
 	case errors.Is(err, diag.NeedsApproval):
 		_ = p.verdict(result) // likewise
 		o.Command = p.commandFor(id)
-		o.say("Run %s is kept. Have it approved with tfclosure runs approve %[1]s, and then:\n  %s", id, o.Command)
+		o.say("Run %s is kept. Have it approved, and then apply it:\n  %s\n  %s", id, p.commandToApprove(id), o.Command)
 	case result.Committed && err == nil:
 		o.say("Applied and committed as run %s.", id)
 	case result.Committed:
@@ -182,7 +182,7 @@ func (p application) offer(result *runner.Result, refusal error) error {
 	o.Command = p.commandFor(result.Run.ID)
 	o.say("Nothing was changed. %s", o.reserves())
 	if verdict != nil {
-		o.say("Have it approved with tfclosure runs approve %s.", result.Run.ID)
+		o.say("To approve it:\n  %s", p.commandToApprove(result.Run.ID))
 	}
 	o.say("To apply exactly this plan:\n  %s", o.Command)
 	return cmp.Or(refusal, verdict)
@@ -208,9 +208,7 @@ func (p application) commandFor(id lifecycle.ID) string {
 	if p.isSaved {
 		repeated = append(repeated, "policy", "approvals")
 	}
-	words := append(p.commandStart(), "--run", string(id))
-	words = append(words, spelled(p.flags.flags, repeated)...)
-	return quote.Command(append(words, "--confirm-scope")...)
+	return p.applyWith(slices.Concat([]string{"--run", string(id)}, spelled(p.flags.flags, repeated), []string{"--confirm-scope"})...)
 }
 
 func summarise(names []string) string { return cmp.Or(quote.List(names, 20), "nothing") }

@@ -76,7 +76,7 @@ func asksForJSON(args []string) bool {
 // lastWins names the flags that may be given again with another value, as an alias or a wrapper
 // would. Any other could drop a safeguard that way, so a new flag is strict until it is listed.
 var lastWins = []string{
-	"chdir", "engine", "json", "no-color", "no-cache", "no-relay", "verbose", "markdown", "max-size", "format", "limit", "lock-timeout", "wait",
+	"chdir", "engine", "json", "no-color", "no-cache", "no-relay", "verbose", "timings", "markdown", "max-size", "format", "limit", "lock-timeout", "wait",
 	"input", "compact-warnings", "parallelism",
 }
 

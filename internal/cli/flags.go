@@ -53,7 +53,7 @@ func waitFlag(flags *pflag.FlagSet, wait *time.Duration) {
 type globalFlags struct {
 	habits
 	chdir, engine, ledger, workspaceName string
-	noRelay                              bool
+	noRelay, timings                     bool
 	json, noColor, noCache, verbose      bool
 	hide                                 ruleList
 	noValues                             bool
@@ -71,6 +71,7 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.noCache, "no-cache", false, "parse every file, and check every provider, afresh")
 	flags.BoolVar(&g.noRelay, "no-relay", false, "let the engine start the providers itself")
 	flags.BoolVar(&g.verbose, "verbose", false, "print long lists in full, and the engine's log of a plan")
+	flags.BoolVar(&g.timings, "timings", false, "say where the time went")
 	flags.Var(&g.hide, "hide", "withhold the values that `PATTERN[:PATH]` selects, and their copies (repeatable)")
 	flags.BoolVar(&g.noValues, "no-values", false, "report addresses and the names of attributes, and no value")
 	flags.Var((*duration)(&g.lockTimeout), "lock-timeout", "wait this long for the state's own lock (default 5m)")
@@ -166,6 +167,7 @@ func (s *selection) selects() bool { return slices.ContainsFunc(selectingFlags, 
 
 func (a *app) request(s *selection) (runner.Request, error) {
 	q := s.request
+	a.requestVars = q.Vars
 	q.All, q.NoRefresh = !s.selects(), !s.refresh
 	var errs [3]error
 	var targets, excludes []string

@@ -77,10 +77,11 @@ type app struct {
 
 	words []string // the command line, normalised
 	globalFlags
-	vars    []runner.Var // of a command that makes no request
-	out     output
-	status  int
-	closers []io.Closer
+	vars        []runner.Var // of a command that makes no request
+	requestVars []runner.Var
+	out         output
+	status      int
+	closers     []io.Closer
 
 	openedLedger *ledger.Ledger // nil until a runner has needed it
 }

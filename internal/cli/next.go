@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
+	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -19,17 +22,87 @@ import (
 // carriedFlags say how to apply and what to show, and not what to plan.
 var carriedFlags = []string{"hide", "no-values", "wait", "parallelism", "lock-timeout"}
 
-// commandStart begins an apply in the same place, with the same engine and ledger.
-func (a *app) commandStart() []string {
-	words := []string{"tfclosure", "apply"}
+// inWorkspace makes a command run in the plan's workspace, whichever its reader has selected.
+func (a *app) inWorkspace(command string) string {
+	name := a.out.origin().Workspace
+	if name == "" || name == stateid.DefaultWorkspace && os.Getenv("TF_WORKSPACE") == "" {
+		return command
+	}
+	return "TF_WORKSPACE=" + quote.Shell(name) + " " + command
+}
+
+// placeFlags name the same directory, engine and ledger.
+func (a *app) placeFlags() (words []string) {
 	ledger := a.ledger
 	if mayHoldPassword(ledger) {
 		ledger = ""
-		a.out.note(diag.Notef(diag.Usage, "the command leaves out --ledger, which holds a password").WithFix("set TFCLOSURE_LEDGER"))
 	}
 	for _, flag := range [][2]string{{"--chdir", a.chdir}, {"--engine", a.engine}, {"--ledger", ledger}, {"--workspace-name", a.workspaceName}} {
 		if flag[1] != "" {
 			words = append(words, flag[:]...)
+		}
+	}
+	return words
+}
+
+// applyWith returns an apply in the same place.
+func (a *app) applyWith(words ...string) string {
+	if mayHoldPassword(a.ledger) {
+		a.out.note(diag.Notef(diag.Usage, "the command leaves out --ledger, which holds a password").WithFix("set TFCLOSURE_LEDGER"))
+	}
+	return a.inWorkspace(quote.Command(slices.Concat([]string{"tfclosure", "apply"}, a.placeFlags(), words)...))
+}
+
+func (a *app) commandToApprove(id lifecycle.ID) string {
+	return quote.Command(append([]string{"tfclosure", "runs", "approve", string(id)}, a.placeFlags()...)...)
+}
+
+// inOurWords has diagnostics name flags and whole commands.
+func (a *app) inOurWords(list diag.List) (worded diag.List) {
+	for _, d := range list {
+		worded = append(worded, d.ForCommand(a.advice))
+	}
+	return worded
+}
+
+// advice gives a command this one's place and variables, without which it might plan to destroy
+// what they describe. Like any message, it quotes no value. A flag on its own stays as it is.
+func (a *app) advice(command string) string {
+	if strings.HasPrefix(command, "-") {
+		return command
+	}
+	if !strings.HasPrefix(command, "TF_WORKSPACE=") {
+		command = a.inWorkspace(command)
+	}
+	for _, word := range a.placeFlags() {
+		command += " " + quote.Shell(word)
+	}
+	vars := a.requestVars
+	if vars == nil {
+		vars = a.vars
+	}
+	if saved := a.out.origin(); len(saved.VarFiles)+len(saved.Vars) > 0 {
+		vars = nil
+		for _, name := range saved.VarFiles {
+			vars = append(vars, runner.Var{File: name})
+		}
+		for _, name := range saved.Vars {
+			vars = append(vars, runner.Var{Name: name})
+		}
+	}
+	return command + variableWords(vars, func(runner.Var) bool { return true })
+}
+
+// variableWords spells variables, each after a space. A secret value is left to the reader's environment.
+func variableWords(vars []runner.Var, isSecret func(runner.Var) bool) (words string) {
+	for _, v := range vars {
+		switch {
+		case v.File != "":
+			words += " --var-file " + quote.Shell(v.File)
+		case isSecret(v):
+			words += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + shellName(v.Name) + `:?}"`
+		default:
+			words += " --var " + quote.Shell(v.Name+"="+v.Value)
 		}
 	}
 	return words
@@ -67,13 +140,13 @@ func (a *app) commandForFile(flags *pflag.FlagSet, name string) string {
 	if strings.HasPrefix(name, "-") {
 		name = "./" + name
 	}
-	return quote.Command(slices.Concat(a.commandStart(), []string{name}, spelled(flags, carriedFlags), []string{"--confirm-scope"})...)
+	return a.applyWith(slices.Concat([]string{name}, spelled(flags, carriedFlags), []string{"--confirm-scope"})...)
 }
 
 // commandForSelection is for a plan that was not saved. It plans again, so it
 // lacks --confirm-scope: whoever runs it is shown the new plan first.
 func (a *app) commandForSelection(s *selection, request runner.Request, result *runner.Result) string {
-	words := a.commandStart()
+	var words []string
 	repeated := slices.Concat(planningFlags, carriedFlags, []string{"policy", "approvals"})
 	without := func(names ...string) {
 		repeated = slices.DeleteFunc(repeated, func(name string) bool { return slices.Contains(names, name) })
@@ -90,18 +163,9 @@ func (a *app) commandForSelection(s *selection, request runner.Request, result *
 	spellOut("target", s.targetFiles, request.Targets, request.TargetPatterns)
 	spellOut("exclude", s.excludeFiles, request.Excludes, request.ExcludePatterns)
 
-	command := quote.Command(append(words, spelled(s.flags, repeated)...)...)
-	for _, v := range request.Vars {
-		switch {
-		case v.File != "":
-			command += " --var-file " + quote.Shell(v.File)
-		case result.IsSecret(v.Name) || a.withholds() || result.Plan.RedactText(v.Value) != v.Value:
-			command += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + shellName(v.Name) + `:?}"`
-		default:
-			command += " --var " + quote.Shell(v.Name+"="+v.Value)
-		}
-	}
-	return command
+	return a.applyWith(append(words, spelled(s.flags, repeated)...)...) + variableWords(request.Vars, func(v runner.Var) bool {
+		return result.IsSecret(v.Name) || a.withholds() || result.Plan.RedactText(v.Value) != v.Value
+	})
 }
 
 func shellName(variable string) string {

@@ -31,6 +31,7 @@ type output struct {
 	report.Report
 	additions
 
+	here       closure.Origin // of the directory, once a runner has opened it
 	started    bool
 	scopeAsked bool
 	shownRun   lifecycle.ID          // the run whose plan has been printed already
@@ -63,9 +64,7 @@ type additions struct {
 }
 
 func (o *output) note(diagnostics ...diag.Diagnostic) {
-	for _, d := range diagnostics {
-		o.Diagnostics = append(o.Diagnostics, d.ForCommand())
-	}
+	o.Diagnostics = append(o.Diagnostics, diagnostics...)
 }
 
 func (o *output) say(format string, args ...any) {
@@ -90,10 +89,19 @@ func texts[T fmt.Stringer](items iter.Seq[T]) (all []string) {
 // take fills in whatever a runner has reached.
 func (o *output) take(result *runner.Result) {
 	o.Plan, o.Scope, o.Spec, o.Parity, o.Applied = result.Plan, result.Scope, result.Spec, result.Parity, result.Applied
+	o.Origin = o.origin()
 	o.note(result.Diagnostics...)
 	if result.Run.ID != "" {
 		o.setRun(result.Run)
 	}
+}
+
+// origin is where the plan in hand was made, or else where the command runs.
+func (o *output) origin() closure.Origin {
+	if o.Spec != nil && o.Spec.Origin.Root != "" {
+		return o.Spec.Origin
+	}
+	return o.here
 }
 
 // noteMatches says what wildcards have matched, for a command that reports nothing else of a result.
@@ -122,7 +130,7 @@ func (a *app) print(failure error) error {
 	o := &a.out
 	o.Hide, o.NoValues = a.hide.rules, a.noValues
 	a.withholdReasons()
-	o.note(diag.From(failure)...)
+	o.Diagnostics = a.inOurWords(append(o.Diagnostics, diag.From(failure)...))
 	switch {
 	case o.sarif != nil:
 		return errors.Join(o.WriteSARIF(a.stdout, *o.sarif), a.printDiagnostics(diag.From(failure)))
@@ -167,11 +175,7 @@ func (a *app) printText(shown report.Report) error {
 }
 
 func (a *app) printDiagnostics(list diag.List) error {
-	var reworded diag.List
-	for _, d := range a.withoutHidden(list) {
-		reworded = append(reworded, d.ForCommand())
-	}
-	problems := report.Report{Diagnostics: reworded}
+	problems := report.Report{Diagnostics: a.withoutHidden(a.inOurWords(list))}
 	return problems.WriteText(a.stderr, a.textOptions(a.stderr))
 }
 

@@ -204,7 +204,7 @@ func (a *app) offerSaved(cmd *cobra.Command, id lifecycle.ID, files planFiles, m
 		}
 	}
 	if missingApprovals != nil {
-		a.out.note(diag.Notef(diag.NeedsApproval, "the apply will wait for approvals").WithFix("have it approved: tfclosure runs approve %s", id))
+		a.out.note(diag.Notef(diag.NeedsApproval, "the apply will wait for approvals").WithFix("have it approved: %s", a.commandToApprove(id)))
 	}
 	a.out.Command = a.commandForFile(cmd.Flags(), cmp.Or(files.bundle, files.spec))
 	a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", id, a.out.Command)
@@ -262,8 +262,8 @@ func (a *app) driftCommand() *cobra.Command {
 		drifted(a.out.hasDrift())
 		a.out.DriftOnly = true
 		if a.out.hasDrift() {
-			a.out.say("To accept it into the state:  tfclosure apply --refresh-only --target ADDRESS")
-			a.out.say("To undo it:                   tfclosure apply --target ADDRESS")
+			a.out.say("To accept it into the state:  %s", a.advice("tfclosure apply --refresh-only --target ADDRESS"))
+			a.out.say("To undo it:                   %s", a.advice("tfclosure apply --target ADDRESS"))
 		}
 		return nil
 	})

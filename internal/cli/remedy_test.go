@@ -55,5 +55,5 @@ func TestARemedyKeepsAKeyAsItIs(t *testing.T) {
 	const awkward = `a.b["x, y in Request.Targets"]`
 	d := diag.Errorf(diag.Usage, "%s has no %s", awkward, remedy.Replace).WithFix("add %s", remedy.Target(target.MustParse(awkward), target.MustParse("a.c")))
 	assert.Equal(t, awkward+" has no Options.Replace (fix: add "+awkward+", a.c in Request.Targets)", d.Error())
-	assert.Equal(t, awkward+" has no --replace (fix: add --target '"+awkward+"' --target a.c)", d.ForCommand().Error())
+	assert.Equal(t, awkward+" has no --replace (fix: add --target '"+awkward+"' --target a.c)", d.ForCommand(nil).Error())
 }

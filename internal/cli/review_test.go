@@ -121,7 +121,10 @@ func TestPlanOnceAndUseItAnywhere(t *testing.T) {
 
 	elsewhere := u.clone()
 	elsewhere.Run("workspace", "new", "other")
-	assert.Contains(t, elsewhere.text(exitError, "apply", bundle, "--confirm-scope"), "the plan is for the workspace")
+	assert.Regexp(t, `the plan is for the workspace.*\[wrong-state\]`, elsewhere.text(exitError, "apply", bundle, "--confirm-scope"))
+	unrelated := u.clone()
+	unrelated.Write(enginetest.Files{"main.tf": `resource "terraform_data" "other" {}`, "terraform.tfstate": `{"version": 4, "lineage": "another"}`})
+	assert.Equal(t, []diag.Code{diag.WrongState}, unrelated.json(exitError, "apply", bundle, "--confirm-scope").codes(diag.Error))
 
 	assert.Empty(t, u.json(exitDenied, append(plan, "--bundle=p.bundle", "--policy=deny.hcl")...).Command)
 	assert.Contains(t, u.clone().json(exitDenied, "apply", bundle, "--confirm-scope").codes(diag.Error), diag.PolicyDenied)

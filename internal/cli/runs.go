@@ -15,7 +15,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
@@ -32,13 +31,17 @@ func runsOf(ctx context.Context, r *runner.Runner, l *ledger.Ledger, filter ledg
 }
 
 func (a *app) sayRun(run lifecycle.Run) {
-	selected := "everything"
-	if run.Excludes.Len() > 0 {
+	selected := run.Selection
+	switch {
+	case selected != "":
+	case run.Excludes.Len() > 0:
 		selected = "all but " + summarise(texts(run.Excludes.All()))
-	} else if run.Targets.Len() > 0 {
+	case run.Targets.Len() > 0:
 		selected = summarise(texts(run.Targets.All()))
-	} else if run.Targeted {
-		selected = "a selection"
+	case run.Targeted: // a bundle does not say how its objects were chosen
+		selected = summarise(texts(run.Reservation.Write.All()))
+	default:
+		selected = "everything"
 	}
 	changes := strconv.Itoa(len(run.Changes.Changes) + len(run.Changes.Other))
 	if run.Trigger == lifecycle.Drift { // its findings are in its report
@@ -164,7 +167,7 @@ func (a *app) retryCommand() *cobra.Command {
 			result, err := r.Retry(ctx, lifecycle.ID(args[0]))
 			a.out.take(result)
 			if err == nil && result.Run.HasPlan {
-				a.out.Command = quote.Command(append(a.commandStart(), "--run", string(result.Run.ID), "--confirm-scope")...)
+				a.out.Command = a.applyWith("--run", string(result.Run.ID), "--confirm-scope")
 				a.out.say("To apply this attempt:\n  %s", a.out.Command)
 			}
 			return err

@@ -17,7 +17,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/host/private"
-	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -155,7 +154,7 @@ func (a *app) showPlanCommand() *cobra.Command {
 			a.out.say("Run %s is %s.", result.Run.ID, result.Run.Status)
 		case errors.Is(verdict, diag.PolicyDenied):
 		case result.Run.ID != "":
-			a.out.Command = quote.Command(append(a.commandStart(), "--run", string(result.Run.ID), "--confirm-scope")...)
+			a.out.Command = a.applyWith("--run", string(result.Run.ID), "--confirm-scope")
 		case args[0] != "-":
 			a.out.Command = a.commandForFile(cmd.Flags(), args[0])
 		}

@@ -49,6 +49,9 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 		}
 	}
 	r, err := runner.New(ctx, options)
+	if err == nil {
+		a.out.here = r.Origin()
+	}
 	return r, options.Ledger, err
 }
 
@@ -89,7 +92,7 @@ func (a *app) progress() func(runner.Event) {
 			return
 		}
 		shown := []runner.Step{runner.Planning, runner.Verifying, runner.Waiting, runner.Working, runner.Applying, runner.Committed}
-		if a.verbose || applying || slices.Contains(shown, event.Step) {
+		if a.verbose || applying || a.timings && event.Step == runner.Timed || slices.Contains(shown, event.Step) {
 			fmt.Fprintln(a.stderr, quote.Terminal(event.Message))
 		}
 	}

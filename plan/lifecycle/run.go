@@ -54,6 +54,8 @@ type Request struct {
 	// Targeted is implied by Targets or Excludes. Set it for a selection that
 	// is made in another way.
 	Targeted bool `json:"targeted,omitempty"`
+	// Selection says for people what was asked, as in "changes since main".
+	Selection string `json:"selection,omitempty"`
 }
 
 // Run is one plan and, perhaps, its apply.

@@ -108,9 +108,16 @@ func (e Engine) command(ctx context.Context, args []string) *exec.Cmd {
 	return cmd
 }
 
+// steps say what each command is run for.
+var steps = map[string]string{
+	"plan": "planning", "show": "reading the plan", "apply": "applying", "init": "initialising", "version": "asking the engine's version",
+	"state pull": "reading the state", "state push": "writing the state", "workspace list": "checking the backend",
+	"untaint": "checking the state's lock", "force-unlock": "releasing the state's lock",
+}
+
 // start begins a command, and returns what waits for its end.
 func (e Engine) start(ctx context.Context, cmd *exec.Cmd, args []string) (wait func() error, err error) {
-	stop := timing.Measure(ctx, e.Name()+" "+subcommand(args))
+	stop := timing.Measure(ctx, cmp.Or(steps[subcommand(args)], "running the engine"))
 	if err := cmd.Start(); err != nil {
 		return nil, e.failure(ctx, args, err, "")
 	}

@@ -75,7 +75,7 @@ var settings = [...]Remedy{
 	Inventory:       {"Runner.Inventory", "tfclosure state list"},
 	Recover:         {"Runner.Recover", "tfclosure state recover"},
 	AcceptSurprises: {"Runner.Recover with AcceptSurprises", "tfclosure state recover --confirm-scope"},
-	ChooseSide:      {"Runner.Recover with OnConflict", "tfclosure state recover --keep result, or --keep latest"},
+	ChooseSide:      {"Runner.Recover with OnConflict", "tfclosure state recover --keep result|latest"},
 	KeepResult:      {"Runner.Recover with OnConflict set to KeepResult", "tfclosure state recover --keep result"},
 }
 

@@ -35,9 +35,9 @@ func (s *Saved) CheckState(here workspace.Location, name string) error {
 }
 
 func otherState(was, now string) error {
-	stale := diag.Errorf(diag.StaleSpec, "the plan is for the workspace %s, and this is %s", was, now)
-	stale.Cause = diag.WrongState
-	return stale.WithFix("select that workspace, or initialise the directory for it").WithFix("plan again")
+	other := diag.Errorf(diag.WrongState, "the plan is for the workspace %s, and this is %s", was, now)
+	other.Cause = diag.StaleSpec
+	return other.WithFix("select that workspace, or initialise the directory for it").WithFix("plan again")
 }
 
 // isDerived reports whether a name in the ledger was worked out from a backend like that at here, and not chosen.

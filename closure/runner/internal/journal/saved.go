@@ -69,6 +69,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
+	s.Spec.Origin = setup.Origin(setup.Vars)
 	_, s.StaleOutputs = planned.Scope.Stale()
 
 	configuration, providers, err := s.fingerprint(tree)

@@ -1,8 +1,11 @@
 package workspace
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+
+	"github.com/tfclosure/tfclosure/closure"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
@@ -68,6 +71,19 @@ func (w *Workspace) locate(b stateid.Backend) Location {
 		id.Relative, id.InRepository = configured, inRepository(w.Root)
 	}
 	return Location{Identity: id, Name: "local:" + path, FirstName: "local:" + path, LocalPath: path}
+}
+
+// Origin names the workspace, and the variables of a run in it, for people.
+func (w *Workspace) Origin(vars []Var) closure.Origin {
+	origin := closure.Origin{Root: cmp.Or(inRepository(w.Root), filepath.Base(w.Root)), Workspace: w.Name}
+	for _, v := range vars {
+		if v.File != "" {
+			origin.VarFiles = append(origin.VarFiles, v.File)
+		} else {
+			origin.Vars = append(origin.Vars, v.Name)
+		}
+	}
+	return origin
 }
 
 func inRepository(root string) string {
