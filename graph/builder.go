@@ -1,8 +1,6 @@
 package graph
 
 import (
-	"hash/maphash"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -10,36 +8,10 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// table finds a block's node by open addressing. It is a twelfth the size of a
-// map, and so stays in the processor's cache.
-type table struct {
-	seed  maphash.Seed
-	slots []id // a node's id plus one; at most half are taken
-}
-
-func newTable(nodes []Node, capacity int) table {
-	t := table{maphash.MakeSeed(), make([]id, 2<<bits.Len(uint(capacity)))}
-	for i := range nodes {
-		*t.slot(nodes, nodes[i].Block) = id(i + 1)
-	}
-	return t
-}
-
-// slot returns where block is, or where it belongs.
-func (t table) slot(nodes []Node, block target.Block) *id {
-	mask := uint64(len(t.slots) - 1)
-	for i := maphash.Comparable(t.seed, block); ; i++ {
-		if slot := &t.slots[i&mask]; *slot == 0 || nodes[*slot-1].Block == block {
-			return slot
-		}
-	}
-}
-
 // Builder makes a [Graph]. The zero Builder is ready to use.
 type Builder struct {
-	g           Graph
-	wordIDs     map[string]id
-	recentWords [32]id
+	g       Graph
+	wordIDs map[string]id
 }
 
 // Handle stands for a node within the [Builder] that returned it.
@@ -50,8 +22,8 @@ type Handle struct{ plusOne id }
 func (b *Builder) Grow(nodes, edges int) {
 	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
 	b.g.links = slices.Grow(b.g.links, max(edges, 0))
-	if wanted := len(b.g.nodes) + max(nodes, 0); 2*wanted >= len(b.g.table.slots) {
-		b.g.table = newTable(b.g.nodes, wanted)
+	if b.g.ids == nil {
+		b.g.ids = make(map[target.Block]id, max(nodes, 0))
 	}
 }
 
@@ -94,23 +66,19 @@ func (b *Builder) Link(from, to Handle, kind EdgeKind, at diag.Range, argument s
 }
 
 func (b *Builder) ensure(block target.Block) Handle {
-	if 2*len(b.g.nodes) >= len(b.g.table.slots) {
+	if b.g.ids == nil {
 		b.Grow(1, 0)
 	}
-	slot := b.g.table.slot(b.g.nodes, block)
-	if *slot == 0 {
+	node, known := b.g.ids[block]
+	if !known {
+		node = id(len(b.g.nodes))
+		b.g.ids[block] = node
 		b.g.nodes = append(b.g.nodes, Node{Block: block})
-		*slot = id(len(b.g.nodes))
 	}
-	return Handle{*slot}
+	return Handle{node + 1}
 }
 
 func (b *Builder) word(text string) id {
-	// Edges come in runs that share their words, and comparing is cheaper than hashing.
-	recent := &b.recentWords[len(text)%len(b.recentWords)]
-	if int(*recent) < len(b.g.words) && b.g.words[*recent] == text {
-		return *recent
-	}
 	word, ok := b.wordIDs[text]
 	if !ok {
 		if b.wordIDs == nil {
@@ -120,7 +88,6 @@ func (b *Builder) word(text string) id {
 		b.wordIDs[text] = word
 		b.g.words = append(b.g.words, text)
 	}
-	*recent = word
 	return word
 }
 

@@ -108,7 +108,7 @@ type link struct {
 // Graph is safe for concurrent use. A nil Graph is empty.
 type Graph struct {
 	nodes   []Node
-	table   table
+	ids     map[target.Block]id
 	byKind  [256][]id
 	words   []string
 	trigger id // the word for that kind of edge, if any
@@ -164,8 +164,8 @@ func (g *Graph) idOf(block target.Block) (id, bool) {
 	if g.Len() == 0 {
 		return 0, false
 	}
-	slot := g.table.slot(g.nodes, block)
-	return *slot - 1, *slot != 0
+	node, ok := g.ids[block]
+	return node, ok
 }
 
 // Node returns the node for block.

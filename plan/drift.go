@@ -2,11 +2,11 @@ package plan
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -37,12 +37,12 @@ type Ignore struct {
 	Path Path
 }
 
-var ignoreParts = lazyregexp.New(`(?s)^((?:[^:"]|"` + keyCharacters + `")*):(.*\S.*)$`)
+var ignoreParts = regexp.MustCompile(`(?s)^((?:[^:"]|"` + keyCharacters + `")*):(.*\S.*)$`)
 
 // ParseIgnore reads PATTERN or PATTERN:PATH, as in *.aws_autoscaling_group.*:desired_capacity.
 // The error matches [diag.InvalidPattern].
 func ParseIgnore(text string) (rule Ignore, err error) {
-	if parts := ignoreParts().FindStringSubmatch(text); parts != nil {
+	if parts := ignoreParts.FindStringSubmatch(text); parts != nil {
 		if rule.Path, err = ParsePath(parts[2]); err != nil {
 			return Ignore{}, err
 		}

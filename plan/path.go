@@ -1,11 +1,11 @@
 package plan
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // Path is a place inside a value, written as in HCL: ingress[0].port or
@@ -51,11 +51,11 @@ func plainLength(text string) int {
 	return len(text)
 }
 
-var bracketStep = lazyregexp.New(`^\[(-?\d+|\*|"(?:[^"\\]|\\.)*")\]`)
+var bracketStep = regexp.MustCompile(`^\[(-?\d+|\*|"(?:[^"\\]|\\.)*")\]`)
 
 func cutStep(text string) (step pathStep, rest string, ok bool) {
 	if strings.HasPrefix(text, "[") {
-		match := bracketStep().FindStringSubmatch(text)
+		match := bracketStep.FindStringSubmatch(text)
 		if match == nil {
 			return step, "", false
 		}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -32,7 +31,7 @@ const (
 	maxPattern    = 1024
 )
 
-var patternKey = lazyregexp.New(`\[\*\]|` + anyKey)
+var patternKey = regexp.MustCompile(`\[\*\]|` + anyKey)
 
 // ParsePattern reads a pattern. One that no address can match is refused.
 // The error matches [diag.InvalidPattern].
@@ -49,7 +48,7 @@ func ParsePattern(text string) (Pattern, error) {
 	address, err := target.Parse(canonical)
 	if err == nil {
 		canonical = address.String()
-	} else if !strings.Contains(patternKey().ReplaceAllString(canonical, ""), "*") {
+	} else if !strings.Contains(patternKey.ReplaceAllString(canonical, ""), "*") {
 		return invalid("it is not an address")
 	}
 	segments, err := splitPattern(canonical)
@@ -83,10 +82,10 @@ func expressionOf(segments []segment) string {
 	return expr + `(?:\..*)?$`
 }
 
-var stars = lazyregexp.New(`\*+`)
+var stars = regexp.MustCompile(`\*+`)
 
 func (s segment) expression() string {
-	name := stars().ReplaceAllLiteralString(s.name, `(?:[^\[]|`+anyKey+`)*`) // a name holds nothing else that is special
+	name := stars.ReplaceAllLiteralString(s.name, `(?:[^\[]|`+anyKey+`)*`) // a name holds nothing else that is special
 	key := s.key
 	if address, err := target.Parse("a.b" + key); err == nil {
 		key = address.Last().Key.String()

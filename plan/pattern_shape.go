@@ -2,10 +2,9 @@ package plan
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // segment is what stands between two dots of a pattern.
@@ -15,13 +14,13 @@ type segment struct {
 	optional bool   // an address matches without it too
 }
 
-var segmentText = lazyregexp.New(`^([\pL\pM\pN_*-]+)(?:\[\*\]|(` + anyKey + `))?`)
+var segmentText = regexp.MustCompile(`^([\pL\pM\pN_*-]+)(?:\[\*\]|(` + anyKey + `))?`)
 
 func splitPattern(text string) ([]segment, error) {
 	errNames := errors.New("expected names joined by dots")
 	var segments []segment
 	for {
-		match := segmentText().FindStringSubmatch(text)
+		match := segmentText.FindStringSubmatch(text)
 		if match == nil {
 			return nil, errNames
 		}

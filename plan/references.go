@@ -2,12 +2,12 @@ package plan
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -189,10 +189,10 @@ func (r *references) expression(m *moduleConfig, owner, e *node) (t trace) {
 }
 
 // referenceParts are the kind or type, the name, the key and the attribute.
-var referenceParts = lazyregexp.New(`^((?:data\.)?[^.\[]+)\.([^.\[]+)(` + anyKey + `)?(?:\.([^.\[]+))?`)
+var referenceParts = regexp.MustCompile(`^((?:data\.)?[^.\[]+)\.([^.\[]+)(` + anyKey + `)?(?:\.([^.\[]+))?`)
 
 func (r *references) reference(m *moduleConfig, owner *node, text string) trace {
-	parts := referenceParts().FindStringSubmatch(text)
+	parts := referenceParts.FindStringSubmatch(text)
 	if parts == nil {
 		return trace{}
 	}

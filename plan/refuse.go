@@ -3,10 +3,10 @@ package plan
 import (
 	"bytes"
 	"errors"
+	"regexp"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
@@ -16,8 +16,8 @@ const (
 )
 
 var (
-	unitPrefix    = lazyregexp.New(`^\[[^\[\]{}"\r\n]+\] ?`)
-	versionNumber = lazyregexp.New(`^\d{1,4}(\.\d{1,4}){0,2}$`)
+	unitPrefix    = regexp.MustCompile(`^\[[^\[\]{}"\r\n]+\] ?`)
+	versionNumber = regexp.MustCompile(`^\d{1,4}(\.\d{1,4}){0,2}$`)
 )
 
 // unwrap drops what CI wrappers and Terragrunt print before a document.
@@ -32,7 +32,7 @@ func unwrap(data []byte) []byte {
 			data = data[end:]
 			continue
 		}
-		prefix := unitPrefix().Find(data[:min(len(data), 4096)])
+		prefix := unitPrefix.Find(data[:min(len(data), 4096)])
 		if prefix == nil || len(prefix) == len(data) {
 			return data
 		}
@@ -132,7 +132,7 @@ func (r *reader) refusal(rest []byte) error {
 	case !has["format_version"]:
 		return notAPlan("a JSON object without a format_version")
 	case !supported(version):
-		if !versionNumber().MatchString(version) {
+		if !versionNumber.MatchString(version) {
 			version = "unreadable"
 		}
 		return diag.Errorf(diag.UnsupportedPlan, "the plan's format version is %s, and only 0.x and 1.x are supported", version).

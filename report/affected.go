@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -89,11 +88,7 @@ func (a Affected) WriteText(w io.Writer, options TextOptions) error {
 			t.line(faint, 4, "May differ in every run, edit or not: "+quote.List(root.Volatile, t.most(shortList)))
 		}
 	}
-	for _, problem := range a.Diagnostics {
-		heading, lines := diagnosticText(problem)
-		t.paragraph(cmp.Or(severityStyles[problem.Severity], bold), heading)
-		t.lines(lines)
-	}
+	t.diagnostics(a.Diagnostics)
 	t.paragraph(bold, a.headline())
 	if a.stages() > 1 {
 		t.line(plain, 0, noTransaction)
@@ -168,8 +163,5 @@ func (a Affected) WriteMermaid(w io.Writer) error {
 
 // WriteJSON writes the impact as one indented document, whose "roots" a CI matrix can take.
 func (a Affected) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(a.Impact)
+	return writeJSON(w, a.Impact)
 }

@@ -19,10 +19,14 @@ const formatVersion = "1.0"
 // WriteJSON writes one indented document, whose format_version is 1.x. Within
 // that, properties are only added. Without a plan it has no property "changes".
 func (r Report) WriteJSON(w io.Writer) error {
+	return writeJSON(w, r.document())
+}
+
+func writeJSON(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r.document())
+	return encoder.Encode(document)
 }
 
 // MarshalJSON returns the document that [Report.WriteJSON] writes.

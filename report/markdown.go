@@ -38,10 +38,7 @@ const (
 // a click. Where it exceeds its size, destructive changes are dropped last, and
 // each cut is counted where it was made. Too small a size gives [diag.Usage].
 func (r Report) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
-	return r.document().writeMarkdown(w, options)
-}
-
-func (d document) writeMarkdown(w io.Writer, options MarkdownOptions) error {
+	d := r.document()
 	return writeWithin(w, options, d.markdownHead(), d.sections(options.Verbose))
 }
 

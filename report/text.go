@@ -29,7 +29,18 @@ type TextOptions struct {
 // WriteText writes the report for a terminal. The summary comes last, where a long
 // report cannot push it off the screen. Control characters in values are spelled out.
 func (r Report) WriteText(w io.Writer, options TextOptions) error {
-	return r.document().writeText(w, options)
+	d := r.document()
+	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
+	if options.OutcomeOnly {
+		t.diagnostics(d.Diagnostics)
+	} else {
+		t.review(d)
+	}
+	if d.analysis != nil && d.AppliedOutputs != nil {
+		t.paragraph(green, d.Counts.appliedSummary())
+		t.entries("Outputs that have changed", d.appliedEntries(t.Verbose))
+	}
+	return t.out.Flush()
 }
 
 // style is the parameter of an ANSI escape sequence.
@@ -67,20 +78,6 @@ type terminal struct {
 	TextOptions
 	out     *bufio.Writer
 	started bool
-}
-
-func (d document) writeText(w io.Writer, options TextOptions) error {
-	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
-	if options.OutcomeOnly {
-		t.diagnostics(d.Diagnostics)
-	} else {
-		t.review(d)
-	}
-	if d.analysis != nil && d.AppliedOutputs != nil {
-		t.paragraph(green, d.Counts.appliedSummary())
-		t.entries("Outputs that have changed", d.appliedEntries(t.Verbose))
-	}
-	return t.out.Flush()
 }
 
 func (t *terminal) review(d document) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
@@ -113,7 +115,7 @@ func (l *Lease) await(ctx context.Context, request LeaseRequest) error {
 			announced = conflict.With.ID
 			request.OnWait(conflict)
 		}
-		if !sleep(ctx, min(left, pollInterval, l.ttl/4)) {
+		if !patience.Sleep(ctx, min(left, pollInterval, l.ttl/4)) {
 			return diag.Errorf(diag.Canceled, "stopped waiting for the reservation: %w", ctx.Err())
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 )
 
 // heartbeat keeps something alive in the background until it is stopped or lost.
@@ -22,7 +24,7 @@ func (h *heartbeat) start(ctx context.Context, interval time.Duration, beat func
 	h.lose = sync.OnceFunc(func() { close(h.lost) })
 	go func() {
 		defer close(h.stopped)
-		for sleep(ctx, interval) {
+		for patience.Sleep(ctx, interval) {
 			// A connection that hangs must not end the heartbeat.
 			limited, cancel := context.WithTimeout(ctx, defaultTTL/3)
 			beat(limited)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+
 	"github.com/tfclosure/tfclosure/diag"
 )
 
@@ -161,19 +163,9 @@ func retry(ctx context.Context, limit time.Duration, passing func(error) bool, t
 	giveUp := time.Now().Add(limit)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		err := try()
-		if !passing(err) || time.Now().After(giveUp) || !sleep(ctx, pause/2+rand.N(pause)) {
+		if !passing(err) || time.Now().After(giveUp) || !patience.Sleep(ctx, pause/2+rand.N(pause)) {
 			return err
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -59,14 +59,8 @@ func (w *wiring) addNodes(c *Call) {
 			c.all = w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
 		}
 	}
-	described := c.Module.described
 	for i, b := range c.Module.blocks {
-		var node graph.Node
-		if described != nil {
-			node = described[i]
-		} else if node = w.describe(c.Module, b); c.Parent != nil {
-			c.Module.described = append(c.Module.described, node)
-		}
+		node := w.describe(c.Module, b)
 		node.Block = b.in(c.Address)
 		w.describeOrigin(c, b, &node)
 		c.nodes[i] = w.graph.Add(node)

@@ -1,13 +1,13 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // functionProviders returns what a call of a function of the named provider needs.
@@ -48,7 +48,7 @@ func (w *wiring) templateProviders(from graph.Handle, c *Call, p *summary.Part) 
 	}
 }
 
-var providerFunction = lazyregexp.New(`provider\s*::\s*([\pL\pN_-]+)\s*::`)
+var providerFunction = regexp.MustCompile(`provider\s*::\s*([\pL\pN_-]+)\s*::`)
 
 // providersCalledIn searches a template's text. That is far cheaper than parsing it, and a provider too many does no harm.
 func (w *wiring) providersCalledIn(c *Call, template summary.Read) []string {
@@ -65,7 +65,7 @@ func (w *wiring) providersCalledIn(c *Call, template summary.Read) []string {
 	if err != nil { // the engine may still find it, as under ~
 		names = []string{summary.AnyProvider}
 	}
-	for _, match := range providerFunction().FindAllSubmatch(text, -1) {
+	for _, match := range providerFunction.FindAllSubmatch(text, -1) {
 		names = append(names, string(match[1]))
 	}
 	slices.Sort(names)

@@ -2,13 +2,13 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 )
 
 // ManifestRecord says where init has put the module of one call.
@@ -28,45 +28,18 @@ func (l *loader) readManifest() error {
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return nil
 	}
-	var records []ManifestRecord
+	var manifest Manifest
 	if err == nil {
-		records, err = parseManifest(data)
+		err = json.Unmarshal(data, &manifest)
 	}
 	if err != nil {
 		return diag.Errorf(diag.NotInitialized, "the module manifest cannot be read: %w", err).
 			At(diag.Range{File: name}).WithFix("delete it and run init")
 	}
-	l.manifest = make(map[string]ManifestRecord, len(records))
-	for _, record := range records {
+	l.manifest = make(map[string]ManifestRecord, len(manifest.Modules))
+	for _, record := range manifest.Modules {
 		record.Dir = path.Clean(strings.ReplaceAll(record.Dir, `\`, "/"))
 		l.manifest[record.Key] = record
 	}
 	return nil
-}
-
-func parseManifest(data []byte) (records []ManifestRecord, err error) {
-	in := jsonscan.New(data)
-	for key := range in.Object() {
-		if string(key) != "Modules" {
-			continue
-		}
-		for range in.Array() {
-			var record ManifestRecord
-			for key := range in.Object() {
-				switch string(key) {
-				case "Key":
-					record.Key = in.Text()
-				case "Source":
-					record.Source = in.Text()
-				case "Version":
-					record.Version = in.Text()
-				case "Dir":
-					record.Dir = in.Text()
-				}
-			}
-			records = append(records, record)
-		}
-	}
-	in.End()
-	return records, in.Err()
 }

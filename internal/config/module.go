@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
@@ -23,8 +22,7 @@ type Module struct {
 	Settings     []*Block
 	calls        []*Block
 	providers    []*Block
-	described    []graph.Node // the blocks as nodes, if the module is called
-	edges        int          // an estimate, to size the graph
+	edges        int // an estimate, to size the graph
 }
 
 type blockName struct {

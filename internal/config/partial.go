@@ -3,13 +3,13 @@ package config
 import (
 	"fmt"
 	"net/url"
+	"regexp"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -83,13 +83,13 @@ func (w *wiring) describeOrigin(c *Call, b *Block, node *graph.Node) {
 	}
 }
 
-var userInfo = lazyregexp.New(`(https?://)[^/]*@|(://[^/:@]*):[^/]*(@)`)
+var userInfo = regexp.MustCompile(`(https?://)[^/]*@|(://[^/:@]*):[^/]*(@)`)
 
 // withoutCredentials drops the passwords, tokens and keys that a module's source may hold.
 func withoutCredentials(source string) string {
 	location, query, _ := strings.Cut(source, "?")
 	if strings.Contains(location, "@") { // a tree may have a hundred thousand calls
-		location = userInfo().ReplaceAllString(location, "$1$2$3")
+		location = userInfo.ReplaceAllString(location, "$1$2$3")
 	}
 	parameters, _ := url.ParseQuery(query) // what cannot be parsed is dropped
 	for _, name := range []string{"ref", "rev", "tag", "digest", "version"} {

@@ -2,14 +2,14 @@ package policy
 
 import (
 	"path"
+	"regexp"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-var typePattern = lazyregexp.New(`^[\pL\pM\pN_*-]+$`)
+var typePattern = regexp.MustCompile(`^[\pL\pM\pN_*-]+$`)
 
 // subject is one thing that rules judge.
 type subject struct {

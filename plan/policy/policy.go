@@ -224,7 +224,7 @@ func (m Match) problems() (problems []string) {
 		}
 	}
 	for _, name := range m.Types {
-		if !typePattern().MatchString(name) {
+		if !typePattern.MatchString(name) {
 			problems = append(problems, fmt.Sprintf("%q is not a resource type, such as aws_db_instance or aws_iam_*", name))
 		}
 	}

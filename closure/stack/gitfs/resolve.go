@@ -3,11 +3,11 @@ package gitfs
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
@@ -60,20 +60,20 @@ func isShallow(ctx context.Context, dir string) bool {
 }
 
 var (
-	ancestor   = lazyregexp.New(`^(?:HEAD|@)(?:\^[12]?|~([0-9]*))$`)
-	objectName = lazyregexp.New(`^[0-9a-f]{40,64}$`)
-	shortName  = lazyregexp.New(`^[0-9a-f]{7,}$|[~^@:]|^$|^-`)
+	ancestor   = regexp.MustCompile(`^(?:HEAD|@)(?:\^[12]?|~([0-9]*))$`)
+	objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+	shortName  = regexp.MustCompile(`^[0-9a-f]{7,}$|[~^@:]|^$|^-`)
 )
 
 // fetchCommand returns the command that brings a revision into a shallow clone.
 func fetchCommand(ctx context.Context, dir, revision string) string {
-	if match := ancestor().FindStringSubmatch(revision); match != nil {
+	if match := ancestor.FindStringSubmatch(revision); match != nil {
 		return "git fetch --deepen=" + cmp.Or(match[1], "1")
 	}
-	if objectName().MatchString(revision) {
+	if objectName.MatchString(revision) {
 		return "git fetch --depth=1 origin " + revision
 	}
-	if shortName().MatchString(revision) { // a server takes neither abbreviations nor expressions
+	if shortName.MatchString(revision) { // a server takes neither abbreviations nor expressions
 		return "git fetch --unshallow"
 	}
 	remotes, _ := gitrepo.Output(ctx, dir, "remote")

@@ -6,13 +6,13 @@ import (
 	"encoding/hex"
 	"maps"
 	"net/url"
+	"regexp"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/text/scrub"
 )
 
-var loopback = lazyregexp.New(`^(127\.0\.0\.1|\[?::1\]?)(:|$)`)
+var loopback = regexp.MustCompile(`^(127\.0\.0\.1|\[?::1\]?)(:|$)`)
 
 // server reduces a URL or a host to the host and its port, in one spelling.
 func server(address string) string {
@@ -21,16 +21,16 @@ func server(address string) string {
 	}
 	address = strings.ToLower(address[strings.LastIndexByte(address, '@')+1:])
 	address = strings.TrimSuffix(strings.TrimSuffix(address, ":443"), ":80")
-	return loopback().ReplaceAllString(address, "localhost$2")
+	return loopback.ReplaceAllString(address, "localhost$2")
 }
 
 // renewed matches credentials, and the parameters of a signed URL.
-var renewed = lazyregexp.New(scrub.CredentialPattern() + `|(?i:^sig|^x-amz-|^x-goog-|expires)`)
+var renewed = regexp.MustCompile(scrub.CredentialPattern() + `|(?i:^sig|^x-amz-|^x-goog-|expires)`)
 
 // distinguishing returns a suffix that tells apart settings whose meaning we do not know.
 // Credentials are renewed, so they do not count. The rest may be secret too, so it is hashed.
 func distinguishing(settings url.Values) string {
-	maps.DeleteFunc(settings, func(name string, _ []string) bool { return renewed().MatchString(name) })
+	maps.DeleteFunc(settings, func(name string, _ []string) bool { return renewed.MatchString(name) })
 	if len(settings) == 0 {
 		return ""
 	}
@@ -50,13 +50,13 @@ func (b Backend) postgres() connection {
 	}
 }
 
-var postgresKeyword = lazyregexp.New(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
+var postgresKeyword = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)
 
 // postgresKeywords reads a connection string in either of its forms. The driver's parser would bring in the driver.
 func postgresKeywords(text string) map[string]string {
 	keywords := map[string]string{}
 	if !strings.HasPrefix(text, "postgres://") && !strings.HasPrefix(text, "postgresql://") {
-		for _, match := range postgresKeyword().FindAllStringSubmatch(text, -1) {
+		for _, match := range postgresKeyword.FindAllStringSubmatch(text, -1) {
 			keywords[match[1]] = match[2] + match[3]
 		}
 		return keywords

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // Likely names both engines, and first the one that wrote a root module's lock file, or that alone can work there.
@@ -53,7 +53,7 @@ func sourceFiles(root string) []string {
 	return names
 }
 
-var encryptionBlock = lazyregexp.New(`encryption["\s:]*[{\[]`)
+var encryptionBlock = regexp.MustCompile(`encryption["\s:]*[{\[]`)
 
 // MentionsEncryption reports whether a root module may have an encryption block, without parsing it.
 func MentionsEncryption(root string) bool {
@@ -62,6 +62,6 @@ func MentionsEncryption(root string) bool {
 			return false
 		}
 		text, _ := infile.Read(name, hclsafe.MaxBytes) // loading reports a fault
-		return encryptionBlock().Match(text)
+		return encryptionBlock.Match(text)
 	})
 }

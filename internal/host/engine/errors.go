@@ -3,12 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // The engines have no error codes. This file is the one place that reads their wording.
@@ -20,7 +20,7 @@ var ErrCycle = errors.New("the engine has found a cycle")
 // no schema, or about a reattached provider that it cannot reach.
 var ErrMissingType = errors.New("the engine has missed a type or a provider")
 
-var missingType = lazyregexp.New(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
+var missingType = regexp.MustCompile(`(?i)(does not support|unknown|unsupported) (managed )?(resource type|data source|ephemeral|action|list )` +
 	`|no schema (found|available) for|Reattachment process not found`)
 
 // errWentOn stands for the exit status of an engine that has reported an error and then succeeded,
@@ -28,10 +28,10 @@ var missingType = lazyregexp.New(`(?i)(does not support|unknown|unsupported) (ma
 var errWentOn = errors.New("it has reported an error")
 
 // printedError is the heading of an error, which the engines set between empty lines.
-var printedError = lazyregexp.New(`(\A|\n\n)Error: .+(\n\n|\z)`)
+var printedError = regexp.MustCompile(`(\A|\n\n)Error: .+(\n\n|\z)`)
 
 func reportsError(output string) bool {
-	return strings.Contains(output, "Error: ") && printedError().MatchString(plainText(output))
+	return strings.Contains(output, "Error: ") && printedError.MatchString(plainText(output))
 }
 
 // failure describes a command that has failed without diagnostics of its own.
@@ -62,7 +62,7 @@ func classify(d diag.Diagnostic, text string) diag.Diagnostic {
 		d.Code = diag.UnknownInstances
 	case strings.HasPrefix(d.Summary, "Cycle:"):
 		d.Cause = ErrCycle
-	case missingType().MatchString(text):
+	case missingType.MatchString(text):
 		d.Cause = ErrMissingType
 	}
 	return d
@@ -82,7 +82,7 @@ func isAboutHowWeRunIt(summary string) bool {
 		strings.Contains(summary, "-state")
 }
 
-var suggestedTarget = lazyregexp.New(`(?m)^\s*-target=(".*")$`)
+var suggestedTarget = regexp.MustCompile(`(?m)^\s*-target=(".*")$`)
 
 // TargetsForMoves returns the addresses that an engine asks for when it refuses -target options that leave out a pending move.
 func TargetsForMoves(err error) (addresses []string) {
@@ -90,7 +90,7 @@ func TargetsForMoves(err error) (addresses []string) {
 		if !strings.HasPrefix(d.Summary, "Moved resource instances excluded") {
 			continue
 		}
-		for _, match := range suggestedTarget().FindAllStringSubmatch(d.Detail, -1) {
+		for _, match := range suggestedTarget.FindAllStringSubmatch(d.Detail, -1) {
 			if address, err := strconv.Unquote(match[1]); err == nil {
 				addresses = append(addresses, address)
 			}
@@ -107,15 +107,15 @@ type Lock struct {
 
 var (
 	// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
-	adviceOnLocks = lazyregexp.New(`(?s)\w+ acquires a state lock.*`)
-	lockID        = lazyregexp.New(`(?m)^\s*ID: +(\S+)`)
-	decorations   = lazyregexp.New(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
+	adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
+	lockID        = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
+	decorations   = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
 )
 
 // LockIn returns the lock that an error with the code diag.StateLocked is about.
 func LockIn(d diag.Diagnostic) Lock {
-	lock := Lock{Description: strings.TrimSpace(adviceOnLocks().ReplaceAllString(d.Detail, ""))}
-	if match := lockID().FindStringSubmatch(lock.Description); match != nil {
+	lock := Lock{Description: strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))}
+	if match := lockID.FindStringSubmatch(lock.Description); match != nil {
 		lock.ID = match[1]
 	}
 	return lock
@@ -128,5 +128,5 @@ func WithoutTargetAdvice(d diag.Diagnostic) diag.Diagnostic {
 }
 
 func plainText(output string) string {
-	return strings.TrimSpace(decorations().ReplaceAllString(output, ""))
+	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))
 }

@@ -26,7 +26,7 @@ func (e Engine) Launch(log string, inherited *os.File, args ...string) (*Launche
 	ctx := context.Background()
 	cmd := e.command(ctx, args)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, output, []*os.File{inherited}
-	ownGroup(cmd)
+	cmd.SysProcAttr = OwnGroup()
 	if err := cmd.Start(); err != nil {
 		return nil, e.failure(ctx, args, err, "")
 	}
@@ -48,7 +48,7 @@ func (l *Launched) Kill() {
 	select {
 	case <-l.Ended:
 	default:
-		killGroup(l.process)
+		KillGroup(l.process)
 		<-l.Ended
 	}
 }

@@ -3,20 +3,20 @@ package engine
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // This file reads the engines' wording about backends, as errors.go reads the rest.
 
 var (
-	lockField  = lazyregexp.New(`(?m)^\s*(Who|Operation|Created): +(\S.*?)\s*$`)
-	httpLockID = lazyregexp.New(`already\s+locked:\s+ID=([\w.-]+)`)
+	lockField  = regexp.MustCompile(`(?m)^\s*(Who|Operation|Created): +(\S.*?)\s*$`)
+	httpLockID = regexp.MustCompile(`already\s+locked:\s+ID=([\w.-]+)`)
 	// Some backends know nothing of the holder, and describe the failed attempt in its place.
-	ownAttempt = lazyregexp.New(`Operation: +untaint|Workspace is already locked|locked for workspace creation|workspace already locked`)
+	ownAttempt = regexp.MustCompile(`Operation: +untaint|Workspace is already locked|locked for workspace creation|workspace already locked`)
 )
 
 // AboutState rewords the failure of a command that only reaches the backend.
@@ -36,10 +36,10 @@ func AboutState(err error) error {
 
 func holderIn(lock Lock) string {
 	fields := map[string]string{}
-	for _, match := range lockField().FindAllStringSubmatch(lock.Description, -1) {
+	for _, match := range lockField.FindAllStringSubmatch(lock.Description, -1) {
 		fields[match[1]] = match[2]
 	}
-	if fields["Who"] == "" || ownAttempt().MatchString(lock.Description) {
+	if fields["Who"] == "" || ownAttempt.MatchString(lock.Description) {
 		return ", which does not say by whom"
 	}
 	return " by " + fields["Who"] + " (" + fields["Operation"] + ", since " + fields["Created"] + ", ID " + lock.ID + ")"
@@ -49,10 +49,10 @@ func holderIn(lock Lock) string {
 func HeldLockID(err error) string {
 	d, _ := errors.AsType[diag.Diagnostic](err)
 	lock := LockIn(d)
-	if match := httpLockID().FindStringSubmatch(lock.Description); match != nil {
+	if match := httpLockID.FindStringSubmatch(lock.Description); match != nil {
 		return match[1]
 	}
-	if ownAttempt().MatchString(lock.Description) {
+	if ownAttempt.MatchString(lock.Description) {
 		return ""
 	}
 	return lock.ID
@@ -74,7 +74,7 @@ func IsStalePlan(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "Saved plan is stale")
 }
 
-var completion = lazyregexp.New(`: (Refresh|Read|Creation|Modifications|Destruction|Import) complete`)
+var completion = regexp.MustCompile(`: (Refresh|Read|Creation|Modifications|Destruction|Import) complete`)
 
 // IsCompletion reports whether a line of the log says that work on an object has ended.
-func IsCompletion(line string) bool { return completion().MatchString(line) }
+func IsCompletion(line string) bool { return completion.MatchString(line) }

@@ -1,9 +1,9 @@
 package engine
 
 import (
+	"regexp"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/internal/text/scrub"
 )
 
@@ -16,9 +16,9 @@ type snippet struct {
 }
 
 var (
-	configurationFile = lazyregexp.New(`\.(tf|tofu)(\.json)?$`)
+	configurationFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
 	// Without a plan, only a name can tell that a literal is a secret.
-	credentialLiteral = lazyregexp.New(
+	credentialLiteral = regexp.MustCompile(
 		`(?i)((?:` + scrub.CredentialPattern() + `|_key\b|_wo\b|\bdefault\b)\w*"?\s*(?:=|:)\s*|\bsensitive\(\s*)["\d\[{].*`)
 )
 
@@ -27,10 +27,10 @@ func (s snippet) sourceLine(file string, line int) string {
 	const maxLength = 400 // generated JSON has a whole file on one line
 	lines := strings.Split(s.Code, "\n")
 	i := line - s.StartLine
-	if !configurationFile().MatchString(file) || i < 0 || i >= len(lines) || len(lines[i]) > maxLength {
+	if !configurationFile.MatchString(file) || i < 0 || i >= len(lines) || len(lines[i]) > maxLength {
 		return ""
 	}
-	return credentialLiteral().ReplaceAllString(strings.TrimSpace(lines[i]), "${1}"+scrub.Placeholder)
+	return credentialLiteral.ReplaceAllString(strings.TrimSpace(lines[i]), "${1}"+scrub.Placeholder)
 }
 
 func (s snippet) values() (statements []string) {
@@ -42,13 +42,13 @@ func (s snippet) values() (statements []string) {
 
 var (
 	// printedSource is a place, and the numbered lines under it, as a command without -json prints them.
-	printedSource = lazyregexp.New(`(?m)^( *on .* line \d+.*:)(?:\n *\d+:.*)+`)
-	strayWord     = lazyregexp.New(`"[^"\n]*"( is not a valid (?:JSON|template control) keyword)`)
+	printedSource = regexp.MustCompile(`(?m)^( *on .* line \d+.*:)(?:\n *\d+:.*)+`)
+	strayWord     = regexp.MustCompile(`"[^"\n]*"( is not a valid (?:JSON|template control) keyword)`)
 )
 
 // withoutSource drops what an engine quotes from a file. If that is a variable
 // file that does not parse, its secrets have no value by which to find them.
 func withoutSource(text string) string {
-	text = printedSource().ReplaceAllString(text, "${1}")
-	return strayWord().ReplaceAllString(text, scrub.Placeholder+"${1}")
+	text = printedSource.ReplaceAllString(text, "${1}")
+	return strayWord.ReplaceAllString(text, scrub.Placeholder+"${1}")
 }

@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -156,7 +156,7 @@ func (l *listener) handle(line []byte) {
 		}
 	case ev.Type == "version", ev.Type == "outputs", ev.Type == "change_summary", ev.Message == "":
 	default:
-		l.progress(withoutID().ReplaceAllString(ev.Message, ""))
+		l.progress(withoutID.ReplaceAllString(ev.Message, ""))
 	}
 }
 
@@ -178,4 +178,4 @@ func (l *listener) diagnostic(ev event) {
 }
 
 // An id is a value, and some are secret.
-var withoutID = lazyregexp.New(`(?s) \[[a-z_]+=.*\]$`)
+var withoutID = regexp.MustCompile(`(?s) \[[a-z_]+=.*\]$`)

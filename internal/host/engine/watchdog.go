@@ -39,7 +39,7 @@ type watchdog struct {
 // newWatchdog takes over the interrupt of an engine that has not started yet. It returns nil on a system with no shell.
 func newWatchdog(engine *exec.Cmd) *watchdog {
 	cmd := exec.Command("/bin/sh", "-c", watchdogScript, "tfclosure-watchdog", strconv.Itoa(len(strings.Join(engine.Args[1:], " "))+1))
-	cmd.Env, cmd.SysProcAttr = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, ownSession()
+	cmd.Env, cmd.SysProcAttr = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, OwnSession()
 	orders, err := cmd.StdinPipe()
 	if err != nil || cmd.Start() != nil {
 		return nil

@@ -34,10 +34,15 @@ func (r *Retry) Wait(ctx context.Context) bool {
 		return false
 	}
 	r.pause = min(2*r.pause, 500*time.Millisecond)
+	return Sleep(ctx, r.pause/2+rand.N(r.pause))
+}
+
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, duration time.Duration) bool {
 	select {
+	case <-time.After(duration):
+		return true
 	case <-ctx.Done():
 		return false
-	case <-time.After(r.pause/2 + rand.N(r.pause)):
-		return true
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -70,11 +72,9 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 		if !announced {
 			onWait()
 		}
-		select {
-		case <-ctx.Done():
+		if !patience.Sleep(ctx, 100*time.Millisecond) {
 			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", filepath.Base(j.dir)).
 				WithFix("let it finish, then run: %s", remedy.Recover)
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

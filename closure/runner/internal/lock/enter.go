@@ -71,7 +71,7 @@ func (h *Held) enter(ctx context.Context) error {
 		if errors.Is(err, diag.StateLocked) && !isBrief {
 			retry.Announce(func() { h.request.OnWait("Waiting: " + diag.From(err)[0].Summary) })
 		}
-		if errors.Is(err, diag.StateLocked) && (retry.Wait(ctx) || isBrief && sleep(ctx, 10*time.Millisecond)) {
+		if errors.Is(err, diag.StateLocked) && (retry.Wait(ctx) || isBrief && patience.Sleep(ctx, 10*time.Millisecond)) {
 			continue
 		}
 		if h.grip != nil {
@@ -163,7 +163,7 @@ func (h *Held) watch(ctx context.Context) {
 	h.lost, h.lose = lost, sync.OnceFunc(func() { close(lost) })
 	ctx, h.stopping = context.WithCancel(context.WithoutCancel(ctx))
 	h.watching.Go(func() {
-		for sleep(ctx, h.Interval()) {
+		for patience.Sleep(ctx, h.Interval()) {
 			if h.grip.isLost(context.WithoutCancel(ctx)) { // an interrupt could leave the probe's own lock behind
 				h.lose()
 				return
@@ -171,7 +171,7 @@ func (h *Held) watch(ctx context.Context) {
 		}
 	})
 	h.watching.Go(func() {
-		for h.mustNotice() && sleep(ctx, 100*time.Millisecond) {
+		for h.mustNotice() && patience.Sleep(ctx, 100*time.Millisecond) {
 			h.noticeCompanions(ctx)
 		}
 	})
@@ -205,14 +205,4 @@ func (h *Held) noticeCompanions(ctx context.Context) {
 func (h *Held) stopWatching() {
 	h.stopping()
 	h.watching.Wait()
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, duration time.Duration) bool {
-	select {
-	case <-time.After(duration):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

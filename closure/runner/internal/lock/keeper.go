@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+
 	"github.com/tfclosure/tfclosure/internal/host/filelock"
 	"github.com/tfclosure/tfclosure/internal/host/patience"
 )
@@ -53,7 +55,7 @@ func startKeeper(dir string, anchor *os.File, rescue *exec.Cmd) (*keeper, error)
 		}
 		cmd.Args, cmd.Env = append(append(cmd.Args, start, rescue.Path), rescue.Args[1:]...), rescue.Environ()
 	}
-	ownSession(cmd)
+	cmd.SysProcAttr = engine.OwnSession()
 	k := &keeper{dir: dir, rescue: rescue}
 	k.input, err = cmd.StdinPipe()
 	if err := errors.Join(err, cmd.Start()); err != nil {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/patience"
+
 	"github.com/tfclosure/tfclosure/internal/host/timing"
 )
 
@@ -37,7 +39,7 @@ func (h *Held) leave(ctx context.Context, withdraw func(context.Context) error) 
 			h.request.OnWait(fmt.Sprintf("Holding the state's lock for the runs on other machines that share it (%d)", waitingFor))
 		})
 		h.noticeCompanions(ctx)
-		sleep(ctx, 250*time.Millisecond)
+		patience.Sleep(ctx, 250*time.Millisecond)
 	}
 }
 

@@ -5,7 +5,6 @@ package lock
 import (
 	"errors"
 	"os"
-	"os/exec"
 )
 
 // Without named pipes, nothing below is called.
@@ -13,4 +12,3 @@ const hasNamedPipes = false
 
 func makePipe(string) error             { return errors.ErrUnsupported }
 func openPipe(string) (*os.File, error) { return nil, errors.ErrUnsupported }
-func ownSession(*exec.Cmd)              {}

@@ -4,7 +4,6 @@ package lock
 
 import (
 	"os"
-	"os/exec"
 	"syscall"
 )
 
@@ -16,5 +15,3 @@ func makePipe(path string) error { return syscall.Mkfifo(path, 0o600) }
 func openPipe(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 }
-
-func ownSession(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }

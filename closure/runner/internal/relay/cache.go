@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/private"
+
 	"github.com/zeebo/xxh3"
 )
 
@@ -70,15 +72,7 @@ func (c cache) put(key string, content []byte) {
 		return
 	}
 	c.sweep()
-	file, err := os.CreateTemp(c.dir, "new-")
-	if err != nil {
-		return
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if _, err := file.Write(append(seal(key, content), content...)); err == nil {
-		_ = os.Rename(file.Name(), filepath.Join(c.dir, key))
-	}
+	_ = private.WriteFile(filepath.Join(c.dir, key), bytes.NewReader(append(seal(key, content), content...)))
 }
 
 func (c cache) remove(key string) {

@@ -8,11 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"reflect"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 )
 
 const ownProgram = "/proc/self/exe"
@@ -33,12 +34,12 @@ type report struct {
 	Crashes  []Crash
 }
 
-var provisionerBlock = lazyregexp.New(`\bprovisioner\b`)
+var provisionerBlock = regexp.MustCompile(`\bprovisioner\b`)
 
 // HasProvisioners reports whether an apply of a configuration may run a provisioner, which inherits the engine's environment.
 func HasProvisioners(files map[string][]byte) bool {
 	for _, text := range files {
-		if provisionerBlock().Match(text) {
+		if provisionerBlock.Match(text) {
 			return true
 		}
 	}
@@ -117,7 +118,7 @@ func launchHost() (*Host, error) {
 	}
 	defer theirReports.Close()
 	// Other packages may use the standard streams as they are initialised.
-	cmd := &exec.Cmd{Path: ownProgram, Args: []string{hostName}, ExtraFiles: []*os.File{theirOrders, theirReports}, SysProcAttr: ownGroup()}
+	cmd := &exec.Cmd{Path: ownProgram, Args: []string{hostName}, ExtraFiles: []*os.File{theirOrders, theirReports}, SysProcAttr: engine.OwnGroup()}
 	if err := cmd.Start(); err != nil {
 		_, _ = orders.Close(), reports.Close()
 		return nil, err

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+
 	"github.com/tfclosure/tfclosure/internal/host/foreground"
 )
 
@@ -45,7 +47,7 @@ func newKeeper() (*keeper, error) {
 	}
 	k := &keeper{dir: dir, watchdog: exec.Command("/bin/sh", "-c", watchdogScript, "tfclosure-watchdog", dir)}
 	k.watchdog.Env = []string{}
-	k.watchdog.SysProcAttr = ownSession()
+	k.watchdog.SysProcAttr = engine.OwnSession()
 	k.groups, err = k.watchdog.StdinPipe()
 	if err == nil {
 		err = k.watchdog.Start()
@@ -70,7 +72,7 @@ func (k *keeper) adopt(c *child) error {
 // killGroups is safe until close has collected the children, since their numbers cannot go to another process.
 func (k *keeper) killGroups() {
 	for _, c := range k.children {
-		killGroup(c.cmd.Process.Pid)
+		engine.KillGroup(c.cmd.Process)
 	}
 }
 

@@ -5,19 +5,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 )
 
 // environment holds NAME=value entries. Of several with one name, the last counts.
 type environment []string
 
-func (e environment) get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (e environment) get(name string) string { return engine.Engine{Env: e}.Getenv(name) }
 
 // without returns the other variables, sorted, and each once.
 func (e environment) without(names ...string) environment {

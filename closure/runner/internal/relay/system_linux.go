@@ -16,19 +16,11 @@ import (
 
 var errUntestedSystem error
 
-// ownSession keeps the terminal, and its Ctrl-C, from a process.
-func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
-
-// ownGroup keeps Ctrl-C from a process, whose children can still ask on the terminal.
-func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
-
 // ownGroupUntilOurDeath keeps Ctrl-C from a process, which can still ask on the terminal.
 // It also covers the moment before the watchdog knows of the process.
 func ownGroupUntilOurDeath() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
-
-func killGroup(leader int) { _ = unix.Kill(-leader, unix.SIGKILL) }
 
 // awaitExit does not collect the process.
 func awaitExit(pid int) {

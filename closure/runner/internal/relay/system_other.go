@@ -15,10 +15,7 @@ import (
 // Start returns this before it calls anything below.
 var errUntestedSystem = errors.New("the relay is untested on " + runtime.GOOS)
 
-func ownSession() *syscall.SysProcAttr                       { return nil }
 func ownGroupUntilOurDeath() *syscall.SysProcAttr            { return nil }
-func ownGroup() *syscall.SysProcAttr                         { return nil }
-func killGroup(int)                                          {}
 func awaitExit(int)                                          {}
 func peerProcess(*net.UnixConn) (int, error)                 { return 0, errUntestedSystem }
 func surroundingsOf(int) (surroundings, error)               { return surroundings{}, errUntestedSystem }

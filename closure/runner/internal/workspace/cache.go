@@ -3,10 +3,10 @@ package workspace
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 
 	"github.com/tfclosure/tfclosure/internal/host/private"
-	"github.com/tfclosure/tfclosure/internal/text/lazyregexp"
 )
 
 // diskCache keeps file summaries. Its reader checks every entry, so writes need
@@ -37,14 +37,14 @@ func (c *diskCache) Put(key string, entry []byte) {
 }
 
 // summaryName matches the key of a summary in any format: it ends with the digest of its file.
-var summaryName = lazyregexp.New(`^\w+[0-9a-f]{64}$`)
+var summaryName = regexp.MustCompile(`^\w+[0-9a-f]{64}$`)
 
 // sweep removes the summaries that this load has not used. They hold the literals
 // of files that have since been edited, which is how a secret is taken out of one.
 func (c *diskCache) sweep() {
 	entries, _ := os.ReadDir(c.path(""))
 	for _, entry := range entries {
-		if _, used := c.used.Load(entry.Name()); !used && summaryName().MatchString(entry.Name()) {
+		if _, used := c.used.Load(entry.Name()); !used && summaryName.MatchString(entry.Name()) {
 			_ = os.Remove(c.path(entry.Name()))
 		}
 	}
