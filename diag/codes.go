@@ -5,8 +5,6 @@ const (
 	Failed         Code = "failed" // no more specific code applies
 	Usage          Code = "usage"
 	InvalidAddress Code = "invalid-address"
-	NotDue         Code = "not-due"
-	DebugLog       Code = "debug-log"
 	Canceled       Code = "canceled"
 	InputTooLarge  Code = "input-too-large"
 )

@@ -10,35 +10,21 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Directed is a view of a graph on which gonum's algorithms run.
+// Directed returns a view on which gonum's algorithms run, and the block for each of its node IDs.
 // Parallel edges appear as one.
-type Directed struct{ g *Graph }
-
-var _ gonum.Directed = Directed{}
-
-// Directed returns the view. It copies nothing.
-func (g *Graph) Directed() Directed { return Directed{g} }
-
-// NodeFor returns the node of block, or nil.
-func (d Directed) NodeFor(block target.Block) gonum.Node {
-	if node, ok := d.g.idOf(block); ok {
-		return simple.Node(node)
+func (g *Graph) Directed() (view gonum.Directed, blocks []target.Block) {
+	for node := range g.Nodes() {
+		blocks = append(blocks, node.Block)
 	}
-	return nil
+	return directed{g}, blocks
 }
 
-// Block returns the block of the node with that ID, or the zero Block.
-func (d Directed) Block(node int64) target.Block {
-	if !d.has(node) {
-		return target.Block{}
-	}
-	return d.g.nodes[node].Block
-}
+type directed struct{ g *Graph }
 
-func (d Directed) has(node int64) bool { return node >= 0 && node < int64(d.g.Len()) }
+func (d directed) has(node int64) bool { return node >= 0 && node < int64(d.g.Len()) }
 
 // Node returns the node with that ID, or nil.
-func (d Directed) Node(node int64) gonum.Node {
+func (d directed) Node(node int64) gonum.Node {
 	if !d.has(node) {
 		return nil
 	}
@@ -46,7 +32,7 @@ func (d Directed) Node(node int64) gonum.Node {
 }
 
 // Nodes returns all nodes.
-func (d Directed) Nodes() gonum.Nodes {
+func (d directed) Nodes() gonum.Nodes {
 	if d.g.Len() == 0 {
 		return gonum.Empty
 	}
@@ -54,7 +40,7 @@ func (d Directed) Nodes() gonum.Nodes {
 }
 
 // From returns the direct dependencies of a node.
-func (d Directed) From(node int64) gonum.Nodes {
+func (d directed) From(node int64) gonum.Nodes {
 	if !d.has(node) {
 		return gonum.Empty
 	}
@@ -62,14 +48,14 @@ func (d Directed) From(node int64) gonum.Nodes {
 }
 
 // To returns the direct dependents of a node.
-func (d Directed) To(node int64) gonum.Nodes {
+func (d directed) To(node int64) gonum.Nodes {
 	if !d.has(node) {
 		return gonum.Empty
 	}
 	return d.ends(d.g.in.of(id(node)), func(l link) id { return l.from })
 }
 
-func (d Directed) ends(links []id, end func(link) id) gonum.Nodes {
+func (d directed) ends(links []id, end func(link) id) gonum.Nodes {
 	if len(links) == 0 {
 		return gonum.Empty
 	}
@@ -86,17 +72,17 @@ func (d Directed) ends(links []id, end func(link) id) gonum.Nodes {
 }
 
 // HasEdgeFromTo reports whether from depends directly on to.
-func (d Directed) HasEdgeFromTo(from, to int64) bool {
+func (d directed) HasEdgeFromTo(from, to int64) bool {
 	return d.has(from) && slices.ContainsFunc(d.g.out.of(id(from)), func(l id) bool { return int64(d.g.links[l].to) == to })
 }
 
 // HasEdgeBetween reports whether either node depends directly on the other.
-func (d Directed) HasEdgeBetween(a, b int64) bool {
+func (d directed) HasEdgeBetween(a, b int64) bool {
 	return d.HasEdgeFromTo(a, b) || d.HasEdgeFromTo(b, a)
 }
 
 // Edge returns the edge between two nodes, or nil.
-func (d Directed) Edge(from, to int64) gonum.Edge {
+func (d directed) Edge(from, to int64) gonum.Edge {
 	if !d.HasEdgeFromTo(from, to) {
 		return nil
 	}

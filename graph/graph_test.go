@@ -69,7 +69,8 @@ func TestAgreesWithGonumOnItsView(t *testing.T) {
 			edges = append(edges, edge(name(), name(), graph.Reference, 1))
 		}
 		g := build(edges...)
-		view := g.Directed()
+		view, blocks := g.Directed()
+		idOf := func(b target.Block) int64 { return int64(slices.Index(blocks, b)) }
 		loops := 0
 		for _, component := range topo.TarjanSCC(view) {
 			loops += min(len(component)-1, 1)
@@ -77,11 +78,10 @@ func TestAgreesWithGonumOnItsView(t *testing.T) {
 		require.Len(t, g.Cycles(), loops)
 
 		from, to := edges[0].From, edges[1].To
-		want, _ := path.DijkstraFrom(view.NodeFor(from), view).To(view.NodeFor(to).ID())
+		want, _ := path.DijkstraFrom(view.Node(idOf(from)), view).To(idOf(to))
 		got, found := g.ShortestPath(from, to)
 		require.Equal(t, len(want) > 0, found)
 		require.Len(t, got, max(len(want)-1, 0))
-		require.Equal(t, to, view.Block(view.NodeFor(to).ID()))
 
 		if order, err := g.CreateOrder(); err == nil {
 			for e := range g.Edges() {
@@ -106,7 +106,8 @@ func TestNilGraphIsEmpty(t *testing.T) {
 	assert.Empty(t, slices.Collect(g.Upstream(block("a"))))
 	assert.Empty(t, slices.Collect(g.Nodes()))
 	assert.Empty(t, g.Cycles())
-	assert.Zero(t, g.Directed().Nodes().Len())
+	view, _ := g.Directed()
+	assert.Zero(t, view.Nodes().Len())
 }
 
 func ExampleGraph_ShortestPath() {

@@ -85,15 +85,13 @@ func (a Action) Effect() Effect {
 	return ""
 }
 
-// Reason is the engine's own action_reason, or "" if it gave none.
+// Reason is the engine's own action_reason, such as "replace_because_cannot_update", or "" if it gave none.
 type Reason string
 
-// The reasons for replacements and reads. The engines have more, for deletes.
+// The reasons that name a cause outside the object's arguments.
 const (
-	ReasonCannotUpdate      Reason = "replace_because_cannot_update"
-	ReasonTainted           Reason = "replace_because_tainted"
-	ReasonRequested         Reason = "replace_by_request"
-	ReasonTriggered         Reason = "replace_by_triggers"
-	ReasonConfigUnknown     Reason = "read_because_config_unknown"
-	ReasonDependencyPending Reason = "read_because_dependency_pending"
+	reasonTainted           Reason = "replace_because_tainted"
+	reasonRequested         Reason = "replace_by_request"
+	reasonTriggered         Reason = "replace_by_triggers"
+	reasonDependencyPending Reason = "read_because_dependency_pending"
 )

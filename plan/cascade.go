@@ -168,15 +168,15 @@ func newTracer(p *Plan) *tracer {
 func (t *tracer) explain(m *member) {
 	m.Cause = CauseConfiguration
 	switch reason := m.change.reason; {
-	case reason == ReasonTainted:
+	case reason == reasonTainted:
 		m.Cause = CauseTainted
-	case reason == ReasonRequested:
+	case reason == reasonRequested:
 		m.Cause = CauseRequested
-	case reason == ReasonTriggered:
+	case reason == reasonTriggered:
 		m.Cause = CauseTrigger
 		m.attach(t.choose(m, nil, t.references.triggers(m.block)))
 	case m.Action == ReadData:
-		if reason != ReasonDependencyPending {
+		if reason != reasonDependencyPending {
 			t.followArguments(m)
 		}
 		if m.parent == nil && m.attach(t.choose(m, nil, t.references.awaited(m.block))) {

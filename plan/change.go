@@ -106,16 +106,8 @@ type Invocation struct {
 	config *delta
 }
 
-// CheckStatus is the engine's verdict on a check.
+// CheckStatus is the engine's own verdict on a check: "pass", "fail", "error" or "unknown".
 type CheckStatus string
-
-// The statuses.
-const (
-	CheckPass    CheckStatus = "pass"
-	CheckFail    CheckStatus = "fail"
-	CheckError   CheckStatus = "error"
-	CheckUnknown CheckStatus = "unknown"
-)
 
 // Check is the result of the conditions on one resource instance, output,
 // variable or check block.

@@ -10,20 +10,32 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Suspect is the likely cause of a perpetual diff. Later releases may add suspects.
+// Suspect is a guess at the cause of a perpetual diff, in a word such as "trailing-dot". Later releases may add suspects.
 type Suspect string
 
-// The suspects.
 const (
-	SuspectCase        Suspect = "case"
-	SuspectTrailingDot Suspect = "trailing-dot"
-	SuspectWhitespace  Suspect = "whitespace"
-	SuspectOrder       Suspect = "order"
-	SuspectJSON        Suspect = "json-formatting"
-	SuspectOtherOwner  Suspect = "other-owner"    // something else sets the field, or deletes the object
-	SuspectUnstable    Suspect = "always-unknown" // as with timestamp() or uuid()
-	SuspectUnexplained Suspect = "unexplained"
+	suspectCase        Suspect = "case"
+	suspectTrailingDot Suspect = "trailing-dot"
+	suspectWhitespace  Suspect = "whitespace"
+	suspectOrder       Suspect = "order"
+	suspectJSON        Suspect = "json-formatting"
+	suspectOtherOwner  Suspect = "other-owner"    // something else sets the field, or deletes the object
+	suspectUnstable    Suspect = "always-unknown" // as with timestamp() or uuid()
+	suspectUnexplained Suspect = "unexplained"
 )
+
+var advice = map[Suspect]string{
+	suspectCase:        "the API changes its case; write it as the API does",
+	suspectTrailingDot: "the API adds or drops a trailing dot; write it as the API does",
+	suspectWhitespace:  "the API changes its white space; write it as the API does",
+	suspectOrder:       "the API reorders it; use the API's order",
+	suspectJSON:        "the API reformats the JSON; write it with jsonencode, in the API's form",
+	suspectOtherOwner:  "something else sets it; stop that, or use ignore_changes",
+	suspectUnstable:    "it is unknown in every plan, as with timestamp() or uuid()",
+}
+
+// Advice says for people what happens, and how to stop it. It is empty for "unexplained".
+func (s Suspect) Advice() string { return advice[s] }
 
 // Perpetual is a change that was applied, and is planned again. Before is what
 // the remote object has, and After is what the configuration asks for.
@@ -79,12 +91,12 @@ type recurrence struct {
 
 func recurrences(first, again, drift Change) []Perpetual {
 	if again.action == Create {
-		return []Perpetual{{Address: again.Address(), Action: Create, Suspect: SuspectOtherOwner}}
+		return []Perpetual{{Address: again.Address(), Action: Create, Suspect: suspectOtherOwner}}
 	}
 	asked, wanted := first.After(), again.After()
 	r := recurrence{again: again, drifted: driftOf(drift), view: Value{secrets: [2]*secrets{asked.secrets[0], wanted.secrets[0]}}}
 	r.compare(Path{}, again.Before().node, wanted.node, asked.node)
-	if len(r.found) > 0 || r.edited || again.reason == ReasonTainted || again.reason == ReasonRequested || again.reason == ReasonTriggered {
+	if len(r.found) > 0 || r.edited || again.reason == reasonTainted || again.reason == reasonRequested || again.reason == reasonTriggered {
 		return r.found // any unknowns follow from something else
 	}
 	forcing := again.ReplacePaths()
@@ -109,7 +121,7 @@ func (r *recurrence) compare(path Path, has, wanted, asked *node) {
 			r.compare(path.Attr(r.view.scrubKey(key)), has.attr(key), wanted.attr(key), asked.attr(key))
 		}
 		return
-	case open && suspect != SuspectOrder && has.is(listNode) && wanted.is(listNode) && len(has.children) == len(wanted.children):
+	case open && suspect != suspectOrder && has.is(listNode) && wanted.is(listNode) && len(has.children) == len(wanted.children):
 		for i := range has.children {
 			r.compare(path.Index(i), has.index(i), wanted.index(i), asked.index(i))
 		}
@@ -122,12 +134,12 @@ func (r *recurrence) compare(path Path, has, wanted, asked *node) {
 	}
 	found := Perpetual{r.again.Address(), r.again.action, Difference{path, r.view.with(has), r.view.with(wanted)}, suspect}
 	if wanted.is(unknownNode) {
-		found.Suspect = SuspectUnstable
+		found.Suspect = suspectUnstable
 		r.unknown = append(r.unknown, found)
 		return
 	}
-	if suspect == SuspectUnexplained && (vacant(wanted) || slices.ContainsFunc(r.drifted, func(d Difference) bool { return d.Path.overlaps(path) })) {
-		found.Suspect = SuspectOtherOwner
+	if suspect == suspectUnexplained && (vacant(wanted) || slices.ContainsFunc(r.drifted, func(d Difference) bool { return d.Path.overlaps(path) })) {
+		found.Suspect = suspectOtherOwner
 	}
 	r.found = append(r.found, found)
 }
@@ -135,28 +147,28 @@ func (r *recurrence) compare(path Path, has, wanted, asked *node) {
 func suspectOf(has, wanted *node) Suspect {
 	if has.is(listNode) && wanted.is(listNode) && canonical(has, true) == canonical(wanted, true) {
 		if slices.EqualFunc(has.children, wanted.children, func(a, b *node) bool { return canonical(a, true) == canonical(b, true) }) {
-			return SuspectUnexplained // the order differs further in
+			return suspectUnexplained // the order differs further in
 		}
-		return SuspectOrder
+		return suspectOrder
 	}
 	if !has.is(stringNode) || !wanted.is(stringNode) {
-		return SuspectUnexplained
+		return suspectUnexplained
 	}
 	a, b := has.text, wanted.text
 	x, y := embeddedJSON(a), embeddedJSON(b)
 	switch {
 	case x != nil && y != nil && (equal(x, y) || canonical(x, false) == canonical(y, false)):
-		return SuspectJSON
+		return suspectJSON
 	case strings.EqualFold(a, b):
-		return SuspectCase
+		return suspectCase
 	case strings.EqualFold(strings.TrimSuffix(a, "."), strings.TrimSuffix(b, ".")):
-		return SuspectTrailingDot
+		return suspectTrailingDot
 	case slices.Equal(strings.Fields(a), strings.Fields(b)):
-		return SuspectWhitespace
+		return suspectWhitespace
 	case slices.Equal(slices.Sorted(strings.SplitSeq(a, ",")), slices.Sorted(strings.SplitSeq(b, ","))):
-		return SuspectOrder
+		return suspectOrder
 	}
-	return SuspectUnexplained
+	return suspectUnexplained
 }
 
 func embeddedJSON(text string) *node {

@@ -8,11 +8,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// Placeholders for what cannot be shown.
-const (
-	RedactedText = "(sensitive value)"
-	UnknownText  = "(known after apply)"
-)
+// RedactedText stands for a secret, in whatever is printed or redacted.
+const RedactedText = "(sensitive value)"
+
+const unknownText = "(known after apply)"
 
 // Presence says what there is at one place in a value.
 type Presence string
@@ -223,7 +222,7 @@ func (v Value) String() string {
 }
 
 // MarshalJSON writes the value with the strings [RedactedText] and
-// [UnknownText] in place of what cannot be shown. An absent value is null.
+// "(known after apply)" in place of what cannot be shown. An absent value is null.
 func (v Value) MarshalJSON() ([]byte, error) { return v.appendTo(nil, v.node, `"`), nil }
 
 func (v Value) appendTo(out []byte, n *node, quote string) []byte {
@@ -231,7 +230,7 @@ func (v Value) appendTo(out []byte, n *node, quote string) []byte {
 	case n == nil || n.kind == nullNode:
 		return append(out, "null"...)
 	case n.kind == unknownNode:
-		return append(out, quote+UnknownText+quote...)
+		return append(out, quote+unknownText+quote...)
 	case n.hidden, n.kind == numberNode && v.scrub(n.text) != n.text:
 		return append(out, quote+RedactedText+quote...)
 	case n.kind == stringNode:

@@ -125,8 +125,8 @@ func TestPerpetualDiffs(t *testing.T) {
 		got[p.Address.String()+" "+p.Path.String()] = p.Suspect
 	}
 	assert.Equal(t, map[string]plan.Suspect{
-		"a.b case": plan.SuspectCase, "a.b dot": plan.SuspectTrailingDot, "a.b order": plan.SuspectOrder, "a.b json": plan.SuspectJSON,
-		"a.b space": plan.SuspectWhitespace, "a.b owned": plan.SuspectOtherOwner, "a.b odd": plan.SuspectUnexplained, "a.vanishes ": plan.SuspectOtherOwner,
+		"a.b case": "case", "a.b dot": "trailing-dot", "a.b order": "order", "a.b json": "json-formatting",
+		"a.b space": "whitespace", "a.b owned": "other-owner", "a.b odd": "unexplained", "a.vanishes ": "other-owner",
 	}, got)
 }
 

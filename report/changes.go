@@ -59,11 +59,11 @@ var fates = map[plan.Action]string{
 }
 
 var reasons = map[plan.Reason]string{
-	plan.ReasonTainted:                  "it is tainted",
-	plan.ReasonRequested:                "as -replace requests",
-	plan.ReasonTriggered:                "due to replace_triggered_by",
-	plan.ReasonConfigUnknown:            "its configuration refers to values not yet known",
-	plan.ReasonDependencyPending:        "it depends on something with changes pending",
+	"replace_because_tainted":           "it is tainted",
+	"replace_by_request":                "as -replace requests",
+	"replace_by_triggers":               "due to replace_triggered_by",
+	"read_because_config_unknown":       "its configuration refers to values not yet known",
+	"read_because_dependency_pending":   "it depends on something with changes pending",
 	"delete_because_no_resource_config": "not in the configuration",
 	"delete_because_no_module":          "its module is not in the configuration",
 	"delete_because_count_index":        "its index is out of range for count",

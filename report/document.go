@@ -197,7 +197,7 @@ func analyse(p *plan.Plan, ignoreDrift []plan.Ignore) *analysis {
 		a.Deferred = append(a.Deferred, deferral{d.Change.Address(), append([]string{}, d.Change.Actions()...), d.Reason})
 	}
 	for check := range p.Checks() {
-		if status := check.Status(); status == plan.CheckFail || status == plan.CheckError {
+		if status := check.Status(); status == "fail" || status == "error" {
 			a.FailedChecks = append(a.FailedChecks, failedCheck{check.Subject(), status, check.Problems()})
 		}
 	}

@@ -72,22 +72,12 @@ func (d document) planLists(verbose bool) []list {
 	return []list{deferred, checks, perpetual}
 }
 
-var suspects = map[plan.Suspect]string{
-	plan.SuspectCase:        "the API changes its case; write it as the API does",
-	plan.SuspectTrailingDot: "the API adds or drops a trailing dot; write it as the API does",
-	plan.SuspectWhitespace:  "the API changes its white space; write it as the API does",
-	plan.SuspectOrder:       "the API reorders it; use the API's order",
-	plan.SuspectJSON:        "the API reformats the JSON; write it with jsonencode, in the API's form",
-	plan.SuspectOtherOwner:  "something else sets it; stop that, or use ignore_changes",
-	plan.SuspectUnstable:    "it is unknown in every plan, as with timestamp() or uuid()",
-}
-
 func (v valueStyle) perpetual(p plan.Perpetual) string {
 	if p.Action == plan.Create {
 		return p.Address.String() + " is created again: something else deletes it"
 	}
 	text := p.Address.String() + " " + v.assignment(p.Path.String(), v.transition(p.Before.String(), p.After.String()))
-	if advice := suspects[p.Suspect]; advice != "" {
+	if advice := p.Suspect.Advice(); advice != "" {
 		text += " (likely: " + advice + ")"
 	}
 	return text

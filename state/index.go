@@ -15,15 +15,8 @@ import (
 // indexFormat must change whenever Parse would accept or split a text differently.
 const indexFormat = "state index 1\n"
 
-// Index returns an opaque note of where the resources are in the text that s
-// was parsed from, for [ParseIndexed]. It holds addresses but no values.
-// A state that was derived from another has none.
-//
-// It exists only for speed.
-func (s *State) Index() []byte {
-	if s = s.orEmpty(); s.text == nil {
-		return nil
-	}
+// writeIndex notes where the resources are in the text that s was parsed from.
+func (s *State) writeIndex() []byte {
 	const usualEntry = 48
 	index := slices.Grow(indexHeader(s.text), usualEntry*len(s.resources))
 	for _, r := range s.resources {
@@ -40,18 +33,20 @@ func indexHeader(text []byte) []byte {
 	return append([]byte(indexFormat), hash[:]...)
 }
 
-// ParseIndexed is [Parse], several times faster if index came from
-// [State.Index] for the very same text. Any other index is ignored, which fits reports.
+// ParseIndexed is [Parse], several times faster with the index that an earlier call has returned for the very
+// same text. Given any other, or none, it returns a new one to keep. An index holds addresses but no values.
 //
 // It exists only for speed, with states of many megabytes. Most callers want [Parse].
-func ParseIndexed(data, index []byte) (s *State, fits bool, err error) {
+func ParseIndexed(data, index []byte) (s *State, newIndex []byte, err error) {
 	if resources := readIndex(data, index); resources != nil {
 		if s, err := parse(data, resources); err == nil {
-			return s, true, nil
+			return s, nil, nil
 		}
 	}
-	s, err = Parse(data)
-	return s, false, err
+	if s, err = Parse(data); err != nil {
+		return nil, nil, err
+	}
+	return s, s.writeIndex(), nil
 }
 
 func readIndex(data, index []byte) (resources []resource) {

@@ -79,8 +79,6 @@ func parse(data []byte, known []resource) (*State, error) {
 			s.serial = in.Uint()
 		case "lineage":
 			s.lineage = in.Text()
-		case "terraform_version":
-			s.engineVersion = in.Text()
 		case "outputs":
 			s.outputs = readMembers(in)
 		case "resources":

@@ -24,8 +24,8 @@ type State struct {
 	outputs   members
 	resources []resource
 
-	lineage, engineVersion string
-	serial                 uint64
+	lineage string
+	serial  uint64
 
 	lookups   atomic.Int64
 	indexOnce sync.Once
@@ -54,9 +54,6 @@ func (s *State) Lineage() string { return s.orEmpty().lineage }
 
 // Serial returns the number that rises with each write.
 func (s *State) Serial() uint64 { return s.orEmpty().serial }
-
-// EngineVersion returns the version of the engine that wrote the state.
-func (s *State) EngineVersion() string { return s.orEmpty().engineVersion }
 
 // Outputs yields the names of the root module's outputs.
 func (s *State) Outputs() iter.Seq[string] {
@@ -279,6 +276,6 @@ func (s *State) Detach(chosen func(instance target.Address) bool) *State {
 func (s *State) derive() *State {
 	return &State{
 		fields: s.fields, outputs: s.outputs, resources: s.resources,
-		lineage: s.lineage, engineVersion: s.engineVersion, serial: s.serial,
+		lineage: s.lineage, serial: s.serial,
 	}
 }

@@ -98,15 +98,15 @@ func TestLargeStatesReadTheSameInParts(t *testing.T) {
 	var compact bytes.Buffer
 	require.NoError(t, json.Compact(&compact, indented))
 	for _, data := range [][]byte{indented, compact.Bytes()} {
-		s, err := state.Parse(data)
+		s, index, err := state.ParseIndexed(data, nil)
 		require.NoError(t, err)
 		assert.Len(t, s.Inventory(), 6001)
-		indexed, fits, err := state.ParseIndexed(data, s.Index())
+		indexed, newIndex, err := state.ParseIndexed(data, index)
 		require.NoError(t, err)
-		assert.True(t, fits)
+		assert.Nil(t, newIndex)
 		assert.Equal(t, text(t, s.Slice(target.NewSet(target.Address{}))), text(t, indexed.Slice(target.NewSet(target.Address{}))))
 
-		_, _, err = state.ParseIndexed(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1), s.Index())
+		_, _, err = state.ParseIndexed(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1), index)
 		assert.ErrorIs(t, err, diag.InvalidState, "a fault in the last part")
 	}
 }

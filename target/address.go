@@ -18,10 +18,10 @@ type Address struct{ text string }
 
 // Step is one part of an address: a module call, or the final resource.
 type Step struct {
-	Kind Kind   `json:"kind"`
-	Type string `json:"type,omitempty"` // empty for a module
-	Name string `json:"name"`
-	Key  Key    `json:"key,omitzero"`
+	Kind Kind
+	Type string // empty for a module
+	Name string
+	Key  Key
 }
 
 func (s Step) unkeyed() Step {

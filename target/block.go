@@ -55,19 +55,6 @@ func (k Kind) String() string {
 	}
 }
 
-// MarshalText returns the kind's name.
-func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
-
-// UnmarshalText reads a kind's name.
-func (k *Kind) UnmarshalText(text []byte) error {
-	for *k = 0; int(*k) < len(kindPrefixes); *k++ {
-		if k.String() == string(text) {
-			return nil
-		}
-	}
-	return &ParseError{Text: string(text), Reason: "it is not a kind of block"}
-}
-
 // IsResource reports whether k is a managed, data or ephemeral resource.
 func (k Kind) IsResource() bool { return k == Resource || k == Data || k == Ephemeral }
 
@@ -85,7 +72,7 @@ func NewBlock(module Address, kind Kind, name string) Block {
 	return Block{module: module.Unkeyed().text, kind: kind, name: name}
 }
 
-// ParseBlock reads what [Block.String] writes. The error is a [*ParseError].
+// ParseBlock reads what [Block.String] writes. The error matches diag.InvalidAddress.
 func ParseBlock(text string) (Block, error) {
 	s := scanner{rest: text}
 	module := ""
@@ -93,13 +80,13 @@ func ParseBlock(text string) (Block, error) {
 		name := s.name()
 		switch {
 		case s.problem != "":
-			return Block{}, &ParseError{Text: text, Reason: s.problem}
+			return Block{}, &parseError{text: text, reason: s.problem}
 		case s.rest == "":
 			return Block{module, name, Module}, nil
 		case s.rest == ".*":
 			return Block{module, name, ModuleContents}, nil
 		case !s.accept("."):
-			return Block{}, &ParseError{Text: text, Reason: "a block has no instance keys"}
+			return Block{}, &parseError{text: text, reason: "a block has no instance keys"}
 		}
 		module = text[:len(text)-len(s.rest)-1]
 	}
@@ -110,7 +97,7 @@ func ParseBlock(text string) (Block, error) {
 	}
 	address, err := Parse(text)
 	if err == nil && address.hasKeys() {
-		return Block{}, &ParseError{Text: text, Reason: "a block has no instance keys"}
+		return Block{}, &parseError{text: text, reason: "a block has no instance keys"}
 	}
 	return address.Block(), err
 }

@@ -53,18 +53,6 @@ func (k Key) String() string {
 	}
 }
 
-// MarshalText returns what String does.
-func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
-
-// UnmarshalText reads what String returns.
-func (k *Key) UnmarshalText(text []byte) error {
-	s := scanner{rest: string(text)}
-	if *k = s.key(); s.problem != "" || s.unquoted || s.rest != "" {
-		return &ParseError{Text: string(text), Reason: "it is not an instance key"}
-	}
-	return nil
-}
-
 func (k Key) compare(other Key) int {
 	return cmp.Or(cmp.Compare(k.typ, other.typ), cmp.Compare(k.index, other.index), compareNames(k.name, other.name))
 }

@@ -13,7 +13,7 @@ const maxListBytes = 16 << 20
 
 // ReadList reads a target or exclude file of up to 16 MiB: one address a line,
 // with blank lines and comments that start with # or //. It may be UTF-8 or
-// UTF-16, with any line ending. Each bad line gives a [*ParseError].
+// UTF-16, with any line ending. Each bad line gives an error with its number.
 func ReadList(r io.Reader) (Set, error) {
 	data, err := textin.Read(r, maxListBytes)
 	if err != nil {
@@ -31,8 +31,8 @@ func ReadList(r io.Reader) (Set, error) {
 			continue
 		}
 		address, err := Parse(line)
-		if bad, ok := errors.AsType[*ParseError](err); ok {
-			bad.Line = number
+		if bad, ok := errors.AsType[*parseError](err); ok {
+			bad.line = number
 			problems = append(problems, bad)
 		}
 		if len(problems) == maxErrors {

@@ -12,49 +12,49 @@ import (
 
 const maxAddressBytes = 16 << 10
 
-// ParseError says why some text is not an address.
-type ParseError struct {
-	Text   string
-	Line   int    // the line in a list, or 0
-	Reason string // for people; its wording may change
-	// Suggestion is the address that was probably meant, or the root if none.
-	Suggestion Address
+// parseError says why some text is not an address.
+type parseError struct {
+	text   string
+	line   int    // the line in a list, or 0
+	reason string // for people; its wording may change
+	// suggestion is the address that was probably meant, or the root if none.
+	suggestion Address
 }
 
-func (e *ParseError) Error() string {
-	message := fmt.Sprintf("invalid address %.200q: %s", e.Text, e.Reason)
+func (e *parseError) Error() string {
+	message := fmt.Sprintf("invalid address %.200q: %s", e.text, e.reason)
 	switch {
-	case e.Line > 0 && e.Suggestion.IsRoot():
-		return fmt.Sprintf("line %d: %s", e.Line, message)
-	case e.Line > 0:
-		return fmt.Sprintf("line %d: %s; write %s", e.Line, message, e.Suggestion)
-	case e.Suggestion.IsRoot():
+	case e.line > 0 && e.suggestion.IsRoot():
+		return fmt.Sprintf("line %d: %s", e.line, message)
+	case e.line > 0:
+		return fmt.Sprintf("line %d: %s; write %s", e.line, message, e.suggestion)
+	case e.suggestion.IsRoot():
 		return message
 	}
 	return fmt.Sprintf("%s; a shell removes quotes, so write %s (in cmd.exe, %s)",
-		message, quote.Shell(e.Suggestion.text), strconv.Quote(e.Suggestion.text))
+		message, quote.Shell(e.suggestion.text), strconv.Quote(e.suggestion.text))
 }
 
 // Is matches diag.InvalidAddress, which this package cannot import.
-func (e *ParseError) Is(target error) bool {
+func (e *parseError) Is(target error) bool {
 	return target != nil && target.Error() == "invalid-address"
 }
 
 // Parse reads an address and normalises it. Besides what the engines accept,
 // module.x.* means module.x, and the key [*] means every instance.
-// The error is a [*ParseError].
+// The error matches diag.InvalidAddress.
 func Parse(text string) (Address, error) {
 	if len(text) > maxAddressBytes {
-		return Address{}, &ParseError{Text: text[:200], Reason: "it is longer than 16 KiB"}
+		return Address{}, &parseError{text: text[:200], reason: "it is longer than 16 KiB"}
 	}
 	s := scanner{rest: strings.TrimSpace(text)}
 	var buffer [128]byte
 	canonical := s.address(buffer[:0])
 	switch {
 	case s.problem != "":
-		return Address{}, &ParseError{Text: text, Reason: s.problem}
+		return Address{}, &parseError{text: text, reason: s.problem}
 	case s.unquoted:
-		return Address{}, &ParseError{Text: text, Reason: "a string key needs double quotes", Suggestion: Address{string(canonical)}}
+		return Address{}, &parseError{text: text, reason: "a string key needs double quotes", suggestion: Address{string(canonical)}}
 	case string(canonical) == text:
 		return Address{text}, nil
 	}

@@ -36,7 +36,7 @@ func TestParseRefuses(t *testing.T) {
 		"a.b,c.d", "1a.b", "a.*", "module.x.", "resource.module.x", "a.b[\"\xff\"]", strings.Repeat("module.a.", 1e5),
 	} {
 		_, err := target.Parse(text)
-		assert.ErrorAs(t, err, new(*target.ParseError), "%.40s", text)
+		assert.ErrorIs(t, err, diag.InvalidAddress, "%.40s", text)
 	}
 }
 
@@ -110,13 +110,6 @@ func TestOnlyAStarSelectsEverythingInJSON(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal([]byte(`["*"]`), &set))
 	assert.True(t, set.Contains(target.Address{}))
-
-	step := must(`data.a.b["k"]`).Last()
-	text, err := json.Marshal(step)
-	require.NoError(t, err)
-	var back target.Step
-	require.NoError(t, json.Unmarshal(text, &back))
-	assert.Equal(t, step, back)
 }
 
 func TestReservationsConflictOnWrites(t *testing.T) {

@@ -45,10 +45,10 @@ func (h history) replacedOnAGuess(address target.Address) bool {
 	switch {
 	case h.scope.Covers(address) || !change.Action().Replaces():
 		return false
-	case change.Reason() == plan.ReasonTriggered: // a trigger outside the scope gets its chance in the second step
+	case change.Reason() == "replace_by_triggers": // a trigger outside the scope gets its chance in the second step
 		return h.features.note(sparedByTrigger, !h.isTriggeredFromTheScope(address))
 	}
-	return h.features.note(sparedByValue, change.Reason() == plan.ReasonCannotUpdate && !change.After().Attr("triggers_replace").WhollyKnown())
+	return h.features.note(sparedByValue, change.Reason() == "replace_because_cannot_update" && !change.After().Attr("triggers_replace").WhollyKnown())
 }
 
 func (h history) isTriggeredFromTheScope(address target.Address) bool {

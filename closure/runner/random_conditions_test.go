@@ -101,7 +101,7 @@ func (tr *trial) whyItMustStop(h history) feature {
 	for check := range errored.Checks() {
 		for _, condition := range calls {
 			switch {
-			case check.Status() != plan.CheckFail || !condition.IsOn(check.Subject()):
+			case check.Status() != "fail" || !condition.IsOn(check.Subject()):
 			case condition.NeedsNoResource():
 				return stopsOnInputs
 			case slices.ContainsFunc(condition.Reads(), func(r randomws.Reading) bool { return h.readsWriteSet(check.Subject(), r) }):

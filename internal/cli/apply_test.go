@@ -140,7 +140,7 @@ func TestDrift(t *testing.T) {
 	assert.Equal(t, []string{"local_file.file"}, u.json(exitDone, "state", "list").Inventory)
 	clean, _ := u.call(exitDone, "drift", "--detailed-exitcode")
 	assert.Equal(t, "No drift.\n", clean)
-	assert.Equal(t, []diag.Code{diag.NotDue}, u.json(exitDone, "drift", "--every", "1h").codes(diag.Note))
+	assert.Equal(t, []diag.Code{notDue}, u.json(exitDone, "drift", "--every", "1h").codes(diag.Note))
 
 	require.NoError(t, os.Remove(u.Path("file.txt")))
 	before := u.Read("terraform.tfstate")

@@ -65,7 +65,7 @@ func (a *app) debugLog() []string {
 		a.out.note(diag.Warningf(diag.Usage, "the log for TF_LOG is dropped: %s", err).WithFix("name a file in TF_LOG_PATH"))
 		return []string{"TF_LOG_PATH=" + os.DevNull}
 	}
-	a.out.note(diag.Notef(diag.DebugLog, "the log for TF_LOG may hold secrets, so it is not printed; it is in %s", path).
+	a.out.note(diag.Notef(logIsInFile, "the log for TF_LOG may hold secrets, so it is not printed; it is in %s", path).
 		WithFix("name another file in TF_LOG_PATH"))
 	return []string{"TF_LOG_PATH=" + path}
 }

@@ -27,6 +27,12 @@ const (
 	exitConflict
 )
 
+// Codes that only the command gives.
+const (
+	notDue      diag.Code = "not-due"
+	logIsInFile diag.Code = "debug-log"
+)
+
 // Main runs the command tfclosure, and returns its exit status.
 func Main() int {
 	ctx, cancel := context.WithCancelCause(context.Background())

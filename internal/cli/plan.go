@@ -249,7 +249,7 @@ func (a *app) driftCommand() *cobra.Command {
 				return err
 			}
 			if len(runs) > 0 && !(lifecycle.Workspace{DriftInterval: every}).DriftDue(runs[0], time.Now()) {
-				a.out.note(diag.Notef(diag.NotDue, "no drift run is due: the last is run %s", runs[0].ID))
+				a.out.note(diag.Notef(notDue, "no drift run is due: the last is run %s", runs[0].ID))
 				return nil
 			}
 		}

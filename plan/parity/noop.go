@@ -100,7 +100,7 @@ func (o NoOpOptions) differences(change plan.Change) (left []plan.Difference, ex
 func likelyCause(suspects []plan.Perpetual, path plan.Path) string {
 	for _, found := range suspects {
 		isHere := found.Path.Contains(path) || path.Contains(found.Path)
-		if isHere && found.Suspect != plan.SuspectUnexplained {
+		if isHere && found.Suspect.Advice() != "" {
 			return " (likely cause: " + string(found.Suspect) + ")"
 		}
 	}

@@ -33,8 +33,6 @@ type Backend struct {
 	LockIsHeld bool
 	// LockTimeout is how long to keep trying. Zero is five minutes.
 	LockTimeout time.Duration
-	// OnWait, if set, is called when an update first finds the state locked.
-	OnWait func()
 }
 
 func (b Backend) engine(ctx context.Context) (engine.Engine, error) {
@@ -42,7 +40,7 @@ func (b Backend) engine(ctx context.Context) (engine.Engine, error) {
 	return e.In(b.Dir, append(os.Environ(), b.Env...)...), err
 }
 
-// Read implements [Store].
+// Read returns the latest state, which is nil if there is none yet.
 func (b Backend) Read(ctx context.Context) (*state.State, error) {
 	e, err := b.engine(ctx)
 	if err != nil {
@@ -78,7 +76,8 @@ func parsePulled(out []byte) (*state.State, error) {
 	return pulled, err
 }
 
-// Update implements [Store].
+// Update replaces the latest state with what change makes of it, and loses nobody's write in between.
+// To write nothing, change returns its argument. It may be called several times.
 func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
 	e, err := b.engine(ctx)
 	if err != nil {
@@ -105,9 +104,6 @@ func (b Backend) Update(ctx context.Context, change func(*state.State) (*state.S
 		pushErr = b.push(ctx, e, next)
 		if pushErr == nil {
 			return next, nil
-		}
-		if errors.Is(pushErr, diag.StateLocked) {
-			retry.Announce(b.OnWait)
 		}
 		if previous = latest; !retry.Wait(ctx) {
 			return nil, engine.AboutState(pushErr)

@@ -17,14 +17,13 @@ type Local struct {
 	Path string
 	// LockTimeout is how long to wait for another holder of the lock. Zero is five minutes.
 	LockTimeout time.Duration
-	// OnWait, if set, is called when an update first finds the file locked.
-	OnWait func()
 }
 
-// Read implements [Store]. It does not wait for the lock.
+// Read returns the latest state, which is nil if there is none yet. It does not wait for the lock.
 func (l Local) Read(ctx context.Context) (*state.State, error) { return statefile.Read(ctx, l.Path) }
 
-// Update implements [Store].
+// Update replaces the latest state with what change makes of it, and loses nobody's write in between.
+// To write nothing, change returns its argument.
 func (l Local) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
 	for retry := patience.For(l.LockTimeout); ; {
 		locked, err := statefile.TryLock(l.Path, rand.Text(), "tfclosure")
@@ -35,7 +34,7 @@ func (l Local) Update(ctx context.Context, change func(*state.State) (*state.Sta
 		if !errors.Is(err, diag.StateLocked) {
 			return nil, err
 		}
-		if retry.Announce(l.OnWait); retry.Wait(ctx) {
+		if retry.Wait(ctx) {
 			continue
 		}
 		if ctx.Err() != nil {

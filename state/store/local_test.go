@@ -80,7 +80,8 @@ func TestLocalGivesUpOnALock(t *testing.T) {
 		assert.ErrorContains(t, err, "locked by tfclosure")
 
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err = store.Local{Path: s.Path, OnWait: cancel}.Update(ctx, add("a"))
+		cancel()
+		_, err = store.Local{Path: s.Path}.Update(ctx, add("a"))
 		assert.ErrorIs(t, err, diag.Canceled)
 		return nil, refused
 	})

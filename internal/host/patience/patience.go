@@ -20,9 +20,9 @@ func For(timeout time.Duration) *Retry {
 	return &Retry{deadline: time.Now().Add(cmp.Or(timeout, 5*time.Minute)), pause: 5 * time.Millisecond}
 }
 
-// Announce calls onWait, which may be nil, the first time.
+// Announce calls onWait the first time.
 func (r *Retry) Announce(onWait func()) {
-	if !r.announced && onWait != nil {
+	if !r.announced {
 		onWait()
 	}
 	r.announced = true

@@ -32,12 +32,12 @@ func (s *Setup) readStateQuickly(ctx context.Context) (*state.State, error) {
 	}
 	cache, key := &diskCache{root: s.Root}, "state-"+s.Name
 	index, _ := cache.Get(key)
-	latest, fits, err := state.ParseIndexed(data, index)
+	latest, newIndex, err := state.ParseIndexed(data, index)
 	if err != nil {
 		return s.ReadState(ctx)
 	}
-	if !fits {
-		cache.Put(key, latest.Index())
+	if newIndex != nil {
+		cache.Put(key, newIndex)
 	}
 	return latest, nil
 }
