@@ -61,9 +61,8 @@ type Origin struct {
 	Root string `json:"root"`
 	// Workspace is the engine's, as TF_WORKSPACE names it.
 	Workspace string `json:"workspace"`
-	// VarFiles and Vars are the names in the plan's -var-file and -var options.
-	VarFiles []string `json:"var_files,omitempty"`
-	Vars     []string `json:"vars,omitempty"`
+	// Variables are the plan's options in their order, without values, as in -var=size and -var-file=prod.tfvars.
+	Variables []string `json:"variables,omitempty"`
 }
 
 // Fingerprints identify what a plan was made from. Those that depend on values

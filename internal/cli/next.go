@@ -77,20 +77,25 @@ func (a *app) advice(command string) string {
 	for _, word := range a.placeFlags() {
 		command += " " + quote.Shell(word)
 	}
-	vars := a.requestVars
-	if vars == nil {
-		vars = a.vars
-	}
-	if saved := a.out.origin(); len(saved.VarFiles)+len(saved.Vars) > 0 {
-		vars = nil
-		for _, name := range saved.VarFiles {
-			vars = append(vars, runner.Var{File: name})
+	return command + variableWords(a.variablesInEffect(), func(runner.Var) bool { return true })
+}
+
+// variablesInEffect returns those of a saved plan, without their values, or else those of the flags.
+func (a *app) variablesInEffect() (vars []runner.Var) {
+	for _, option := range a.out.origin().Variables {
+		if file, isFile := strings.CutPrefix(option, "-var-file="); isFile {
+			vars = append(vars, runner.Var{File: file})
+		} else {
+			vars = append(vars, runner.Var{Name: strings.TrimPrefix(option, "-var=")})
 		}
-		for _, name := range saved.Vars {
-			vars = append(vars, runner.Var{Name: name})
-		}
 	}
-	return command + variableWords(vars, func(runner.Var) bool { return true })
+	switch {
+	case vars != nil:
+		return vars
+	case a.requestVars != nil:
+		return a.requestVars
+	}
+	return a.vars
 }
 
 // variableWords spells variables, each after a space. A secret value is left to the reader's environment.

@@ -18,7 +18,7 @@ func TestWhatIsPrintedKeepsTheWorkspaceAndTheVariables(t *testing.T) {
 		resource "terraform_data" "server" { input = [var.size, var.zone] }`)
 	u.Write(enginetest.Files{"big.tfvars": `size = "large"`})
 	u.Run("workspace", "new", "production")
-	plan := []string{"plan", "--target=terraform_data.s*", "--var-file=big.tfvars", "--var=zone=PLANTED"}
+	plan := []string{"plan", "--target=terraform_data.s*", "--var=size=overridden", "--var-file=big.tfvars", "--var=zone=PLANTED"}
 	named := "Root module `" + filepath.Base(u.Dir) + "`, workspace `production`."
 
 	comment, log := u.call(exitDone, append(plan, "--markdown", "--timings")...)
@@ -36,6 +36,6 @@ func TestWhatIsPrintedKeepsTheWorkspaceAndTheVariables(t *testing.T) {
 	advised := regexp.MustCompile(`follow it with a full plan: (.*)`).FindSubmatch(applied)
 	require.NotNil(t, advised, "%s", applied)
 	assert.NotContains(t, string(advised[1]), "PLANTED")
-	out, err := u.shell("export TF_VAR_zone=PLANTED; " + string(advised[1]) + " --detailed-exitcode").CombinedOutput()
+	out, err := u.shell("export TF_VAR_size=overridden TF_VAR_zone=PLANTED; " + string(advised[1]) + " --detailed-exitcode").CombinedOutput()
 	assert.NoError(t, err, "%s", out)
 }

@@ -78,9 +78,9 @@ func (w *Workspace) Origin(vars []Var) closure.Origin {
 	origin := closure.Origin{Root: cmp.Or(inRepository(w.Root), filepath.Base(w.Root)), Workspace: w.Name}
 	for _, v := range vars {
 		if v.File != "" {
-			origin.VarFiles = append(origin.VarFiles, v.File)
+			origin.Variables = append(origin.Variables, "-var-file="+v.File)
 		} else {
-			origin.Vars = append(origin.Vars, v.Name)
+			origin.Variables = append(origin.Variables, "-var="+v.Name)
 		}
 	}
 	return origin
