@@ -86,7 +86,10 @@ func (k *keeper) dismiss() {
 		return
 	}
 	defer unsettled.Close()
-	for retry := patience.For(5 * time.Second); filelock.IsHeld(unsettled) && retry.Wait(context.Background()); {
+	for retry := patience.For(5 * time.Second); filelock.IsHeld(unsettled); {
+		if !retry.Wait(context.Background()) {
+			return
+		}
 	}
 }
 
