@@ -3,11 +3,13 @@ package closure
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/instances/stateview"
+	"github.com/tfclosure/tfclosure/internal/moves"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -37,8 +39,8 @@ type builder struct {
 	unmoved         map[target.Block]bool   // blocks that are known to imply no move
 	unmatched       map[target.Address]bool // selectors that match nothing
 	providerChecked map[target.Address]bool // resources whose recorded provider has been looked at
-	barred          target.Set              // all that an exclusion leaves out
 	providers       map[state.Provider]target.Block
+	routes          func() []moves.Route
 }
 
 func newBuilder(ctx context.Context, request Request, known learned) *builder {
@@ -52,6 +54,7 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 		Scope: scope, ctx: ctx,
 		narrowed: map[target.Block]bool{}, unmoved: map[target.Block]bool{},
 		unmatched: map[target.Address]bool{}, providerChecked: map[target.Address]bool{},
+		routes: sync.OnceValue(func() []moves.Route { return moves.Routes(scope.graph, request.State) }),
 	}
 }
 

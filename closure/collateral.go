@@ -1,6 +1,7 @@
 package closure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/graph"
@@ -16,6 +17,9 @@ type userJudge struct {
 	written          target.Set
 	proven, unproven target.Set
 	downstream       map[target.Block]map[target.Block]bool
+	// The configuration knows an instance or a block that moves by its new name.
+	movesTo map[target.Address]target.Address
+	renamed map[target.Block]target.Block
 }
 
 // newUserJudge returns nil for a scope of whole blocks.
@@ -24,8 +28,16 @@ func (b *builder) newUserJudge() *userJudge {
 		return nil
 	}
 	j := &userJudge{Scope: b.Scope, written: b.writeSet(), downstream: map[target.Block]map[target.Block]bool{}}
+	j.movesTo, j.renamed = map[target.Address]target.Address{}, map[target.Block]target.Block{}
+	for _, route := range b.routes() {
+		j.movesTo[route[0]] = route.End()
+		if !b.declares(route[0].Block()) && b.declares(route.End().Block()) {
+			j.renamed[route[0].Block()] = route.End().Block()
+		}
+	}
+	isOldName := func(selector target.Address) bool { _, found := j.renamed[selector.Block()]; return found }
 	var proven, unproven []target.Address
-	for _, found := range b.dependentsOf(j.written) {
+	for _, found := range b.dependentsOf(target.NewSet(slices.DeleteFunc(slices.Clone(b.writes), isOldName)...)) {
 		switch {
 		case !isStored(found.block):
 		case found.unproven:
@@ -51,6 +63,7 @@ func (j *userJudge) leavesSome(doomed target.Address, user target.Block) bool {
 
 // causeFor returns why a recorded user of a block that is destroyed in part must go too, or "".
 func (j *userJudge) causeFor(user target.Address, doomed target.Block) Cause {
+	user, doomed = cmp.Or(j.movesTo[user], user), cmp.Or(j.renamed[doomed], doomed)
 	switch {
 	case j.proven.Contains(user):
 		return Dependent

@@ -113,8 +113,10 @@ func (b *builder) selectForPlan() {
 	for _, learned := range b.learned.seeds {
 		b.addWrite(learned)
 	}
+	for _, learned := range b.learned.reads {
+		b.addRead(learned)
+	}
 	b.widenUntilStable()
-	b.refuseExcludedRebound()
 	b.findNeeds()
 	b.addOutputs()
 }

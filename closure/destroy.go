@@ -1,11 +1,13 @@
 package closure
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -34,7 +36,9 @@ func (b *builder) selectForDestroy() {
 	}
 	b.followDependencies()
 	b.addMentions()
+	b.mentionPendingMoves()
 	b.followDependencies()
+	b.refuseExcludedUsers()
 	b.refuseOtherMoves()
 	b.findNeeds()
 }
@@ -117,17 +121,48 @@ func (b *builder) addUsers(doomed target.Address, e graph.Edge, rest *trail) {
 	}
 }
 
-// selectUnspared selects all but the excluded objects and what they depend on.
-func (b *builder) selectUnspared() {
-	var starts []target.Block
+// excludedObjects returns the instances of the state that are excluded, by any address on their way.
+func (b *builder) excludedObjects() target.Set {
+	var excluded []target.Address
 	for selector := range b.request.Excludes.All() {
-		for resource := range b.request.State.Resources(selector) {
-			starts = append(starts, resource.Block())
+		for object := range b.request.State.Objects(selector) {
+			excluded = append(excluded, object.ID().Address)
 		}
 	}
+	for _, route := range b.routes() {
+		if slices.ContainsFunc(route, b.request.Excludes.Contains) {
+			excluded = append(excluded, route[0])
+		}
+	}
+	return target.NewSet(excluded...)
+}
+
+// selectUnspared selects all but the excluded objects and what they depend on.
+func (b *builder) selectUnspared() {
+	b.barred = b.excludedObjects()
+	for _, route := range b.routes() {
+		if !b.barred.Contains(route[0]) && b.barred.Overlaps(route.End()) {
+			b.leaveOut(omission{target.NewSet(route[0]), fmt.Sprintf("it moves to %s, which selects an excluded instance too", route.End())})
+		}
+	}
+	var starts []target.Block
+	for instance := range b.barred.All() {
+		starts = append(starts, instance.Block())
+	}
+	starts = slices.Compact(starts)
 	spared := map[target.Block]bool{}
 	for before := -1; before != len(spared); starts = slices.AppendSeq(starts, maps.Keys(spared)) {
 		before = len(spared)
+		// The configuration knows what moves by its new name, and the state by its old one.
+		for _, route := range b.routes() {
+			from, to := route[0].Block(), route.End().Block()
+			if b.barred.Contains(route[0]) && !slices.Contains(starts, to) {
+				starts = append(starts, to)
+			}
+			if spared[from] || spared[to] {
+				spared[from], spared[to] = true, true
+			}
+		}
 		for _, g := range []*graph.Graph{b.graph, b.request.State.Graph()} {
 			for _, start := range starts {
 				for e := range g.Dependencies(start) {
@@ -143,65 +178,86 @@ func (b *builder) selectUnspared() {
 		if spared[resource.Block()] {
 			continue
 		}
-		if !b.request.Excludes.Overlaps(resource) {
+		if !b.barred.Overlaps(resource) && !b.request.Excludes.Overlaps(resource) {
 			b.addWrite(seed{address: resource, cause: NotExcluded})
 			continue
 		}
 		for object := range b.request.State.Objects(resource) {
-			if address := object.ID().Address; !b.request.Excludes.Contains(address) {
+			if address := object.ID().Address; !b.barred.Contains(address) {
 				b.addWrite(seed{address: address, cause: NotExcluded})
 			}
 		}
 	}
-	b.barred = b.request.Excludes
 }
 
-// followDestroyedMoves adds the other name of what is destroyed under one of two.
+func (b *builder) refuseExcludedUsers() {
+	written := b.writeSet()
+	for instance := range b.barred.All() {
+		if written.Overlaps(instance) {
+			b.report(excludedButNeeded(instance, "it depends on something that is destroyed"))
+		}
+	}
+}
+
+// followDestroyedMoves adds the other names of what is destroyed under one of several. What survives does not move.
 func (b *builder) followDestroyedMoves() {
 	written := b.writeSet()
 	for _, m := range b.moves {
-		if m.pending && written.Contains(m.from) != written.Contains(m.to) && !m.from.Overlaps(m.to) {
+		isWhole := written.Contains(m.from) != written.Contains(m.to) && !m.from.Overlaps(m.to)
+		if m.pending && isWhole && !b.inState(m.to) && !b.request.Excludes.Overlaps(m.to) {
 			b.addWrite(seed{address: m.from, cause: PendingMove, at: m.node.Range})
 			b.addWrite(seed{address: m.to, cause: PendingMove, at: m.node.Range})
 		}
 	}
+	written = b.writeSet()
+	for _, route := range b.routes() {
+		if !slices.ContainsFunc(route, written.Contains) {
+			continue
+		}
+		for _, address := range slices.DeleteFunc(slices.Clone(route), written.Contains) {
+			if !b.selectsSurvivor(address, route[0], written) {
+				b.addWrite(seed{address: address, cause: PendingMove})
+			}
+		}
+	}
 }
 
-// refuseOtherMoves refuses a pending move of something that must survive.
-// The engines would only plan it as a target, which here means destroying it.
-func (b *builder) refuseOtherMoves() {
-	held, written := b.heldSet(), b.writeSet()
-	refuse := func(at diag.Range, address target.Address) {
-		b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", address).
-			At(at).About(address).WithFix("apply the move first: %s", remedy.Apply(address)))
+// selectsSurvivor reports whether an instance's other address is one without a key, and so selects siblings that are to stay.
+func (b *builder) selectsSurvivor(address, instance target.Address, written target.Set) bool {
+	if address.Kind() == target.Data {
+		return false
 	}
+	for object := range b.request.State.Objects(address) {
+		if other := object.ID().Address; other != instance && !written.Contains(other) {
+			return true
+		}
+	}
+	return false
+}
+
+// mentionPendingMoves keeps the moved blocks that give a destroyed object the address that it has in the full plan.
+func (b *builder) mentionPendingMoves() {
+	written := b.writeSet()
 	for _, m := range b.moves {
-		switch {
-		case !m.pending || !m.touches(held):
-		case written.Contains(m.from) && written.Contains(m.to):
+		if m.pending && m.touches(written) {
 			b.addBlock(m.node.Block, Mentions, nil)
-		default:
-			refuse(m.node.Range, m.to)
-		}
-	}
-	b.followDependencies()
-	for block := range b.Blocks() {
-		address, _ := block.Address()
-		if block.Kind() != target.Data && b.impliesMove(block) && !b.destroysAll(address, written) { // a data source is read afresh
-			node, _ := b.graph.Node(block)
-			refuse(node.Range, address)
 		}
 	}
 }
 
-func (b *builder) destroysAll(address target.Address, written target.Set) bool {
-	if address.Kind() == target.Module {
-		return written.Contains(address)
-	}
-	for resource := range b.request.State.Resources(address) {
-		if !written.Contains(resource) {
-			return false
+// refuseOtherMoves refuses what the write set cannot name, and a pending move of something that survives and configures a
+// provider. The engines would only plan that as a target, which here means destroying it. A slice can do without any other survivor.
+func (b *builder) refuseOtherMoves() {
+	written, needed := b.writeSet(), instances.BehindServices(b.graph, slices.Collect(b.Blocks()))
+	refused := map[target.Address]bool{}
+	for _, route := range b.routes() {
+		resource, isDestroyed := route.End().Unkeyed(), written.Contains(route[0])
+		isInTheWay := isDestroyed && !written.Contains(route.End()) || !isDestroyed && needed.Overlaps(resource)
+		if isInTheWay && !refused[resource] {
+			refused[resource] = true
+			node, _ := b.graph.Node(resource.Block())
+			b.report(diag.Errorf(diag.Unproven, "%s has a pending move, and this destroy needs it but does not destroy all of it", resource).
+				At(node.Range).About(resource).WithFix("apply the move first: %s", remedy.Apply(resource)))
 		}
 	}
-	return true
 }

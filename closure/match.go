@@ -9,6 +9,7 @@ import (
 	"github.com/agext/levenshtein"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/moves"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
@@ -42,7 +43,10 @@ func (b *builder) checkSelectors() {
 // instance that the state lacks will exist is only known after a plan.
 func (b *builder) mayMatch(address target.Address) bool {
 	// The state comes late, since it is the slowest to ask.
-	return address.IsRoot() || b.mayBeConfigured(address) || b.inState(address) || b.arrives(address, 0)
+	if address.IsRoot() || b.mayBeConfigured(address) || b.inState(address) {
+		return true
+	}
+	return slices.ContainsFunc(b.routes(), func(route moves.Route) bool { return slices.ContainsFunc(route, address.Contains) })
 }
 
 func (b *builder) mayBeConfigured(address target.Address) bool {
@@ -55,8 +59,19 @@ func (b *builder) mayBeConfigured(address target.Address) bool {
 			return false
 		}
 	}
-	// A destroy makes no new instances, so a key that the state lacks is mistyped.
-	return !isKeyed(address) || !b.request.Destroy
+	if !isKeyed(address) || !b.request.Destroy {
+		return true
+	}
+	// A destroy's plan shows no new instances. A mistyped exclusion must not pass, so the key has to be known.
+	mayHave, isKnown := b.configures(address)
+	return mayHave && isKnown
+}
+
+func (s *Scope) configures(selector target.Address) (mayHave, isKnown bool) {
+	if s.model == nil {
+		return false, false
+	}
+	return s.model.Configures(selector)
 }
 
 // notFound describes a selector that matches nothing. Searching for near
@@ -66,6 +81,9 @@ func (s *Scope) notFound(address target.Address, planned []target.Address, earli
 	d := diag.Errorf(diag.TargetNotFound, "%s matches nothing in the configuration or the state", address).About(address)
 	if s.request.Destroy {
 		d.Summary = address.String() + " matches nothing that could be destroyed"
+		if mayHave, _ := s.configures(address); mayHave {
+			d.Code, d.Detail = diag.Unproven, "The state lacks it, and its block's keys are not known before a plan."
+		}
 	}
 	if s.request.AllowMissing {
 		d.Severity = diag.Warning
@@ -122,6 +140,9 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 
 // absentTargets returns the targets whose instance keys do not exist, with those that are known already.
 func (s *Scope) absentTargets(p *plan.Plan) (map[target.Address]bool, diag.List) {
+	if s.request.Destroy { // mayMatch has been exact
+		return s.learned.absent, nil
+	}
 	var mayChange []target.Address
 	for address := range s.request.Targets.All() {
 		_, selected := s.seeds[address]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/moves"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -19,7 +20,7 @@ func (b *builder) findMoves() {
 	for node := range b.graph.Nodes(target.Moved) {
 		m := &move{node: node, from: node.From.In(node.Block.Module()), to: node.To.In(node.Block.Module())}
 		for object := range b.request.State.Objects(m.from) {
-			if m.takes(object.ID().Address) {
+			if _, isCarried := moves.Carry(node, object.ID().Address); isCarried {
 				m.pending = true
 				arrivals = append(arrivals, m.to)
 				break
@@ -37,19 +38,6 @@ func (b *builder) findMoves() {
 			}
 		}
 	}
-}
-
-// takes reports whether the move applies to an instance that m.from contains.
-// In a moved block a step without a key means the instance without one, except
-// that two ends that both finish without a key move every instance.
-func (m *move) takes(instance target.Address) bool {
-	steps, wanted := slices.Collect(instance.Steps()), slices.Collect(m.from.Steps())
-	declaredAt := len(wanted) - len(slices.Collect(m.node.From.Steps()))
-	end := len(wanted)
-	if m.from.Last().Key.IsZero() && m.to.Last().Key.IsZero() {
-		end--
-	}
-	return slices.Equal(steps[declaredAt:end], wanted[declaredAt:end])
 }
 
 // touches compares whole blocks, because the state is sliced by whole resources.
@@ -125,32 +113,10 @@ func (b *builder) impliedMoves() []target.Block {
 	return implied
 }
 
-// impliesMove reports whether count was added to a block or taken from it,
-// which moves its first instance without a moved block.
+// impliesMove reports whether count was added to a block or taken from it.
 func (s *Scope) impliesMove(block target.Block) bool {
 	node, _ := s.graph.Node(block)
-	if !node.MovesWithCount || node.Repetition == graph.ForEach {
-		return false
-	}
-	var leaving target.Key
-	if node.Repetition == graph.Single {
-		leaving = target.IntKey(0)
-	}
-	address, _ := block.Address()
-	resources := slices.Collect(s.request.State.Resources(address))
-	if block.Kind() == target.Module {
-		depth := len(slices.Collect(address.Steps())) - 1
-		return slices.ContainsFunc(resources, func(at target.Address) bool { return slices.Collect(at.Steps())[depth].Key == leaving })
-	}
-	for object := range s.request.State.Objects(address) {
-		switch key := object.ID().Address.Last().Key; {
-		case key == leaving:
-			return true
-		case key == target.IntKey(0) && len(resources) == 1: // nothing moves to a place that is taken
-			return false
-		}
-	}
-	return false
+	return moves.IsImplied(node, s.request.State)
 }
 
 // arrives reports whether pending moves bring an object of the state to a selector.

@@ -1,6 +1,7 @@
 package closure
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/plan"
@@ -36,12 +37,16 @@ func (s *Scope) dependentsOfReplaced(p *plan.Plan) []seed {
 			continue
 		}
 		// One that has no object holds on to nothing, but may be all that gives the slice its order.
-		setsOrder := s.members[found.block] == nil
+		setsOrder := s.members[found.block] == nil && !s.barred.Overlaps(found.address)
 		if setsOrder || s.mayExist(found.address) {
 			seeds = append(seeds, seed{address: found.address, cause: CreateBeforeDestroy, trail: found.trail})
 		}
 	}
-	return append(seeds, s.leftoversOn(target.NewSet(replaced...))...)
+	seeds = append(seeds, s.leftoversOn(target.NewSet(replaced...))...)
+	for i := range seeds {
+		seeds[i].changes = replaced
+	}
+	return seeds
 }
 
 // leftoversOn finds the instances of create_before_destroy dependents that have lost their key.
@@ -78,14 +83,15 @@ func (s *Scope) usersOfDeleted(p *plan.Plan) []seed {
 		return nil
 	}
 	var seeds []seed
-	for _, doomed := range s.deletedLast(p) {
+	deleted := s.deletedLast(p)
+	for _, doomed := range slices.SortedFunc(maps.Keys(deleted), target.Address.Compare) {
 		for _, name := range s.namesOf(doomed.Block()) {
 			for e := range s.request.State.Graph().Dependents(name) {
 				for _, resource := range s.possibleUsers(doomed, e) {
 					objects := slices.Collect(s.request.State.Objects(resource))
 					holdsOn := func(o state.Object) bool { return o.CreateBeforeDestroy() && slices.Contains(o.Dependencies(), name) }
 					if slices.ContainsFunc(objects, holdsOn) {
-						seeds = append(seeds, seed{address: resource, cause: CreateBeforeDestroy, trail: &trail{edge: e}})
+						seeds = append(seeds, seed{address: resource, cause: CreateBeforeDestroy, trail: &trail{edge: e}, changes: deleted[doomed]})
 					}
 				}
 			}
@@ -94,21 +100,20 @@ func (s *Scope) usersOfDeleted(p *plan.Plan) []seed {
 	return seeds
 }
 
-// deletedLast returns the resources from which the plan deletes an object that has the record.
-func (s *Scope) deletedLast(p *plan.Plan) []target.Address {
-	var resources []target.Address
+// deletedLast returns the plan's deletions of objects that have the record, by the resource that they are in now.
+func (s *Scope) deletedLast(p *plan.Plan) map[target.Address][]target.Address {
+	deleted := map[target.Address][]target.Address{}
 	before := newPriorObjects(s.request.State)
 	for change := range p.Mutations() {
 		if change.Action() != plan.Delete || !s.explains(change) {
 			continue
 		}
-		object := before.of(change)
-		if object.CreateBeforeDestroy() {
-			resources = append(resources, object.ID().Address.WithKey(target.Key{}))
+		if object := before.of(change); object.CreateBeforeDestroy() {
+			resource := object.ID().Address.WithKey(target.Key{})
+			deleted[resource] = append(deleted[resource], change.Address())
 		}
 	}
-	slices.SortFunc(resources, target.Address.Compare)
-	return slices.Compact(resources)
+	return deleted
 }
 
 // inheritors finds the dependencies on which the plan first records

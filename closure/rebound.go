@@ -28,18 +28,27 @@ func (b *builder) widenRebound() {
 	}
 }
 
-// refuseExcludedRebound covers what widenRebound cannot see: a selector of a whole resource, of which an instance is excluded.
-func (b *builder) refuseExcludedRebound() {
+// leaveOutRebound is widenRebound for an exclusion: if one instance keeps its provider, so must the others.
+func (b *builder) leaveOutRebound() {
 	if b.request.Unsafe || b.request.Config == nil {
 		return
 	}
-	written := b.writeSet()
-	for instance := range b.excluded.All() {
-		resource := instance.WithKey(target.Key{})
-		isPart := instance.Kind() == target.Resource && resource != instance
-		if isPart && written.Contains(resource) && b.isRebound(resource) {
-			b.report(excludedButNeeded(instance, "its resource has another provider configuration, which the state records for all instances"))
+	var rebound []target.Address
+	judged := map[target.Address]bool{}
+	for selector := range b.barred.All() {
+		whole := selector.WithKey(target.Key{})
+		if whole == selector || selector.Kind() != target.Resource || judged[whole] {
+			continue
 		}
+		judged[whole] = true
+		for resource := range b.request.State.Resources(whole) {
+			if b.isRebound(resource) {
+				rebound = append(rebound, resource)
+			}
+		}
+	}
+	if len(rebound) > 0 {
+		b.leaveOut(omission{target.NewSet(rebound...), "an instance is excluded, and " + causeTexts[OtherProvider]})
 	}
 }
 

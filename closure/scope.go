@@ -21,6 +21,7 @@ type Scope struct {
 	model   *instances.Model // nil if the request has only a graph
 
 	write, read, excluded target.Set
+	barred                target.Set // all that an exclusion leaves out
 	members               map[target.Block]*member
 	seeds                 map[target.Address]seed
 	readSeeds             map[target.Address]seed
@@ -36,11 +37,13 @@ type heldSlice = opaque.Box[instances.Slice]
 
 // learned is what plans have shown.
 type learned struct {
-	planned bool
-	mutated target.Set
-	seeds   []seed
-	absent  map[target.Address]bool // targets whose instance keys turned out not to exist
-	notes   diag.List
+	planned   bool
+	mutated   target.Set
+	seeds     []seed
+	reads     []seed // what the engine cannot plan the slice without
+	omissions []omission
+	absent    map[target.Address]bool // targets whose instance keys turned out not to exist
+	notes     diag.List
 }
 
 // seed is a selector in the write set, and why it is there.
@@ -50,6 +53,8 @@ type seed struct {
 	at      diag.Range
 	detail  string
 	trail   *trail // from it to what it depends on
+	// changes are those in a plan of which some need it.
+	changes []target.Address
 }
 
 // trail is a path that shares its tail with others.

@@ -33,7 +33,7 @@ func (s *Scope) triggered(p *plan.Plan) []seed {
 	for _, follower := range followers {
 		for _, address := range s.triggeredIn(follower.address, triggers[follower.address]) {
 			if !s.plans(address) && s.mayExist(address) {
-				seeds = append(seeds, seed{address: address, cause: Triggered, trail: follower.trail})
+				seeds = append(seeds, seed{address: address, cause: Triggered, trail: follower.trail, changes: triggers[follower.address]})
 			}
 		}
 	}

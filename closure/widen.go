@@ -1,6 +1,7 @@
 package closure
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,8 +14,8 @@ import (
 
 // Widen returns the scope with what a plan of its slice has shown: the
 // dependencies that have changes, what those changes replace through
-// replace_triggered_by, and what create_before_destroy needs. If the slice is
-// no longer the same, the plan must be made again.
+// replace_triggered_by, and what create_before_destroy needs. A change that needs something
+// excluded is left out instead. If the slice is no longer the same, the plan must be made again.
 //
 // A change outside the closure is an error. So is an errored plan, unless it lacks
 // create_before_destroy dependents: the wrong order can itself be what the engine has refused.
@@ -31,7 +32,7 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 		return nil, false, err
 	}
 	targetsDropped := len(known.absent) > len(s.learned.absent)
-	if targetsDropped || wider.holdsMoreThan(s) {
+	if targetsDropped || wider.needsOtherPlanThan(s) {
 		return wider, true, nil
 	}
 	// These are in the slice already, so the plan stands.
@@ -59,13 +60,68 @@ func (s *Scope) widenAfterError(ctx context.Context, p *plan.Plan) (wider *Scope
 	if len(missing) == 0 {
 		return nil, false, diag.Errorf(diag.Unproven, "a closure cannot be proven without a sound plan")
 	}
+	known, err := s.admit(s.learned, missing)
+	if err != nil {
+		return nil, false, err
+	}
+	return s.knowing(ctx, known)
+}
+
+// Require is for an engine that fails on instances which the slice has and does not plan, as when an
+// expression meets their old values. It returns the scope that reads those too. Where one is excluded,
+// it leaves out the blocks that depend on it instead. If nothing changes, planAgain is false.
+func (s *Scope) Require(ctx context.Context, needed target.Set) (wider *Scope, planAgain bool, err error) {
+	const why = "the engine cannot plan the slice without it"
+	if s.request.Destroy {
+		return s, false, nil
+	}
 	known := s.learned
-	known.seeds = slices.Concat(known.seeds, missing)
+	var omissions []omission
+	judged := map[target.Block]bool{}
+	for address := range needed.All() {
+		switch {
+		case s.barred.Overlaps(address) && !judged[address.Block()]:
+			judged[address.Block()] = true
+			omissions = append(omissions, s.omitting(s.usersOfBlocks(address.Unkeyed()), address, why)...)
+		case !s.barred.Overlaps(address) && !s.plans(address):
+			known.reads = append(slices.Clip(known.reads), seed{address: address, cause: Dependency, detail: why})
+		}
+	}
+	return s.knowing(ctx, known.leavingOut(omissions))
+}
+
+func (s *Scope) knowing(ctx context.Context, known learned) (wider *Scope, planAgain bool, err error) {
 	wider, err = compute(ctx, s.request, known)
 	if err != nil {
 		return nil, false, err
 	}
-	return wider, wider.holdsMoreThan(s), nil
+	return wider, wider.needsOtherPlanThan(s), nil
+}
+
+// admit adds seeds to what is known. For those that are excluded, it leaves out the changes that need them.
+func (s *Scope) admit(known learned, seeds []seed) (learned, error) {
+	excluded := s.excludedPartsOf(seeds)
+	if len(excluded) == 0 {
+		known.seeds = slices.Concat(known.seeds, seeds)
+		return known, nil
+	}
+	omissions := s.omissionsFor(excluded)
+	if len(omissions) == 0 {
+		return known, excludedButNeeded(excluded[0].address, s.reasonOf(excluded[0]).String())
+	}
+	return known.leavingOut(omissions), nil
+}
+
+// leavingOut forgets what plans have added, since only the changes that are now left out may have needed it.
+func (known learned) leavingOut(more []omission) learned {
+	if len(more) == 0 {
+		return known
+	}
+	return learned{omissions: slices.Concat(known.omissions, more)}
+}
+
+func (s *Scope) needsOtherPlanThan(earlier *Scope) bool {
+	return len(s.learned.omissions) > len(earlier.learned.omissions) || s.holdsMoreThan(earlier)
 }
 
 func (s *Scope) holdsMoreThan(other *Scope) bool {
@@ -95,20 +151,36 @@ func (s *Scope) learnFrom(p *plan.Plan) (learned, error) {
 	for change := range p.Mutations() {
 		mutated = append(mutated, addressesOf(change)...)
 	}
-	known := learned{planned: true, mutated: target.NewSet(mutated...), seeds: slices.Clone(s.learned.seeds), absent: absent}
-	s.learnPendingChanges(p, &known)
-	for _, found := range slices.Concat(s.triggered(p), s.mustLetGoFirst(p)) {
-		switch {
-		case s.request.Unsafe:
-			known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "the full plan replaces %s through replace_triggered_by, and after this apply no plan will", found.address).
-				About(found.address).WithFix("add %s", remedy.Target(found.address)))
-		case s.excluded.Overlaps(found.address):
-			known.notes = append(known.notes, excludedButNeeded(found.address, s.reasonOf(found).String()))
-		default:
-			known.seeds = append(known.seeds, found)
-		}
+	if omissions := s.omitPlannedAllTheSame(mutated); len(omissions) > 0 {
+		return s.learned.leavingOut(omissions), nil
 	}
-	return known, known.notes.Err()
+	known := s.learned
+	known.planned, known.mutated, known.seeds, known.notes = true, target.NewSet(mutated...), slices.Clone(known.seeds), nil
+	s.learnPendingChanges(p, &known)
+	if err := known.notes.Err(); err != nil {
+		return learned{}, err
+	}
+	needed := slices.Concat(s.triggered(p), s.mustLetGoFirst(p))
+	if !s.request.Unsafe {
+		return s.admit(known, needed)
+	}
+	for _, found := range needed {
+		known.notes = append(known.notes, diag.Warningf(diag.UnsafeTarget, "the full plan replaces %s through replace_triggered_by, and after this apply no plan will", found.address).
+			About(found.address).WithFix("add %s", remedy.Target(found.address)))
+	}
+	return known, nil
+}
+
+const plannedAllTheSame = "the engine plans it all the same"
+
+// omitPlannedAllTheSame takes a block out of the slice if the engine changes an excluded instance of it unasked.
+func (s *Scope) omitPlannedAllTheSame(mutated []target.Address) []omission {
+	i := slices.IndexFunc(mutated, s.barred.Contains)
+	if i < 0 || s.request.Destroy || s.request.Unsafe || s.members[mutated[i].Block()] == nil {
+		return nil
+	}
+	resource := mutated[i].Unkeyed()
+	return s.omitting(append(s.usersOfBlocks(resource), resource), mutated[i], plannedAllTheSame)
 }
 
 func addressesOf(change plan.Change) []target.Address {
@@ -135,10 +207,11 @@ func (s *Scope) learnPendingChanges(p *plan.Plan, known *learned) {
 			case s.request.Destroy && s.usesDestroyed(address):
 				known.seeds = append(known.seeds, seed{address: address, cause: Dependent})
 			case s.excluded.Contains(address):
-				known.notes = append(known.notes, excludedButNeeded(address, "the engine plans it all the same"))
+				known.notes = append(known.notes, excludedButNeeded(address, plannedAllTheSame))
 			case s.request.Destroy || !s.explains(change):
 			case byInstance:
-				pending = append(pending, seed{address: address, cause: PendingChange, detail: s.needs[s.readSelectorFor(address)]})
+				selector := s.readSelectorFor(address)
+				pending = append(pending, seed{address: address, cause: PendingChange, detail: cmp.Or(s.needs[selector], s.readSeeds[selector].detail)})
 			default:
 				known.seeds = append(known.seeds, seed{address: address.Unkeyed(), cause: PendingChange})
 			}
@@ -155,8 +228,17 @@ func (s *Scope) explains(change plan.Change) bool {
 	if s.members[change.Address().Block()] == nil {
 		return false
 	}
-	// Under -target, Terraform deletes some leftovers of a targeted block unasked.
-	return change.Object().Deposed != "" || s.inUnrepeatedModule(change.Address())
+	// Under -target, the engines delete some leftovers of a targeted block unasked.
+	return change.Object().Deposed != "" || s.inUnrepeatedModule(change.Address()) || s.inLeftoverModule(change.Address())
+}
+
+// inLeftoverModule reports whether a module above an instance may have lost that key.
+func (s *Scope) inLeftoverModule(instance target.Address) bool {
+	if s.model == nil || !isKeyed(instance.Parent()) {
+		return false
+	}
+	mayHave, isKnown := s.model.Configures(instance.Parent())
+	return !mayHave || !isKnown
 }
 
 // inUnrepeatedModule reports whether an instance dates from before a module above it gained count or for_each.
@@ -186,9 +268,6 @@ func (s *Scope) usesDestroyed(instance target.Address) bool {
 func (b *builder) reportWidenings() {
 	for _, address := range b.writes {
 		found := b.seeds[address]
-		if b.request.Destroy && b.barred.Overlaps(address) {
-			b.report(excludedButNeeded(address, "it depends on something that is destroyed"))
-		}
 		if !found.cause.widens() {
 			continue
 		}
@@ -196,7 +275,7 @@ func (b *builder) reportWidenings() {
 		const maxHops = 20
 		reason.Path = reason.Path[max(len(reason.Path)-maxHops, 0):]
 		switch {
-		case b.barred.Overlaps(address):
+		case b.barred.Overlaps(address) && !b.request.Destroy:
 			b.report(excludedButNeeded(address, reason.String()))
 		case b.request.NoWiden:
 			b.report(diag.Errorf(diag.WideningRefused, "the scope must widen to %s", address).WithDetail(reason.String()).

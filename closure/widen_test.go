@@ -39,6 +39,10 @@ func (w widening) state(t *testing.T) *state.State {
 		if index, ok := address.Last().Key.AsInt(); ok {
 			instance["index_key"] = index
 		}
+		if last := len(resources) - 1; last >= 0 && resources[last]["module"] == address.Parent().String() && resources[last]["name"] == address.Last().Name {
+			resources[last]["instances"] = append(resources[last]["instances"].([]object), instance)
+			continue
+		}
 		resources = append(resources, object{
 			"module": address.Parent().String(), "mode": "managed", "type": "t", "name": address.Last().Name, "instances": []object{instance},
 		})
@@ -66,9 +70,14 @@ func (w widening) plan(t *testing.T) *plan.Plan {
 	return p
 }
 
-func (w widening) check(t *testing.T) {
+func (w widening) load(t *testing.T) *tfconfig.Config {
 	cfg, err := tfconfig.Load(fstest.MapFS{"main.tf": {Data: []byte(w.config)}, "m/main.tf": {Data: []byte(triggered)}}, ".", nil)
 	require.NoError(t, err)
+	return cfg
+}
+
+func (w widening) check(t *testing.T) {
+	cfg := w.load(t)
 	w.request.Config, w.request.State = cfg.Graph(), w.state(t)
 	scope, err := closure.Compute(t.Context(), w.request)
 	require.NoError(t, err)
@@ -114,8 +123,8 @@ func TestAChangingTriggerWidens(t *testing.T) {
 		"nothing to replace": {triggered, objects[:2], targeting(noWiden, "t.server"), update, "t.server", ""},
 		"no widening":        {triggered, objects, targeting(noWiden, "t.server"), update, "", diag.WideningRefused},
 		"unsafe":             {triggered, objects, targeting(closure.Options{Unsafe: true}, "t.server"), update, "t.server", ""},
-		"excluded":           {triggered, objects, closure.Request{Excludes: selectors("t.boot")}, update, "", diag.Unproven},
-		"excluded in part":   {triggered, objects, closure.Request{Excludes: selectors("t.boot[0]")}, update, "", diag.Unproven},
+		"excluded":           {triggered, objects, closure.Request{Excludes: selectors("t.boot")}, update, "", ""},
+		"excluded in part":   {triggered, objects, closure.Request{Excludes: selectors("t.boot[0]")}, update, "", ""},
 		"under a former name": {
 			triggered + "moved {\n from = t.old\n to = t.boot\n}", []string{"t.server", "t.old[0]"},
 			targeting(plain, "t.server"), update, "t.boot, t.old, t.server", "",

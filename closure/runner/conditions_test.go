@@ -101,3 +101,30 @@ func TestConditionsOutsideTheSliceStopAPlan(t *testing.T) {
 		require.ErrorContains(t, err, "module")
 	})
 }
+
+// The engines validate a module that has no instance, and fail a destroy on an output that needs no variable to be false.
+func TestConditionsThatOnlyValidationSeesStopAPlan(t *testing.T) {
+	const db = `resource "terraform_data" "db" {}` + "\n"
+	const call = `module "m" {
+  source = "./m"
+  count  = 0
+  fine   = false
+}`
+	const output = `output "checked" {
+  value = true
+  precondition {
+    condition     = terraform.workspace == "other"
+    error_message = "output"
+  }
+}`
+	w := enginetest.New(t, "terraform", enginetest.Files{"main.tf": db + call, "m/main.tf": guarded["m/main.tf"]})
+	w.Run("get")
+	request := runner.Request{Targets: setOf(t, "terraform_data.db")}
+	_, err := planWith(t, w, runner.Options{}, request)
+	require.ErrorContains(t, err, "Invalid value for variable")
+
+	w.Write(enginetest.Files{"main.tf": db + output})
+	request.Destroy = true
+	_, err = planWith(t, w, runner.Options{}, request)
+	require.ErrorContains(t, err, "precondition failed")
+}

@@ -12,30 +12,45 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/state"
 )
 
-func TestADestroyThatCannotBeRefreshedAloneNamesTheWayOut(t *testing.T) {
-	enginetest.Each(t, func(t *testing.T, engine string) {
-		w := enginetest.New(t, engine, enginetest.Files{
-			"main.tf": "module \"m\" {\n source = \"./m\"\n count = 2\n}",
-			"m/main.tf": `
-resource "terraform_data" "trigger" {}
+// The engines plan no -target that leaves out a pending move, and in a destroy they delete what it names.
+func TestADestroyMovesNothingThatSurvives(t *testing.T) {
+	const config = `
+resource "terraform_data" %q { count = 2 }
 resource "terraform_data" "r" {
-  lifecycle { replace_triggered_by = [terraform_data.trigger] }
-}`,
-		})
-		w.Run("get")
-		w.Run("apply", "-auto-approve")
-		request := runner.Request{Excludes: setOf(t, "module.m[1].terraform_data.trigger"), Options: closure.Options{Destroy: true}}
-		_, err := planWith(t, w, runner.Options{}, request)
-		require.ErrorIs(t, err, diag.Unproven)
-		require.ErrorContains(t, err, "Request.NoRefresh")
-
-		request.NoRefresh = true
-		result, err := planWith(t, w, runner.Options{}, request)
+  count = 2
+  lifecycle { replace_triggered_by = [terraform_data.%[1]s[count.index]] }
+}
+`
+	const renamed = "moved {\n from = terraform_data.trigger\n to = terraform_data.renamed\n}"
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": fmt.Sprintf(config, "trigger")})
+		request := runner.Request{Targets: setOf(t, "terraform_data.renamed[1]"), Options: closure.Options{Destroy: true}, Verify: true}
+		w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, "renamed") + renamed})
+		before := stateAt(t, w.Path("terraform.tfstate"))
+		_, err := runnerFor(t, w).Apply(t.Context(), request, confirmed)
 		require.NoError(t, err)
-		assert.Len(t, slices.Collect(result.Plan.Mutations()), 3)
+		after := stateAt(t, w.Path("terraform.tfstate"))
+		assert.Equal(t, "[terraform_data.r[0] terraform_data.trigger[0]]", fmt.Sprint(after.Inventory()))
+		assert.Len(t, state.Diff(before, after), 2)
 	})
+}
+
+// The local value is evaluated for both keys, and fails on the old value of the one that the target does not read.
+func TestAnInstanceThatTheEngineFailsWithoutIsTakenIn(t *testing.T) {
+	const config = `
+resource "terraform_data" "pointer" {
+  count = 3
+  input = %q
+}
+locals { found = [for i in [0, 1] : { %[1]s = true }[terraform_data.pointer[i].input]] }
+resource "terraform_data" "app" { input = local.found[0] }`
+	w := enginetest.Applied(t, "tofu", enginetest.Files{"main.tf": fmt.Sprintf(config, "old")})
+	w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, "new")})
+	result := verified(t, w, "terraform_data.app")
+	assert.Equal(t, "terraform_data.app, terraform_data.pointer[0], terraform_data.pointer[1]", result.Scope.Write().String())
 }
 
 func TestAReadThatWaitsForAnotherModuleInstance(t *testing.T) {

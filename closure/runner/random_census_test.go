@@ -28,7 +28,7 @@ const (
 )
 
 // greatestShare caps the outcomes that prove nothing, so that a product which refuses everything does not pass.
-var greatestShare = map[outcome]float64{refused: 0.10, invalid: 0.05}
+var greatestShare = map[outcome]float64{refused: 0.03, invalid: 0.05}
 
 // feature is an allowance that a trial has needed, or a rare check that it has reached.
 type feature string
@@ -42,6 +42,7 @@ const (
 	readWaitsForOtherInstance feature = "a read waits for another module instance"
 	staleDependentComesLater  feature = "a stale dependent comes after a delete"
 	orderedByBlockAlone       feature = "one step orders unrelated instances"
+	witnessSeesDeferral       feature = "a deferred read hides that instances are unrelated"
 	heirIsOnlyNamed           feature = "an heir is only named"
 	engineLosesRecord         feature = "the engine loses an inherited record"
 	engineLosesDependency     feature = "the engine loses a dependency"
@@ -73,10 +74,10 @@ var keptSeeds = map[uint64][]feature{
 	2_000_023: {byChange},            // an edited output reads a resource with count = 0
 	2_100_146: {orderedByBlockAlone}, // a destroy spares the dependents of other keys
 	2_300_231: nil,                   // a create_before_destroy dependent of what is replaced has lost its key
-	2_300_593: {refusal},             // an excluded resource's dependent is also recorded as an orphan's
+	2_300_593: nil,                   // an excluded resource's dependent is also recorded as an orphan's
 	2_400_061: nil,                   // a module's depends_on waits for what the named resource depends on
-	2_500_785: {refusal},             // an excluded instance would change its provider with the others
-	2_501_958: {refusal},             // like 2_300_231, where a module above it has gained keys
+	2_500_785: nil,                   // an excluded instance would change its provider with the others
+	2_501_958: nil,                   // like 2_300_231, where a module above it has gained keys
 
 	2_000_157: {engineLosesRecord, staleDependentComesLater},
 	2_300_289: {heirIsOnlyNamed},
@@ -84,8 +85,10 @@ var keptSeeds = map[uint64][]feature{
 	3_000_266: {sparedByValue, sparedByTrigger, triggerWatchesOtherKey, sparedKeepsValue},
 	3_000_376: {engineKeepsDependency},
 	4_000_012: {refreshOnly, byPattern},
-	4_000_016: {stopsOnWriteSet, byChange},
+	4_000_016: {stopsOnWriteSet, byChange, ofDataSource},
 	4_000_027: {stopsOnInputs, byChange},
+	4_100_334: {witnessSeesDeferral},
+	4_200_020: {readWaitsForOtherInstance},
 
 	// These diverge if a widening is lost.
 	4_004_497: {byChange}, // create-before-destroy
@@ -149,7 +152,7 @@ func (c *census) add(tr *trial) {
 	for _, f := range shows {
 		assert.True(tr.t, tr.features[f], "the seed is kept to show that %s, and no longer does", f)
 	}
-	if isKept && !slices.Contains(shows, refusal) {
+	if isKept {
 		assert.Equal(tr.t, agreed, tr.outcome)
 	}
 	c.mu.Lock()

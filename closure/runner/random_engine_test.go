@@ -138,3 +138,14 @@ func currentObject(s *state.State, address target.Address) state.Object {
 	}
 	return state.Object{}
 }
+
+// instancesIn lists the data sources too, which a state's inventory leaves out.
+func instancesIn(states ...*state.State) (addresses []target.Address) {
+	for _, s := range states {
+		for object := range s.Objects(target.Address{}) {
+			addresses = append(addresses, object.ID().Address)
+		}
+	}
+	slices.SortFunc(addresses, target.Address.Compare)
+	return slices.Compact(addresses)
+}

@@ -59,7 +59,7 @@ func (h history) sameRefresh() error {
 	if len(h.scoped.operations) > 0 {
 		return fmt.Errorf("it has done %v", h.scoped.operations)
 	}
-	for _, address := range slices.Concat(h.scoped.state.Inventory(), h.alone.state.Inventory()) {
+	for _, address := range instancesIn(h.scoped.state, h.alone.state) {
 		if h.scope.Covers(address) && !sameValue(h.scoped.state, h.alone.state, address) {
 			return fmt.Errorf("%s differs", address)
 		}
@@ -214,7 +214,7 @@ func (h history) storesData() error {
 	if h.request.Destroy {
 		return nil
 	}
-	for _, address := range slices.Concat(h.scoped.state.Inventory(), h.alone.state.Inventory()) {
+	for _, address := range instancesIn(h.scoped.state, h.alone.state) {
 		isUnchanged := sameValue(h.before, h.scoped.state, address)
 		if isData(address) && h.scope.Covers(address) && isUnchanged != sameValue(h.before, h.alone.state, address) {
 			return fmt.Errorf("%s is unchanged: %t", address, isUnchanged)

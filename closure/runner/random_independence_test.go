@@ -10,6 +10,7 @@ package runner_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,8 +24,9 @@ import (
 )
 
 type witness struct {
-	w     *enginetest.Workspace
-	model *randomws.Model
+	w        *enginetest.Workspace
+	model    *randomws.Model
+	features features
 	// settled has no pending change, which would hide what a replacement causes.
 	settled   func() *state.State
 	replacing map[target.Address]*plan.Plan
@@ -39,7 +41,7 @@ func newWitness(w *enginetest.Workspace, h history) witness {
 		require.NoError(w.T, err)
 		return edited.state
 	})
-	return witness{w, h.model, settled, map[target.Address]*plan.Plan{}}
+	return witness{w, h.model, h.features, settled, map[target.Address]*plan.Plan{}}
 }
 
 // independent reports whether an instance does without one of those that its record names.
@@ -53,7 +55,17 @@ func (e witness) independent(user, used target.Address) bool {
 	case e.model.DependsOnAll(user.Block(), used.Block()):
 		return false
 	}
-	return !isDeclared(used) || !e.effect(used, user).Mutates()
+	return !isDeclared(used) || !e.effect(used, user).Mutates() || e.seesOnlyADeferral(user, used)
+}
+
+// seesOnlyADeferral reports whether a replacement puts off a read that the user depends on in another
+// module instance. That changes the user's plan whichever instance it uses, so the change proves nothing.
+func (e witness) seesOnlyADeferral(user, used target.Address) bool {
+	isDeferredElsewhere := func(change plan.Change) bool {
+		read := change.Address()
+		return change.Action() == plan.ReadData && inOtherModuleInstances(read, used) && e.model.Uses(user.Block(), read.Block())
+	}
+	return e.features.note(witnessSeesDeferral, slices.ContainsFunc(slices.Collect(e.replacing[used].Changes()), isDeferredElsewhere))
 }
 
 // watches reports whether a trigger by key names that very instance.

@@ -50,7 +50,7 @@ func (c *choice) planOptions() []string {
 }
 
 func (c *choice) isHonouredBy(h history) error {
-	addresses := h.before.Inventory()
+	addresses := instancesIn(h.before)
 	for change := range h.full.Changes() {
 		addresses = append(addresses, change.Address())
 	}
@@ -85,10 +85,10 @@ func choose(seed uint64, full *plan.Plan, before *state.State) *choice {
 	c.RefreshOnly = len(c.planOptions()) == 0 && random.IntN(6) == 0
 	// A mode needs a full plan of its own anyway.
 	c.drifts = c.RefreshOnly || len(c.planOptions()) > 0 && random.IntN(2) == 0 || random.IntN(12) == 0
-	sources := slices.DeleteFunc(before.Inventory(), func(address target.Address) bool { return !isData(address) })
-	if len(sources) > 0 && (random.IntN(5) == 0 || c.drifts && random.IntN(2) == 0) {
-		source := sources[random.IntN(len(sources))]
-		*selectors = selectors.Union(target.NewSet([]target.Address{source, source.Unkeyed()}[random.IntN(2)]))
+	sources := slices.DeleteFunc(instancesIn(before), func(address target.Address) bool { return !isData(address) })
+	if own := rand.New(rand.NewPCG(seed, 4)); len(sources) > 0 && (own.IntN(5) == 0 || c.drifts && own.IntN(2) == 0) {
+		source := sources[own.IntN(len(sources))]
+		*selectors = selectors.Union(target.NewSet([]target.Address{source, source.Unkeyed()}[own.IntN(2)]))
 	}
 	if random.IntN(4) == 0 {
 		addresses := slices.Collect(selectors.All())

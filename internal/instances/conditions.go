@@ -11,10 +11,14 @@ package instances
 // no target reads the guard, so no slice has it. The evaluator works the condition out, and if it is true, that is
 // all. If it is false or unknown, the engine plans the guard too, and has the last word. The same goes for a
 // condition that reads what the run may change. One that reads only other resources is none of the run's business.
+//
+// Before any plan, the engines validate each module call once, with its keys and the resources unknown. A variable or an
+// output can fail there: in a module that has no instance, and in a mode that otherwise only warns of outputs.
 
 import (
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
@@ -33,6 +37,8 @@ type Condition struct {
 	At target.Address
 	// Reads is what the engine must plan in order to evaluate one of those other blocks.
 	Reads []target.Address
+	// IsStatic says that only the engines' validation can fail on it, which needs nothing to be planned.
+	IsStatic bool
 }
 
 // Inquiry says which conditions concern a run.
@@ -56,9 +62,10 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 	p.readsWritten = eval.NewSearch(func(read eval.Read) bool {
 		return !read.Presence && (read.Address.IsRoot() || inquiry.Write.Overlaps(read.Address))
 	})
+	var unproven []Condition
 	scopes := map[target.Address]moduleInstances{}
 	for _, block := range m.tree.WithConditions() {
-		if inquiry.OnlyVariables && block.Kind() != target.Variable {
+		if inquiry.OnlyVariables && block.Kind().IsResource() {
 			continue
 		}
 		module, found := scopes[block.Module()]
@@ -67,9 +74,14 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 			module = moduleInstances{s.scopesOf(m.root, block.Module()), s.open}
 			scopes[block.Module()] = module
 		}
-		p.judgeBlock(block, module)
+		isOnlyValidated := len(module.scopes) == 0 || inquiry.OnlyVariables && block.Kind() == target.Output
+		if isOnlyValidated && !block.Kind().IsResource() && p.mayFailValidation(block) {
+			unproven = append(unproven, Condition{Block: block, At: block.Module(), IsStatic: true})
+		}
+		if !inquiry.OnlyVariables || block.Kind() == target.Variable {
+			p.judgeBlock(block, module)
+		}
 	}
-	var unproven []Condition
 	for i, condition := range p.found {
 		if !p.checked[i] {
 			unproven = append(unproven, condition)
@@ -144,6 +156,28 @@ func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
 		}
 	}
 	p.provenWordings[same] = holdsForAny
+}
+
+// mayFailValidation judges a variable or an output in the module instance that stands for any.
+func (p *prover) mayFailValidation(block target.Block) bool {
+	scope := p.root
+	for step := range block.Module().Steps() {
+		call := scope.Block(target.Module, step.Name)
+		if call == nil {
+			return false
+		}
+		if scope = call.Child(target.Key{}); scope == nil { // it is not enabled, and the evaluator does not look into it
+			return true
+		}
+	}
+	isUnknown := func(reference hcl.Traversal) bool {
+		_, isKnown := scope.Evaluate(&hclsyntax.ScopeTraversalExpr{Traversal: reference, SrcRange: reference.SourceRange()}).Value.Known()
+		return !isKnown
+	}
+	return slices.ContainsFunc(conditionsOf(p.source, p.tree, block), func(expr hclsyntax.Expression) bool {
+		truth, decided := scope.Evaluate(expr).Value.Truth()
+		return decided && !truth || !decided && !slices.ContainsFunc(expr.Variables(), isUnknown)
+	})
 }
 
 // judgeIn judges a condition in one module instance. It reports whether it is true there, whatever the key.

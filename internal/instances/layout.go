@@ -29,6 +29,8 @@ type Layout struct {
 	// Targets names the planned instances as the engines read addresses. It is nil if
 	// some lie in module instances whose keys only a plan can tell.
 	Targets []target.Address
+	// LacksReads says that Present leaves out managed instances that are read, which only a destroy can do without.
+	LacksReads bool
 }
 
 // lay returns the layout for the declared blocks of a slice and the instances that it plans.
@@ -146,13 +148,22 @@ func (l *layer) targets() []target.Address {
 		}
 	}
 	// The state may have instances in modules that are gone, or that are no longer repeated.
-	for selector := range l.planned.All() {
-		if hasEveryKey(selector) {
-			continue
-		}
+	open := slices.DeleteFunc(slices.Collect(l.planned.All()), hasEveryKey)
+	renamedIn := map[target.Address][]target.Address{} // the module instances in which an orphan may be on its way to another block
+	for _, selector := range open {
 		for resource := range l.stored.state.Resources(selector) {
 			address, _ := resource.Intersect(selector)
 			named[address] = true
+			if module := resource.Parent(); l.tree.Declared(resource.Block()) == nil {
+				renamedIn[module.Unkeyed()] = append(renamedIn[module.Unkeyed()], module)
+			}
+		}
+	}
+	for _, selector := range open {
+		for _, module := range renamedIn[selector.Parent().Unkeyed()] {
+			if address, overlaps := selector.Intersect(module); overlaps {
+				named[address] = true
+			}
 		}
 	}
 	return slices.SortedFunc(maps.Keys(named), target.Address.Compare)

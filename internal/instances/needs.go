@@ -247,3 +247,16 @@ func (s sliceBlocks) resourcesIn(selector target.Address) []target.Address {
 	}
 	return addresses
 }
+
+// BehindServices returns the managed resources that the providers and actions among some blocks depend on.
+// Deleting an object takes no other values.
+func BehindServices(g *graph.Graph, blocks []target.Block) target.Set {
+	services := slices.DeleteFunc(slices.Clone(blocks), func(b target.Block) bool { return !isService(b) || b.Kind() == target.Import })
+	var resources []target.Address
+	for e := range g.Upstream(services...) {
+		if e.To.Kind() == target.Resource {
+			resources = append(resources, addressOf(e.To))
+		}
+	}
+	return target.NewSet(resources...)
+}

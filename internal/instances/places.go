@@ -162,14 +162,22 @@ func (m *Model) leavesOut(resource target.Address, isLeftOut func(target.Address
 
 // MayExist reports whether the configuration or the state may have an instance in a selector of a resource.
 func (m *Model) MayExist(selector target.Address) bool {
-	return m.configures(selector) || m.StoresOthers(selector, target.Set{})
+	mayHave, _ := m.Configures(selector)
+	return mayHave || m.StoresOthers(selector, target.Set{})
 }
 
-// configures reports whether the configuration may have an instance in a selector of a resource.
-func (m *Model) configures(selector target.Address) bool {
+// Configures reports whether the configuration may have an instance in a selector of a resource or a module, and whether that is known.
+func (m *Model) Configures(selector target.Address) (mayHave, isKnown bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return len(surveyAt(m.root, selector).places) > 0
+	var s survey
+	if selector.Kind() == target.Module {
+		mayHave = len(s.scopesOf(m.root, selector)) > 0
+	} else {
+		s = surveyAt(m.root, selector)
+		mayHave = len(s.places) > 0
+	}
+	return mayHave, !s.open
 }
 
 // IsLeftover reports whether an instance of the state is sure not to be in the configuration.

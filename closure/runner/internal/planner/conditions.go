@@ -22,15 +22,34 @@ func (p Planner) checkConditions(ctx context.Context, in workspace.Inputs, kept 
 	}
 	onlyVariables := p.Request.Destroy || p.Request.RefreshOnly
 	unproven := sliceOf(kept.scope).Unproven(instances.Inquiry{Write: kept.scope.Write(), OnlyVariables: onlyVariables, IsChecked: checkedBy(kept)})
+	var static, planned []instances.Condition
+	for _, condition := range unproven {
+		if !condition.IsStatic {
+			planned = append(planned, condition)
+		} else if kept.scope.WhyBlock(condition.Block).Cause == "" { // the engine has validated all of the slice
+			static = append(static, condition)
+		}
+	}
+	stateless := in
+	stateless.State = nil
+	if errored, err := p.check(ctx, stateless, kept, static); err != nil {
+		return errored, err
+	}
+	return p.check(ctx, in, kept, planned)
+}
+
+// check has the engine plan the slice of some conditions, which are all static or all not.
+func (p Planner) check(ctx context.Context, in workspace.Inputs, kept step, unproven []instances.Condition) (*plan.Plan, error) {
 	if len(unproven) == 0 {
 		return nil, nil
 	}
-	p.Request.Save, p.Request.Destroy = false, false
-	p.Request.RefreshOnly = onlyVariables && !p.Request.NoRefresh && !p.Request.MinimalRefresh
-	p.Request.ChangedSince, p.Request.Changed = "", nil
+	p.Request.Save, p.Request.ChangedSince, p.Request.Changed = false, "", nil
 	scope, err := closure.Compute(ctx, p.selecting(in, kept.scope, unproven))
 	if err != nil {
 		return nil, err
+	}
+	if p.Request.Destroy && !canCheckInDestroy(in, scope, p.Request.NoRefresh) {
+		p.Request.Destroy, p.Request.RefreshOnly = false, !p.Request.NoRefresh && !p.Request.MinimalRefresh
 	}
 	p.Progress.Planning("Checking conditions outside the slice")
 	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: unproven})
@@ -41,11 +60,29 @@ func (p Planner) checkConditions(ctx context.Context, in workspace.Inputs, kept 
 	return last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs).Err()
 }
 
+// canCheckInDestroy reports whether a destroy of a slice, which is never applied, stops just where the full destroy would.
+// It does not if the slice has prevent_destroy, or no object: the engines then skip the refresh that evaluates variables.
+func canCheckInDestroy(in workspace.Inputs, scope *closure.Scope, noRefresh bool) bool {
+	for block := range scope.Blocks() {
+		if node, _ := in.Tree.Graph.Node(block); node.PreventDestroy {
+			return false
+		}
+	}
+	for selector := range sliceOf(scope).Planned.All() {
+		for range in.State.Objects(selector) {
+			return true
+		}
+	}
+	return noRefresh
+}
+
 // checkedBy tells where a plan has evaluated conditions.
 func checkedBy(kept step) func(target.Block, target.Address) bool {
 	scope, slice := kept.scope, sliceOf(kept.scope)
 	return func(block target.Block, at target.Address) bool {
 		switch {
+		case kept.final.isAlone(): // it has not seen the values of what survives
+			return false
 		case isStored(block):
 			return slice.Planned.Contains(at) && !scope.Excluded().Overlaps(at)
 		case scope.WhyBlock(block).Cause == "":
@@ -80,11 +117,15 @@ func nextForConditions(job problem, attempts []attempt) step {
 	n := newNarrowing(job, job.start)
 	isDroppedByTargets := func(c instances.Condition) bool { return !survivesTargeting(job.inputs.Tree.Graph, c.Block) }
 	switch mustNotTarget := slices.ContainsFunc(job.conditions, isDroppedByTargets); {
+	case len(attempts) == 0 && job.conditions[0].IsStatic:
+		return n.planWith([]target.Address{nothing})
 	case len(attempts) == 0 && mustNotTarget:
 		return step{scope: job.start, layout: sliceOf(job.start).UntargetedLayout(job.conditions)}
+	case len(attempts) == 1 && mustNotTarget && attempts[0].err != nil && attempts[0].layout != nil && n.mayWaitForOthers():
+		return n.planWith(nil) // in the full plan, the operand may be unknown
 	case len(attempts) == 0:
 		return n.start()
-	case mustNotTarget || attempts[len(attempts)-1].err == nil:
+	case mustNotTarget || job.conditions[0].IsStatic || attempts[len(attempts)-1].err == nil:
 		last := attempts[len(attempts)-1]
 		return n.stop(last, last.err)
 	}

@@ -56,6 +56,25 @@ func (n narrowing) direct() (step, bool) {
 	return cut, true
 }
 
+// alone plans a destroy with no -target, on a state that has no managed object but those that go. The refresh before a
+// destroy evaluates the configuration, and fails on instances that -target leaves out, or that have a pending move. Here
+// it takes the survivors for objects that are yet to be made. That is not possible if a provider needs their values.
+func (n narrowing) alone() (step, bool) {
+	blocks := slices.Collect(n.scope.Blocks())
+	for resource := range instances.BehindServices(n.Tree.Graph, blocks).All() {
+		if !n.scope.Covers(resource) {
+			return step{}, false
+		}
+	}
+	present := slices.Collect(n.scope.Write().All())
+	for _, block := range blocks {
+		if address, _ := block.Address(); block.Kind() == target.Data {
+			present = append(present, address)
+		}
+	}
+	return step{scope: n.scope, layout: &instances.Layout{Present: target.NewSet(present...), LacksReads: true}}, true
+}
+
 // plansExcluded reports whether unknown keys have left an excluded instance inside a planned selector.
 func (n narrowing) plansExcluded() bool {
 	return slices.ContainsFunc(slices.Collect(n.scope.Excluded().All()), n.planned.Overlaps)

@@ -1,7 +1,10 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -57,23 +60,18 @@ func (n narrowing) start() step {
 // next decides from the attempts that were made for this scope.
 func (n narrowing) next(attempts []attempt) step {
 	last := attempts[len(attempts)-1]
-	if last.layout != nil {
-		// Only an instance that is in the slice and not planned can make a cut slice fail where the whole one does not.
-		if last.targets == nil || !mayComeFromTargeting(last.err) {
-			return n.stop(last, last.err)
-		}
-		if n.request.Destroy {
-			return n.planWith(n.first())
-		}
+	if n.request.Destroy {
+		return n.nextForDestroy(attempts)
 	}
-	if n.request.Destroy { // on whole blocks it takes more objects, and so may succeed with the same targets
-		attempts = slices.DeleteFunc(slices.Clone(attempts), func(a attempt) bool { return a.layout != nil })
+	// Only an instance that is in the slice and not planned can make a cut slice fail where the whole one does not.
+	if last.layout != nil && (last.targets == nil || !mayComeFromTargeting(last.err)) {
+		return n.stop(last, last.err)
 	}
 	whole := find(attempts, func(a attempt) bool { return a.targets == nil })
 	failure := find(attempts, func(a attempt) bool { return a.targets != nil && a.err != nil })
 
 	switch {
-	case last.err == nil && (failure == nil || !n.request.Destroy):
+	case last.err == nil:
 		return n.afterSuccess(last, whole)
 	case failure == nil:
 		// The error of a whole slice may lie in instances that are not selected.
@@ -81,16 +79,82 @@ func (n narrowing) next(attempts []attempt) step {
 			return n.planWith(first)
 		}
 		return n.stop(last, last.err)
+	case errors.Is(last.err, diag.Canceled):
+		return n.stop(last, last.err)
 	case !mayComeFromTargeting(failure.err):
 		return n.stop(*failure, failure.err)
 	case whole == nil:
 		return n.planWith(nil)
-	case whole.err == nil: // its plan may show that the scope must widen anyway
-		return n.stop(*whole, errors.Join(n.notAlone(), failure.err))
-	case errors.Is(whole.err, engine.ErrCycle) && !n.request.Destroy: // a wider scope may mend it
-		return n.stop(*whole, whole.err)
+	case whole.repeats(*failure):
+		return n.stop(*failure, failure.err)
 	}
-	return n.stop(*failure, failure.err)
+	// The failure comes from leaving instances out. If that cannot be mended, the whole plan may still show how to widen.
+	refusal := n.stop(*whole, cmp.Or(whole.err, errors.Join(n.notAlone(), failure.err)))
+	refusal.required = n.leftOutOf(failure.err)
+	return refusal
+}
+
+// repeats reports whether an attempt has failed with one of the errors of another.
+func (a attempt) repeats(other attempt) bool {
+	earlier := diag.From(other.err)
+	return slices.ContainsFunc(diag.From(a.err), func(d diag.Diagnostic) bool {
+		isSame := func(e diag.Diagnostic) bool { return e.Summary == d.Summary && e.Range.Line == d.Range.Line }
+		return d.Severity == diag.Error && slices.ContainsFunc(earlier, isSame)
+	})
+}
+
+// nextForDestroy tries, in turn, the cut slice, the write set alone, and whole blocks, on which the engine may take more objects.
+// A plan of the whole slice then only tells an error of the configuration from one of leaving instances out.
+func (n narrowing) nextForDestroy(attempts []attempt) step {
+	first, last := attempts[0], attempts[len(attempts)-1]
+	isWhole := last.targets == nil && last.layout == nil
+	alone, isPossible := n.alone()
+	onWholeBlocks := find(attempts, func(a attempt) bool { return a.layout == nil })
+	switch {
+	case isWhole && len(attempts) > 1 && !errors.Is(last.err, diag.Canceled):
+		if genuine := find(attempts[:len(attempts)-1], last.repeats); genuine != nil {
+			return n.stop(*genuine, genuine.err)
+		}
+		return n.stop(first, errors.Join(n.notAlone(), first.err))
+	case isWhole, last.err == nil, !mayComeFromTargeting(last.err) && !last.isAlone(), errors.Is(last.err, diag.Canceled):
+		return n.stop(last, last.err)
+	case len(attempts) == 1 && isPossible:
+		return alone
+	case onWholeBlocks == nil:
+		return n.planWith(n.first())
+	}
+	return n.planWith(nil)
+}
+
+// leftOutOf returns what the slice has and may not plan, in growing sets: what the engine looks
+// at on its way to the expressions that have failed, all that it looks at, and all instances.
+func (n narrowing) leftOutOf(failure error) []target.Set {
+	var failing []target.Block
+	var all []target.Address
+	failures := diag.From(failure)
+	for block := range n.scope.Blocks() {
+		node, _ := n.Tree.Graph.Node(block)
+		// The slice keeps the names of files and the numbers of lines, but not the directories.
+		isThere := func(d diag.Diagnostic) bool {
+			return path.Base(filepath.ToSlash(d.Range.File)) == path.Base(node.Range.File) && node.Range.Line <= d.Range.Line && d.Range.Line <= node.Range.EndLine
+		}
+		if slices.ContainsFunc(failures, isThere) {
+			failing = append(failing, block)
+		}
+		if address, _ := block.Address(); isStored(block) {
+			all = append(all, address)
+		}
+	}
+	var seen target.Set
+	if layout := n.layout(); layout != nil {
+		seen = layout.Present
+	}
+	isUpstream := map[target.Block]bool{}
+	for e := range n.Tree.Graph.Upstream(failing...) {
+		isUpstream[e.To] = true
+	}
+	onTheWay := slices.DeleteFunc(slices.Collect(seen.All()), func(address target.Address) bool { return !isUpstream[address.Block()] })
+	return []target.Set{target.NewSet(onTheWay...), seen, target.NewSet(all...)}
 }
 
 // find returns the last attempt that matches, or nil.

@@ -33,6 +33,9 @@ type attempt struct {
 	err     error
 }
 
+// isAlone reports whether the attempt is a destroy of a state without the survivors; see [narrowing.alone].
+func (a attempt) isAlone() bool { return a.layout != nil && a.layout.LacksReads }
+
 // step is what to do next: plan the scope's slice with the targets or, if final is set, stop.
 type step struct {
 	scope   *closure.Scope
@@ -42,13 +45,15 @@ type step struct {
 	// final is the attempt to keep or, with err, the one that explains the failure.
 	final *attempt
 	err   error
+	// required is what may mend a failure that comes from leaving instances out, the least first.
+	required []target.Set
 }
 
 // next decides from the attempts so far. It is pure; ctx only bounds the work of widening.
 //
 // First the engine's targets are settled for the scope in hand. Then that plan
 // may widen the scope, which starts over. Each widening adds a block or an
-// instance, so the loop ends.
+// instance, to the slice or to an exclusion, so the loop ends.
 func next(ctx context.Context, job problem, attempts []attempt) step {
 	if job.conditions != nil {
 		return nextForConditions(job, attempts)
@@ -60,6 +65,16 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
 	if narrowed.final == nil {
 		return narrowed
+	}
+
+	for _, more := range narrowed.required {
+		wider, planAgain, err := scope.Require(ctx, more)
+		if err != nil {
+			return step{scope: scope, final: narrowed.final, err: err}
+		}
+		if planAgain {
+			return newNarrowing(job, wider).start()
+		}
 	}
 
 	failed := narrowed.err != nil

@@ -118,11 +118,13 @@ func TestEveryAddressThatChangesIsTargeted(t *testing.T) {
 func TestAFailureUnderTargetsIsHeldAgainstTheWholeSlice(t *testing.T) {
 	failed := func() *loop { return startLoop(t, "terraform_data.app[1]", Request{}).fails("under targets") }
 	assert.Equal(t, "plan []", failed().says())
-	assert.EqualError(t, failed().fails("in the whole slice").step.err, "under targets")
+	assert.EqualError(t, failed().fails("under targets").step.err, "under targets")
 	assert.Equal(t, "keep, to write terraform_data.app[1]", failed().plans(update("app[1]")).says(), "nothing else changes")
 
 	l := failed().plans(update("app[0]"), update("app[1]")).fails("under targets")
-	assert.ErrorIs(t, l.step.err, diag.Unproven)
+	assert.Equal(t, "keep, to write terraform_data.app", l.plans(update("app[0]"), update("app[1]")).says(), "it needs the other instance")
+
+	assert.EqualError(t, failed().fails("in the whole slice").fails("in the whole slice").step.err, "in the whole slice")
 }
 
 func TestAnyOtherFailureEndsTheLoop(t *testing.T) {

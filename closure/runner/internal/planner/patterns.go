@@ -9,6 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/internal/moves"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
@@ -72,14 +73,15 @@ type matches struct {
 // prefers reports whether the * in an address's key is just a character, as it was before there were patterns.
 func (found matches) prefers(literal target.Address) bool {
 	isWildcardDomain := strings.Contains(literal.String(), `["*.`)
-	return isWildcardDomain || found.set.Len() == 0 || found.set.Overlaps(literal)
+	return isWildcardDomain || found.set.Len()+len(found.unknown) == 0 || found.set.Overlaps(literal)
 }
 
 func (m *matcher) judge(text string, found matches, excluding bool) error {
-	if len(found.unknown) > 0 {
+	if len(found.unknown) > 0 && (!m.Request.Destroy || found.set.Len() == 0) { // a destroy takes only what the state has
 		d := diag.Errorf(diag.Unproven, "%s is matched against the state alone, as the keys of %s are not known before a plan", text, quote.List(found.unknown, 10)).
 			WithFix("name the instances, or the whole block")
-		if excluding { // a new instance would be created, although the pattern excludes it
+		// A new instance would be created although the pattern excludes it, or may be all that it means.
+		if excluding || found.set.Len() == 0 && !m.Request.AllowMissing {
 			return d
 		}
 		d.Severity = diag.Warning
@@ -118,19 +120,21 @@ func (m *matcher) match(text string) (found matches, err error) {
 	}
 	if keyInPattern.MatchString(text) {
 		root := values.Of(m.in.Tree, m.Setup.Given()).Root()
+		spelled, hasWildcard := keysIn(text)
 		for block := range target.NewSet(declared...).All() {
-			instances, areKnown := instancesOf(root, slices.Collect(block.Steps()))
+			instances, areKnown := instancesOf(root, slices.Collect(block.Steps()), spelled)
 			candidates = append(candidates, instances...)
-			if !areKnown {
+			if !areKnown && (hasWildcard || !slices.ContainsFunc(instances, pattern.Matches)) {
 				found.unknown = append(found.unknown, block)
 			}
 		}
 		for object := range m.in.State.Objects(target.Address{}) {
 			candidates = append(candidates, object.ID().Address)
 		}
+		candidates = append(candidates, m.destinations()...)
 	} else {
 		candidates = declared
-		for resource := range m.in.State.Resources(target.Address{}) {
+		for _, resource := range slices.AppendSeq(m.destinations(), m.in.State.Resources(target.Address{})) {
 			candidates = append(candidates, resource.Unkeyed())
 		}
 	}
@@ -138,8 +142,31 @@ func (m *matcher) match(text string) (found matches, err error) {
 	return found, nil
 }
 
+// destinations returns where the state's objects move to. A plan may delete one there, so the configuration need not have it.
+func (m *matcher) destinations() (addresses []target.Address) {
+	for _, route := range moves.Routes(m.in.Tree.Graph, m.in.State) {
+		addresses = append(addresses, route.End())
+	}
+	return addresses
+}
+
+// keysIn returns the keys that a pattern spells out, and reports whether another has a * between its quotes.
+func keysIn(pattern string) (spelled []target.Key, hasWildcard bool) {
+	for _, text := range keyInPattern.FindAllString(pattern, -1) {
+		switch address, err := target.Parse("a.b" + text); {
+		case err != nil: // [*], which is any key or none
+		case strings.Contains(text, "*"):
+			hasWildcard = true
+		default:
+			spelled = append(spelled, address.Last().Key)
+		}
+	}
+	return spelled, hasWildcard
+}
+
 // instancesOf lists the instances of the block that steps lead to, and reports whether those are all.
-func instancesOf(module *eval.Scope, steps []target.Step) (instances []target.Address, areKnown bool) {
+// Where keys are not known, a step without a key stands for them, and a module is taken to have the spelled ones.
+func instancesOf(module *eval.Scope, steps []target.Step, spelled []target.Key) (instances []target.Address, areKnown bool) {
 	if module == nil {
 		return nil, false
 	}
@@ -152,12 +179,18 @@ func instancesOf(module *eval.Scope, steps []target.Step) (instances []target.Ad
 		return nil, false
 	}
 	keys, areKnown := block.Keys()
+	if !areKnown {
+		keys = []target.Key{{}}
+		if len(steps) > 1 {
+			keys = append(keys, slices.DeleteFunc(slices.Clone(spelled), block.Lacks)...)
+		}
+	}
 	for _, key := range keys {
 		if len(steps) == 1 {
 			instances = append(instances, block.Address().WithKey(key))
 			continue
 		}
-		inside, known := instancesOf(block.Child(key), steps[1:])
+		inside, known := instancesOf(block.Child(key), steps[1:], spelled)
 		instances = append(instances, inside...)
 		areKnown = areKnown && known
 	}

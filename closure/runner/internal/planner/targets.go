@@ -102,9 +102,6 @@ func (n narrowing) destroyed() []target.Address {
 
 // retarget returns other targets if p, which was made with used, is not the one to keep.
 func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []target.Address, again bool) {
-	if n.request.Destroy {
-		return nil, false
-	}
 	named := map[target.Address]bool{}
 	for _, selector := range used {
 		named[selector] = true
