@@ -17,7 +17,7 @@ const drivers = "closure/ledger/ledgerdb"
 
 // A public package imports only those before it.
 var (
-	pure   = []string{"target", "diag", "graph", "graph/tfconfig", "state", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint", "closure/stack", "report"}
+	pure   = []string{"target", "diag", "graph", "state", "graph/tfconfig", "plan", "plan/policy", "plan/parity", "plan/lifecycle", "closure", "closure/lint", "closure/stack", "report"}
 	layers = append(slices.Clip(pure), "closure/stack/gitfs", "state/store", "closure/ledger", "closure/runner/request", "closure/runner", "closure/converge")
 )
 

@@ -8,7 +8,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/instances"
-	"github.com/tfclosure/tfclosure/internal/instances/stateview"
 	"github.com/tfclosure/tfclosure/internal/moves"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
@@ -33,6 +32,8 @@ type builder struct {
 	unfollowed []target.Block       // members whose dependencies are still to be added
 	undecided  []instanceDependency // dependencies that the write set may turn out to satisfy
 
+	evaluated []instances.Subject // values that the engine must evaluate, as they may fail
+
 	byInstance bool // needs is the read set, in place of the blocks that are needed whole
 
 	narrowed        map[target.Block]bool   // resources that some selector names with a key
@@ -48,7 +49,7 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 	scope.request, scope.graph, scope.learned = request, request.Config, known
 	scope.members, scope.seeds, scope.readSeeds = map[target.Block]*member{}, map[target.Address]seed{}, map[target.Address]seed{}
 	if values := request.values(); values != nil {
-		scope.model = values.With(stateview.View{State: request.State})
+		scope.model = values.With(request.State)
 	}
 	return &builder{
 		Scope: scope, ctx: ctx,
@@ -132,8 +133,8 @@ func (b *builder) member(block target.Block) *member {
 	return m
 }
 
-// size grows with each new selector and block.
-func (b *builder) size() int { return len(b.seeds) + len(b.members) }
+// growth rises with each new selector and block.
+func (b *builder) growth() int { return len(b.seeds) + len(b.members) }
 
 func (b *builder) isClosed() bool { return len(b.unfollowed) == 0 && len(b.undecided) == 0 }
 

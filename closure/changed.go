@@ -1,6 +1,7 @@
 package closure
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/graph"
@@ -8,125 +9,204 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// edits returns what the comparison behind the request's values has found. Each listed block that
-// this does not account for is added whole: a resource as an edit, and any other as a source.
-func (b *builder) edits() (edits instances.Edits, sources []target.Block) {
-	if b.model != nil && b.model.Edits() != nil {
-		edits = *b.model.Edits()
+// edits returns what the evidence of the request's values does not settle. Without any, it is empty.
+func (s *Scope) edits() *instances.Edits {
+	if s.model == nil || s.request.Changed == nil {
+		return &instances.Edits{}
 	}
-	edits.Instances, edits.Blocks = slices.Clip(edits.Instances), slices.Clip(edits.Blocks)
-	compared := map[target.Block]bool{}
-	for _, block := range edits.Compared {
-		compared[block] = true
-	}
+	return cmp.Or(s.model.Edits(), &instances.Edits{})
+}
+
+// listedChanges returns the request's changed blocks that no comparison accounts for. Each counts in all its instances.
+func (b *builder) listedChanges() (resources []instances.Edit, sources []target.Block) {
 	for _, block := range b.request.Changed.Blocks {
 		node, declared := b.graph.Node(block)
 		switch address, _ := block.Address(); {
-		case !declared || node.InCheck || compared[block]:
+		case !declared || node.InCheck || b.edits().Accounts(block):
 		case isStored(block):
-			edits.Instances = append(edits.Instances, instances.Edit{Address: address})
+			resources = append(resources, instances.Edit{Address: address})
 		case isRootOutput(block):
-			edits.Blocks = append(edits.Blocks, block)
+			b.addBlock(block, Changed, nil)
 		default:
 			sources = append(sources, block)
 		}
 	}
-	return edits, sources
+	return resources, sources
 }
 
 func (s *Scope) mayHaveInstances(selector target.Address) bool {
 	return s.model == nil || s.model.MayExist(selector)
 }
 
+func seedsOf(edits []instances.Edit, cause Cause) []seed {
+	seeds := make([]seed, len(edits))
+	for i, edit := range edits {
+		seeds[i] = seed{address: edit.Address, cause: cause, detail: edit.Detail}
+	}
+	return seeds
+}
+
 // selectChanged selects all that could have a change in the full plan, drift aside.
 func (b *builder) selectChanged() {
-	edits, uncompared := b.edits()
-	pending := b.pending()
-	var sources []target.Address
-	var certain []seed
-	for _, edit := range edits.Instances {
-		sources = append(sources, edit.Address)
-		if isStored(edit.Address.Block()) && b.mayHaveInstances(edit.Address) {
-			certain = append(certain, seed{address: edit.Address, cause: Changed, detail: edit.Detail})
-		}
+	edits, pending := b.edits(), b.pending()
+	listed, uncompared := b.listedChanges()
+	isOthers := func(found seed) bool {
+		return edits.LeavesAlone(instances.Subject{Block: found.address.Block(), At: found.address})
 	}
-	for _, address := range pending.Unsettled {
-		sources = append(sources, address)
-		certain = append(certain, seed{address: address, cause: Pending})
-	}
-	for _, found := range b.merged(certain) {
+	edited, differing := seedsOf(slices.Concat(edits.Edited, listed), Changed), seedsOf(edits.Differing, Pending)
+	unsettled := slices.DeleteFunc(seedsOf(pending.Unsettled, Pending), isOthers)
+	leftBehind := slices.DeleteFunc(b.leftBehind(), isOthers)
+	// A plan can show changes that nothing here explains, in what is unchecked or has drifted.
+	sources := slices.AppendSeq(addressesOfSeeds(slices.Concat(edited, differing, unsettled, leftBehind)), b.learned.mutated.All())
+
+	edited = slices.DeleteFunc(edited, func(found seed) bool { return !b.mayHaveInstances(found.address) })
+	for _, found := range slices.Concat(b.merged(slices.Concat(edited, unsettled)), leftBehind) {
 		b.addWrite(found)
 	}
-	b.selectLeftBehind(func(address target.Address, cause Cause) {
-		sources = append(sources, address)
-		b.addWrite(seed{address: address, cause: cause})
-	})
-	// A plan can show changes that no edit explains, in what is missing or has drifted.
-	sources = slices.AppendSeq(sources, b.learned.mutated.All())
-
-	var services []target.Block
-	for _, block := range edits.Blocks {
-		if isRootOutput(block) {
-			b.addBlock(block, Changed, nil)
-		} else {
-			services = append(services, block)
+	for _, output := range edits.Outputs {
+		if edits.EditedOutputs[output] {
+			b.addBlock(output, Changed, nil)
 		}
 	}
-	var mayChange []seed
-	from := instances.Sources{Instances: target.NewSet(sources...), Services: services, Deferral: true}
-	whole := slices.DeleteFunc(b.downstreamOf(instances.Sources{Services: uncompared}), func(found dependent) bool {
+	mayChange := slices.Concat(differing, b.followChanges(target.NewSet(sources...), uncompared))
+	for _, address := range pending.Missing {
+		if missing := (seed{address: address, cause: Pending, detail: instances.Missing}); !isOthers(missing) {
+			mayChange = append(mayChange, missing)
+		}
+	}
+	b.selectOutputs(pending.Outputs)
+	b.selectInCase(slices.Concat(mayChange, seedsOf(edits.Unchecked, Unchecked), b.loadUnchecked()))
+}
+
+// followChanges returns the instances that depend on the sources, and takes in the outputs and other values that do.
+func (b *builder) followChanges(sources target.Set, uncompared []target.Block) (dependents []seed) {
+	from := instances.Sources{Instances: sources, Deferral: true}
+	candidates := b.candidatesFor(from)
+	whole := slices.DeleteFunc(b.downstreamOf(uncompared, target.Set{}), func(found dependent) bool {
 		return isStored(found.block) && !b.mayHaveInstances(found.address)
 	})
-	for _, found := range slices.Concat(b.narrowDependents(from, b.candidatesFor(from)), whole) {
+	for _, found := range slices.Concat(b.narrowDependents(from, candidates), whole) {
 		if isRootOutput(found.block) {
 			b.addBlock(found.block, Dependent, found.trail)
 		} else if isStored(found.block) {
-			mayChange = append(mayChange, seed{address: found.address, cause: Dependent, trail: found.trail})
+			dependents = append(dependents, seed{address: found.address, cause: Dependent, trail: found.trail})
 		}
 	}
-	for _, address := range pending.Missing {
-		mayChange = append(mayChange, seed{address: address, cause: Pending})
+	// A value that nothing reads can still fail on what is about to change.
+	for _, found := range candidates {
+		isValue := found.block.Kind() == target.Local || found.block.Kind() == target.Variable || found.block.Kind() == target.Output
+		if isValue && !isRootOutput(found.block) && b.model != nil && b.isUnread(found.block) {
+			b.addBlock(found.block, Dependent, found.trail)
+			b.evaluated = append(b.evaluated, instances.Subject{Block: found.block})
+		}
 	}
-	for _, name := range pending.Outputs {
-		b.addBlock(target.NewBlock(target.Address{}, target.Output, name), Pending, nil)
+	return dependents
+}
+
+func (b *builder) isUnread(block target.Block) bool {
+	for e := range b.graph.Dependents(block) {
+		if e.From.Kind() != target.ModuleContents {
+			return false
+		}
 	}
-	b.selectInCase(b.merged(mayChange))
+	return true
+}
+
+// selectOutputs selects the root outputs that are unchecked, that the state lacks, or that only the state has.
+func (b *builder) selectOutputs(missing []string) {
+	edits := b.edits()
+	outputOf := func(name string) instances.Subject {
+		return instances.Subject{Block: target.NewBlock(target.Address{}, target.Output, name)}
+	}
+	for _, name := range missing {
+		if output := outputOf(name); !edits.LeavesAlone(output) {
+			b.addBlock(output.Block, Pending, nil)
+		}
+	}
+	for _, output := range edits.Outputs {
+		b.addBlock(output, Unchecked, nil)
+	}
+	for name := range b.request.State.Outputs() {
+		if output := outputOf(name); !b.declares(output.Block) && !edits.LeavesAlone(output) {
+			b.outputs = append(b.outputs, name)
+		}
+	}
+}
+
+// loadUnchecked adds the declarations and the values in which the engine may find an error. It returns what an import needs planned for that.
+func (b *builder) loadUnchecked() (imported []seed) {
+	edits := b.edits()
+	for _, value := range edits.Values {
+		b.addBlock(value.Block, Unchecked, nil)
+	}
+	b.evaluated = append(b.evaluated, edits.Values...)
+	for _, block := range edits.Texts {
+		node, _ := b.graph.Node(block)
+		if block.Kind() == target.Import {
+			imported = append(imported, seed{address: node.To.In(block.Module()), cause: Unchecked})
+		}
+		for _, end := range []target.Address{node.From, node.To} {
+			if named := end.In(block.Module()).Block(); !end.IsRoot() && b.declares(named) {
+				b.addBlock(named, Unchecked, nil)
+			}
+		}
+		b.addBlock(block, Unchecked, nil)
+	}
+	return imported
 }
 
 // selectInCase plans what may turn out not to change. Once a plan has shown that it does not, it is only read.
 func (b *builder) selectInCase(seeds []seed) {
 	b.mayChange = target.NewSet(addressesOfSeeds(seeds)...)
 	written := b.writeSet()
+	var changing, unchanged []seed
 	for _, found := range seeds {
 		switch {
 		case written.Contains(found.address):
 		case b.learned.planned && !b.learned.mutated.Overlaps(found.address):
-			b.addRead(found)
+			unchanged = append(unchanged, found)
 		default:
-			b.addWrite(found)
+			changing = append(changing, found)
 		}
 	}
+	for _, found := range b.merged(changing) {
+		b.addWrite(found)
+	}
+	for _, found := range b.merged(unchanged) {
+		b.addRead(found)
+	}
+}
+
+// selectPiece selects a piece of a sweep. What it reads is in the slice as the state has it, and is not planned.
+func (b *builder) selectPiece() {
+	for _, found := range seedsOf(b.edits().Unchecked, Unchecked) {
+		b.addWrite(found)
+	}
+	b.loadUnchecked()
+	b.followDependencies()
+	b.addMentions()
+	b.byInstance = true
 }
 
 // candidatesFor returns the blocks that may depend on the sources, within their module instances if that is sure to be enough.
 func (b *builder) candidatesFor(sources instances.Sources) []dependent {
-	everywhere := b.downstreamOf(sources)
+	everywhere := b.downstreamOf(nil, sources.Instances)
 	mayWaitForAnother := func(found dependent) bool { return found.block.Kind() == target.Data }
 	isOrphan := func(selector target.Address) bool { return !b.declares(selector.Block()) }
-	if len(sources.Services) > 0 || slices.ContainsFunc(everywhere, mayWaitForAnother) || slices.ContainsFunc(slices.Collect(sources.Instances.All()), isOrphan) {
+	if slices.ContainsFunc(everywhere, mayWaitForAnother) || slices.ContainsFunc(slices.Collect(sources.Instances.All()), isOrphan) {
 		return everywhere
 	}
 	return b.dependentBlocksOf(sources.Instances)
 }
 
-// downstreamOf returns the blocks that depend on the sources in any module instance. A source can be among them.
-func (b *builder) downstreamOf(sources instances.Sources) []dependent {
+// downstreamOf returns the blocks that depend on the blocks or the selectors, in any module instance. A source can be among them.
+func (b *builder) downstreamOf(blocks []target.Block, selectors target.Set) []dependent {
 	var queue []dependent
-	for _, service := range sources.Services {
-		queue = append(queue, dependent{block: service})
+	for _, block := range blocks {
+		queue = append(queue, dependent{block: block})
 	}
 	started := map[target.Address]bool{}
-	for selector := range sources.Instances.All() {
+	for selector := range selectors.All() {
 		if started[selector.Unkeyed()] {
 			continue
 		}

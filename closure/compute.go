@@ -21,7 +21,7 @@ func Compute(ctx context.Context, request Request) (*Scope, error) {
 	if request.Changed != nil {
 		request.Changed = &Changes{slices.Clone(request.Changed.Blocks)}
 	}
-	return compute(ctx, request, learned{})
+	return compute(ctx, request.withEvidence(), learned{})
 }
 
 // compute starts afresh each time, so a scope depends only on its request and on what plans have shown.
@@ -39,6 +39,8 @@ func compute(ctx context.Context, request Request, known learned) (*Scope, error
 	switch {
 	case request.Targets.Contains(target.Address{}):
 		b.selectEverything()
+	case b.edits().IsPiece:
+		b.selectPiece()
 	case request.Destroy:
 		b.selectForDestroy()
 	default:
@@ -162,7 +164,7 @@ func selectorsOf(node graph.Node) []target.Address {
 func (b *builder) widenUntilStable() {
 	for b.ctx.Err() == nil {
 		b.followDependencies()
-		before := b.size()
+		before := b.growth()
 		b.widenNarrowed()
 		b.widenReplaced()
 		b.widenMoves()
@@ -171,7 +173,7 @@ func (b *builder) widenUntilStable() {
 			b.selectDependents()
 		}
 		b.addMentions()
-		if b.size() == before && b.isClosed() {
+		if b.growth() == before && b.isClosed() {
 			return
 		}
 	}
@@ -214,10 +216,12 @@ func (b *builder) widenReplaced() {
 
 // finish turns what the builder has gathered into the scope's sets and diagnostics.
 func (b *builder) finish() {
-	b.stale = sync.OnceValues(b.findStale)
+	b.stale, b.size = sync.OnceValues(b.findStale), sync.OnceValue(b.findSize)
+	slice := opaque.Unwrap[instances.Slice](b.Scope)
+	slice.Evaluated, slice.IsPiece = b.evaluated, b.edits().IsPiece
 	b.write = b.writeSet()
 	b.read = target.NewSet(slices.DeleteFunc(b.neededSelectors(), b.write.Contains)...)
-	opaque.Unwrap[instances.Slice](b.Scope).Set(b.model, slices.Collect(b.Blocks()), b.write.Union(b.read))
+	slice.Set(b.model, slices.Collect(b.Blocks()), b.write.Union(b.read))
 	for block := range b.members {
 		if isRootOutput(block) {
 			b.outputs = append(b.outputs, block.Name())

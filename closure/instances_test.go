@@ -196,7 +196,7 @@ func TestChangedSelectsTheInstancesWhoseInputsDiffer(t *testing.T) {
 			`t.db["c"]`, `it is new, since local.tenants["c"] differs in tenants.yaml`,
 		},
 		"a file by a computed path": {"pages/a.html", "new", `t.site["a"]`, `t.site["a"]`, "pages/a.html"},
-		"a file's mode":             {"src/start", "#!run", "t.code, t.unless_there", "t.code", "src/start"},
+		"a file's mode":             {"src/start", "#!run", "t.code, t.unless_there", "t.code", "names src,"},
 		"a secret":                  {"terraform.tfvars", `passwords = { root = "two" }`, "t.code, t.unless_there", "t.code", "a sensitive value"},
 	} {
 		difference, err := tfconfig.Compare(tenants.fs(), tenants.with(c.file, c.text).fs(), ".", nil)

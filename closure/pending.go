@@ -22,7 +22,7 @@ func (b *builder) pending() instances.Pending {
 		}
 		for object := range b.request.State.Objects(address) {
 			if id := object.ID(); object.Tainted() || id.Deposed != "" || !fits(id.Address.Last().Key, node.Repetition) {
-				pending.Unsettled = append(pending.Unsettled, address)
+				pending.Unsettled = append(pending.Unsettled, instances.Edit{Address: address})
 				break
 			}
 		}
@@ -46,24 +46,21 @@ func (b *builder) mayImport(resource target.Block) bool {
 	return false
 }
 
-// selectLeftBehind selects what the state has under a name that has moved, or that is no longer declared.
-func (b *builder) selectLeftBehind(certain func(target.Address, Cause)) {
+// leftBehind returns what the state has under a name that has moved, or that is no longer declared.
+func (b *builder) leftBehind() (seeds []seed) {
 	for _, m := range b.moves {
-		if m.pending {
-			certain(m.from.Unkeyed(), Pending)
-			certain(m.to.Unkeyed(), Pending)
+		for _, end := range []target.Address{m.from, m.to} {
+			if m.pending {
+				seeds = append(seeds, seed{address: end.Unkeyed(), cause: Pending, detail: "it has a pending move"})
+			}
 		}
 	}
 	for resource := range b.request.State.Resources(target.Address{}) {
-		if !b.declares(resource.Block()) {
-			certain(resource.Unkeyed(), Pending)
+		if !b.declares(resource.Block()) && resource.Kind() == target.Resource {
+			seeds = append(seeds, seed{address: resource.Unkeyed(), cause: Pending, detail: instances.Undeclared})
 		}
 	}
-	for name := range b.request.State.Outputs() {
-		if !b.declares(target.NewBlock(target.Address{}, target.Output, name)) {
-			b.outputs = append(b.outputs, name)
-		}
-	}
+	return seeds
 }
 
 // fits reports whether a block that repeats in that way can have the key.

@@ -37,6 +37,8 @@ type Request struct {
 	Blocks []target.Block
 	// Changed selects what a change to the configuration can affect. It adds to Targets.
 	Changed *Changes
+	// Pending selects all that the evidence does not prove to be applied. It needs Values, and adds to Targets.
+	Pending *Evidence
 	// Excludes selects everything but its matches and their dependents (when
 	// destroying, their dependencies). It does not mix with the other selections.
 	Excludes target.Set
@@ -70,7 +72,7 @@ type Options struct {
 func (r Request) values() *instances.Values { return opaque.Unwrap[instances.Values](r.Values) }
 
 func (r Request) validate() error {
-	selects := r.Targets.Len() > 0 || len(r.Blocks) > 0 || r.Changed != nil
+	selects := r.Targets.Len() > 0 || len(r.Blocks) > 0 || r.Changed != nil || r.Pending != nil
 	switch {
 	case selects && r.Excludes.Len() > 0:
 		return diag.Errorf(diag.Usage, "targets and excludes do not mix").WithFix("give one kind or the other")
@@ -78,8 +80,10 @@ func (r Request) validate() error {
 		return diag.Errorf(diag.TargetNotFound, "nothing is selected").WithFix("name a target").WithFix("accept an empty list with %s", remedy.AllowMissing)
 	case r.Destroy && r.Replace.Len() > 0:
 		return diag.Errorf(diag.Usage, "%s cannot be combined with %s", remedy.Replace, remedy.Destroy)
+	case r.Pending != nil && r.values() == nil:
+		return diag.Errorf(diag.Usage, "Request.Pending needs Request.Values")
 	case r.Changed != nil && (r.Destroy || r.Config == nil):
-		return diag.Errorf(diag.Usage, "%s needs a configuration, and cannot be combined with %s", remedy.Changed, remedy.Destroy)
+		return diag.Errorf(diag.Usage, "%s and %s need a configuration, and cannot be combined with %s", remedy.Changed, remedy.Pending, remedy.Destroy)
 	case r.values() != nil && r.values().Graph() != r.Config:
 		return diag.Errorf(diag.Usage, "Request.Values and Request.Config are not of the same configuration")
 	case r.NoWiden && r.Unsafe:
@@ -102,6 +106,7 @@ const (
 	NotExcluded Cause = "not-excluded"
 	Changed     Cause = "changed"    // the block differs
 	Pending     Cause = "pending"    // the state shows work to do
+	Unchecked   Cause = "unchecked"  // no plan has found it unchanged with these inputs
 	Dependent   Cause = "dependent"  // it depends on a member
 	Dependency  Cause = "dependency" // a member depends on it
 	Mentions    Cause = "mentions"   // a moved or removed block names a member
@@ -125,7 +130,8 @@ var causeTexts = map[Cause]string{
 	Targeted:            "it is targeted",
 	NotExcluded:         "it is not excluded",
 	Changed:             "it has changed",
-	Pending:             "the state lacks it, or shows it orphaned, moved, tainted or deposed",
+	Pending:             "the state shows work to do",
+	Unchecked:           "it has not been checked yet",
 	Dependent:           "it depends on something in the scope",
 	Dependency:          "something in the scope depends on it",
 	Mentions:            "it names something in the scope",
@@ -162,6 +168,8 @@ func (r Reason) String() string {
 	switch {
 	case r.Cause == "":
 		return "it is not in the scope"
+	case r.Cause == Pending && r.Detail != "":
+		return r.Detail
 	case r.Detail != "" && len(r.Path) > 0:
 		return fmt.Sprintf("%s: %s; %s", causeTexts[r.Cause], r.Path, r.Detail)
 	case r.Detail != "":

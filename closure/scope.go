@@ -30,6 +30,7 @@ type Scope struct {
 	moves                 []*move
 	outputs               []string
 	diagnostics           diag.List
+	size                  func() Size
 	stale                 func() (target.Set, []string)
 }
 

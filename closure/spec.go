@@ -41,6 +41,7 @@ type Spec struct {
 	Write    target.Set `json:"write"`
 	Read     target.Set `json:"read"`
 	Excluded target.Set `json:"excluded,omitzero"`
+	Size     Size       `json:"size,omitzero"`
 	// Spared holds the instances that a destroy leaves, although the state records
 	// that they depend on a resource in Write: they use other instances of it.
 	Spared     target.Set     `json:"spared,omitzero"`
@@ -82,7 +83,7 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 	spec := &Spec{
 		FormatVersion: specVersion,
 		Targets:       scope.request.Targets, Excludes: scope.request.Excludes, Options: scope.request.Options,
-		Write: scope.write, Read: scope.read, Excluded: scope.excluded, Reservation: scope.Reservation(),
+		Write: scope.write, Read: scope.read, Excluded: scope.excluded, Size: scope.Size(), Reservation: scope.Reservation(),
 		Validation: slices.AppendSeq([]target.Block{}, scope.Validation()),
 		Resources:  slices.DeleteFunc(slices.AppendSeq([]target.Block{}, scope.Blocks()), func(b target.Block) bool { return !isStored(b) }),
 		Changes:    p.Summary(),

@@ -26,6 +26,8 @@ const (
 	UnseenChanges   Code = "unseen-changes"
 	BranchBehind    Code = "branch-behind"
 	NotTracked      Code = "not-tracked"
+	PieceFailed     Code = "piece-failed"
+	Resumed         Code = "resumed"
 	FullPlanNeeded  Code = "full-plan-needed"
 )
 

@@ -198,7 +198,7 @@ func (s *scope) sections(verbose bool) []*section {
 	if s.isEverything() {
 		return []*section{paragraph(rankNotes, "**Scope:** everything.")}
 	}
-	text := fmt.Sprintf("**Scope:** %d may change, %d only read, %s loaded.", len(s.Write), len(s.Read), plural(len(s.Validation), "other block"))
+	text := fmt.Sprintf("**Scope:** %d may change, %d only read, %s loaded.", max(s.Size.Write, len(s.Write)), max(s.Size.Read, len(s.Read)), plural(len(s.Validation), "other block"))
 	if len(s.StaleDependents)+len(s.StaleOutputs) > 0 {
 		stale := slices.Concat(s.StaleDependents, mapped(s.StaleOutputs, func(name string) string { return "output." + name }))
 		text += "\nMay be left stale: " + quote.List(mapped(stale, code), 5) + "."

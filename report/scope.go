@@ -16,13 +16,14 @@ const everything = "*"
 
 // scope is a closure, as text.
 type scope struct {
-	Write           []string   `json:"write"`
-	Read            []string   `json:"read"`
-	Validation      []string   `json:"validation"`
-	Excluded        []string   `json:"excluded,omitempty"`
-	Widened         []widening `json:"widened,omitempty"`
-	StaleDependents []string   `json:"stale_dependents,omitempty"`
-	StaleOutputs    []string   `json:"stale_outputs,omitempty"`
+	Write           []string     `json:"write"`
+	Read            []string     `json:"read"`
+	Validation      []string     `json:"validation"`
+	Size            closure.Size `json:"size,omitzero"`
+	Excluded        []string     `json:"excluded,omitempty"`
+	Widened         []widening   `json:"widened,omitempty"`
+	StaleDependents []string     `json:"stale_dependents,omitempty"`
+	StaleOutputs    []string     `json:"stale_outputs,omitempty"`
 
 	// why is nil for a spec. It is called only for members that are shown, since chains can be long.
 	why func(member string) (target.Block, closure.Reason)
@@ -55,6 +56,7 @@ func newScope(computed *closure.Scope, spec *closure.Spec) *scope {
 	s := &scope{
 		Write:           names(computed.Write().All()),
 		Read:            names(computed.Read().All()),
+		Size:            computed.Size(),
 		Excluded:        names(computed.Excluded().All()),
 		Validation:      names(computed.Validation()),
 		StaleDependents: names(dependents.All()),
@@ -71,6 +73,7 @@ func scopeOfSpec(spec *closure.Spec) *scope {
 	s := &scope{
 		Write:      names(spec.Write.All()),
 		Read:       names(spec.Read.All()),
+		Size:       spec.Size,
 		Excluded:   names(spec.Excluded.All()),
 		Validation: names(slices.Values(spec.Validation)),
 	}
@@ -107,7 +110,12 @@ func (s *scope) isEverything() bool { return slices.Contains(s.Write, everything
 type scopeSet struct {
 	title   string
 	members []scopeMember
+	// instances is how many those select, if that is known.
+	instances int
 }
+
+// size is in instances, where a member may be a whole resource or module.
+func (set scopeSet) size() int { return max(set.instances, len(set.members)) }
 
 type scopeMember struct{ name, reason, chain string }
 
@@ -132,13 +140,13 @@ func (s *scope) sets(few int, verbose bool) scopeSets {
 		return scopeMember{name: w.Address, reason: closure.Reason{Cause: w.cause}.String()}
 	})
 	return scopeSets{
-		write:           scopeSet{"Resources that this run may change", members(s.Write, few)},
-		excluded:        scopeSet{"Excluded instances", members(s.Excluded, 0)},
-		widened:         scopeSet{"Widened for safety", widened},
-		read:            scopeSet{"Dependencies that it only reads", members(s.Read, few)},
-		validation:      scopeSet{"Variables, locals and other blocks that it loads", members(s.Validation, explainedBlocks)},
-		staleDependents: scopeSet{"Dependents that may be left stale", members(s.StaleDependents, 0)},
-		staleOutputs:    scopeSet{"Outputs that may be left stale", members(s.StaleOutputs, 0)},
+		write:           scopeSet{"Resources that this run may change", members(s.Write, few), s.Size.Write},
+		excluded:        scopeSet{"Excluded instances", members(s.Excluded, 0), 0},
+		widened:         scopeSet{"Widened for safety", widened, 0},
+		read:            scopeSet{"Dependencies that it only reads", members(s.Read, few), s.Size.Read},
+		validation:      scopeSet{"Variables, locals and other blocks that it loads", members(s.Validation, explainedBlocks), 0},
+		staleDependents: scopeSet{"Dependents that may be left stale", members(s.StaleDependents, 0), 0},
+		staleOutputs:    scopeSet{"Outputs that may be left stale", members(s.StaleOutputs, 0), 0},
 	}
 }
 

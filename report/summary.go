@@ -15,13 +15,22 @@ func (d document) summary() (headline, addition string) {
 	case d.isAboutDrift():
 		return driftHeadline(len(d.Drift)), ""
 	case d.NoOp && d.Scope != nil && !d.Scope.isEverything():
-		return "No changes. Your infrastructure matches the configuration.", "That holds for the scope. The rest was not planned."
+		return "No changes in what was planned.", d.Scope.extent()
 	case d.NoOp:
 		return "No changes. Your infrastructure matches the configuration.", ""
 	case d.Errored: // a wrapper must not take it for a plan
 		return "Planning failed. So far: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
 	}
 	return "Plan: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
+}
+
+// extent says how much a scoped plan has shown.
+func (s *scope) extent() string {
+	planned := s.Size.Write + s.Size.Read
+	if s.Size.All == 0 {
+		return "The rest was not planned."
+	}
+	return fmt.Sprintf("Planned: %s. Not planned or refreshed: %d.", plural(planned, "instance"), s.Size.All-planned)
 }
 
 func (n counts) inEnginesWords() string {

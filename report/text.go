@@ -236,7 +236,7 @@ func (t *terminal) scope(s *scope) {
 
 func (t *terminal) set(set scopeSet) {
 	const maxColumn = 60 // a longer name does not push every reason to the right
-	t.title(set.title, len(set.members))
+	t.title(set.title, set.size())
 	shown := set.members[:min(len(set.members), t.most(shortList))]
 	width := 0
 	for _, m := range shown {

@@ -89,6 +89,18 @@ func (r resource) objects() iter.Seq[Object] {
 	}
 }
 
+func (r resource) count() (objects int) {
+	in := jsonscan.New(r.text)
+	for key := range in.Object() {
+		if string(key) == "instances" {
+			for range in.Array() {
+				objects++
+			}
+		}
+	}
+	return objects
+}
+
 // provider is looked up by itself, since a state with sorted keys has it after the instances.
 func (r resource) provider() string {
 	in := jsonscan.New(r.text)
@@ -108,6 +120,9 @@ func (o Object) String() string { return o.id.String() }
 
 // GoString is String, so that %#v prints no value either.
 func (o Object) GoString() string { return o.String() }
+
+// JSON returns the object as the state has it, with its secrets. The caller must not change it.
+func (o Object) JSON() []byte { return o.text }
 
 // Tainted reports whether the next plan replaces the object.
 func (o Object) Tainted() bool { return o.tainted }

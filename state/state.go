@@ -55,6 +55,20 @@ func (s *State) Lineage() string { return s.orEmpty().lineage }
 // Serial returns the number that rises with each write.
 func (s *State) Serial() uint64 { return s.orEmpty().serial }
 
+
+// Len returns the number of managed objects.
+func (s *State) Len() (objects int) {
+	for _, r := range s.overlapping(target.Address{}) {
+		if r.address.Kind() == target.Resource {
+			objects += r.count()
+		}
+	}
+	return objects
+}
+
+// Output returns the JSON of a root output as the state has it, with its type and its secrets, or nil. The caller must not change it.
+func (s *State) Output(name string) []byte { return s.orEmpty().outputs.get(name) }
+
 // Outputs yields the names of the root module's outputs.
 func (s *State) Outputs() iter.Seq[string] {
 	return func(yield func(string) bool) {

@@ -32,6 +32,7 @@ var migrations = [][]string{{
 }, {
 	`ALTER TABLE tfclosure_leases ADD COLUMN pinned BOOLEAN NOT NULL DEFAULT FALSE`,
 	`ALTER TABLE tfclosure_leases ADD COLUMN note {bytes}`,
+	`CREATE TABLE tfclosure_proofs (workspace TEXT NOT NULL, name TEXT NOT NULL, data {bytes} NOT NULL, PRIMARY KEY (workspace, name))`,
 }}
 
 // migrate applies the steps that the database lacks, all or none.

@@ -7,3 +7,9 @@ func WritingOnlyAtTheEnd(options Options) Options {
 	options.progressPause = time.Hour
 	return options
 }
+
+// SweepingInPiecesOf makes every sweep pay.
+func SweepingInPiecesOf(size int, options Options) Options {
+	options.pieceSize = size
+	return options
+}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
@@ -71,7 +71,7 @@ func (r *run) recomputeOnce(ctx context.Context, held *hold, outputs []string) e
 	if err != nil {
 		return err
 	}
-	refreshed, err := state.Parse(journal.Refreshed(planned.Files.Plan, nil))
+	refreshed, err := state.Parse(planner.Refreshed(planned.Files.Plan, nil))
 	if err != nil {
 		return err
 	}

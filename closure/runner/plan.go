@@ -9,12 +9,13 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/records"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-// Scope computes the closure of a request, and runs no plan. A plan may widen it.
+// Scope computes the closure of a request. It runs no plan, but for what is pending it reads the data sources. A plan may widen it.
 // The result has no Plan. After an error it still has the warnings so far.
 func (r *Runner) Scope(ctx context.Context, request Request) (*Result, error) {
 	return published(within(ctx, r, r.given(request.Vars), func(ctx context.Context, run *run) (Result, error) {
@@ -46,7 +47,8 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Result, error) {
 }
 
 // Drift makes a refresh-only plan of a request, and records it as a drift run.
-// See plan.Plan.ExplainDrift for what it has found.
+// See plan.Plan.ExplainDrift for what it has found, which is pending from then on.
+// A large state is checked in pieces. If one fails, the error matches diag.PieceFailed, and the plan has the others.
 func (r *Runner) Drift(ctx context.Context, request Request) (*Result, error) {
 	request.RefreshOnly, request.Save = true, false
 	return published(r.plan(ctx, request, lifecycle.Drift))
@@ -54,6 +56,7 @@ func (r *Runner) Drift(ctx context.Context, request Request) (*Result, error) {
 
 func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger) (Result, error) {
 	return within(ctx, r, r.given(q.Vars), func(ctx context.Context, run *run) (Result, error) {
+		run.seeksDrift = trigger == lifecycle.Drift
 		if r.options.Ledger != nil || q.Save {
 			result, _, err := run.planRecorded(ctx, q, trigger)
 			return result, err
@@ -73,7 +76,11 @@ func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger)
 }
 
 func (r *run) planner(q Request, report reporter) planner.Planner {
-	return planner.Planner{Setup: r.setup, Request: q, Progress: report}
+	name, _ := r.workspaceName() // the plan reports a fault
+	kept := records.Open(records.Options{
+		Ledger: r.options.Ledger, Workspace: name, InLedger: r.options.Ledger != nil && !r.options.LocalProofs, Root: r.setup.Root, Dir: r.setup.ProofsDir(),
+	})
+	return planner.Planner{Setup: r.setup, Request: q, Progress: report, Records: kept, SeeksDrift: r.seeksDrift, PieceSize: r.options.pieceSize}
 }
 
 // load starts to read what a plan needs.
@@ -124,5 +131,10 @@ func (r *run) selectAndPlan(ctx context.Context, p planner.Planner, in workspace
 	}
 	planned, err := p.Plan(ctx, in, selected.Scope)
 	planned.Diagnostics = slices.Concat(selected.Diagnostics, planned.Diagnostics)
+	if err == nil {
+		if err = selected.CheckLeavesOthers(planned.Plan); err != nil {
+			planned.Plan, planned.Errored = nil, planned.Plan
+		}
+	}
 	return planned, err
 }

@@ -20,6 +20,9 @@ type Request = request.Request
 // Var is one -var, with Name and Value, or one -var-file, with File; see [request.Var].
 type Var = request.Var
 
+// Shard is the Index-th of Count shares of a drift run; see [request.Shard].
+type Shard = request.Shard
+
 // Gate is the Policies and the number of Approvals that a plan needs; see [request.Gate].
 type Gate = request.Gate
 

@@ -26,6 +26,8 @@ type run struct {
 	keys     *keyring
 	report   reporter
 	secrets  func() *scrub.Scrubber
+
+	seeksDrift bool
 }
 
 // opener makes the setup of a run.

@@ -48,6 +48,8 @@ type Options struct {
 
 	// Ledger records runs and holds reservations. Plans work without one; saving and applying do not.
 	Ledger *ledger.Ledger
+	// LocalProofs keeps proofs in .tfclosure/cache, as without a ledger. Set it if the ledger is not shared.
+	LocalProofs bool
 	// Workspace holds the rules for runs. If its Name is empty, one is derived from where the state lives.
 	Workspace lifecycle.Workspace
 	// Holder says who is running, in the errors that others get. Empty is user@host and the process.
@@ -61,7 +63,7 @@ type Options struct {
 	// Parallelism is the engine's limit on concurrent operations. Zero leaves it to TF_CLI_ARGS, or to the engine.
 	Parallelism int
 
-	// NoCache parses every file, instead of keeping summaries in .tfclosure/cache,
+	// NoCache parses every file, instead of keeping summaries and proofs in .tfclosure/cache,
 	// and leaves alone the user's cache of providers' checksums and schemas.
 	NoCache bool
 	// NoRelay turns off the relay, by which the runner starts the providers of a scoped plan or apply, and shows the engine
@@ -72,6 +74,8 @@ type Options struct {
 
 	// progressPause is the least time between two writes of an apply's progress. Zero leaves it to the backend.
 	progressPause time.Duration
+	// pieceSize forces sweeps, in pieces of this size.
+	pieceSize int
 }
 
 // Runner is safe for concurrent use. It reads the configuration and the state afresh for each call.

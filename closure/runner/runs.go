@@ -110,6 +110,7 @@ func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, stored storedR
 		if here, err := run.setup.Location(); err == nil && stored.State != nil && !stored.State.Is(here.Identity, true) {
 			return Result{}, diag.Errorf(diag.WrongState, "the run is for the state %s, and this is %s", stored.State, here.Identity).WithFix("retry it from there")
 		}
+		run.seeksDrift = job.Run().Trigger == lifecycle.Drift
 		if err := run.planner(q, run.report).CheckModes(ctx); err != nil {
 			return Result{}, err
 		}

@@ -28,7 +28,9 @@ func selectionOf(q Request) string {
 	add("", slices.Concat(texts(q.Targets), q.TargetPatterns))
 	add("all but ", slices.Concat(texts(q.Excludes), q.ExcludePatterns))
 	add("declared in ", q.Files)
-	if q.ChangedSince != "" {
+	if q.Pending {
+		parts = append(parts, "what is pending")
+	} else if q.ChangedSince != "" {
 		parts = append(parts, "changes since "+q.ChangedSince)
 	} else if q.Changed != nil {
 		parts = append(parts, "affected blocks")

@@ -3,7 +3,6 @@ package tfconfig
 import (
 	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/instances"
@@ -39,17 +38,14 @@ func (c *Config) Values(inputs Inputs) *Values {
 }
 
 // Values returns the values of After, and compares them with the older ones instance by
-// instance. With these, closure.Changes selects only the instances whose inputs differ.
+// instance. With these, closure.Changes selects only the instances whose inputs differ, and the readers of data sources.
 // A block that it lists, and that Changed does not have, counts as changed in all its instances.
 func (d Difference) Values(inputs Inputs) *Values {
-	if d.found == nil {
+	if d.found == nil || d.found.Earlier == nil {
 		return d.After.Values(inputs)
 	}
-	compared := instances.Since(d.After.tree(), *d.found, d.After.given(inputs), nil)
-	if edits := compared.Edits(); edits != nil {
-		edits.Compared = slices.Clone(d.found.Changed)
-	}
-	return opaque.Wrap[Values](compared)
+	now := instances.Of(d.After.tree(), d.After.given(inputs))
+	return opaque.Wrap[Values](now.Given(instances.Evidence{Earlier: now.Since(*d.found)}))
 }
 
 func (c *Config) given(inputs Inputs) values.Given {

@@ -130,7 +130,7 @@ type selection struct {
 	flags                                                 *pflag.FlagSet
 }
 
-var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file", "file", "changed", "affected"}
+var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file", "file", "pending", "changed", "affected"}
 
 func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags := cmd.Flags()
@@ -141,7 +141,8 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.StringArrayVar(&s.targetFiles, "target-file", nil, "read targets from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&s.excludeFiles, "exclude-file", nil, "read excludes from `FILE`, one a line; - is standard input")
 	flags.StringArrayVar(&q.Files, "file", nil, "select what the configuration file at `PATH` declares (repeatable)")
-	flags.StringVar(&q.ChangedSince, "changed", "", "select all that the differences from `GITREF` can affect")
+	flags.BoolVar(&q.Pending, "pending", false, "select all that no earlier plan has proven to be applied")
+	flags.StringVar(&q.ChangedSince, "changed", "", "as --pending, where you vouch that `GITREF` was applied")
 	flags.StringVar(&s.affected, "affected", "", "select what the `FILE` from tfclosure affected --json holds for this root")
 	flags.StringArrayVar(&s.replace, "replace", nil, "replace the instance at `ADDRESS` (repeatable)")
 	flags.BoolVar(&q.Destroy, "destroy", false, "destroy the selection and its dependents")
@@ -149,7 +150,7 @@ func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags.BoolVar(&q.NoWiden, "no-widen", false, "refuse where the scope would widen")
 	flags.BoolVar(&q.Unsafe, "unsafe-target", false, "drop the widening checks; the plan may differ from the full plan")
 	flags.BoolVar(&q.AllowMissing, "allow-missing", false, "only warn of selectors that match nothing, and accept an empty list")
-	cmd.MarkFlagsMutuallyExclusive("changed", "affected")
+	cmd.MarkFlagsMutuallyExclusive("pending", "changed", "affected")
 	variableFlags(flags, &q.Vars)
 	for _, name := range []string{"target", "exclude", "replace"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, a.completeAddress) // the flag exists
@@ -163,7 +164,33 @@ func (s *selection) refreshFlags() {
 	s.flags.BoolVar(&s.request.MinimalRefresh, "minimal-refresh", false, "pass -minimal-refresh to Terraform 1.17 or later")
 }
 
-func (s *selection) selects() bool { return slices.ContainsFunc(selectingFlags, s.flags.Changed) }
+func (s *selection) selects() bool {
+	return slices.ContainsFunc(selectingFlags, func(name string) bool { return s.flags.Changed(name) && (name != "pending" || s.request.Pending) })
+}
+
+// ledgerFor returns what a selection needs by itself: the ledger may have its proofs, and knows what has been applied.
+func ledgerFor(q runner.Request) ledgerNeed {
+	if q.Pending || q.ChangedSince != "" {
+		return wantsLedger
+	}
+	return noLedger
+}
+
+// shard is the value of --shard.
+type shard runner.Shard
+
+func (s *shard) Set(text string) error {
+	index, count, _ := strings.Cut(text, "/")
+	s.Index, _ = strconv.Atoi(index) // what is no number is refused below
+	s.Count, _ = strconv.Atoi(count)
+	if s.Index < 1 || s.Index > s.Count {
+		return errors.New("it takes I/N, with I from 1 to N")
+	}
+	return nil
+}
+
+func (s *shard) String() string { return "" }
+func (s *shard) Type() string   { return "string" }
 
 func (a *app) request(s *selection) (runner.Request, error) {
 	q := s.request

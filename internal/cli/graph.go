@@ -84,7 +84,7 @@ func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, er
 	if err != nil {
 		return nil, err
 	}
-	r, _, err := a.runner(ctx, noLedger)
+	r, _, err := a.runner(ctx, ledgerFor(request))
 	if err != nil {
 		return nil, err
 	}

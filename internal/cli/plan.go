@@ -30,7 +30,7 @@ func (a *app) scopeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		r, _, err := a.runner(ctx, noLedger)
+		r, _, err := a.runner(ctx, ledgerFor(request))
 		if err != nil {
 			return err
 		}
@@ -230,6 +230,7 @@ func (a *app) driftCommand() *cobra.Command {
 		Example: "  tfclosure drift --detailed-exitcode\n  tfclosure drift --target module.app --every 24h",
 	}
 	s, ignored, drifted := a.selectionFlags(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "is drift")
+	cmd.Flags().Var((*shard)(&s.request.Shard), "shard", "check only a fixed share, `I/N`, of everything")
 	var every time.Duration
 	cmd.Flags().Var((*duration)(&every), "every", "do nothing unless the last drift run is at least this old")
 	a.out.markdownFlags(cmd.Flags())
@@ -255,12 +256,11 @@ func (a *app) driftCommand() *cobra.Command {
 		}
 		result, err := r.Drift(ctx, request)
 		a.out.take(result)
-		a.out.IgnoreDrift = ignore
+		a.out.IgnoreDrift, a.out.DriftOnly = ignore, result.Plan != nil
 		if err != nil {
 			return err
 		}
 		drifted(a.out.hasDrift())
-		a.out.DriftOnly = true
 		if a.out.hasDrift() {
 			a.out.say("To accept it into the state:  %s", a.advice("tfclosure apply --refresh-only --target ADDRESS"))
 			a.out.say("To undo it:                   %s", a.advice("tfclosure apply --target ADDRESS"))

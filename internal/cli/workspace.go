@@ -40,6 +40,7 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,
 		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(), Rescue: a.rescue(),
 	}
+	options.LocalProofs = cmp.Or(a.ledger, os.Getenv("TFCLOSURE_LEDGER")) == ""
 	if need != noLedger {
 		var err error
 		if options.Ledger, err = a.openLedger(ctx); err != nil && need == needsLedger {

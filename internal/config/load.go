@@ -47,8 +47,11 @@ func Load(fsys fs.FS, dir string, options Options) (*Tree, error) {
 // LoadEarlier reads the same root module, which is in dir, from an older tree. Downloaded
 // modules are not part of that tree, so t's are used. What is missing is taken as empty.
 func (t *Tree) LoadEarlier(before fs.FS, dir string) (*Tree, error) {
-	earlier := &Tree{Source: Directory{before, path.Clean(dir)}, Options: t.Options}
-	return (&loader{Tree: earlier, installed: t.Source, lenient: true}).load()
+	earlier := &Tree{Source: Directory{before, path.Clean(dir)}, Options: t.Options, installed: t.installed}
+	if earlier.installed.FS == nil {
+		earlier.installed = t.Source
+	}
+	return (&loader{Tree: earlier, installed: earlier.installed, lenient: true}).load()
 }
 
 func (l *loader) load() (*Tree, error) {

@@ -25,6 +25,8 @@ type Tree struct {
 	Options Options
 	Root    *Call
 	Calls   map[target.Address]*Call
+
+	installed Directory // for an earlier tree, where init has installed the modules
 }
 
 // OrEmpty returns the tree, or for nil one that has nothing.

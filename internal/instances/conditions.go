@@ -235,16 +235,11 @@ func (p *prover) judge(at site, c condition) bool {
 		return true
 	}
 	needsResource := c.readsSelf || p.readsAny.In(value.Reads()) != nil
-	if decided || !needsResource || p.readsWritten.In(value.Reads()) != nil || p.isEdited(at) {
+	if decided || !needsResource || p.readsWritten.In(value.Reads()) != nil {
 		digest := p.root.Digest(value)
 		p.note(at, digest, at.exists && !decided && !c.readsSelf && digest.Doubt == "")
 	}
 	return false
-}
-
-// isEdited reports whether a comparison has found a variable or an output to check something else than before.
-func (p *prover) isEdited(at site) bool {
-	return p.edits != nil && p.edits.conditions[step{at.scope.Address(), at.block}]
 }
 
 // truthWithSecrets evaluates a condition again, with sensitive values known. Only its truth leaves that evaluator.
@@ -338,26 +333,4 @@ func conditionsInJSON(expr hclsyntax.Expression) (found []hclsyntax.Expression) 
 		}
 	}
 	return found
-}
-
-// compareConditions notes the module instances in which a variable's or an output's conditions differ from the earlier ones.
-// Those of a resource are among its arguments, so it is planned if they differ.
-func (c *comparison) compareConditions(block target.Block) {
-	now := conditionsOf(c.source, c.tree, block)
-	if len(now) == 0 {
-		return
-	}
-	var before []hclsyntax.Expression
-	if c.difference.Earlier.Declared(block) != nil {
-		before = conditionsOf(c.olderSource, c.difference.Earlier, block)
-	}
-	for _, scope := range new(survey).scopesOf(c.root, block.Module()) {
-		was := new(survey).scopesOf(c.older, scope.Address())
-		isSame := func(before, now hclsyntax.Expression) bool {
-			return c.equal(was[0].Evaluate(before).Value, scope.Evaluate(now).Value)
-		}
-		if len(was) != 1 || !slices.EqualFunc(before, now, isSame) {
-			c.edits.conditions[step{scope.Address(), block}] = true
-		}
-	}
 }

@@ -35,7 +35,6 @@ type Dependent struct {
 // Sources are what the dependents are sought of.
 type Sources struct {
 	Instances target.Set
-	Services  []target.Block
 	// Deferral counts a data source that waits for another module instance, as the engines make it.
 	Deferral bool
 }
@@ -45,11 +44,8 @@ type Sources struct {
 func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t := &tracer{Model: m, sources: sources, waits: m.newWaits(), reached: map[target.Block][]target.Set{}, services: map[target.Block]bool{}}
+	t := &tracer{Model: m, sources: sources, waits: m.newWaits(), reached: newReach(), services: map[target.Block]bool{}}
 	t.search = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && t.isReached(read.Address) })
-	for _, service := range sources.Services {
-		t.services[service] = true
-	}
 	byBlock := map[target.Block][]int{}
 	var blocks []target.Block
 	for i, c := range candidates {
@@ -76,15 +72,12 @@ type tracer struct {
 	search  *eval.Search
 
 	found    []Dependent
-	reached  map[target.Block][]target.Set // by the resource, and by each module call above it
+	reached  *reach
 	services map[target.Block]bool
 }
 
 func (t *tracer) isReached(selector target.Address) bool {
-	if t.sources.Instances.Overlaps(selector) || selector.IsRoot() {
-		return true
-	}
-	return slices.ContainsFunc(t.reached[selector.Block()], func(set target.Set) bool { return set.Overlaps(selector) })
+	return t.sources.Instances.Overlaps(selector) || t.reached.overlaps(selector)
 }
 
 func (t *tracer) record(block target.Block, found []Dependent) {
@@ -95,14 +88,10 @@ func (t *tracer) record(block target.Block, found []Dependent) {
 		t.services[block] = isService(block)
 		return
 	}
-	addresses := make([]target.Address, len(found))
-	for i, d := range found {
-		addresses[i] = d.Address
+	for _, d := range found {
+		t.reached.add(d.Address)
 	}
-	set := target.NewSet(addresses...)
-	for at := addressOf(block); !at.IsRoot(); at = at.Parent() {
-		t.reached[at.Block()] = append(t.reached[at.Block()], set)
-	}
+	t.reached.settle(block)
 }
 
 func (t *tracer) judge(i int, c Candidate) {

@@ -1,210 +1,240 @@
 package instances
 
-// An instance has changed if the digest of its inputs differs between two trees. After an edit of
-//
-//	locals { sizes = { a = 1, b = 2 } }    # b was 1
-//
-// the text shows that the local value differs, and the graph that db and dns depend on it. Only those are evaluated,
-// in both trees. db["b"] has size = each.value, and so another digest. dns["b"] has the same one, since a reference
-// stands for whatever db["b"] turns out to be; it is selected later, as a dependent.
-
 import (
-	"fmt"
+	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
-	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Edits lists what has other inputs than in an earlier tree. What only reads that is not listed.
-type Edits struct {
-	// Instances holds those that are new, gone or different.
-	Instances []Edit
-	// Blocks holds the root outputs and the services that differ.
-	Blocks []target.Block
-	// Compared holds blocks that a caller may list as changed, and that these edits account for.
-	Compared []target.Block
+// A subject is settled if it has a proof, or if the user vouches for it. They vouch for a revision, and so for
+// a subject whose inputs are the same there, and that reads nothing for which they do not vouch. After an edit of
+//
+//	locals { sizes = { a = 1, b = 2 } }    # b was 1
+//
+// db["b"] has size = each.value, and so other inputs. dns["b"] has the same ones, since a reference stands for
+// whatever db["b"] turns out to be, but it reads db["b"]. Each of the two needs a proof, or else is planned.
 
-	conditions map[step]bool // the variables and outputs whose conditions differ
+// Evidence is what shows subjects to be settled.
+type Evidence struct {
+	Facts
+	// Proofs may be nil.
+	Proofs func(Key) Verdict
+	// Earlier, if set, is the revision for which the user vouches.
+	Earlier *Earlier
+	// Applied tells what is known to have been applied, or tried, from inputs that may not be Earlier's.
+	Applied func(Subject) bool
+	// Others, if set, tells what another branch has changed. Unless this one has edited it too, it is left alone.
+	Others func(Subject) bool
+	// Piece, if set, is all that is to be planned; see [Model.Pieces].
+	Piece []Subject
 }
 
-// Edit is an instance that differs, or a selector where keys are not known.
+// Edits lists what is not settled.
+type Edits struct {
+	// Edited holds the instances that are new, gone or different since the earlier revision.
+	// Differing holds others that are likely to change, and Unchecked the rest.
+	Edited, Differing, Unchecked []Edit
+	// Outputs holds the root outputs, and EditedOutputs says which of them differ since the earlier revision.
+	Outputs       []target.Block
+	EditedOutputs map[target.Block]bool
+	// Values holds the variables, local values and modules' outputs that the engine must evaluate, as they may fail.
+	Values []Subject
+	// Texts holds the declarations that it must load, and Root says that it must load the root module's.
+	Texts []target.Block
+	Root  bool
+	// IsPiece says that Unchecked is to be planned alone, with all that it reads as the state has it.
+	IsPiece bool
+
+	evidence *Evidence
+	proven   map[Subject]bool // the outputs, and the selectors with unknown keys
+}
+
+// Edit is an instance, or a selector where keys are not known.
 type Edit struct {
 	Address target.Address
-	// Detail says what differs, and where. It holds no value.
+	// Detail says what is known of it, and where. It holds no value.
 	Detail string
 }
 
-// Since returns the values of a tree, with the edits since the tree that it was compared with.
-// The state may be nil. With it, fewer instances count as edited for a path that is not known.
-func Since(tree *config.Tree, difference compare.Difference, given values.Given, st State) *Values {
-	if difference.Earlier == nil {
-		return Of(tree, given)
-	}
-	newer, older := values.Of(tree, given), values.Of(difference.Earlier, given)
-	newer.Inputs.Edits = difference.Files(&newer.Inputs, &older.Inputs)
-	older.Inputs.FS = difference.EarlierFiles(false)
-	newer.Inputs.ProviderVersions = strings.Join(difference.Upgraded, " ")
+func (e *Edits) proves(subject Subject) bool { return e != nil && e.proven[subject] }
 
-	v := newValues(tree, newer)
-	c := &comparison{Values: v, difference: difference, olderSource: older, older: older.Root(), same: map[*eval.Block]bool{}}
-	c.edits = &Edits{conditions: map[step]bool{}}
-	c.origins = newOrigins(v, difference, c.older)
-	if st != nil {
-		withIgnored := *older
-		withIgnored.Inputs.FS = difference.EarlierFiles(true)
-		c.recheck = newRecheck(withIgnored, *newer, st)
-	}
-	blocks := slices.Concat(difference.Changed, difference.Computed)
-	for e := range tree.Graph.Downstream(slices.Clone(blocks)...) {
-		blocks = append(blocks, e.From)
-	}
-	slices.SortFunc(blocks, target.Block.Compare)
-	for _, block := range slices.Compact(blocks) {
-		c.compare(block)
-	}
-	v.edits = c.edits
-	return v
+// Accounts reports whether a block that a caller lists as changed has been compared.
+func (e *Edits) Accounts(block target.Block) bool {
+	return e.evidence != nil && e.evidence.Earlier != nil && e.evidence.Earlier.changed[block]
 }
 
-type comparison struct {
-	*Values
-	difference  compare.Difference
-	olderSource *values.Source
-	older       *eval.Scope
-	origins     *origins
-	recheck     *recheck
-	edits       *Edits
-	same        map[*eval.Block]bool
+// LeavesAlone reports whether a subject is another branch's.
+func (e *Edits) LeavesAlone(subject Subject) bool {
+	return e.evidence != nil && e.evidence.Others != nil && e.evidence.Others(subject)
 }
 
-func (c *comparison) compare(block target.Block) {
-	if block.Kind() == target.Variable || block.Kind() == target.Output {
-		c.compareConditions(block)
+// Edits returns what the evidence does not settle, or nil if the values have none.
+func (m *Model) Edits() *Edits {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.edits == nil && m.evidence != nil {
+		m.edits = m.findEdits()
 	}
-	node, _ := c.tree.Graph.Node(block)
-	switch {
-	case node.InCheck:
-	case block.Kind().IsResource():
-		c.edits.Instances = append(c.edits.Instances, c.differing(block)...)
-	case isService(block):
-		upgraded := slices.Contains(c.difference.Upgraded, node.Provider)
-		if upgraded || c.isRewired(block) || len(c.differing(block)) > 0 {
-			c.edits.Blocks = append(c.edits.Blocks, block)
+	return m.edits
+}
+
+type auditor struct {
+	*keyer
+	*Edits
+	unvouched *reach
+}
+
+func (m *Model) findEdits() *Edits {
+	edits := &Edits{evidence: m.evidence, proven: map[Subject]bool{}, EditedOutputs: map[target.Block]bool{}}
+	if m.evidence.Piece != nil {
+		edits.takePiece(m.evidence.Piece)
+		return edits
+	}
+	a := auditor{keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach()}
+	for _, block := range m.inOrder() {
+		sites, isDeclared := m.subjectsOf(block)
+		if isDeclared {
+			a.auditText(block, len(sites) > 0)
 		}
-	case block.Kind() == target.Output && block.Module().IsRoot():
-		if c.outputDiffers(block.Name()) {
-			c.edits.Blocks = append(c.edits.Blocks, block)
+		for _, at := range sites {
+			a.audit(at)
 		}
-	}
-}
-
-func (c *comparison) outputDiffers(name string) bool {
-	was := c.older.Named(target.Output, name)
-	return was == nil || !c.equal(was.Value, c.root.Named(target.Output, name).Value)
-}
-
-// isRewired reports whether a block is new, or has other providers, imports or actions than it had.
-func (c *comparison) isRewired(block target.Block) bool {
-	wiring := func(tree *config.Tree) []string {
-		node, declared := tree.Graph.Node(block)
-		names := []string{fmt.Sprint(declared), node.Provider}
-		for e := range tree.Graph.Dependencies(block) {
-			// An import concerns only an instance that the state lacks, and that is selected anyway.
-			if isService(e.To) && e.To.Kind() != target.Import {
-				names = append(names, e.To.String())
+		if earlier := m.evidence.Earlier; earlier != nil && isDeclared && isStored(block) {
+			for _, gone := range earlier.gone(block, sites) {
+				a.unvouched.add(gone.Address)
+				edits.Edited = append(edits.Edited, gone)
 			}
 		}
-		slices.Sort(names)
-		return slices.Compact(names)
+		a.unvouched.settle(block)
 	}
-	return !slices.Equal(wiring(c.tree), wiring(c.difference.Earlier))
-}
-
-// identity tells the places of a block apart across the two trees.
-type identity struct {
-	module target.Address
-	key    target.Key
-}
-
-func (c *comparison) differing(block target.Block) []Edit {
-	before := surveyOf(c.older, block.Module(), block, target.Key{}).places
-	unmatched := make(map[identity]place, len(before))
-	for _, p := range before {
-		unmatched[identity{p.block.Scope().Address(), p.key}] = p
-	}
-	rewired := c.isRewired(block)
-	var edits []Edit
-	for _, p := range surveyOf(c.root, block.Module(), block, target.Key{}).places {
-		id := identity{p.block.Scope().Address(), p.key}
-		was, existed := unmatched[id]
-		delete(unmatched, id)
-		var detail string
-		switch {
-		case !existed:
-			detail = "it is new" + c.origins.of(block, p.address())
-		case rewired:
-			detail = "it has another provider or other actions"
-		case !c.sameThroughout(block, was.block, p.block):
-			detail = c.differenceOf(block, was, p)
-		}
-		if detail != "" {
-			edits = append(edits, Edit{p.address(), detail})
-		}
-	}
-	for _, p := range before {
-		if _, gone := unmatched[identity{p.block.Scope().Address(), p.key}]; gone {
-			edits = append(edits, Edit{p.address(), "it is gone" + c.origins.of(block, p.address())})
-		}
-	}
+	edits.Root = a.verdict(func() (Key, bool) { return a.keyOf(Subject{IsText: true}, m.inputsOfRoot(), eval.Sum{}) }) < Unchanged
 	return edits
 }
 
-// differenceOf returns "" for an instance with the same inputs. If their digest differs, or
-// is in doubt, it goes through the arguments, to settle the doubt or to name the first that differs.
-func (c *comparison) differenceOf(block target.Block, was, now place) string {
-	earlier, newer := was.block.Instance(was.key), c.evaluate(now)
-	if inputs := c.root.Inputs(newer); inputs.Doubt == "" && inputs.Sum == c.older.Inputs(earlier).Sum {
-		return ""
-	}
-	older := earlier.Arguments
-	for i, argument := range newer.Arguments {
-		name := func() string { return fmt.Sprintf("%s (%s)", argument.Name, where(argument.At)) }
-		if i >= len(older) || older[i].Name != argument.Name {
-			return "it has other arguments, from " + name() + " on"
-		}
-		before, after := c.older.Digest(older[i].Value), c.root.Digest(argument.Value)
-		switch {
-		case before.Sum != after.Sum && (before.Secret || after.Secret):
-			return name() + " differs, and is made from a sensitive value"
-		case before.Sum != after.Sum && len(newer.Files) > 0:
-			return name() + " differs, and the block reads " + strings.Join(newer.Files, ", ") + c.origins.of(block, now.address())
-		case before.Sum != after.Sum:
-			return name() + " differs" + c.origins.of(block, now.address())
-		case after.Doubt == "" || namesOutputFile(block, argument):
-		default:
-			doubt := c.recheck.doubtAbout(block, now, i, after.Doubt)
-			if doubt != "" && after.Secret { // the recheck knows sensitive values
-				doubt = after.Doubt
-			}
-			if doubt != "" {
-				return name() + " depends on " + doubt
-			}
+func (a auditor) verdict(key func() (Key, bool)) Verdict {
+	if proofs := a.Edits.evidence.Proofs; proofs != nil {
+		if key, ok := key(); ok {
+			return proofs(key)
 		}
 	}
-	if len(older) > len(newer.Arguments) {
-		return "it has lost " + older[len(newer.Arguments)].Name
-	}
-	return ""
+	return 0
 }
 
-// namesOutputFile reports whether an argument is the path of a file that the provider writes, and does not read.
-func namesOutputFile(block target.Block, argument eval.Argument) bool {
-	_, known := argument.Value.Known()
-	isLocalFile := block.Kind() == target.Resource && strings.HasPrefix(block.Name(), "local_")
-	return known && (argument.Name == "output_path" || isLocalFile && argument.Name == "filename")
+func (a auditor) auditText(block target.Block, hasInstances bool) {
+	in, subject := a.inputsOfText(block, hasInstances), Subject{Block: block, IsText: true}
+	if a.verdict(func() (Key, bool) { return a.keyOf(subject, in, eval.Sum{}) }) >= Unchanged {
+		return
+	}
+	if earlier := a.Edits.evidence.Earlier; earlier == nil || !earlier.hasText(block, hasInstances, in) {
+		a.Texts = append(a.Texts, block)
+	}
 }
+
+func (a auditor) audit(at site) {
+	in, subject := a.inputsAt(at), at.subject()
+	if in.isEvident {
+		return
+	}
+	isRead := at.block.Kind() == target.Data && !a.isSpared(at)
+	standing := a.standingOf(at, in)
+	if isStored(at.block) && (isRead || !standing.isVouched) {
+		a.unvouched.add(subject.At)
+	}
+	verdict := a.verdict(func() (Key, bool) { return a.keyAt(at) })
+	switch {
+	case verdict >= Unchanged:
+		if isRootOutput(at.block) || at.isOpen() {
+			a.proven[subject] = true
+		}
+	case isRead && a.hasRead(at), !isRead && standing.isVouched && verdict != Refuted:
+	case !standing.isEdited && a.LeavesAlone(subject):
+	case isRootOutput(at.block):
+		a.Outputs, a.EditedOutputs[at.block] = append(a.Outputs, at.block), standing.isEdited
+	case isNamedValue(at.block):
+		a.Edits.Values = append(a.Edits.Values, subject)
+	case standing.isEdited:
+		a.Edited = append(a.Edited, Edit{subject.At, standing.detail})
+	default:
+		a.suspect(at, verdict, standing.detail)
+	}
+}
+
+func (a auditor) standingOf(at site, in inputs) standing {
+	evidence := a.Edits.evidence
+	if evidence.Earlier == nil {
+		return standing{}
+	}
+	found := evidence.Earlier.judge(at, in)
+	switch {
+	case !found.isVouched:
+		return found
+	case evidence.Applied != nil && evidence.Applied(at.subject()):
+		return standing{detail: "the ledger has an apply of it"}
+	case a.unvouched.isReadBy(in.reads):
+		return standing{}
+	}
+	return found
+}
+
+// suspect lists an instance that no revision shows to be edited.
+func (a auditor) suspect(at site, verdict Verdict, detail string) {
+	address := at.address()
+	sign := a.signOfChange(at)
+	if sign == "" && verdict == Refuted {
+		sign = "an earlier plan has found it changed, or drifted"
+	}
+	if sign != "" {
+		a.Differing = append(a.Differing, Edit{address, sign})
+		return
+	}
+	if in := a.inputsAt(at); in.gaps != 0 {
+		detail = cmp.Or(detail, "it depends on "+in.doubt)
+	}
+	a.Unchecked = append(a.Unchecked, Edit{address, detail})
+}
+
+func (e *Edits) takePiece(piece []Subject) {
+	e.IsPiece = true
+	for _, subject := range piece {
+		if isStored(subject.Block) {
+			e.Unchecked = append(e.Unchecked, Edit{Address: subject.At})
+		} else {
+			e.Values = append(e.Values, subject)
+		}
+	}
+}
+
+// reach is a growing set of instances. Blocks are added after all that they read, so what reads the set is found in the same pass.
+type reach struct {
+	sets   map[target.Block][]target.Set // by the resource, and by each module call above it
+	adding []target.Address
+	search *eval.Search
+}
+
+func newReach() *reach {
+	r := &reach{sets: map[target.Block][]target.Set{}}
+	r.search = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && r.overlaps(read.Address) })
+	return r
+}
+
+func (r *reach) add(instance target.Address) { r.adding = append(r.adding, instance) }
+
+// settle ends the block whose instances have been added.
+func (r *reach) settle(block target.Block) {
+	if len(r.adding) == 0 {
+		return
+	}
+	set := target.NewSet(r.adding...)
+	for at := addressOf(block); !at.IsRoot(); at = at.Parent() {
+		r.sets[at.Block()] = append(r.sets[at.Block()], set)
+	}
+	r.adding = nil
+}
+
+func (r *reach) overlaps(selector target.Address) bool {
+	return selector.IsRoot() || slices.ContainsFunc(r.sets[selector.Block()], func(set target.Set) bool { return set.Overlaps(selector) })
+}
+
+func (r *reach) isReadBy(reads *eval.Reads) bool { return r.search.In(reads) != nil }

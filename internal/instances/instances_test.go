@@ -1,9 +1,8 @@
 package instances
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -39,7 +39,7 @@ func (f files) tree(t testing.TB) *config.Tree {
 
 func (f files) model(t testing.TB, stored ...string) *Model {
 	t.Helper()
-	return Of(f.tree(t), values.Given{Workspace: "default"}).With(&listedState{addresses(stored...)})
+	return Of(f.tree(t), values.Given{Workspace: "default"}).With(stateOf(t, stored...))
 }
 
 func (f files) edited(old, replacement string) files {
@@ -55,33 +55,27 @@ func (f files) since(t *testing.T, before files) *Values {
 	tree := f.tree(t)
 	difference, err := compare.Since(tree, before.fs(), ".", nil)
 	require.NoError(t, err)
-	return Since(tree, difference, values.Given{}, nil)
+	now := Of(tree, values.Given{})
+	return now.Given(Evidence{Earlier: now.Since(difference)})
 }
 
-// listedState has a sound object, without attributes, at each address.
-type listedState struct{ instances []target.Address }
-
-func (s *listedState) Instances(selector target.Address) iter.Seq2[target.Address, bool] {
-	return func(yield func(target.Address, bool) bool) {
-		for _, instance := range s.instances {
-			if selector.Contains(instance) && !yield(instance, true) {
-				return
-			}
-		}
+// stateOf has a sound object, without attributes, at each address.
+func stateOf(t testing.TB, instances ...string) *state.State {
+	t.Helper()
+	byResource := map[target.Address][]string{}
+	for _, instance := range addresses(instances...) {
+		resource, key := instance.WithKey(target.Key{}), cmp.Or(strings.Trim(instance.Last().Key.String(), "[]"), "null")
+		byResource[resource] = append(byResource[resource], `{"index_key":`+key+`}`)
 	}
-}
-
-func (s *listedState) Resources(selector target.Address) iter.Seq[target.Address] {
-	resources := map[target.Address]bool{}
-	for instance := range s.Instances(selector) {
-		resources[instance.WithKey(target.Key{})] = true
+	var resources []string
+	for _, resource := range slices.SortedFunc(maps.Keys(byResource), target.Address.Compare) {
+		resources = append(resources, fmt.Sprintf(`{"module":%q,"mode":"managed","type":%q,"name":%q,"instances":[%s]}`,
+			resource.Parent(), resource.Last().Type, resource.Last().Name, strings.Join(byResource[resource], ",")))
 	}
-	return maps.Keys(resources)
+	parsed, err := state.Parse([]byte(`{"version":4,"lineage":"l","resources":[` + strings.Join(resources, ",") + `]}`))
+	require.NoError(t, err)
+	return parsed
 }
-
-func (*listedState) Outputs() iter.Seq[string] { return slices.Values([]string{}) }
-
-func (*listedState) Attributes(target.Address) map[target.Address]json.RawMessage { return nil }
 
 func addresses(texts ...string) (parsed []target.Address) {
 	for _, text := range texts {
@@ -135,7 +129,7 @@ func TestAnInstanceNeedsWhatItReads(t *testing.T) {
 func TestALayoutCutsWhatTheEngineDoesNotLookAt(t *testing.T) {
 	m := tenants.model(t, databases...)
 	cut := m.lay(closureOf(m, "t.dns"), setOf(`t.dns["b"]`, `t.db["b"]`), nil)
-	assert.Equal(t, slice.Filter{Keys: []string{"b"}}, cut.Filters[blockOf("t.db")])
+	assert.Equal(t, slice.Filter{Keys: []string{"b"}, Form: slice.MapForm}, cut.Filters[blockOf("t.db")])
 	assert.Empty(t, cut.PartlyPlanned)
 	assert.False(t, cut.Present.Contains(target.MustParse(`t.db["a"]`)))
 
@@ -159,7 +153,7 @@ func TestDependentsGoByKey(t *testing.T) {
 
 func TestPendingHoldsKeysAgainstTheState(t *testing.T) {
 	pending := files{"main.tf": `resource "t" "db" { for_each = toset(["a", "b"]) }`}.model(t, `t.db["a"]`, `t.db["gone"]`).Pending()
-	assert.Equal(t, Pending{Unsettled: addresses(`t.db["gone"]`), Missing: addresses(`t.db["b"]`)}, pending)
+	assert.Equal(t, Pending{Unsettled: []Edit{{target.MustParse(`t.db["gone"]`), Undeclared}}, Missing: addresses(`t.db["b"]`)}, pending)
 }
 
 func TestEditsGoByValue(t *testing.T) {
@@ -170,7 +164,7 @@ func TestEditsGoByValue(t *testing.T) {
 	} {
 		before := files{"main.tf": strings.Split(tenants["main.tf"], `resource "t" "dns"`)[0]}
 		var edited []target.Address
-		for _, edit := range before.edited(c.old, c.replacement).since(t, before).Edits().Instances {
+		for _, edit := range before.edited(c.old, c.replacement).since(t, before).With(nil).Edits().Edited {
 			edited = append(edited, edit.Address)
 		}
 		assert.Equal(t, target.NewSet(addresses(strings.Fields(c.want)...)...), target.NewSet(edited...), c.replacement)
@@ -248,8 +242,8 @@ output "checked" {
     error_message = "no"
   }
 }`}
-	assert.Empty(t, unproven(before.since(t, before).With(&listedState{})))
-	assert.Len(t, unproven(before.edited("limit = 1", "limit = 0").since(t, before).With(&listedState{})), 1)
+	assert.Empty(t, before.since(t, before).With(nil).Edits().Outputs)
+	assert.Len(t, before.edited("limit = 1", "limit = 0").since(t, before).With(nil).Edits().Outputs, 1)
 }
 
 // BenchmarkConditions proves 15,000 conditions in 5,000 module instances.
@@ -261,6 +255,6 @@ func BenchmarkConditions(b *testing.B) {
 			"resource \"t\" \"r\" {\n lifecycle {\n precondition {\n condition = var.name != var.tier\n error_message = \"no\"\n }\n }\n}",
 	}.tree(b)
 	for b.Loop() {
-		require.Empty(b, unproven(Of(tree, values.Given{}).With(&listedState{})))
+		require.Empty(b, unproven(Of(tree, values.Given{}).With(nil)))
 	}
 }

@@ -58,39 +58,43 @@ func (m *Model) lay(blocks []target.Block, planned target.Set, modules []target.
 }
 
 func (l *layer) filters() map[target.Block]slice.Filter {
-	kept, cut := map[target.Block]map[string]bool{}, map[target.Block]map[string]bool{}
+	byBlock := map[target.Block][]blockAt{}
 	for _, b := range l.blocks {
-		if !l.isCut(b.declared) {
-			continue
-		}
-		if kept[b.declared] == nil {
-			kept[b.declared], cut[b.declared] = map[string]bool{}, map[string]bool{}
-		}
-		keys, _ := b.Keys()
-		for _, key := range keys {
-			name, _ := key.AsString()
-			if l.keys[b.declared][key] {
-				kept[b.declared][name] = true
-			} else {
-				cut[b.declared][name] = true
-			}
+		if l.isCut(b.declared) {
+			byBlock[b.declared] = append(byBlock[b.declared], b)
 		}
 	}
 	filters := map[target.Block]slice.Filter{}
-	for block := range kept {
-		switch {
-		case len(cut[block]) == 0:
-		case len(kept[block]) > max(len(cut[block]), longFilter):
-			filters[block] = slice.Filter{Keys: slices.Sorted(maps.Keys(cut[block])), Except: true}
-		default:
-			filters[block] = slice.Filter{Keys: slices.Sorted(maps.Keys(kept[block]))}
+	for block, instances := range byBlock {
+		kept, losesKeys := map[string]int{}, false
+		form := formOf(instances[0])
+		for _, b := range instances {
+			all, _ := b.Keys()
+			keys := l.keysKept(b)
+			for _, key := range keys {
+				name, _ := key.AsString()
+				kept[name]++
+			}
+			if losesKeys = losesKeys || len(keys) < len(all); formOf(b) != form {
+				form = slice.AnyForm
+			}
+		}
+		if slices.ContainsFunc(slices.Collect(maps.Values(kept)), func(n int) bool { return n < len(instances) }) {
+			form = slice.AnyForm
+		}
+		if losesKeys {
+			filters[block] = slice.Filter{Keys: slices.Sorted(maps.Keys(kept)), Form: form}
 		}
 	}
 	return filters
 }
 
-// longFilter is the length from which the engine's search through a list of keys starts to cost.
-const longFilter = 50
+func formOf(b blockAt) slice.Form {
+	if value, _ := b.Expansion().Value.Known(); value.Type().IsSetType() {
+		return slice.SetForm
+	}
+	return slice.MapForm
+}
 
 // plansAll reports whether every instance that the engine makes of a resource is planned.
 func (l *layer) plansAll(b blockAt) bool {

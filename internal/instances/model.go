@@ -9,68 +9,100 @@
 //     look at more. Those are in the sliced state as they are now, and -target keeps them from being planned.
 //   - All others are cut from the state and, where the block has for_each, from the configuration. See [Layout].
 //
-// [Since] finds the instances that an edit reaches, and [Model.Unproven] the conditions that the engine must check.
+// [Model.Edits] finds what is neither proven nor vouched for, and [Model.Unproven] the conditions that the engine must check.
 //
 // The evaluator makes whatever it cannot work out read whole blocks, so every answer here errs towards more.
 package instances
 
 import (
+	"fmt"
+	"io/fs"
 	"sync"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Values is a configuration with its inputs. It is safe for concurrent use.
+// Values is a configuration with its inputs, and perhaps with evidence of what has been applied. It is safe for concurrent use.
 type Values struct {
+	*evaluation
+	evidence *Evidence
+	last     *Model
+}
+
+// evaluation is what has been worked out of one tree.
+type evaluation struct {
 	tree   *config.Tree
+	given  values.Given
 	source *values.Source
-	edits  *Edits
+	files  *namedFiles
 
 	mu   sync.Mutex // the evaluator remembers what it has worked out, and so do we
 	root *eval.Scope
 	uses map[place]uses
-	last *Model
 	// revealing knows sensitive values, and serves only to tell whether a condition is true.
 	revealing *eval.Scope
 
 	plain    map[*eval.Block]*eval.Reads
 	repeated *eval.Search
+	digests  digests
+	indexed  *stored // the last state
 }
 
 // Of returns the values of a tree. It evaluates nothing yet.
 func Of(tree *config.Tree, given values.Given) *Values {
-	return newValues(tree, values.Of(tree, given))
+	return newValues(tree, given, values.Of(tree, given))
 }
 
-func newValues(tree *config.Tree, source *values.Source) *Values {
-	v := &Values{tree: tree, source: source, root: source.Root(), uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}}
-	v.repeated = eval.NewSearch(v.mayBeRepeated)
+// Reading returns a model with the same edits, which evaluates afresh on other files.
+func (m *Model) Reading(fsys fs.FS) *Model {
+	source := values.Of(m.tree, m.given)
+	source.Inputs.FS = fsys
+	fresh := newValues(m.tree, m.given, source).With(m.stored.state)
+	fresh.edits = m.Edits()
+	return fresh
+}
+
+func newValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
+	e := &evaluation{tree: tree, given: given, source: source, uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}, digests: newDigests(tree)}
+	e.files = newNamedFiles(source.Inputs)
+	source.Inputs.Named = e.files.named
+	source.Inputs.ProviderVersions = fmt.Sprint(e.digests.locked)
+	e.root = source.Root()
+	v := &Values{evaluation: e}
+	e.repeated = eval.NewSearch(v.mayBeRepeated)
 	return v
 }
 
 // Graph returns the graph of the configuration.
 func (v *Values) Graph() *graph.Graph { return v.tree.Graph }
 
-// Edits returns what differs from an earlier tree, or nil if the values were not compared with one.
-func (v *Values) Edits() *Edits { return v.edits }
+// Given returns the same values with evidence, by which their models have [Model.Edits].
+func (v *Values) Given(evidence Evidence) *Values {
+	return &Values{evaluation: v.evaluation, evidence: &evidence}
+}
 
 // Model is a configuration's values and a state. It is safe for concurrent use.
 type Model struct {
 	*Values
 	stored  *stored
 	pending *Pending
+	edits   *Edits
 }
 
 // With returns the model for a state. It keeps the last one, which has indexed that state.
-func (v *Values) With(st State) *Model {
+func (v *Values) With(st *state.State) *Model {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if v.indexed == nil || v.indexed.state != st {
+		v.indexed = newStored(st)
+	}
 	if v.last == nil || v.last.stored.state != st {
-		v.last = &Model{Values: v, stored: newStored(st)}
+		v.last = &Model{Values: v, stored: v.indexed}
 	}
 	return v.last
 }

@@ -29,6 +29,8 @@ type Request struct {
 	Selected []target.Address
 	// Outputs are the root outputs whose values must be those of the full plan.
 	Outputs []string
+	// Shown are other values that the engine evaluates. It must read their data sources, as the state may have old results.
+	Shown []Subject
 	// Barred is planned only if it is selected.
 	Barred target.Set
 }
@@ -61,6 +63,7 @@ func (m *Model) Needs(request Request) []Need {
 			g.takeUnrepeated(target.Address{}, target.NewBlock(target.Address{}, target.Output, name))
 		}
 	}
+	g.takeDataOf(request.Shown)
 	for grew := true; grew; {
 		g.drain()
 		before := len(g.needs)
@@ -111,6 +114,23 @@ func (g *gatherer) follow(read eval.Read) bool {
 	}
 	g.take(read.Address, detail)
 	return false
+}
+
+func (g *gatherer) takeDataOf(values []Subject) {
+	search := eval.NewSearch(func(read eval.Read) bool {
+		for _, address := range g.slice.resourcesIn(read.Address) {
+			if address.Kind() == target.Data && !read.Presence {
+				g.take(address, g.reader+" reads it")
+			}
+		}
+		return false
+	})
+	for _, value := range values {
+		g.reader = value.Block.String()
+		for _, at := range sitesOf(g.root, value.At, value.Block, target.Key{}) {
+			search.In(g.inputsAt(at).reads)
+		}
+	}
 }
 
 func where(at hcl.Range) string { return hclsafe.Range(at).String() }

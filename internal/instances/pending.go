@@ -10,15 +10,22 @@ import (
 // Pending is where the state is out of step with the declared resources.
 type Pending struct {
 	// Unsettled holds the instances that are tainted, have a deposed object, or have lost their key.
-	Unsettled []target.Address
+	Unsettled []Edit
 	// Missing holds those that the state lacks, or may lack.
 	Missing []target.Address
 	// Outputs holds the root outputs that the state lacks, and that may not be null.
 	Outputs []string
 }
 
+// What the state shows of an instance.
+const (
+	Undeclared = "the configuration no longer has it"
+	Missing    = "the state lacks it"
+)
+
 // Pending compares the keys of every managed resource with those in the state.
 func (m *Model) Pending() Pending {
+	m.Edits()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.pending == nil {
@@ -38,24 +45,26 @@ func (m *Model) findPending() Pending {
 	for node := range m.tree.Graph.Nodes(target.Resource) {
 		whole, stored := addressOf(node.Block), m.stored.of(node.Block)
 		for _, instance := range stored.instances {
-			if !stored.settled[instance] {
-				pending.Unsettled = append(pending.Unsettled, instance)
+			if flaw := stored.objects[instance].flaw; flaw != "" {
+				pending.Unsettled = append(pending.Unsettled, Edit{instance, flaw})
 			}
 		}
 		if isPlain := !m.Repeats(node.Block) && slices.Equal(stored.instances, []target.Address{whole}); isPlain {
 			continue
 		}
 		s := surveyAt(m.root, whole)
-		pending.Unsettled = append(pending.Unsettled, m.leftovers(whole, s)...)
+		for _, leftover := range m.leftovers(whole, s) {
+			pending.Unsettled = append(pending.Unsettled, Edit{leftover, Undeclared})
+		}
 		for _, p := range s.places {
-			if address := p.address(); m.mayDiffer(address, s.open, recorded) {
+			if address := p.address(); !m.edits.proves(Subject{Block: node.Block, At: address}) && m.mayDiffer(address, s.open, recorded) {
 				pending.Missing = append(pending.Missing, address)
 			}
 		}
 	}
 	storedOutputs := slices.Sorted(m.stored.state.Outputs())
 	for _, name := range m.tree.Root.Module.Names(target.Output) {
-		if _, found := slices.BinarySearch(storedOutputs, name); found {
+		if _, found := slices.BinarySearch(storedOutputs, name); found || m.edits.proves(Subject{Block: target.NewBlock(target.Address{}, target.Output, name)}) {
 			continue
 		}
 		if v, known := recorded.Named(target.Output, name).Value.Known(); !known || !v.IsNull() {

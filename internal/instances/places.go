@@ -129,6 +129,31 @@ func (m *Model) instancesIn(selector target.Address) []target.Address {
 	return addresses
 }
 
+// InstancesIn returns the managed instances that selectors select, each with whether the state lacks it.
+func (m *Model) InstancesIn(selectors target.Set) map[target.Address]bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	found := map[target.Address]bool{}
+	for selector := range selectors.All() {
+		if selector.Kind() == target.Module {
+			for _, instance := range m.stored.state.Slice(target.NewSet(selector)).Inventory() {
+				found[instance] = false
+			}
+		}
+		for _, address := range m.everything().resourcesIn(selector) {
+			for _, instance := range m.stored.within(address) {
+				found[instance] = false
+			}
+			for _, at := range sitesOf(m.root, address.Parent(), address.Block(), address.Last().Key) {
+				if instance := at.address(); !at.isOpen() && !m.stored.has(instance) {
+					found[instance] = true
+				}
+			}
+		}
+	}
+	return found
+}
+
 // Merge names a resource in place of its instances, where all of them are given.
 func (m *Model) Merge(instances []target.Address) []target.Address {
 	m.mu.Lock()

@@ -12,6 +12,10 @@ type Slice struct {
 	*Model // nil if the closure comes from a graph alone
 	// Planned is the write set and the read set.
 	Planned target.Set
+	// Evaluated holds the values that the engine must evaluate, even where nothing that it plans reads them.
+	Evaluated []Subject
+	// IsPiece says that nothing else is planned, not even what has only one instance.
+	IsPiece bool
 
 	blocks []target.Block
 	once   sync.Once
@@ -24,14 +28,18 @@ func (s *Slice) Set(m *Model, blocks []target.Block, planned target.Set) {
 }
 
 func (s *Slice) hasKeysToCut() bool {
-	return s.Model != nil && !s.Planned.Contains(target.Address{}) && slices.ContainsFunc(s.blocks, s.Repeats)
+	return s.Model != nil && !s.Planned.Contains(target.Address{}) && (s.IsPiece || slices.ContainsFunc(s.blocks, s.Repeats))
 }
 
 // Layout returns nil if the slice has its blocks whole.
 func (s *Slice) Layout() *Layout {
 	s.once.Do(func() {
 		if s.hasKeysToCut() {
-			s.layout = new(s.lay(s.blocks, s.Planned, nil))
+			var modules []target.Address
+			for _, value := range s.Evaluated {
+				modules = append(modules, value.At)
+			}
+			s.layout = new(s.lay(s.blocks, s.Planned, modules))
 		}
 	})
 	return s.layout

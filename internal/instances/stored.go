@@ -1,64 +1,62 @@
 package instances
 
 import (
-	"encoding/json"
-	"iter"
-	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// State is what a model asks of a state; see package stateview. It must be comparable.
-type State interface {
-	Instances(selector target.Address) iter.Seq2[target.Address, bool]
-	Resources(selector target.Address) iter.Seq[target.Address]
-	Outputs() iter.Seq[string]
-	Attributes(resource target.Address) map[target.Address]json.RawMessage
-}
-
 // stored indexes a state, block by block as it is asked.
 type stored struct {
-	state      State
-	blocks     map[target.Block]*storedBlock
-	attributes map[target.Address]json.RawMessage
-	decoded    map[target.Address]bool // the resources whose instances are in attributes
+	state  *state.State
+	blocks map[target.Block]*storedBlock
 }
 
 type storedBlock struct {
 	instances []target.Address
 	byStep    map[target.Step][]target.Address // by each step that has a key
-	settled   map[target.Address]bool          // false for one that is tainted or has a deposed object
+	objects   map[target.Address]storedObject
 }
 
-func newStored(st State) *stored {
-	return &stored{
-		state: st, blocks: map[target.Block]*storedBlock{},
-		attributes: map[target.Address]json.RawMessage{}, decoded: map[target.Address]bool{},
-	}
+type storedObject struct {
+	json []byte
+	// flaw says why the next plan changes it, whatever the configuration is.
+	flaw string
+}
+
+func newStored(st *state.State) *stored {
+	return &stored{state: st, blocks: map[target.Block]*storedBlock{}}
 }
 
 func (s *stored) of(block target.Block) *storedBlock {
 	if indexed := s.blocks[block]; indexed != nil {
 		return indexed
 	}
-	indexed := &storedBlock{settled: map[target.Address]bool{}}
-	for instance, sound := range s.state.Instances(addressOf(block)) {
-		settled, listed := indexed.settled[instance]
+	indexed := &storedBlock{objects: map[target.Address]storedObject{}}
+	for object := range s.state.Objects(addressOf(block)) {
+		id := object.ID()
+		known, listed := indexed.objects[id.Address]
 		if !listed {
-			indexed.instances = append(indexed.instances, instance)
+			indexed.instances = append(indexed.instances, id.Address)
 		}
-		indexed.settled[instance] = (settled || !listed) && sound
+		if id.Deposed != "" {
+			known.flaw = "it has a deposed object"
+		} else if known.json = object.JSON(); object.Tainted() {
+			known.flaw = "it is tainted"
+		}
+		indexed.objects[id.Address] = known
 	}
 	s.blocks[block] = indexed
 	return indexed
 }
 
 func (s *stored) has(instance target.Address) bool {
-	_, found := s.of(instance.Block()).settled[instance]
+	_, found := s.of(instance.Block()).objects[instance]
 	return found
 }
 
@@ -105,15 +103,16 @@ func (b *storedBlock) withStep(step target.Step) []target.Address {
 
 // attributesOf returns what the state records of an instance.
 func (s *stored) attributesOf(instance target.Address) (cty.Value, bool) {
-	resource := instance.WithKey(target.Key{})
-	if !s.decoded[resource] {
-		s.decoded[resource] = true
-		maps.Copy(s.attributes, s.state.Attributes(resource))
+	in := jsonscan.New(s.of(instance.Block()).objects[instance].json)
+	for key := range in.Object() {
+		if string(key) == "attributes" {
+			return decodeAttributes(in.Skip())
+		}
 	}
-	raw, found := s.attributes[instance]
-	if !found {
-		return cty.NilVal, false
-	}
+	return cty.NilVal, false
+}
+
+func decodeAttributes(raw []byte) (cty.Value, bool) {
 	decoded, ok := eval.DecodeJSON(raw)
 	if !ok || decoded.IsNull() || !decoded.Type().IsObjectType() {
 		return cty.NilVal, false

@@ -20,6 +20,8 @@ type Options struct {
 	// Covers says which addresses are compared. When it is set, only the outputs
 	// that the scoped plan has are compared, since a scope plans only some.
 	Covers func(target.Address) bool
+	// EveryOutput compares the outputs that the scoped plan lacks too, even with Covers.
+	EveryOutput bool
 	// IgnoreOutputs names root outputs that are left out.
 	IgnoreOutputs []string
 	// AllowEmpty lets a comparison pass that covers nothing of plans that have changes.
@@ -311,7 +313,7 @@ func (c *comparison) outputs() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		full, scoped := all[name][0], all[name][1]
-		if scoped == nil && c.Covers != nil || slices.Contains(c.IgnoreOutputs, name) {
+		if scoped == nil && c.Covers != nil && !c.EveryOutput || slices.Contains(c.IgnoreOutputs, name) {
 			continue
 		}
 		c.compared++

@@ -23,11 +23,17 @@ type Request struct {
 	ExcludePatterns []string `json:"exclude_patterns,omitempty"`
 	// Files selects what these files declare. They are relative to the root module.
 	Files []string `json:"files,omitempty"`
-	// ChangedSince is a git revision. It selects all that the work tree's differences from it can affect.
+	// Pending selects all that no earlier plan has proven to be applied. The plan has every change
+	// and every error of the engine's plan -refresh=false, and refreshes what it plans.
+	Pending bool `json:"pending,omitempty"`
+	// ChangedSince is Pending, where the caller vouches that this git revision was applied, as far as git has its inputs.
 	ChangedSince string `json:"changed_since,omitempty"`
 	// Changed names blocks that the caller knows to differ, as stack.AffectedRoot does.
 	// All their instances count as changed, besides what ChangedSince finds.
 	Changed *closure.Changes `json:"changed,omitempty"`
+
+	// Shard makes Runner.Drift check only a fixed share of everything.
+	Shard Shard `json:"shard,omitzero"`
 
 	closure.Options
 
@@ -48,6 +54,12 @@ type Request struct {
 	// WholeJSON gives the plan's JSON the whole configuration, prior state and checks, as the engine's -target does.
 	// Set it where another tool judges that JSON. It costs an engine plan that loads everything and refreshes nothing.
 	WholeJSON bool `json:"whole_json,omitempty"`
+}
+
+// Shard is the Index-th of Count shares, counted from 1. The zero value is everything.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
 }
 
 // Var is one -var or, if File is set, one -var-file. Of several, the last wins.

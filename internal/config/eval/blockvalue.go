@@ -40,7 +40,8 @@ func (b *Block) newValue(seen view) *Value {
 	keys, keysKnown := b.Keys()
 	whole := b.whole(seen.at)
 	if b.kind == target.Module && b.scope.module.Child(b.name) == nil {
-		return whole
+		whole.operation += ", whose source is not at hand"
+		return whole.with(volatile)
 	}
 	summary := func() *Value {
 		if b.kind != target.Module || b.Child(target.Key{}) == nil {

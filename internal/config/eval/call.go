@@ -69,6 +69,9 @@ func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCall
 	return result
 }
 
+// FromOutside names a function that stands for a value of which nothing is known. No configuration can call it.
+const FromOutside = "a value that git does not have"
+
 var volatileFunctions = []string{"timestamp", "plantimestamp", "uuid", "bcrypt"}
 
 // isTextWithout reports whether the first argument is a known string that holds none of the words.
@@ -84,10 +87,14 @@ func isTextWithout(arguments []*Value, words ...string) bool {
 func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value {
 	result := f.opaque(name+"()"+form, arguments...)
 	switch {
+	case name == FromOutside:
+		return unknown(name).with(volatile)
+	case name == "plantimestamp", name == "pathexpand" && f.inputs.Home == "" && !isTextWithout(arguments, "~"):
+		return result.with(volatile)
 	case slices.Contains(volatileFunctions, name):
-		return result.with(volatile)
-	case name == "pathexpand" && !isTextWithout(arguments, "~"): // the home directory is not among the inputs
-		return result.with(volatile)
+		return result.with(knownAtApply)
+	case name == "pathexpand":
+		result.operands = append(slices.Clip(arguments), unknown("in "+f.inputs.Home))
 	case name == "abspath":
 		result.operands = append(slices.Clip(arguments), unknown("in "+f.inputs.AbsoluteDir))
 	case name == "templatestring" && !isTextWithout(arguments, "("): // the template may call any function

@@ -111,6 +111,9 @@ func (v *Value) listing() (*collection, bool) {
 	return collect(isSequence(ty), entries), true
 }
 
+// IsListed reports whether the value is a sequence or a mapping whose keys are known.
+func (v *Value) IsListed() bool { return v.items != nil && !v.items.open }
+
 // collect indexes entries that are in order.
 func collect(sequence bool, entries []entry) *collection {
 	c := &collection{sequence: sequence, keys: make([]target.Key, len(entries))}

@@ -27,27 +27,38 @@ type Sum [sha256.Size]byte
 // equal, as long as the instances that they read stay as they are.
 type Digest struct {
 	Sum Sum
-	// Doubt names what may make the value, or what a provider does with it,
-	// differ all the same: a function such as timestamp, or a file that has changed.
+	// Files hashes the files that strings in the value may name, which a provider may open. File is the first of them.
+	Files Sum
+	File  string
+	// Doubt names what may make the value differ all the same, such as timestamp. Gaps says what kinds of doubt there are.
 	Doubt string
+	Gaps  Gaps
 	// Secret says that a sensitive value goes into it.
 	Secret bool
 }
 
-// Edits tells a digest which files have changed. Each method returns the name of one, or "".
-type Edits interface {
-	// Named looks at the file or directory that a string may name. If the string
-	// is rooted, it was made from path.module or the like, and any word of it may be a path.
-	Named(text string, rooted bool) string
-	// Any looks at all files.
-	Any() string
+// Gaps is a set of things that a value depends on, and that its digest lacks.
+// What is unknown in every plan, as timestamp is, leaves no gap.
+type Gaps uint8
+
+// The gaps.
+const (
+	UnknownPath Gaps = 1 << iota // it reads a file by a path that is not known
+	Unbounded
+)
+
+// NamedFile is the file or the directory that a string may name. The zero value says that there is none.
+type NamedFile struct {
+	Path string
+	Sum  Sum
+	// Doubt says why it cannot be hashed.
+	Doubt string
 }
 
 // hasher gathers the parts of one digest.
 type hasher struct {
-	parts  []byte
-	doubt  string
-	secret bool
+	parts, files []byte
+	rest         Digest
 }
 
 func (h *hasher) text(s string) {
@@ -56,11 +67,32 @@ func (h *hasher) text(s string) {
 
 func (h *hasher) digest(d *Digest) {
 	h.parts = append(append(h.parts, 'd'), d.Sum[:]...)
-	h.doubt, h.secret = cmp.Or(h.doubt, d.Doubt), h.secret || d.Secret
+	if d.Files != (Sum{}) {
+		h.files, h.rest.File = append(h.files, d.Files[:]...), cmp.Or(h.rest.File, d.File)
+	}
+	h.doubt(d.Doubt, d.Gaps)
+	h.rest.Secret = h.rest.Secret || d.Secret
+}
+
+func (h *hasher) doubt(about string, gaps Gaps) {
+	h.rest.Doubt, h.rest.Gaps = cmp.Or(h.rest.Doubt, about), h.rest.Gaps|gaps
+}
+
+func (h *hasher) file(named NamedFile) {
+	if named.Doubt != "" {
+		h.doubt(named.Doubt, Unbounded)
+	} else if named.Path != "" {
+		h.files, h.rest.File = append(h.files, named.Sum[:]...), cmp.Or(h.rest.File, named.Path)
+	}
 }
 
 func (h *hasher) done() *Digest {
-	return &Digest{Sum: sha256.Sum256(h.parts), Doubt: h.doubt, Secret: h.secret}
+	d := h.rest
+	d.Sum = sha256.Sum256(h.parts)
+	if h.files != nil {
+		d.Files = sha256.Sum256(h.files)
+	}
+	return &d
 }
 
 // Digest returns the digest of a value of this evaluator.
@@ -128,7 +160,7 @@ func (s *Scope) asideDigest(r *Reads) *Digest {
 		}
 		d = *h.done()
 	}
-	d.Doubt = ""
+	d = Digest{Sum: d.Sum, Secret: d.Secret}
 	r.asides.digest = &d
 	return &d
 }
@@ -139,14 +171,15 @@ func (s *Scope) addOperation(h *hasher, v *Value) {
 	for _, operand := range v.operands {
 		h.digest(s.digestOf(operand))
 	}
-	h.secret = h.secret || v.trait == secret
-	switch {
-	case v.trait == volatile:
-		h.doubt = v.operation
-	case v.trait == readsAnyFile && h.doubt == "" && s.inputs.Edits != nil:
-		h.doubt = s.inputs.Edits.Any()
-	case v.trait == secret && h.doubt != "":
-		h.doubt = "what a sensitive value names"
+	switch v.trait {
+	case volatile:
+		h.doubt(v.operation, Unbounded)
+	case knownAtApply:
+		h.doubt(v.operation, 0)
+	case readsAnyFile:
+		h.doubt("a file whose path is not known", UnknownPath)
+	case secret:
+		h.rest.Secret = true
 	}
 }
 
@@ -178,8 +211,8 @@ func (s *Scope) addConstant(h *hasher, v cty.Value, rooted bool) {
 		h.text("null")
 		h.text(typeText(ty))
 	case ty == cty.String:
-		if s.inputs.Edits != nil && h.doubt == "" {
-			h.doubt = s.inputs.Edits.Named(v.AsString(), rooted)
+		if s.inputs.Named != nil {
+			h.file(s.inputs.Named(v.AsString(), rooted))
 		}
 		h.text("string")
 		h.text(v.AsString())

@@ -23,6 +23,9 @@ type Instance struct {
 	Files              []string
 }
 
+// ModuleCall names the argument that stands for what the calls above an instance set.
+const ModuleCall = "module call"
+
 // Argument is an argument or a nested block.
 type Argument struct {
 	Name  string
@@ -57,7 +60,7 @@ func (b *Block) Instance(key target.Key) Instance {
 		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding().Range(), Value: b.expansion.Value})
 	}
 	if call := b.scope.call; call != nil {
-		instance.Arguments = append(instance.Arguments, Argument{Name: "module call", At: call.body().Range(), Value: b.scope.setting})
+		instance.Arguments = append(instance.Arguments, Argument{Name: ModuleCall, At: call.body().Range(), Value: b.scope.setting})
 	}
 	instance.Reads = Union(instance.Reads, result.Value.reads)
 	instance.Needs, instance.Sees, instance.Files = result.Needs, result.Sees, result.Files

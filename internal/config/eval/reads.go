@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -74,6 +75,61 @@ func (r *Reads) forUnknownKey(at hcl.Range) *Reads {
 	marked := ofParts([]*Reads{r})
 	marked.unknownKey = &at
 	return marked
+}
+
+// Fold hashes what sets read. It remembers its answer for each part of a set, as a [Search] does.
+type Fold struct {
+	hash   func(Read) (sum Sum, ok bool)
+	folded map[*Reads][]Sum // nil for a part that has no hash
+}
+
+// NewFold returns a fold. A read that does not count has the zero Sum.
+func NewFold(hash func(Read) (sum Sum, ok bool)) *Fold {
+	return &Fold{hash: hash, folded: map[*Reads][]Sum{}}
+}
+
+// Of returns the hashes of a set's reads, and reports whether each has one. They
+// are sorted and distinct, so how a small set was put together does not show.
+func (f *Fold) Of(set *Reads) (sums []Sum, ok bool) {
+	if set == nil {
+		return nil, true
+	}
+	sums, folded := f.folded[set]
+	if !folded {
+		sums = f.fold(set)
+		f.folded[set] = sums
+	}
+	return sums, sums != nil
+}
+
+func (f *Fold) fold(set *Reads) []Sum {
+	sums := []Sum{}
+	if set.read != nil {
+		sum, ok := f.hash(*set.read)
+		if !ok {
+			return nil
+		}
+		if sum != (Sum{}) {
+			sums = append(sums, sum)
+		}
+	}
+	for _, part := range set.parts {
+		more, ok := f.Of(part)
+		if !ok {
+			return nil
+		}
+		sums = append(sums, more...)
+	}
+	slices.SortFunc(sums, func(a, b Sum) int { return bytes.Compare(a[:], b[:]) })
+	const few = 16
+	if sums = slices.Compact(sums); len(sums) <= few {
+		return sums
+	}
+	var h hasher
+	for _, sum := range sums {
+		h.digest(&Digest{Sum: sum})
+	}
+	return []Sum{h.done().Sum}
 }
 
 // Search looks for a read that matches. It remembers its answer for each part of a

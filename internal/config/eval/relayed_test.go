@@ -9,12 +9,6 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// editedReadme says that a file has changed which no string names.
-type editedReadme struct{}
-
-func (editedReadme) Named(string, bool) string { return "" }
-func (editedReadme) Any() string               { return "README.md" }
-
 func TestAPathThroughTerraformDataNamesOneFile(t *testing.T) {
 	const resources = `
 resource "terraform_data" "package" {
@@ -30,7 +24,7 @@ resource "terraform_data" "computed" { input = terraform_data.frozen.id }
 resource "terraform_data" "loop" { input = terraform_data.loop.output }`
 	digest := func(path, content string) Digest {
 		module := parse(t, nil, resources, "locals { hash = filemd5("+path+") }")
-		root := New(module, Inputs{FS: fstest.MapFS{"app.zip": {Data: []byte(content)}}, Dir: ".", Edits: editedReadme{}})
+		root := New(module, Inputs{FS: fstest.MapFS{"app.zip": {Data: []byte(content)}}, Dir: "."})
 		hash := root.Named(target.Local, "hash").Value
 		_, known := hash.Known()
 		assert.False(t, known, path)
@@ -41,6 +35,6 @@ resource "terraform_data" "loop" { input = terraform_data.loop.output }`
 		assert.NotEqual(t, digest(path, "one").Sum, digest(path, "two").Sum, path)
 	}
 	for _, path := range []string{"terraform_data.frozen.output", "terraform_data.computed.output", "terraform_data.package[0].id", "terraform_data.loop.output"} {
-		assert.Equal(t, "README.md", digest(path, "one").Doubt, path)
+		assert.NotZero(t, digest(path, "one").Gaps&UnknownPath, path)
 	}
 }

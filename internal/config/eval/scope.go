@@ -46,13 +46,16 @@ type Inputs struct {
 	Dir string
 	// AbsoluteDir is where the engine finds the root module, and StartDir is path.cwd.
 	AbsoluteDir, StartDir string
+	// Home is the user's directory.
+	Home string
 
 	// ProviderVersions is any text that differs when the providers' functions may.
 	ProviderVersions string
 	// Dialect, if set, replaces the names of a module, and adds functions.
 	Dialect Dialect
-	// Edits, if set, gives digests their doubts about files.
-	Edits Edits
+	// Named, if set, adds to a digest the file that a string may name. If the string is
+	// rooted, it was made from path.module or the like, and any word of it may be a path.
+	Named func(text string, rooted bool) NamedFile
 	// Recorded, if set, gives the attributes of resource instances, and makes sensitive
 	// values known. The results then tell what was applied, and must not be shown.
 	Recorded func(target.Address) (cty.Value, bool)
@@ -103,6 +106,11 @@ func New(root Module, inputs Inputs) *Scope {
 
 // Address returns the module instance. A step has no key where the scope stands for any instance of that call.
 func (s *Scope) Address() target.Address { return s.address }
+
+// StandsForAny reports whether the keys of the module's call, or of one above it, are not known.
+func (s *Scope) StandsForAny() bool {
+	return s.call != nil && (s.call.open || s.call.scope.StandsForAny())
+}
 
 // Setting returns an unknown that stands for the meta-arguments of the calls that lead to the module instance.
 func (s *Scope) Setting() *Value { return s.setting }

@@ -30,6 +30,7 @@ type trait uint8
 const (
 	ordinary     trait = iota
 	volatile           // it may differ in every run
+	knownAtApply       // it is new at every apply, and unknown in every plan
 	readsAnyFile       // it reads a file whose path is unknown
 	secret
 	null // it is null, and only its type is unknown

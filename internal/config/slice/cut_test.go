@@ -92,7 +92,7 @@ resource "terraform_data" "kept" { input = module.m.dir }`,
 
 func TestAFilterLeavesTheKeysThatItSays(t *testing.T) {
 	const source = `resource "terraform_data" "kept" { for_each = { a = 1, b = 2, "$${c}\"" = 3 } }`
-	for want, filter := range map[string]slice.Filter{`${c}" a`: {Keys: []string{"a", `${c}"`}}, "b": {Keys: []string{"a", `${c}"`}, Except: true}} {
+	for want, filter := range map[string]slice.Filter{`${c}" a`: {Keys: []string{"a", `${c}"`}}, "b": {Keys: []string{"b"}, Form: slice.MapForm}} {
 		files := cutForKept(t, map[string]string{"main.tf": source}, map[target.Block]slice.Filter{kept: filter})
 		assert.Equal(t, want, evaluated(t, values.Of(treeOf(t, files), values.Given{}).Root(), `join(" ", keys(terraform_data.kept))`))
 	}

@@ -36,8 +36,10 @@ type Request struct {
 	// declares it for them, since it may lack the dependents from which it spreads.
 	CreateFirst []target.Block
 	// Filters holds the blocks whose for_each loses keys. They are in native syntax.
-	Filters  map[target.Block]Filter
-	RealRoot RealRoot
+	Filters map[target.Block]Filter
+	// Evaluated lists variables, local values and modules' outputs that must be evaluated even under -target; see [Evaluator].
+	Evaluated []target.Block
+	RealRoot  RealRoot
 	// WholeLock keeps unused providers in the lock file. That costs their
 	// checksums, but a saved plan only applies under the lock file it was made with.
 	WholeLock bool
@@ -90,7 +92,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 	slice := &Slice{Files: map[string][]byte{}, Dirs: map[string]string{}}
 	var records config.Manifest
 	copies := map[string]string{}
-	overrides := createFirstOverrides(request.CreateFirst)
+	overrides, evaluators := createFirstOverrides(request.CreateFirst), evaluatorsOf(t, request.Evaluated)
 	for _, in := range slices.SortedFunc(maps.Keys(blocks), func(a, b *config.Call) int { return a.Address.Compare(b.Address) }) {
 		if !in.Recorded {
 			return nil, config.NotInstalled(in)
@@ -101,6 +103,9 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		}
 		if text := overrides[in.Address]; text != nil || len(files) == 0 { // a module needs a file
 			files[generatedFile] = text
+		}
+		if text := evaluators[in.Address]; text != nil {
+			files[evaluatorFile] = text
 		}
 		record := in.Record
 		if content := fmt.Sprintf("%q %s", record.Dir, files); in != t.Root {

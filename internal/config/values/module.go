@@ -25,7 +25,7 @@ func (m module) Dir() string { return m.call.Record.Dir }
 
 func (m module) Child(name string) eval.Module {
 	child := m.call.Children[name]
-	if child == nil || child.Record.Dir == "" {
+	if child == nil || child.Record.Dir == "" || m.isHidden != nil && m.isHidden(child) {
 		return nil
 	}
 	return module{call: child, parser: m.parser}
@@ -82,10 +82,11 @@ func (p *parser) headWithCount(count uint64) *hclsyntax.Body {
 
 // parser parses blocks again, since a tree keeps only their summaries.
 type parser struct {
-	bodies map[*config.Block]*hclsyntax.Body
-	blocks map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
-	heads  map[uint64]*hclsyntax.Body                  // by their count
-	shared *Shared
+	bodies   map[*config.Block]*hclsyntax.Body
+	blocks   map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
+	heads    map[uint64]*hclsyntax.Body                  // by their count
+	shared   *Shared
+	isHidden func(*config.Call) bool
 }
 
 func newParser() *parser {

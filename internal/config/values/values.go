@@ -4,6 +4,8 @@ package values
 import (
 	"maps"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
@@ -18,6 +20,7 @@ type Given struct {
 	Workspace string
 	// AbsoluteDir is where the engine finds the root module, and StartDir where it starts.
 	AbsoluteDir, StartDir string
+	Home                  string
 }
 
 // Var is one -var or, if File is set, one -var-file, which is relative to the root module.
@@ -33,10 +36,18 @@ type Source struct {
 func Of(tree *config.Tree, given Given) *Source {
 	inputs := eval.Inputs{
 		Variables: assignments(tree, given), Workspace: given.Workspace,
-		FS: tree.Source.FS, Dir: tree.Source.Resolve("."), AbsoluteDir: given.AbsoluteDir, StartDir: given.StartDir,
+		FS: tree.Source.FS, Dir: tree.Source.Resolve("."), AbsoluteDir: given.AbsoluteDir, StartDir: given.StartDir, Home: given.Home,
 	}
 	return &Source{Inputs: inputs, root: module{call: tree.Root, parser: newParser()}}
 }
+
+// Forget makes a root variable's value one of which nothing is known.
+func (s *Source) Forget(variable string) {
+	s.Inputs.Variables[variable] = eval.Assignment{Expr: &hclsyntax.FunctionCallExpr{Name: eval.FromOutside}}
+}
+
+// Hide makes the source take the chosen modules as not installed.
+func (s *Source) Hide(isHidden func(*config.Call) bool) { s.root.(module).isHidden = isHidden }
 
 // Root returns a fresh evaluator.
 func (s *Source) Root() *eval.Scope { return eval.New(s.root, s.Inputs) }

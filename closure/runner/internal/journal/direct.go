@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -18,6 +19,6 @@ func (s *Saved) VariablesFor(setup *workspace.Setup, version, dir string) (forPl
 // WorkUpTo returns what has become of the plan's slice, after the engine has applied it to the real state.
 func (s *Saved) WorkUpTo(latest *state.State) Work {
 	base, _ := parseState(s.Base) // the plan was made from it
-	refreshed, _ := parseState(Refreshed(s.Plan, s.Base))
+	refreshed, _ := parseState(planner.Refreshed(s.Plan, s.Base))
 	return Work{Spec: s.Spec, Base: base, Refreshed: refreshed, Result: latest.Slice(s.Spec.Write.Union(s.Spec.Read), outputsOf(s.Spec)...)}
 }

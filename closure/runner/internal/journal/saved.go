@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"crypto/hmac"
@@ -9,7 +8,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -133,24 +131,11 @@ func EngineName(spec *closure.Spec) string {
 	return name
 }
 
-// Refreshed returns the state as a plan saw it, which the engine keeps in its plan file. Failing that, it returns base.
-func Refreshed(planFile, base []byte) []byte {
-	archive, err := zip.NewReader(bytes.NewReader(planFile), int64(len(planFile)))
-	if err != nil {
-		return base
-	}
-	text, err := fs.ReadFile(archive, "tfstate")
-	if err != nil {
-		return base
-	}
-	return text
-}
-
 // HasNews reports whether the apply would record something in the write set
 // even if it changed nothing: refreshed values, or new dependencies.
 func (s *Saved) HasNews() bool {
 	base, baseErr := parseState(s.Base)
-	refreshed, refreshedErr := parseState(Refreshed(s.Plan, s.Base))
+	refreshed, refreshedErr := parseState(planner.Refreshed(s.Plan, s.Base))
 	if baseErr != nil || refreshedErr != nil {
 		return false
 	}

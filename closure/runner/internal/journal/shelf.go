@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/filelock"
@@ -78,7 +79,7 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 func (j *Journal) fill(saved *Saved) error {
 	planned, planErr := j.key.Seal(saved.Plan)
 	base, baseErr := j.key.Seal(saved.Base)
-	refreshed, refreshedErr := j.key.Seal(Refreshed(saved.Plan, saved.Base))
+	refreshed, refreshedErr := j.key.Seal(planner.Refreshed(saved.Plan, saved.Base))
 	description, err := json.MarshalIndent(j, "", "  ")
 	if err := errors.Join(planErr, baseErr, refreshedErr, err); err != nil {
 		return err

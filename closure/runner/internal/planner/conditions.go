@@ -17,7 +17,7 @@ import (
 // What the evaluator cannot prove, the engine plans in a slice of its own, so that the scope takes nothing on.
 // That plan is returned only with an error, since it knows which values the error must not show.
 func (p Planner) checkConditions(ctx context.Context, in workspace.Inputs, kept step) (*plan.Plan, error) {
-	if kept.scope.Covers(target.Address{}) {
+	if kept.scope.Covers(target.Address{}) || p.Request.Pending { // a false condition has no proof
 		return nil, nil
 	}
 	onlyVariables := p.Request.Destroy || p.Request.RefreshOnly
@@ -43,7 +43,7 @@ func (p Planner) check(ctx context.Context, in workspace.Inputs, kept step, unpr
 	if len(unproven) == 0 {
 		return nil, nil
 	}
-	p.Request.Save, p.Request.ChangedSince, p.Request.Changed = false, "", nil
+	p.Request.Save, p.Request.Pending, p.Request.ChangedSince, p.Request.Changed = false, false, "", nil
 	scope, err := closure.Compute(ctx, p.selecting(in, kept.scope, unproven))
 	if err != nil {
 		return nil, err

@@ -27,6 +27,8 @@ type slice struct {
 	doubts  diag.List // how the blocks could tell the sandbox from the real tree
 	// stateTypes are the resource types in state.
 	stateTypes []string
+	// evaluators are the targets that keep values from being dropped.
+	evaluators []target.Address
 }
 
 func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout) (slice, error) {
@@ -49,6 +51,15 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
 	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, withoutUnread(request, scope, layout))}
+	for _, value := range sliceOf(scope).Evaluated {
+		request.Evaluated = append(request.Evaluated, value.Block)
+	}
+	request.Evaluated = slices.Compact(slices.SortedFunc(slices.Values(request.Evaluated), target.Block.Compare))
+	for _, value := range request.Evaluated {
+		if evaluator := instances.Blocker(configslice.Evaluator(value)); !slices.Contains(s.evaluators, evaluator) {
+			s.evaluators = append(s.evaluators, evaluator)
+		}
+	}
 	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
 	s.opened = configslice.OpenedPaths(in.Tree, request.Blocks)
 	var text bytes.Buffer

@@ -1,35 +1,15 @@
 package planner
 
 import (
-	"context"
-	"io/fs"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
-	"github.com/tfclosure/tfclosure/internal/config/compare"
-	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
 	"github.com/tfclosure/tfclosure/internal/instances"
-	"github.com/tfclosure/tfclosure/internal/instances/stateview"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
-
-// compareWith compares the tree with an earlier one, whose root module is in dir.
-// It compares their values too, while the earlier files are still there.
-func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, before fs.FS, dir string) (compare.Difference, *tfconfig.Values, error) {
-	tree := in.Tree
-	leftToTheEvaluator := func(target.Block, bool) string { return "" }
-	difference, err := compare.Since(tree, before, dir, leftToTheEvaluator)
-	if err != nil {
-		return difference, nil, err
-	}
-	difference.Ignored = gitrepo.Ignored(ctx, p.Setup.Root)
-	compared := instances.Since(tree, difference, p.Setup.Given(), stateview.View{State: in.State})
-	return difference, valuesOf(compared), nil
-}
 
 func sliceOf(scope *closure.Scope) *instances.Slice { return opaque.Unwrap[instances.Slice](scope) }
 

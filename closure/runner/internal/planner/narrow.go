@@ -204,7 +204,7 @@ func (n narrowing) mayWaitForOthers() bool {
 	if n.request.Destroy || n.request.RefreshOnly || n.request.Unsafe {
 		return false
 	}
-	if n.request.ChangedSince != "" { // every instance that changes is selected
+	if IsByEvidence(n.request) { // every instance that changes is selected
 		return false
 	}
 	inOneInstance := func(selector target.Address) bool {

@@ -12,9 +12,11 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/records"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/background"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -35,6 +37,15 @@ type Planner struct {
 	Progress Progress
 	// OnlyOutputs, if set, keeps the other root outputs out of the slice, where they could fail the plan.
 	OnlyOutputs []string
+	// Records holds the proofs. It may be nil.
+	Records *records.Records
+	// SeeksDrift says that the plan is for a report of drift.
+	SeeksDrift bool
+	// PieceSize, if set, is the size of a sweep's pieces, which then pay whatever there is to sweep.
+	PieceSize int
+
+	maySweep    bool
+	parallelism int // of one piece
 }
 
 // Outcome is what planning has reached. With an error, it has the parts up to there.
@@ -47,6 +58,8 @@ type Outcome struct {
 	Errored *plan.Plan
 	// Files is set if the request saves its plan.
 	Files *Files
+	// IsOthers, if set, tells what the plan must not change, as another branch has changed it.
+	IsOthers func(instances.Subject) bool
 }
 
 // Files is what it takes to apply a plan.
@@ -61,6 +74,9 @@ type Files struct {
 
 // Plan plans a scope, and widens it until it is stable.
 func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
+	if IsNative(p.Request) && p.SeeksDrift {
+		return p.planDrift(ctx, in.Tree, scope)
+	}
 	if IsNative(p.Request) {
 		return p.planNatively(ctx, in.Tree, scope)
 	}
@@ -83,11 +99,20 @@ func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.S
 		outcome.Errored = full.errored
 		return outcome, unverifiable(err)
 	}
-	outcome.Parity = new(verify(in.Tree.Graph, full.plan, outcome))
+	result := verifying(in.Tree.Graph, outcome).Compare(full.plan, outcome.Plan)
+	if IsByEvidence(p.Request) {
+		if result, err = p.verifyAll(ctx, full.plan, outcome); err != nil {
+			return outcome, err
+		}
+	}
+	outcome.Parity = &result
 	return outcome, outcome.Parity.Err()
 }
 
 func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
+	if p.isSettled(scope) {
+		return p.planNothing(ctx, in, scope)
+	}
 	last, box, warnings, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope})
 	defer box.remove()
 	if err != nil {
@@ -103,6 +128,7 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 	if err != nil {
 		return outcome, err
 	}
+	p.record(ctx, in, outcome.Scope, outcome.Plan)
 	return p.withWholeJSON(ctx, outcome, last.final.json)
 }
 
@@ -124,7 +150,8 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 			}
 			box = fresh
 		}
-		p.Progress.Planning(fmt.Sprintf("Planning a slice of %d of the %d blocks", len(box.blocks), job.inputs.Tree.Graph.Len()))
+		size := step.scope.Size()
+		p.Progress.Planning(fmt.Sprintf("Planning %d of the %d instances", size.Write+size.Read, size.All))
 		attempts = append(attempts, p.planSlice(ctx, providers, box, step.targets))
 	}
 }
@@ -155,10 +182,16 @@ func (p Planner) weigh(doubts diag.List) (diag.List, error) {
 }
 
 // planSlice has the engine plan once in a sandbox.
-func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, targets []target.Address) attempt {
-	request := p.Request
+func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, chosen []target.Address) attempt {
+	request, targets := p.Request, chosen
 	request.Replace = replacedWithin(request.Replace, box.scope)
 	args := append(planArguments(p.Setup, request, box.path(planFile)), "-state="+box.path(stateFile))
+	if p.parallelism > 0 {
+		args = append(args, fmt.Sprint("-parallelism=", p.parallelism))
+	}
+	if targets != nil {
+		targets = slices.Concat(targets, box.evaluators)
+	}
 	for _, address := range targets {
 		args = append(args, "-target="+address.String())
 	}
@@ -169,7 +202,7 @@ func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandb
 		call.partial = !box.scope.Covers(target.Address{})
 		made = providers.run(ctx, box, call)
 	}
-	made.scope, made.layout, made.targets = box.scope, box.layout, targets
+	made.scope, made.layout, made.targets = box.scope, box.layout, chosen
 	return made
 }
 

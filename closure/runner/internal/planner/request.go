@@ -14,8 +14,11 @@ type Request = request.Request
 
 func selectsPart(q Request) bool {
 	hasPatterns := len(q.TargetPatterns)+len(q.ExcludePatterns) > 0
-	return hasPatterns || q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.ChangedSince != "" || q.Changed != nil
+	return hasPatterns || q.Targets.Len() > 0 || q.Excludes.Len() > 0 || len(q.Files) > 0 || q.Changed != nil || IsByEvidence(q)
 }
+
+// IsByEvidence reports whether a request selects all that could change.
+func IsByEvidence(q Request) bool { return q.Pending || q.ChangedSince != "" }
 
 // IsNative reports whether the engine's own full plan will do.
 func IsNative(q Request) bool { return q.All && !q.Save && !selectsPart(q) }
@@ -28,6 +31,10 @@ func (p Planner) CheckModes(ctx context.Context) error {
 		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.NoRefresh, remedy.RefreshOnly, remedy.MinimalRefresh)
 	case countSet(q.Destroy, q.Replace.Len() > 0, q.RefreshOnly) > 1:
 		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.Destroy, remedy.Replace, remedy.RefreshOnly)
+	case q.Pending && q.ChangedSince != "", q.Pending && q.RefreshOnly:
+		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.Pending, remedy.Changed, remedy.RefreshOnly)
+	case q.Shard != request.Shard{} && (!p.SeeksDrift || !q.All || q.Shard.Index < 1 || q.Shard.Index > q.Shard.Count):
+		return diag.Errorf(diag.Usage, "a shard is the I-th of N, counted from 1, of a drift run without a selection")
 	case p.Setup.NoEngine != nil:
 		return p.Setup.NoEngine
 	case !q.MinimalRefresh:

@@ -6,66 +6,123 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/target"
 )
 
-// earlierFiles is the revision that a work tree is compared with.
-type earlierFiles struct {
-	*gitfs.Revision
-	dir      string    // where the root module is in it
-	warnings diag.List // why the comparison may not show what the user expects
+// comparison is what a revision adds to the evidence.
+type comparison struct {
+	evidence instances.Evidence
+	notes    diag.List
+	isOthers func(instances.Subject) bool
+	files    *gitfs.Revision // nil if it could not be opened
 }
 
-func openRevision(ctx context.Context, root, revision string) (earlierFiles, error) {
+func (c comparison) close() error {
+	if c.files == nil {
+		return nil
+	}
+	return c.files.Close()
+}
+
+// compareWith compares the configuration with a revision. The caller closes the result, even after an error.
+func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, values *instances.Values, revision string) (c comparison, err error) {
+	root := p.Setup.Root
 	dir, err := gitfs.Dir(ctx, root)
 	if err != nil {
-		return earlierFiles{}, err
+		return c, err
 	}
-	files, err := gitfs.Open(ctx, root, revision)
+	if c.files, err = gitfs.Open(ctx, root, revision); err != nil {
+		return c, err
+	}
+	if isUntracked(ctx, c.files, root, dir) {
+		c.notes = append(c.notes, diag.Warningf(diag.NotTracked, "git does not track %s, so %s vouches for none of it", dir, revision).
+			WithFix("add it to the repository").WithFix("select with %s", remedy.Pending))
+	}
+	difference, err := compare.Since(in.Tree, c.files, dir, leftToTheEvaluator)
 	if err != nil {
-		return earlierFiles{}, err
+		return c, err
 	}
-	earlier := earlierFiles{Revision: files, dir: dir, warnings: warnIfBehind(ctx, root, revision)}
-	if earlier.isUntracked(ctx, root) {
-		warning := diag.Warningf(diag.NotTracked, "git does not track %s, so all of it counts as changed since %s", dir, revision).
-			WithFix("add it to the repository").
-			WithFix("if it is a generated copy, select with %s or %s", remedy.Targets, remedy.Files)
-		earlier.warnings = append(earlier.warnings, warning)
+	if difference.Unbounded != "" {
+		c.notes = append(c.notes, diag.Warningf(diag.FullPlanNeeded, "%s vouches for nothing, because %s", revision, difference.Unbounded))
+	} else {
+		c.evidence.Earlier = values.SinceRevision(difference)
 	}
-	return earlier, nil
+	if c.evidence.Applied, err = p.Records.Applied(ctx); err != nil {
+		return c, err
+	}
+
+	upstream, _, isMergeBase := strings.Cut(revision, "...")
+	upstream = cmp.Or(upstream, "HEAD")
+	switch missing, _ := gitrepo.Behind(ctx, root, upstream); { // it fails on a branch that has no commit yet
+	case missing > 0 && isMergeBase:
+		c.isOthers, c.evidence.Others, err = p.gainsOf(ctx, in.Tree, upstream, c.files, dir)
+		c.notes = append(c.notes, diag.Notef(diag.BranchBehind, "this branch is behind %s, and what has changed there is left alone", upstream))
+	case missing > 0:
+		c.notes = append(c.notes, diag.Warningf(diag.BranchBehind, "this branch is behind %s, so the plan undoes what was changed there", upstream).
+			WithFix("merge %s, or rebase on it", upstream).WithFix("to select only the branch's own edits, compare with %s...", upstream))
+	}
+	return c, err
+}
+
+func leftToTheEvaluator(target.Block, bool) string { return "" }
+
+// gainsOf returns what a branch has edited since the base, and that with all that reads it.
+func (p Planner) gainsOf(ctx context.Context, tree *config.Tree, branch string, base *gitfs.Revision, dir string) (edited, reached func(instances.Subject) bool, err error) {
+	files, err := gitfs.Open(ctx, p.Setup.Root, branch)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = cmp.Or(files.Close(), err) }()
+	var difference compare.Difference
+	tip, err := tree.LoadEarlier(files, dir)
+	if err == nil {
+		difference, err = compare.Since(tip, base, dir, leftToTheEvaluator)
+	}
+	if err != nil || difference.Unbounded != "" {
+		return nil, nil, diag.Errorf(diag.BranchBehind, "this branch is behind %s, and what has changed there cannot be told", branch).WithFix("merge %s, or rebase on it", branch)
+	}
+	edited, reached = instances.Of(tip, p.Setup.Given()).Gains(difference)
+	return edited, reached, nil
+}
+
+// CheckLeavesOthers refuses a plan that would undo what the revision's branch has gained.
+func (o Outcome) CheckLeavesOthers(made *plan.Plan) error {
+	if o.IsOthers == nil {
+		return nil
+	}
+	var undone []string
+	for change := range made.Mutations() {
+		if address := change.Address(); o.IsOthers(instances.Subject{Block: address.Block(), At: address}) {
+			undone = append(undone, address.String())
+		}
+	}
+	for output := range made.Outputs() {
+		if block := target.NewBlock(target.Address{}, target.Output, output.Name()); output.Action().Mutates() && o.IsOthers(instances.Subject{Block: block}) {
+			undone = append(undone, block.String())
+		}
+	}
+	if len(undone) == 0 {
+		return nil
+	}
+	return diag.Errorf(diag.BranchBehind, "this branch is behind, and its plan would undo what has since been changed in %s", quote.List(undone, 10)).
+		WithFix("merge, or rebase")
 }
 
 // isUntracked tells a directory that git ignores, or has not been given, from one that the branch has added.
-func (e earlierFiles) isUntracked(ctx context.Context, root string) bool {
-	if entries, _ := fs.ReadDir(e, e.dir); len(entries) > 0 { // it fails where the revision lacks the directory
+func isUntracked(ctx context.Context, revision fs.FS, root, dir string) bool {
+	if entries, _ := fs.ReadDir(revision, dir); len(entries) > 0 { // it fails where the revision lacks the directory
 		return false
 	}
 	tracked, err := gitrepo.Tracks(ctx, root)
 	return err == nil && !tracked
-}
-
-func warnIfBehind(ctx context.Context, root, revision string) diag.List {
-	upstream, _, isMergeBase := strings.Cut(revision, "...")
-	upstream = cmp.Or(upstream, "HEAD")
-	missing, err := gitrepo.Behind(ctx, root, upstream)
-	if err != nil || missing == 0 { // it fails on a branch that has no commit yet
-		return nil
-	}
-	commits := "commits"
-	if missing == 1 {
-		commits = "commit"
-	}
-	consequence := "the plan undoes what was changed there"
-	if isMergeBase {
-		consequence = "the plan undoes what was changed there in the objects that it selects"
-	}
-	warning := diag.Warningf(diag.BranchBehind, "this branch is %d %s behind %s, so %s", missing, commits, upstream, consequence).
-		WithFix("merge %s, or rebase on it", upstream)
-	if !isMergeBase {
-		warning = warning.WithFix("to select only the branch's own edits, compare with %s...", upstream)
-	}
-	return diag.List{warning}
 }

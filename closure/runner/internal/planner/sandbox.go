@@ -1,6 +1,9 @@
 package planner
 
 import (
+	"archive/zip"
+	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -146,4 +149,17 @@ func (s slice) collectorEnv(e engine.Engine) []string {
 		size += len(text)
 	}
 	return e.CollectorEnv(size)
+}
+
+// Refreshed returns the state as a plan saw it, which the engine keeps in its plan file. Failing that, it returns base.
+func Refreshed(planFile, base []byte) []byte {
+	archive, err := zip.NewReader(bytes.NewReader(planFile), int64(len(planFile)))
+	if err != nil {
+		return base
+	}
+	text, err := fs.ReadFile(archive, "tfstate")
+	if err != nil {
+		return base
+	}
+	return text
 }

@@ -9,9 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
@@ -38,23 +36,22 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	selection.Blocks = blocks
 
 	selection.Changed = q.Changed
-	everything := q.All
-	if q.ChangedSince != "" {
-		difference, values, err := p.changesSince(ctx, in, q.ChangedSince)
+	values := instances.Of(in.Tree, p.Setup.Given())
+	if IsByEvidence(q) {
+		found, err := p.weighEvidence(ctx, in, values)
+		outcome.Diagnostics, outcome.IsOthers = append(outcome.Diagnostics, found.notes...), found.isOthers
 		if err != nil {
 			return outcome, err
 		}
-		outcome.Diagnostics = append(outcome.Diagnostics, difference.Notes...)
-		selection.Changed = cmp.Or(q.Changed, &closure.Changes{})
-		selection.Values = values
-		everything = difference.Unbounded != ""
-	} else if !everything {
-		selection.Values = valuesOf(instances.Of(in.Tree, p.Setup.Given()))
+		values, selection.Changed = found.values, cmp.Or(q.Changed, &closure.Changes{})
 	}
-	if everything {
+	if selection.Values = valuesOf(values); q.All {
 		selection.Targets = target.NewSet(target.Address{})
 	}
 	outcome.Scope, err = closure.Compute(ctx, selection)
+	if err == nil && IsByEvidence(q) {
+		p.Records.Tidy(ctx)
+	}
 	return outcome, err
 }
 
@@ -92,21 +89,4 @@ func (p Planner) declaredIn(tree *config.Tree, name string) []target.Block {
 		}
 	}
 	return blocks
-}
-
-func (p Planner) changesSince(ctx context.Context, in workspace.Inputs, revision string) (compare.Difference, *tfconfig.Values, error) {
-	before, err := openRevision(ctx, p.Setup.Root, revision)
-	if err != nil {
-		return compare.Difference{}, nil, err
-	}
-	difference, values, err := p.compareWith(ctx, in, before, before.dir)
-	err = cmp.Or(before.Close(), err) // a file that git could not give has been taken as missing
-	difference.Notes = append(difference.Notes, before.warnings...)
-	if difference.Unbounded != "" {
-		difference.Notes = append(difference.Notes, diag.Warningf(diag.FullPlanNeeded, "everything is selected, because %s", difference.Unbounded))
-	} else {
-		difference.Notes = append(difference.Notes, diag.Notef(diag.UnseenChanges,
-			"the scope assumes that %s was applied; it cannot see drift, new results of data sources, or values from Request.Vars and the environment", revision))
-	}
-	return difference, values, err
 }

@@ -39,7 +39,7 @@ func (n narrowing) first() []target.Address {
 		// The engine plans a dependency of its targets unasked, in every module instance.
 		why := n.scope.Why(selector)
 		isDependency := (why.Cause == closure.Dependency || why.Cause == closure.PendingChange) && len(why.Path) > 0
-		if !isDependency || n.request.WithDependents || len(n.request.Files) > 0 || n.request.ChangedSince != "" || n.request.Changed != nil {
+		if !isDependency || n.request.WithDependents || len(n.request.Files) > 0 || IsByEvidence(n.request) || n.request.Changed != nil {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -10,8 +11,11 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/proof"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -35,6 +39,7 @@ func wholePlanFile(setup *workspace.Setup) (path string, remove func(), err erro
 // FirstScope returns the scope with which planning starts. For a native plan, that needs no inputs.
 func (p Planner) FirstScope(ctx context.Context, in workspace.Inputs) (Outcome, error) {
 	if !IsNative(p.Request) {
+		p.maySweep = true
 		return p.Select(ctx, in)
 	}
 	scope, err := closure.Compute(ctx, closure.Request{
@@ -47,7 +52,11 @@ func (p Planner) FirstScope(ctx context.Context, in workspace.Inputs) (Outcome, 
 // out of every refusal. The tree only explains the plan, and may be nil.
 func (p Planner) planNatively(ctx context.Context, tree *config.Tree, everything *closure.Scope) (Outcome, error) {
 	p.Progress.Planning("Planning everything")
+	record := p.recordingWhole(ctx, tree)
 	whole := p.planWhole(ctx, p.Progress.Log)
+	if whole.err == nil {
+		record(whole.plan)
+	}
 	outcome := Outcome{Scope: everything, Diagnostics: whole.Diagnostics, Errored: whole.errored}
 	switch {
 	case whole.err != nil && tree != nil:
@@ -66,8 +75,27 @@ func unverifiable(cause error) error {
 	return errors.Join(diag.Errorf(diag.Unproven, "the scoped plan cannot be verified, because the full plan fails"), cause)
 }
 
-// verify holds a scoped plan against the full one.
-func verify(g *graph.Graph, full *plan.Plan, scoped Outcome) parity.Result {
+// recordingWhole returns a function that records the proofs of a full plan. The engine reads
+// the state by itself, so that must be the same before and after.
+func (p Planner) recordingWhole(ctx context.Context, tree *config.Tree) func(*plan.Plan) {
+	isRecordable := tree != nil && p.Records.Keeps() && !p.Request.Destroy && !p.Setup.MayExecuteRemotely()
+	var before *state.State
+	if isRecordable {
+		before, _ = p.Setup.ReadState(ctx) // the engine reports a fault
+	}
+	return func(full *plan.Plan) {
+		if before == nil {
+			return
+		}
+		if after, err := p.Setup.ReadState(ctx); err == nil && after.Lineage() == before.Lineage() && after.Serial() == before.Serial() {
+			shown := proof.Of(full, target.NewSet(target.Address{}))
+			p.recordShown(ctx, workspace.Inputs{Tree: tree, State: before}, instances.Of(tree, p.Setup.Given()), shown, full.EngineVersion())
+		}
+	}
+}
+
+// verifying returns how a scoped plan is held against the full one.
+func verifying(g *graph.Graph, scoped Outcome) parity.Options {
 	options := parity.Options{Covers: scoped.Scope.Covers, AllowEmpty: true} // the selectors have been checked
 	planned := scoped.Scope.Write().Union(scoped.Scope.Read())
 	// An output that also reads instances outside the scope sees them as they are now.
@@ -77,6 +105,38 @@ func verify(g *graph.Graph, full *plan.Plan, scoped Outcome) parity.Result {
 				options.IgnoreOutputs = append(options.IgnoreOutputs, name)
 				break
 			}
+		}
+	}
+	return options
+}
+
+// verifyAll holds a plan that claims to have every change against the full one. It passes over
+// what only drift explains: a difference outside the scope that a plan without a refresh does not have.
+func (p Planner) verifyAll(ctx context.Context, full *plan.Plan, scoped Outcome) (parity.Result, error) {
+	if result := compareChanges(full, full, scoped); result.Err() == nil || p.Request.NoRefresh {
+		return result, nil
+	}
+	p.Progress.Verifying("Planning everything without a refresh, to tell drift apart")
+	p.Request.NoRefresh, p.Request.MinimalRefresh = true, false
+	unrefreshed := p.planWhole(ctx, func(string) {})
+	if unrefreshed.err != nil {
+		return parity.Result{}, unverifiable(unrefreshed.err)
+	}
+	return compareChanges(full, unrefreshed.plan, scoped), nil
+}
+
+// compareChanges compares what the scope may change, and what the witness changes.
+func compareChanges(full, witness *plan.Plan, scoped Outcome) parity.Result {
+	changed := map[target.Address]bool{}
+	for change := range witness.Mutations() {
+		changed[change.Address()] = true
+	}
+	options := parity.Options{AllowEmpty: true, EveryOutput: true}
+	options.Covers = func(address target.Address) bool { return changed[address] || scoped.Scope.Covers(address) }
+	planned := slices.Collect(scoped.Scope.Outputs())
+	for output := range witness.Outputs() {
+		if !output.Action().Mutates() && !slices.Contains(planned, output.Name()) {
+			options.IgnoreOutputs = append(options.IgnoreOutputs, output.Name())
 		}
 	}
 	return options.Compare(full, scoped.Plan)

@@ -59,10 +59,15 @@ func (s *Setup) BarePlan(dir *scratch.Dir, expression string) (BarePlan, error) 
 	return BarePlan{Engine: s.Engine.In(built.Root, "TF_WORKSPACE="+s.Name), Args: args}, nil
 }
 
+// MayExecuteRemotely is [Setup.ExecutesRemotely], as far as can be told without asking the server.
+func (s *Setup) MayExecuteRemotely() bool {
+	b, err := s.backend()
+	return err != nil || b.ID().Type == "remote"
+}
+
 // ExecutesRemotely reports whether the engine would plan and apply on a server, which has variables and policies of its own.
 func (s *Setup) ExecutesRemotely(ctx context.Context) (bool, error) {
-	b, err := s.backend()
-	if err != nil || b.ID().Type != "remote" {
+	if _, err := s.backend(); err != nil || !s.MayExecuteRemotely() {
 		return false, err
 	}
 	dir, err := scratch.New()

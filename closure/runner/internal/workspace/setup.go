@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,8 +37,14 @@ type Setup struct {
 	Further []Command
 
 	private *scratch.Dir // for the copies of variable files, if there are any
+	began   time.Time
+	seen    sync.Map // the files that have been read
 	backend func() (stateid.Backend, error)
 	config  func() (*config.Tree, error)
+
+	askVersion sync.Once
+	version    string
+	versionErr error
 }
 
 // Setup prepares a run that plans, and stands for further commands of the engine too. The caller closes it.
@@ -85,6 +92,7 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*
 		Parallelism: kept.parallelism,
 		LockTimeout: cmp.Or(w.options.LockTimeout, kept.lockTimeout, 5*time.Minute),
 		Warnings:    kept.warnings,
+		began:       time.Now(),
 		backend:     sync.OnceValues(w.readBackend),
 	}
 	s.config = sync.OnceValues(func() (*config.Tree, error) {
@@ -101,6 +109,19 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*
 	return s, nil
 }
 
+// MaxOperations returns the engine's limit on concurrent operations.
+func (s *Setup) MaxOperations() int {
+	const enginesDefault = 10
+	given, _ := strconv.Atoi(strings.TrimPrefix(strings.Join(s.Parallelism, ""), "-parallelism=")) // the engine reports a fault
+	return cmp.Or(max(given, 0), enginesDefault)
+}
+
+// EngineVersion asks the engine once.
+func (s *Setup) EngineVersion(ctx context.Context) (string, error) {
+	s.askVersion.Do(func() { s.version, s.versionErr = s.Engine.Version(ctx) })
+	return s.version, s.versionErr
+}
+
 // Close removes the copies of the variable files.
 func (s *Setup) Close() { s.private.Remove() }
 
@@ -108,16 +129,13 @@ func (s *Setup) Close() { s.private.Remove() }
 func (s *Setup) Files() (fsys fs.FS, dir string) {
 	top := filepath.VolumeName(s.Root) + string(filepath.Separator)
 	dir = filepath.ToSlash(cmp.Or(s.Root[len(top):], "."))
-	if s.private == nil {
-		return os.DirFS(top), dir
-	}
 	copies := map[string]string{}
 	for i, v := range s.Vars {
-		if v.File != "" {
+		if v.File != "" && s.private != nil {
 			copies[path.Join(dir, s.nameInTree(i))] = s.copyOf(i)
 		}
 	}
-	return overlay{FS: os.DirFS(top), instead: copies}, dir
+	return watchedFiles{overlay{FS: os.DirFS(top), instead: copies}, s.began, &s.seen}, dir
 }
 
 // Config returns the configuration as the engine reads it.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,7 @@ func (w *Workspace) AbsoluteDir() string {
 // Given returns what the run gives the configuration from outside, for the evaluator.
 func (s *Setup) Given() values.Given {
 	given := values.Given{Environment: map[string]string{}, Workspace: s.Name, AbsoluteDir: s.AbsoluteDir(), StartDir: filepath.ToSlash(s.Engine.StartDir)}
+	given.Home = cmp.Or(s.Getenv("HOME"), s.Getenv("USERPROFILE"))
 	for _, entry := range s.Engine.Env {
 		if setting, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
 			name, value, _ := strings.Cut(setting, "=")

@@ -19,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
@@ -125,6 +126,14 @@ func (w *Workspace) selected() (string, error) {
 		return "", diag.Errorf(diag.Usage, "%q is not a valid workspace name", name)
 	}
 	return name, nil
+}
+
+// ProofsDir returns where in the cache the proofs are, or "" if there is to be no cache.
+func (w *Workspace) ProofsDir() string {
+	if w.options.NoCache {
+		return ""
+	}
+	return filepath.Join(private.HomePath(w.Root), "cache", "proofs", w.Name)
 }
 
 // Getenv reads the engine's environment.

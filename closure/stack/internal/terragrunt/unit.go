@@ -242,7 +242,9 @@ func (r *reading) readVarFiles(u *Unit, extraArguments map[string]*eval.Value) {
 }
 
 func (r *reading) setting(value *eval.Value) Setting {
-	digest := eval.New(nil, eval.Inputs{Edits: edits{r}}).Digest(value)
+	digest := eval.New(nil, eval.Inputs{Named: func(text string, rooted bool) eval.NamedFile {
+		return eval.NamedFile{Doubt: edits{r}.Named(text, rooted)}
+	}}).Digest(value)
 	constant, _ := value.Known()
 	s := Setting{Constant: constant, Digest: digest.Sum}
 	if name, isFile := strings.CutPrefix(digest.Doubt, changedFilePrefix); isFile {

@@ -1,0 +1,196 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/relay"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/host/background"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
+	"github.com/tfclosure/tfclosure/internal/instances"
+	"github.com/tfclosure/tfclosure/internal/proof"
+	"github.com/tfclosure/tfclosure/plan"
+	"github.com/tfclosure/tfclosure/state"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// What is pending is found in three steps. The engine reads the data sources, since a proof holds only for their results.
+// If much is then unchecked, a sweep finds out what of it is unchanged. What is left is the selection.
+
+// weighed is values that know what is not settled.
+type weighed struct {
+	values *instances.Values
+	notes  diag.List
+	// isOthers, if set, tells what the revision's branch has changed since this one left it.
+	isOthers func(instances.Subject) bool
+}
+
+func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values *instances.Values) (found weighed, err error) {
+	engine := background.Start(ctx, func(ctx context.Context) (string, error) { return p.engineForProofs(ctx, in.Tree, ""), nil })
+	defer engine.Abandon()
+	var evidence instances.Evidence
+	if revision := p.Request.ChangedSince; revision != "" {
+		compared, failure := p.compareWith(ctx, in, values, revision)
+		defer func() { err = cmp.Or(compared.close(), err) }() // a file that git could not give has been taken as missing
+		if found.notes, found.isOthers, evidence = compared.notes, compared.isOthers, compared.evidence; failure != nil {
+			return found, failure
+		}
+	}
+	proofs := p.Records.Proofs(ctx)
+	requests := values.With(in.State).Requests(false)
+	if evidence.Engine, _ = engine.Wait(); evidence.Engine != "" && proofs.Len() > 0 {
+		evidence.Proofs = proofs.Verdict
+		read, err := p.readData(ctx, in, values, requests)
+		if err != nil {
+			return found, err
+		}
+		evidence.Data, evidence.HasRead = read.Data, read.HasRead
+	}
+	found.values = values.Given(evidence)
+	edits := found.values.With(in.State).Edits()
+	if !p.maySweep || evidence.Engine == "" || !p.piecesPay(in, len(edits.Unchecked)) {
+		return found, nil
+	}
+	evidence.Proofs = proofs.Verdict
+	evidence.Facts, found.notes, err = p.sweepUnchecked(ctx, in, values, evidence, found.notes)
+	found.values = values.Given(evidence)
+	found.values.With(in.State).Edits() // while the revision can be read
+	return found, err
+}
+
+// engineForProofs returns instances.Facts.Engine, or "" if no proof can hold. It asks for the version unless that is given.
+func (p Planner) engineForProofs(ctx context.Context, tree *config.Tree, version string) string {
+	e := p.Setup.Engine
+	if p.Records == nil || p.Setup.NoEngine != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
+		return ""
+	}
+	if version == "" {
+		var err error
+		if version, err = p.Setup.EngineVersion(ctx); err != nil {
+			return "" // the plan fails as well
+		}
+	}
+	return proof.Engine(e.Name()+" "+version, tree.Graph, e.Env)
+}
+
+// freshData is what data sources have just given.
+type freshData struct {
+	instances.Showing
+	// state has them too.
+	state *state.State
+}
+
+// readData has the engine read the first of each group of equal requests. It refreshes nothing.
+func (p Planner) readData(ctx context.Context, in workspace.Inputs, values *instances.Values, requests map[target.Address][]target.Address) (freshData, error) {
+	if len(requests) == 0 {
+		return freshData{state: in.State}, nil
+	}
+	if isRemote, err := p.Setup.ExecutesRemotely(ctx); isRemote || err != nil { // the plan is refused
+		return freshData{state: in.State}, err
+	}
+	p.Progress.Planning(fmt.Sprintf("Reading data sources: %d", len(requests)))
+	p.Request = Request{NoRefresh: true, Options: closure.Options{AllowMissing: true, Unsafe: p.Request.Unsafe}}
+	scope, err := closure.Compute(ctx, closure.Request{
+		Config: in.Tree.Graph, State: in.State, Values: valuesOf(values),
+		Targets: target.NewSet(slices.Collect(maps.Keys(requests))...), Options: closure.Options{AllowMissing: true},
+	})
+	if err != nil {
+		return freshData{}, err
+	}
+	made, refreshed, err := p.planOnce(ctx, in, scope)
+	if err != nil {
+		return freshData{}, err
+	}
+	read := freshData{Showing: proof.Of(made, sliceOf(scope).Planned)}
+	read.Blocks = slices.Collect(scope.Blocks())
+	isFresh := func(address target.Address) bool { return address.Kind() == target.Data && read.HasRead(address) }
+	read.state, err = in.State.Merge(state.Patch{Base: in.State, Result: refreshed, Covers: isFresh, OnConflict: state.KeepResult})
+	for first, others := range requests {
+		for _, other := range others {
+			if result, wasRead := read.Data[first]; wasRead {
+				read.Data[other] = result
+			}
+		}
+	}
+	return read, err
+}
+
+// planOnce plans a scope without widening it, and also returns the state as the plan has refreshed it.
+func (p Planner) planOnce(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (*plan.Plan, *state.State, error) {
+	p.Progress = withoutSteps{p.Progress}
+	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: []instances.Condition{}})
+	defer box.remove()
+	if err != nil {
+		return nil, nil, err
+	}
+	if last.err != nil {
+		return nil, nil, withoutSecretsOf(last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs)).Err()
+	}
+	files, err := box.files(nil)
+	if err = cmp.Or(err, box.harvest()); err != nil {
+		return nil, nil, err
+	}
+	refreshed, _ := state.Parse(Refreshed(files.Plan, files.State)) // there may be none yet
+	return last.final.plan, refreshed, nil
+}
+
+// withoutSecretsOf hides what only a failed plan knows to be secret. That plan may be nil.
+func withoutSecretsOf(errored *plan.Plan, failures diag.List) diag.List {
+	if errored == nil {
+		return failures
+	}
+	for i, d := range failures {
+		d.Summary, d.Detail, d.Source, d.Values = errored.RedactText(d.Summary), errored.RedactText(d.Detail), errored.RedactText(d.Source), slices.Clone(d.Values)
+		for k, value := range d.Values {
+			d.Values[k] = errored.RedactText(value)
+		}
+		failures[i] = d
+	}
+	return failures
+}
+
+// withoutSteps passes on only the log.
+type withoutSteps struct{ Progress }
+
+func (withoutSteps) Planning(string) {}
+
+// record stores the proofs that a plan of a slice gives.
+func (p Planner) record(ctx context.Context, in workspace.Inputs, scope *closure.Scope, made *plan.Plan) {
+	slice := sliceOf(scope)
+	if slice.Model == nil || scope.Excluded().Len() > 0 && slices.ContainsFunc(slices.Collect(scope.Excluded().All()), slice.Planned.Overlaps) {
+		return
+	}
+	shown := proof.Of(made, slice.Planned)
+	if !scope.Covers(target.Address{}) {
+		shown.Blocks = slices.AppendSeq([]target.Block{}, scope.Blocks())
+	}
+	p.recordShown(ctx, in, slice.Values, shown, made.EngineVersion())
+}
+
+func (p Planner) recordShown(ctx context.Context, in workspace.Inputs, values *instances.Values, shown instances.Showing, engineVersion string) {
+	q := p.Request
+	if q.Destroy || q.Unsafe || !p.Records.Keeps() && !p.maySweep || in.State.Lineage() == "" {
+		return
+	}
+	if shown.Engine = p.engineForProofs(ctx, in.Tree, engineVersion); shown.Engine == "" {
+		return
+	}
+	defer timing.Measure(ctx, "recording proofs")()
+	shown.Refutes, shown.SeeksDrift = q.RefreshOnly, p.SeeksDrift
+	model := values.With(in.State)
+	verdicts := model.Prove(shown)
+	switch isSteady, steady := p.Setup.Steadiness(proof.WrittenFiles(shown.Data)); {
+	case steady == nil:
+		return
+	case !isSteady:
+		verdicts = model.Reading(steady).Prove(shown)
+	}
+	p.Records.Add(ctx, verdicts)
+}

@@ -1,0 +1,247 @@
+package instances
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// Earlier is a revision of the configuration, with only what git has of it. All else is unknown there,
+// so that whatever reads it has other inputs than now, and needs a proof.
+type Earlier struct {
+	*Values
+	newer   *Values
+	changed map[target.Block]bool // by their text
+	origins *origins
+	scopes  map[*eval.Scope]*eval.Scope // for each module instance now, the earlier one or nil
+	// isHidden tells the modules whose earlier source is not known.
+	isHidden func(*config.Call) bool
+}
+
+// Since returns the tree that v has been compared with. Its variables are v's, and so are the modules that init has installed, unless their calls differ.
+func (v *Values) Since(difference compare.Difference) *Earlier {
+	e := v.newEarlier(difference)
+	e.isHidden = func(call *config.Call) bool { return !call.Local && e.changed[call.Address.Block()] }
+	return e.reading(values.Of(difference.Earlier, v.given), difference, "")
+}
+
+// SinceRevision is [Values.Since] for a commit, which has no installed module, and no variable but those of its own files.
+func (v *Values) SinceRevision(difference compare.Difference) *Earlier {
+	e := v.newEarlier(difference)
+	e.isHidden = func(call *config.Call) bool { return !call.Local }
+	source := values.Of(difference.Earlier, v.given)
+	for name, assignment := range v.source.Inputs.Variables {
+		if assignment.Expr == nil || !difference.Earlier.Source.Exists(assignment.File) {
+			source.Forget(name)
+		}
+	}
+	return e.reading(source, difference, "a lock file that git does not have")
+}
+
+func (v *Values) newEarlier(difference compare.Difference) *Earlier {
+	e := &Earlier{newer: v, changed: map[target.Block]bool{}, scopes: map[*eval.Scope]*eval.Scope{}}
+	for _, block := range difference.Changed {
+		e.changed[block] = true
+	}
+	return e
+}
+
+func (e *Earlier) reading(source *values.Source, difference compare.Difference, lockDoubt string) *Earlier {
+	source.Hide(e.isHidden)
+	source.Inputs.FS = withInstalled{source.Inputs.FS, difference.Earlier, e.newer.tree}
+	e.Values = newValues(difference.Earlier, e.newer.given, source)
+	if len(e.digests.locked) == 0 {
+		e.digests.locked = maps.Clone(e.newer.digests.locked)
+		e.digests.lockDoubt = lockDoubt
+	}
+	for _, provider := range difference.Upgraded {
+		e.digests.locked[provider] += "before an upgrade"
+	}
+	e.origins = newOrigins(e.newer, difference, e.root)
+	e.inOrder()
+	return e
+}
+
+// withInstalled gives an earlier tree the files of the modules that init has installed in the newer one.
+type withInstalled struct {
+	fs.FS
+	earlier, newer *config.Tree
+}
+
+func (w withInstalled) Open(name string) (fs.File, error) {
+	dataDir := cmp.Or(w.newer.Options.DataDir, ".terraform")
+	if below, isInstalled := strings.CutPrefix(name, w.earlier.Source.Resolve(dataDir)+"/"); isInstalled {
+		return w.newer.Source.FS.Open(path.Join(w.newer.Source.Resolve(dataDir), below))
+	}
+	return w.FS.Open(name)
+}
+
+// standing is what a revision says of a subject.
+type standing struct {
+	isVouched, isEdited bool
+	detail              string
+}
+
+func (e *Earlier) hides(block target.Block) bool {
+	for call := e.newer.tree.Calls[block.Module()]; call.Parent != nil; call = call.Parent {
+		if e.isHidden(call) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Earlier) hasText(block target.Block, hasInstances bool, now inputs) bool {
+	return e.tree.Declared(block) != nil && !e.hides(block) && e.inputsOfText(block, hasInstances).sum == now.sum
+}
+
+// siteFor returns the earlier site with the same address.
+func (e *Earlier) siteFor(at site) (site, bool) {
+	scope, sought := e.scopes[at.scope]
+	if !sought {
+		if found := new(survey).scopesOf(e.root, at.scope.Address()); len(found) == 1 && found[0].Address() == at.scope.Address() {
+			scope = found[0]
+		}
+		e.scopes[at.scope] = scope
+	}
+	was := site{block: at.block, scope: scope, key: at.key}
+	if scope == nil || e.tree.Declared(at.block) == nil {
+		return was, false
+	}
+	return was, isNamedValue(at.block) || was.place().isOpen() || !was.place().block.Lacks(at.key)
+}
+
+func (e *Earlier) judge(at site, now inputs) standing {
+	if e.hides(at.block) {
+		return standing{detail: "it is in an installed module, which git does not have"}
+	}
+	was, existed := e.siteFor(at)
+	if !existed {
+		return standing{isEdited: true, detail: "it is new" + e.origins.of(at.block, at.address())}
+	}
+	before := e.inputsAt(was)
+	opensOthers := at.block.Kind() == target.Data && e.filesOpenedBy(was) != e.newer.filesOpenedBy(at)
+	switch {
+	case before.sum == now.sum && !opensOthers && before.doubt == "":
+		return standing{isVouched: true}
+	case isNamedValue(at.block):
+		return standing{isEdited: before.sum != now.sum && before.doubt == ""}
+	case was.isOpen() && !at.isOpen():
+		return standing{detail: "its keys depend on " + before.doubt}
+	}
+	return e.compareArguments(was, at)
+}
+
+// compareArguments names the first argument that differs or, failing that, one that is in doubt.
+func (e *Earlier) compareArguments(was, at site) standing {
+	older, newer := e.evaluate(was.place()).Arguments, e.newer.evaluate(at.place())
+	edited := func(detail string) standing { return standing{isEdited: true, detail: detail} }
+	var doubt string
+	for i, argument := range newer.Arguments {
+		name := fmt.Sprintf("%s (%s)", argument.Name, where(argument.At))
+		if i >= len(older) || older[i].Name != argument.Name {
+			return edited("it has other arguments, from " + name + " on")
+		}
+		switch before, after := digestOfArgument(was, older[i]), digestOfArgument(at, argument); {
+		case before.Doubt != "" && (after.Doubt == "" || before.Sum == after.Sum):
+			doubt = cmp.Or(doubt, name+" depends on "+withoutSecrets(before))
+		case before.Sum == after.Sum && before.Files == after.Files:
+		case before.Secret || after.Secret:
+			return edited(name + " differs, and is made from a sensitive value")
+		case before.Sum == after.Sum:
+			return edited(name + " names " + cmp.Or(after.File, before.File) + ", where a file differs")
+		case len(newer.Files) > 0:
+			return edited(name + " differs, and the block reads " + strings.Join(newer.Files, ", ") + e.origins.of(at.block, at.address()))
+		default:
+			return edited(name + " differs" + e.origins.of(at.block, at.address()))
+		}
+	}
+	before, after := e.servicesOf(at.block), e.newer.servicesOf(at.block)
+	switch {
+	case len(older) > len(newer.Arguments):
+		return edited("it has lost " + older[len(newer.Arguments)].Name)
+	case before.doubt != "":
+		doubt = cmp.Or(doubt, "its provider depends on "+before.doubt)
+	case before.sum != after.sum:
+		return edited("its provider, or an action of it, differs")
+	}
+	return standing{detail: doubt}
+}
+
+func withoutSecrets(d eval.Digest) string {
+	if d.Secret {
+		return "a sensitive value"
+	}
+	return d.Doubt
+}
+
+// gone returns the earlier instances of a block that are not among the sites.
+func (e *Earlier) gone(block target.Block, sites []site) (gone []Edit) {
+	if e.tree.Declared(block) == nil {
+		return nil
+	}
+	kept := make(map[site]bool, len(sites))
+	for _, at := range sites {
+		was, _ := e.siteFor(at)
+		kept[was] = true
+	}
+	for _, was := range sitesOf(e.root, block.Module(), block, target.Key{}) {
+		if !kept[was] && !was.isOpen() {
+			gone = append(gone, Edit{was.address(), "it is gone" + e.origins.of(block, was.address())})
+		}
+	}
+	return gone
+}
+
+// Gains returns what differs between two revisions: what has been edited, and that with all that reads it.
+func (v *Values) Gains(difference compare.Difference) (edited, reached func(Subject) bool) {
+	e, all := v.Since(difference), newReach()
+	outputs := map[target.Block]bool{}
+	var own []target.Address
+	for _, block := range difference.Removed {
+		if outputs[block] = true; isStored(block) {
+			own = append(own, addressOf(block))
+		}
+	}
+	for _, block := range v.inOrder() {
+		if !isStored(block) && !isRootOutput(block) {
+			continue
+		}
+		sites, _ := v.subjectsOf(block)
+		for _, at := range sites {
+			in := v.inputsAt(at)
+			was, existed := e.siteFor(at)
+			isEdited := !existed || e.inputsAt(was).sum != in.sum
+			switch {
+			case !isStored(block):
+				outputs[block] = isEdited
+			case isEdited:
+				own = append(own, at.address())
+				all.add(at.address())
+			case all.isReadBy(in.reads):
+				all.add(at.address())
+			}
+		}
+		if isStored(block) {
+			for _, gone := range e.gone(block, sites) {
+				own = append(own, gone.Address)
+				all.add(gone.Address)
+			}
+		}
+		all.settle(block)
+	}
+	set := target.NewSet(own...)
+	edited = func(s Subject) bool {
+		return isRootOutput(s.Block) && outputs[s.Block] || isStored(s.Block) && set.Overlaps(s.At)
+	}
+	return edited, func(s Subject) bool { return edited(s) || isStored(s.Block) && all.overlaps(s.At) }
+}
