@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/internal/host/timing"
-
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/records"
@@ -113,9 +111,7 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 }
 
 func (r *run) selectAndPlan(ctx context.Context, p planner.Planner, in workspace.Inputs) (planner.Outcome, error) {
-	stop := timing.Measure(ctx, "finding the scope")
 	selected, err := p.FirstScope(ctx, in)
-	stop()
 	if err != nil {
 		return selected, err
 	}

@@ -3,6 +3,7 @@ package instances
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
@@ -93,6 +94,7 @@ func (m *Model) findEdits() *Edits {
 		return edits
 	}
 	a := auditor{keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach()}
+	m.prepareKeys()
 	for _, block := range m.inOrder() {
 		sites, isDeclared := m.subjectsOf(block)
 		if isDeclared {
@@ -111,6 +113,28 @@ func (m *Model) findEdits() *Edits {
 	}
 	edits.Root = a.verdict(func() (Key, bool) { return a.keyOf(Subject{IsText: true}, m.inputsOfRoot(), eval.Sum{}) }) < Unchanged
 	return edits
+}
+
+// prepareKeys hashes the state's objects while it evaluates the configuration, which does not look at them.
+func (m *Model) prepareKeys() {
+	if m.evidence.Proofs == nil {
+		return
+	}
+	var hashing sync.WaitGroup
+	hashing.Go(func() {
+		for node := range m.tree.Graph.Nodes(target.Resource) {
+			for _, object := range m.stored.of(node.Block).objects {
+				object.hash()
+			}
+		}
+	})
+	defer hashing.Wait()
+	for _, block := range m.inOrder() {
+		sites, _ := m.subjectsOf(block)
+		for _, at := range sites {
+			m.inputsAt(at)
+		}
+	}
 }
 
 func (a auditor) verdict(key func() (Key, bool)) Verdict {
@@ -139,7 +163,7 @@ func (a auditor) audit(at site) {
 	}
 	isRead := at.block.Kind() == target.Data && !a.isSpared(at)
 	standing := a.standingOf(at, in)
-	if isStored(at.block) && (isRead || !standing.isVouched) {
+	if a.Edits.evidence.Earlier != nil && isStored(at.block) && (isRead || !standing.isVouched) {
 		a.unvouched.add(subject.At)
 	}
 	verdict := a.verdict(func() (Key, bool) { return a.keyAt(at) })

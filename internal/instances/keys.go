@@ -115,12 +115,14 @@ func (k *keyer) keyAt(at site) (Key, bool) {
 // objectsIn hashes the state's objects at an instance, or in a selector. It reports false for an instance that is sure to change.
 func (k *keyer) objectsIn(block target.Block, address target.Address, isSelector bool) (eval.Sum, bool) {
 	objects := k.stored.of(block).objects
-	if object, found := objects[address]; !isSelector {
-		return sha256.Sum256(object.json), found && object.flaw == ""
+	if object := objects[address]; object != nil && !isSelector {
+		return object.hash(), object.flaw == ""
+	} else if !isSelector {
+		return eval.Sum{}, false
 	}
 	var h hash
 	for _, instance := range k.stored.within(address) {
-		h = h.texts(instance.String(), objects[instance].flaw).sums(sha256.Sum256(objects[instance].json))
+		h = h.texts(instance.String(), objects[instance].flaw).sums(objects[instance].hash())
 	}
 	return h.done(), true
 }

@@ -1,7 +1,6 @@
 package instances
 
 import (
-	"cmp"
 	"fmt"
 	"sync"
 
@@ -19,8 +18,11 @@ func (m *Model) signOfChange(at site) string {
 		return ""
 	}
 	object, exists := m.stored.of(at.block).objects[at.address()]
-	if !exists || object.flaw != "" {
-		return cmp.Or(object.flaw, Missing)
+	if !exists {
+		return Missing
+	}
+	if object.flaw != "" {
+		return object.flaw
 	}
 	if m.tree.Declared(at.block).Part("lifecycle.ignore_changes") != nil {
 		return ""

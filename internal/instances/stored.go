@@ -1,6 +1,7 @@
 package instances
 
 import (
+	"crypto/sha256"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -20,13 +21,21 @@ type stored struct {
 type storedBlock struct {
 	instances []target.Address
 	byStep    map[target.Step][]target.Address // by each step that has a key
-	objects   map[target.Address]storedObject
+	objects   map[target.Address]*storedObject
 }
 
 type storedObject struct {
 	json []byte
 	// flaw says why the next plan changes it, whatever the configuration is.
 	flaw string
+	sum  eval.Sum
+}
+
+func (o *storedObject) hash() eval.Sum {
+	if o.sum == (eval.Sum{}) {
+		o.sum = sha256.Sum256(o.json)
+	}
+	return o.sum
 }
 
 func newStored(st *state.State) *stored {
@@ -37,19 +46,19 @@ func (s *stored) of(block target.Block) *storedBlock {
 	if indexed := s.blocks[block]; indexed != nil {
 		return indexed
 	}
-	indexed := &storedBlock{objects: map[target.Address]storedObject{}}
+	indexed := &storedBlock{objects: map[target.Address]*storedObject{}}
 	for object := range s.state.Objects(addressOf(block)) {
 		id := object.ID()
 		known, listed := indexed.objects[id.Address]
 		if !listed {
-			indexed.instances = append(indexed.instances, id.Address)
+			known = new(storedObject)
+			indexed.instances, indexed.objects[id.Address] = append(indexed.instances, id.Address), known
 		}
 		if id.Deposed != "" {
 			known.flaw = "it has a deposed object"
 		} else if known.json = object.JSON(); object.Tainted() {
 			known.flaw = "it is tainted"
 		}
-		indexed.objects[id.Address] = known
 	}
 	s.blocks[block] = indexed
 	return indexed
@@ -103,7 +112,11 @@ func (b *storedBlock) withStep(step target.Step) []target.Address {
 
 // attributesOf returns what the state records of an instance.
 func (s *stored) attributesOf(instance target.Address) (cty.Value, bool) {
-	in := jsonscan.New(s.of(instance.Block()).objects[instance].json)
+	object := s.of(instance.Block()).objects[instance]
+	if object == nil {
+		return cty.NilVal, false
+	}
+	in := jsonscan.New(object.json)
 	for key := range in.Object() {
 		if string(key) == "attributes" {
 			return decodeAttributes(in.Skip())

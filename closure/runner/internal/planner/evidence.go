@@ -54,7 +54,9 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 		evidence.Data, evidence.HasRead = read.Data, read.HasRead
 	}
 	found.values = values.Given(evidence)
+	stop := timing.Measure(ctx, "finding what is pending")
 	edits := found.values.With(in.State).Edits()
+	stop()
 	if !p.maySweep || evidence.Engine == "" || !p.piecesPay(in, len(edits.Unchecked)) {
 		return found, nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
@@ -48,6 +49,7 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	if selection.Values = valuesOf(values); q.All {
 		selection.Targets = target.NewSet(target.Address{})
 	}
+	defer timing.Measure(ctx, "finding the scope")()
 	outcome.Scope, err = closure.Compute(ctx, selection)
 	if err == nil && IsByEvidence(q) {
 		p.Records.Tidy(ctx)
