@@ -55,7 +55,6 @@ func (s *State) Lineage() string { return s.orEmpty().lineage }
 // Serial returns the number that rises with each write.
 func (s *State) Serial() uint64 { return s.orEmpty().serial }
 
-
 // Len returns the number of managed objects.
 func (s *State) Len() (objects int) {
 	for _, r := range s.overlapping(target.Address{}) {

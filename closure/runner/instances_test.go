@@ -257,11 +257,10 @@ resource "terraform_data" "reader" { input = file("${terraform_data.name.output}
 	})
 	w.Commit()
 	w.Run("apply", "-auto-approve")
-	w.Write(enginetest.Files{"debug.log": "noise"})
 	r, request := runnerFor(t, w), runner.Request{ChangedSince: "HEAD"}
-	result, err := r.Scope(t.Context(), request)
+	result, err := r.Plan(t.Context(), request)
 	require.NoError(t, err)
-	assert.Zero(t, result.Scope.Write().Len())
+	assert.Equal(t, 2, result.Scope.Size().Read, "git cannot vouch for a file whose path it does not know")
 
 	w.Write(enginetest.Files{"README.md": "The state shows that this is not the file."})
 	result, err = r.Scope(t.Context(), request)
@@ -271,5 +270,5 @@ resource "terraform_data" "reader" { input = file("${terraform_data.name.output}
 	w.Write(enginetest.Files{"a.txt": "b"})
 	result, err = r.Scope(t.Context(), request)
 	require.NoError(t, err)
-	assert.Contains(t, result.Scope.Why(target.MustParse("terraform_data.reader")).String(), "a.txt")
+	assert.Equal(t, "terraform_data.reader", result.Scope.Write().String())
 }

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,12 +53,16 @@ func TestChangedOnABranchThatIsBehind(t *testing.T) {
 	} {
 		write, warnings := scopeSince(t, w, revision)
 		assert.Equal(t, want, write, revision)
-		assert.Contains(t, warnings[diag.BranchBehind], "1 commit behind trunk,", revision)
+		assert.Equal(t, revision == "trunk", strings.Contains(warnings[diag.BranchBehind], "behind trunk,"), revision)
 	}
 
 	write, warnings := scopeSince(t, w, "trunk~")
 	assert.Equal(t, "terraform_data.ours", write)
 	assert.Empty(t, warnings)
+
+	w.Write(oursAndTheirs(2, 3))
+	_, err := runnerFor(t, w).Plan(t.Context(), runner.Request{ChangedSince: "trunk..."})
+	assert.ErrorIs(t, err, diag.BranchBehind, "both have edited it")
 }
 
 func TestChangedInADirectoryThatGitDoesNotTrack(t *testing.T) {

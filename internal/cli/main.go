@@ -144,8 +144,8 @@ Run it in an initialised root module. Flags take one dash or two.
 Exit status: 0 done; 1 error or refusal; 2 changes are planned, with
 --detailed-exitcode; 3 a policy denies, or plans differ; 4 another run holds a
 conflicting reservation.`
-	root.Example = `  tfclosure plan --target module.app
-  tfclosure plan --changed origin/main
+	root.Example = `  tfclosure plan --pending
+  tfclosure plan --target module.app
   tfclosure apply --target 'aws_instance.web["eu"]' --confirm-scope
   terraform show -json saved.tfplan | tfclosure analyze -`
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true

@@ -116,7 +116,7 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "plan [SELECT]", Short: "Plan a selection on its slice alone; with none, plan everything", Args: noArguments,
 		Example: `  tfclosure plan --target module.app --target aws_route53_record.www
-  tfclosure plan --changed origin/main --markdown --bundle pr.bundle
+  tfclosure plan --pending --markdown --bundle pr.bundle
   tfclosure plan --file dns.tf --out dns.json`,
 	}
 	s := a.selectionFlags(cmd)

@@ -126,6 +126,7 @@ func (n notary) verdictOn(at site) Verdict {
 	case shown.Changing.Overlaps(subject.At), shown.SeeksDrift && shown.Drifted.Overlaps(subject.At):
 		return Refuted
 	case !shown.Unchanged[subject] && (!at.isOpen() || !shown.Planned.Contains(subject.At)):
+	case n.evidence == nil && shown.Blocks != nil && shown.Drifted.Overlaps(subject.At): // its readers have not been looked at
 	case shown.SeeksDrift:
 		return Undrifted
 	default:

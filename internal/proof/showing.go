@@ -35,8 +35,8 @@ func Of(p *plan.Plan, planned target.Set) instances.Showing {
 	for deferred := range p.Deferred() {
 		changing = append(changing, deferred.Change.Address().Unkeyed())
 	}
-	for change := range p.Drift() {
-		drifted = append(drifted, change.Address())
+	for found := range p.ExplainDrift() {
+		drifted = append(drifted, found.Address)
 	}
 	for output := range p.Outputs() {
 		shown.Unchanged[instances.Subject{Block: target.NewBlock(target.Address{}, target.Output, output.Name())}] = !output.Action().Mutates()
