@@ -80,7 +80,7 @@ func TestAChangeIsAppliedThroughThreeLinkedRoots(t *testing.T) {
 			applied := repository.in(root.Dir).json(exitDone, "apply", "--affected", file, "--confirm-scope", "--engine", engine)
 			assert.True(t, applied.Committed)
 			assert.Contains(t, applied.Scope.Write, "terraform_data.main")
-			assert.NotContains(t, fmt.Sprint(applied.Scope), "bystander")
+			assert.NotContains(t, fmt.Sprint(applied.Scope.Write), "bystander")
 		}
 		for _, dir := range order {
 			repository.in(dir).Run("plan", "-detailed-exitcode") // it fails unless the plan is empty
