@@ -47,10 +47,7 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 	requests := values.With(in.State).Requests(false)
 	if evidence.Engine, _ = engine.Wait(); evidence.Engine != "" && proofs.Len() > 0 {
 		evidence.Proofs = proofs.Verdict
-		read, err := p.readData(ctx, in, values, requests)
-		if err != nil {
-			return found, err
-		}
+		read, _ := p.readData(ctx, in, values, requests) // they are then pending, and the real plan has the error
 		evidence.Data, evidence.HasRead = read.Data, read.HasRead
 	}
 	found.values = values.Given(evidence)
@@ -127,7 +124,7 @@ func (p Planner) readData(ctx context.Context, in workspace.Inputs, values *inst
 // planOnce plans a scope without widening it, and also returns the state as the plan has refreshed it.
 func (p Planner) planOnce(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (*plan.Plan, *state.State, error) {
 	p.Progress = withoutSteps{p.Progress}
-	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: []instances.Condition{}})
+	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, neverWidens: true})
 	defer box.remove()
 	if err != nil {
 		return nil, nil, err

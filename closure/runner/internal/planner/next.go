@@ -18,6 +18,8 @@ type problem struct {
 	start   *closure.Scope
 	// conditions is set if the plan is made only to check them.
 	conditions []instances.Condition
+	// neverWidens is set if the plan only prepares the real one.
+	neverWidens bool
 }
 
 // attempt is one run of the engine's plan.
@@ -63,7 +65,7 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 	}
 	scope := attempts[len(attempts)-1].scope
 	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
-	if narrowed.final == nil {
+	if narrowed.final == nil || job.neverWidens {
 		return narrowed
 	}
 

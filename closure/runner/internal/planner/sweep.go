@@ -82,7 +82,7 @@ func (p Planner) sweepUnchecked(ctx context.Context, in workspace.Inputs, values
 	p.Request = Request{NoRefresh: p.Request.NoRefresh, MinimalRefresh: p.Request.MinimalRefresh}
 	s, err := p.startSweep(ctx, in, values, evidence.Engine)
 	if err != nil {
-		return evidence.Facts, notes, err
+		return evidence.Facts, notes, ctx.Err() // the real plan has any other error
 	}
 	evidence.Facts = s.facts
 	model := values.Given(evidence).With(s.in.State)
