@@ -22,6 +22,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
@@ -75,7 +76,7 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 			scopes[block.Module()] = module
 		}
 		isOnlyValidated := len(module.scopes) == 0 || inquiry.OnlyVariables && block.Kind() == target.Output
-		if isOnlyValidated && !block.Kind().IsResource() && p.mayFailValidation(block) {
+		if isOnlyValidated && !block.Kind().IsResource() && p.mayFailValidation(block, len(module.scopes) == 0) {
 			unproven = append(unproven, Condition{Block: block, At: block.Module(), IsStatic: true})
 		}
 		if !inquiry.OnlyVariables || block.Kind() == target.Variable {
@@ -159,13 +160,15 @@ func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
 }
 
 // mayFailValidation judges a variable or an output in the module instance that stands for any.
-func (p *prover) mayFailValidation(block target.Block) bool {
-	scope := p.root
+func (p *prover) mayFailValidation(block target.Block, hasNoInstance bool) bool {
+	scope, isEmptyForEach := p.root, false
 	for step := range block.Module().Steps() {
 		call := scope.Block(target.Module, step.Name)
 		if call == nil {
 			return false
 		}
+		node, _ := p.tree.Graph.Node(call.Address().Block())
+		isEmptyForEach = isEmptyForEach || hasNoInstance && node.Repetition == graph.ForEach
 		if scope = call.Child(target.Key{}); scope == nil { // it is not enabled, and the evaluator does not look into it
 			return true
 		}
@@ -175,8 +178,13 @@ func (p *prover) mayFailValidation(block target.Block) bool {
 		return !isKnown
 	}
 	return slices.ContainsFunc(conditionsOf(p.source, p.tree, block), func(expr hclsyntax.Expression) bool {
-		truth, decided := scope.Evaluate(expr).Value.Truth()
-		return decided && !truth || !decided && !slices.ContainsFunc(expr.Variables(), isUnknown)
+		value := scope.Evaluate(expr).Value
+		if truth, decided := value.Truth(); decided {
+			return !truth
+		}
+		// Below an empty for_each, what is unknown mostly comes from each.value, which the engine does not know either.
+		isFromEach := isEmptyForEach && slices.ContainsFunc(expr.Variables(), isUnknown)
+		return !isFromEach && p.readsAny.In(value.Reads()) == nil
 	})
 }
 
