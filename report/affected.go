@@ -45,7 +45,11 @@ func affectedLines(root stack.AffectedRoot) (lines []affectedLine) {
 		lines = append(lines, affectedLine{name: "everything", reason: "the root " + root.Reason.String(), isRemoval: root.Deleted})
 	}
 	for _, block := range root.Removed {
-		lines = append(lines, affectedLine{name: block.String(), reason: "is removed", isRemoval: true})
+		reason := "is removed"
+		if readers := root.Readers[block]; len(readers) > 0 {
+			reason += ", and is read by " + quote.List(readers, len(readers))
+		}
+		lines = append(lines, affectedLine{name: block.String(), reason: reason, isRemoval: true})
 	}
 	blocks, _ := root.Changed()
 	for _, block := range blocks {

@@ -7,9 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
@@ -35,6 +33,7 @@ type Impact struct {
 type AffectedRoot struct {
 	Dir string `json:"dir"`
 	// Stage counts from 0. A root comes later than the affected roots that it reads, which After lists.
+	// A deleted root is the other way round: it comes before those that it read, and after those that have stopped reading it.
 	// Roots that read each other share a stage, and are not in each other's After.
 	Stage int      `json:"stage"`
 	After []string `json:"after"`
@@ -44,10 +43,13 @@ type AffectedRoot struct {
 	// Deleted says that the root is gone, so that nothing can be run in Dir.
 	Deleted bool `json:"deleted,omitempty"`
 
-	// Blocks holds the resources, data sources and uninstalled module calls that may change, and Removed those that are gone.
+	// Blocks holds the resources, data sources and uninstalled module calls that may change.
+	// Removed holds those that are gone, and the outputs that are.
 	Blocks  []target.Block `json:"blocks"`
 	Removed []target.Block `json:"removed"`
-	// Others holds the root's outputs that may change, and the moved, removed, import and check blocks.
+	// Readers holds the roots that may still read a removed output.
+	Readers map[target.Block][]string `json:"readers,omitempty"`
+	// Others holds the root's outputs that may change, the moved, removed, import and check blocks, and variables with a validation.
 	Others []target.Block `json:"others"`
 	// Reasons holds the reason for each of Blocks and Others. With Everything, it may lack some.
 	Reasons map[target.Block]Reason `json:"reasons"`
@@ -105,8 +107,8 @@ func (r Reason) String() string {
 	return tfconfig.Reason{Cause: r.Cause, Detail: r.Detail}.String()
 }
 
-// Affected compares two versions of a repository. It assumes that the earlier one is applied, so it cannot
-// see drift, new results of data sources, or values that come from a command line or the environment.
+// Affected compares two versions of a repository. A root is affected unless all that it may read is known and
+// unchanged. The answer is about that difference, so it takes the earlier version as applied.
 //
 // What is wrong with a root or a link is among the diagnostics. The error is for wrong options, and for an ended ctx.
 func Affected(ctx context.Context, before, after fs.FS, options Options) (*Impact, error) {
@@ -118,7 +120,12 @@ func Affected(ctx context.Context, before, after fs.FS, options Options) (*Impac
 		return nil, err
 	}
 	a.spread()
-	return a.impact(), nil
+	if err := a.findFormerReads(ctx); err != nil {
+		return nil, err
+	}
+	var impact *Impact
+	err = inParallel(ctx, []*analysis{a}, func(a *analysis) { impact = a.impact() }) // it reads the caller's files too
+	return impact, err
 }
 
 func newComparison(before, after fs.FS, options Options) (*analysis, error) {
@@ -130,16 +137,13 @@ func newComparison(before, after fs.FS, options Options) (*analysis, error) {
 		return nil, err
 	}
 	a.before = a.newSurvey(before)
-	a.diff = &snapshot.Diff{Before: a.before.files, After: a.after.files}
-	a.after.units.Diff = a.diff
-	a.moduleChange = sync.OnceValue(a.findModuleChange)
 	return a, nil
 }
 
 func (a *analysis) impact() *Impact {
 	placements, warnings := a.place()
 	impact := &Impact{FormatVersion: FormatVersion, Searched: a.options.Dir, Roots: []AffectedRoot{}, Unaffected: []string{}}
-	impact.Diagnostics = append(append(diag.List{}, a.diagnostics()...), warnings...)
+	impact.Diagnostics = append(diag.List{}, slices.Concat(a.diagnostics(), warnings, a.unaccounted())...)
 	for _, r := range a.roots {
 		if r.hasWork {
 			impact.Roots = append(impact.Roots, a.describe(r, placements[r]))
@@ -161,6 +165,7 @@ func (a *analysis) describe(r *root, at placement) AffectedRoot {
 	if a.options.Since != "" && r.unit == nil && !described.Everything {
 		described.Since, described.Outside = a.options.Since, slices.Compact(slices.SortedFunc(slices.Values(r.outside), target.Block.Compare))
 	}
+	described.Readers = r.readersOfRemoved()
 	blocks := slices.Collect(maps.Keys(r.reasons))
 	if described.Everything {
 		blocks = blocks[:0]
@@ -170,7 +175,7 @@ func (a *analysis) describe(r *root, at placement) AffectedRoot {
 	}
 	blocks = keep(blocks, func(block target.Block) bool {
 		node, _ := r.graph.Node(block)
-		return showsInPlan(node)
+		return r.showsInPlan(node)
 	})
 	slices.SortFunc(blocks, target.Block.Compare)
 	for _, block := range blocks {
@@ -187,13 +192,30 @@ func (a *analysis) describe(r *root, at placement) AffectedRoot {
 	return described
 }
 
+func (r *root) readersOfRemoved() map[target.Block][]string {
+	readers := map[target.Block][]string{}
+	for _, output := range keep(r.removed, isRootOutput) {
+		for _, l := range r.readBy {
+			if l.passesChanges() && (l.Output == "" || l.Output == output.Name()) && !slices.Contains(readers[output], l.Reader) {
+				readers[output] = append(readers[output], l.Reader)
+			}
+		}
+	}
+	if len(readers) == 0 {
+		return nil
+	}
+	return readers
+}
+
 // showsInPlan reports whether a block is more than a step on the way to others.
-func showsInPlan(node graph.Node) bool {
+func (r *root) showsInPlan(node graph.Node) bool {
 	switch node.Block.Kind() {
 	case target.Resource, target.Data, target.Moved, target.Removed, target.Import, target.Check:
 		return true
 	case target.Module:
 		return node.Opaque
+	case target.Variable:
+		return r.everything == nil && slices.Contains(r.validated, node.Block)
 	}
 	return isRootOutput(node.Block)
 }

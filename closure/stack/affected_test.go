@@ -3,6 +3,7 @@ package stack_test
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -48,7 +49,7 @@ func TestAChangeReachesOnlyWhatReadsIt(t *testing.T) {
 		{"modules/vpc/main.tf", "7", "30", "0 live/net: module.vpc.x_y.log"},
 		{"modules/vpc/main.tf", `resource "x_y" "log" { days = 7 }`, "", "0 live/net: -module.vpc.x_y.log"},
 		{"live/net/main.tf", "1.0.0", "2.0.0", "0 live/net: module.dns; 1 live/app: x_y.record"},
-		{"live/net/main.tf", `output "zone" { value = module.dns.zone }`, "", "0 live/net:; 1 live/app: x_y.record"},
+		{"live/net/main.tf", `output "zone" { value = module.dns.zone }`, "", "0 live/net: -output.zone; 1 live/app: x_y.record"},
 		{"live/net/main.tf", `"net"`, `"moved"`, "0 live/net: *; 1 live/app: x_y.record x_y.web; 2 live/edge: x_y.cdn"},
 		{"live/app/main.tf", "x_y.web.url", "x_y.web.id", "0 live/app:; 1 live/edge: x_y.cdn"},
 		{"live/edge/main.tf", `"waf" {}`, `"waf" { on = true }`, "0 live/edge: x_y.waf"},
@@ -81,6 +82,7 @@ func TestTheDocument(t *testing.T) {
 func TestEveryWayToReadAnOutput(t *testing.T) {
 	const state = "data.terraform_remote_state.net"
 	base := repository.without("live/edge").with(files{
+		"live/other/main.tf":     inBucket("other") + `output "vpc" { value = 1 }`,
 		"modules/reader/main.tf": "variable \"net\" {}\nresource \"x_y\" \"vpc\" { v = var.net.vpc }\nresource \"x_y\" \"zone\" { v = var.net.zone }",
 		"modules/remote/main.tf": "variable \"key\" {}\n" + fromBucket("s", "var.key") + `output "all" { value = data.terraform_remote_state.s.outputs }`,
 	})
@@ -132,10 +134,11 @@ func TestAnUnresolvedLinkCountsForAllThatItMightMean(t *testing.T) {
 	assert.True(t, impact.Roots[1].Reasons[impact.Roots[1].Blocks[0]].Uncertain)
 }
 
-func TestARootThatCannotBeReadHidesNoOther(t *testing.T) {
+func TestARootThatCannotBeReadMayReadAnything(t *testing.T) {
 	broken := repository.with(files{"live/app/broken.tf": `resource "x_y" {`})
 	impact := affected(t, broken, broken.edited(t, "modules/vpc/main.tf", "7", "30"), stack.Options{})
-	assert.Equal(t, "0 live/net: module.vpc.x_y.log", outline(impact))
+	assert.Equal(t, "0 live/net: module.vpc.x_y.log; 1 live/app: *; 2 live/edge: x_y.cdn", outline(impact))
+	assert.Empty(t, affected(t, broken, broken, stack.Options{}).Roots)
 	require.Len(t, withCode(impact.Diagnostics, diag.UnreadableRoot), 1)
 	assert.Equal(t, "live/app/broken.tf:1", impact.Diagnostics[0].Range.String())
 
@@ -151,9 +154,56 @@ func TestARootThatCannotBeReadHidesNoOther(t *testing.T) {
 
 func TestADeletedRootIsNamedAndReachesItsReaders(t *testing.T) {
 	impact := affected(t, repository, repository.without("live/app"), stack.Options{})
-	assert.Equal(t, "0 live/app: * -x_y.record -x_y.web -data.terraform_remote_state.net; 1 live/edge: x_y.cdn", outline(impact))
+	assert.Equal(t, "0 live/app: * -x_y.record -x_y.web -data.terraform_remote_state.net -output.url; 1 live/edge: x_y.cdn", outline(impact))
 	assert.True(t, impact.Roots[0].Deleted)
 	assert.Len(t, withCode(impact.Diagnostics, diag.RootDeleted), 1)
+}
+
+func TestDeletedRootsComeInTheOrderOfDestruction(t *testing.T) {
+	order := func(after files) (dirs []string) {
+		for _, root := range affected(t, repository, after, stack.Options{}).Roots {
+			dirs = append(dirs, fmt.Sprint(root.Stage, " ", root.Dir))
+		}
+		return dirs
+	}
+	assert.Equal(t, []string{"0 live/edge", "1 live/app", "2 live/net"}, order(repository.without("live").with(files{"live/README": ""})))
+	assert.Equal(t, []string{"0 live/edge", "1 live/app"}, order(repository.without("live/edge").edited(t, "live/app/main.tf", "x_y.web.url", "1")))
+
+	// edge must read net in place of app before app can go.
+	after := repository.without("live/app").edited(t, "modules/vpc/main.tf", "/16", "/8").with(files{
+		"live/edge/main.tf": inBucket("edge") + fromBucket("net", `"net"`) + `resource "x_y" "cdn" { v = data.terraform_remote_state.net.outputs.vpc }`,
+	})
+	assert.Equal(t, []string{"0 live/net", "1 live/edge", "2 live/app"}, order(after))
+}
+
+func TestARemovedOutputIsNamedWithItsReaders(t *testing.T) {
+	impact := affected(t, repository, repository.edited(t, "live/net/main.tf", `output "zone" { value = module.dns.zone }`, ""), stack.Options{})
+	assert.Equal(t, "map[output.zone:[live/app]]", fmt.Sprint(impact.Roots[0].Readers))
+}
+
+func TestAStateThatIsNoRootsForCertainMayBeAnys(t *testing.T) {
+	const inPipeline = "variable \"stage\" { default = \"dev\" }\nresource \"x_y\" \"web\" { v = data.terraform_remote_state.net.outputs.vpc }\n"
+	for name, changes := range map[string]files{
+		"no backend":    {"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], inBucket("net"), `provider "x" {}`, 1)},
+		"another key":   {"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], `"net"`, `"placeholder"`, 1)},
+		"another stage": {"live/app/main.tf": backend("s3", "") + fromBucket("net", "var.stage") + inPipeline, "live/dev/main.tf": inBucket("dev")},
+		"in a module":   {"live/app/main.tf": inBucket("app") + `module "net" { source = "acme/remote-state/x" }`},
+	} {
+		before := repository.with(changes)
+		assert.Contains(t, outline(affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})), "1 live/app:", name)
+	}
+}
+
+func TestWhatMayFailOrUpgradeARootAffectsIt(t *testing.T) {
+	before := files{
+		"a/main.tf":          inBucket("a") + "variable \"v\" {\nvalidation {\ncondition = var.v < 2\nerror_message = \"No.\"\n}\n}",
+		"a/terraform.tfvars": "v = 1",
+	}
+	impact := affected(t, before, before.edited(t, "a/terraform.tfvars", "1", "2"), stack.Options{})
+	assert.Equal(t, "[var.v] true", fmt.Sprint(impact.Roots[0].Changed()))
+	for name, text := range map[string]string{"a/.terraform.lock.hcl": `provider "a.example/b/c" { version = "1.0.0" }`, "a/engine.tf": `terraform { required_version = "1.15.0" }`} {
+		assert.Equal(t, "0 a: *", outline(affected(t, before, before.with(files{name: text}), stack.Options{})), name)
+	}
 }
 
 func TestARootThatHasMovedWithItsStateIsNotDeleted(t *testing.T) {
@@ -188,30 +238,10 @@ func TestCallersAddAndSkipLinks(t *testing.T) {
 	assert.Equal(t, "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.web", outline(affected(t, repository, after, options)))
 }
 
-func TestFilesThatBlocksRead(t *testing.T) {
-	before := files{
-		"README.md": "1", "teams/a.json": "1", "teams/notes.txt": "1", "app/policy.json": "1", "app/scripts/run.sh": "1", "app/src/main.py": "1",
-		"app/main.tf": inBucket("app") + `
-variable "env" { default = "dev" }
-resource "x_y" "fixed" { v = file("policy.json") }
-resource "x_y" "computed" { v = file("${path.module}/../teams/${var.env}.json") }
-resource "x_y" "command" { v = "sh ${path.module}/scripts/run.sh --fast" }
-resource "x_y" "directory" { v = "${path.module}/src" }`,
-	}
-	for name, want := range map[string]string{
-		"README.md": "", "teams/notes.txt": "", "app/policy.json": "0 app: x_y.fixed", "teams/a.json": "0 app: x_y.computed",
-		"teams/new.json": "0 app: x_y.computed", "app/scripts/run.sh": "0 app: x_y.command", "app/src/main.py": "0 app: x_y.directory",
-	} {
-		assert.Equal(t, want, outline(affected(t, before, before.with(files{name: "2"}), stack.Options{})), name)
-	}
-	before = before.with(files{"app/main.tf": inBucket("app") + "variable \"path\" {}\n" + `resource "x_y" "any" { v = file(var.path) }`})
-	assert.Equal(t, "0 app: x_y.any", outline(affected(t, before, before.with(files{"README.md": "2"}), stack.Options{})))
-}
-
 func TestFilesThatOnlyACommandLineNames(t *testing.T) {
 	const body = "variable \"size\" {}\nresource \"x_y\" \"sized\" { v = var.size }\nresource \"x_y\" \"other\" {}"
 	before := files{
-		"a/main.tf": inBucket("a") + body, "b/main.tf": backend("s3", "") + body,
+		"a/main.tf": inBucket("a") + body, "b/main.tf": backend("s3", "") + body, "c/main.tf": inBucket("c"),
 		"a/terraform.tfvars": "size = 1", "a/envs/prod.tfvars": "size = 1", "vars/all.tfvars": "size = 1\nunused = 1", "prod.tfbackend": `key = "1"`,
 	}
 	for _, c := range []struct{ file, old, replacement, want string }{
@@ -221,6 +251,7 @@ func TestFilesThatOnlyACommandLineNames(t *testing.T) {
 		{"a/envs/prod.tfvars", "1", "{", "0 a: x_y.sized"},
 		{"vars/all.tfvars", "size = 1", "size = 2", "0 a: x_y.sized; 0 b: x_y.sized"},
 		{"vars/all.tfvars", "unused = 1", "unused = 2", ""},
+		{"c/lent.tfvars", "", "size = 3", "0 a: x_y.sized; 0 b: x_y.sized"},
 		{"prod.tfbackend", "1", "2", "0 b: *"},
 	} {
 		assert.Equal(t, c.want, outline(affected(t, before, before.edited(t, c.file, c.old, c.replacement), stack.Options{})), c)
@@ -233,8 +264,10 @@ func TestAComputedSourceMayBeAnyModule(t *testing.T) {
 	assert.Equal(t, "0 live/edge: module.m; 0 live/net: module.vpc.x_y.log", outline(impact))
 }
 
-func TestAChangeThatNoRootUsesIsNoted(t *testing.T) {
-	impact := affected(t, repository, repository.with(files{"scratch/main.tf": `resource "x_y" "a" {}`}), stack.Options{})
+func TestAnEditThatNoRootAccountsForIsNamed(t *testing.T) {
+	after := repository.edited(t, "modules/vpc/main.tf", "", "# A comment.\n").
+		with(files{"scratch/main.tf": `resource "x_y" "a" {}`, "vars/a.tfvars": "unused = 1", "common.hcl": "", "notes.txt": "", "old/main.tf": ""})
+	impact := affected(t, repository, after, stack.Options{SkipRoots: []string{"old"}})
 	assert.Empty(t, impact.Roots)
-	assert.Len(t, withCode(impact.Diagnostics, diag.NotARoot), 1)
+	assert.Equal(t, []string{"no root accounts for the changes to common.hcl, scratch/main.tf, vars/a.tfvars"}, withCode(impact.Diagnostics, diag.NotARoot))
 }

@@ -2,17 +2,16 @@ package stack
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -22,14 +21,13 @@ func (a *analysis) compare(r *root, tree *config.Tree) error {
 		r.affectAll(Reason{Cause: tfconfig.Added})
 		return nil
 	}
-	earlier := a.before.viewOf(r.dir)
-	difference, err := compare.Since(tree, earlier.files, earlier.dir, a.computedPaths(r, tree))
+	earlier := a.before.viewOf(r.dir, r.variant)
+	difference, err := compare.TextSince(tree, earlier.files, earlier.dir)
 	if err != nil {
 		return r.view.locateAll(err)
 	}
-	for _, note := range difference.Notes {
-		note.Summary = "in " + a.shown(r.dir) + ", " + note.Summary
-		a.note(r, note)
+	for _, unseen := range difference.Notes { // as of another engine, or of providers that were not locked
+		r.affectAll(Reason{Cause: tfconfig.Unbounded, Detail: unseen.Summary})
 	}
 	r.remove(difference.Removed)
 	if difference.Unbounded != "" {
@@ -38,15 +36,16 @@ func (a *analysis) compare(r *root, tree *config.Tree) error {
 	}
 	for _, block := range difference.Changed {
 		found := difference.Reasons[block]
-		reason := Reason{Cause: tfconfig.Cause(found.Cause), Detail: found.Detail}
-		if reason.Cause == tfconfig.FileChanged {
-			reason.Detail = a.shown(r.view.overlay.Origin(path.Join(r.view.dir, found.Detail)))
+		r.seed(block, Reason{Cause: tfconfig.Cause(found.Cause), Detail: found.Detail})
+	}
+	a.compareFiles(r, tree)
+	for node := range tree.Graph.Nodes(target.Variable) {
+		if tree.Declared(node.Block).Part("validation") != nil {
+			r.validated = append(r.validated, node.Block)
 		}
-		r.seed(block, reason)
 	}
 	a.compareUnit(r, tree.Graph)
-	a.compareLooseFiles(r, tree)
-	a.compareComputedSources(r, tree.Graph)
+	a.compareLooseFiles(r, tree.Graph)
 	return nil
 }
 
@@ -54,160 +53,77 @@ func (a *analysis) compare(r *root, tree *config.Tree) error {
 func (a *analysis) affectAllAndFormerReaders(r *root, reason Reason) {
 	r.affectAll(reason)
 	if a.before.dirs[r.dir] != nil {
-		_, r.states = a.before.statesOf(r.dir, nil)
+		_, r.states = a.before.statesOf(a.before.newRoot(r.dir, r.variant), nil)
 	}
 }
 
-func (a *analysis) fileChanged(name string) Reason {
-	return Reason{Cause: tfconfig.FileChanged, Detail: a.shown(name)}
+func (a *analysis) fileChanged(r *root, name string) Reason {
+	return Reason{Cause: tfconfig.FileChanged, Detail: a.used(r, name)}
 }
 
 func (a *analysis) compareUnit(r *root, g *graph.Graph) {
-	was, now := a.before.unitIn(r.dir), r.unit
+	was, now := a.before.unitIn(r.dir, r.variant), r.unit
 	if was == nil && now == nil {
 		return
 	}
-	if was == nil || now == nil || was.Err != nil {
-		a.affectAllAndFormerReaders(r, Reason{Cause: tfconfig.Unbounded, Detail: "its terragrunt.hcl is new, is gone, or could not be read before"})
+	if len(a.before.unitsIn(r.dir)) != len(a.after.unitsIn(r.dir)) || was.Err != nil {
+		a.affectAllAndFormerReaders(r, Reason{Cause: tfconfig.Unbounded, Detail: "its terragrunt.hcl is new, is gone, has other sources, or could not be read before"})
 		return
 	}
-	for _, change := range a.changedSettings(was.Settings, now.Settings) {
-		a.affectAllAndFormerReaders(r, change.reason("Terragrunt's "+change.name))
+	for _, name := range a.changedSettings(was.Settings, now.Settings) {
+		a.affectAllAndFormerReaders(r, Reason{Cause: tfconfig.Edited, Detail: "Terragrunt's " + name})
 	}
-	for _, change := range a.changedSettings(was.Inputs, now.Inputs) {
-		reason := change.reason(strings.TrimSpace("Terragrunt's input " + change.name))
-		if now.Source != terragrunt.Local {
+	// What it no longer reads counts too, since that may be because the file is gone.
+	if name := a.diff.Touched(slices.Concat(now.Reads, was.Reads)...); name != "" {
+		a.affectAllAndFormerReaders(r, a.fileChanged(r, name))
+	}
+	changeInput := func(name string, reason Reason) {
+		if now.IsRemote {
 			r.affectAll(reason)
 		}
 		if reason.Cause == tfconfig.Edited {
 			reason.Cause = tfconfig.ValueChanged
 		}
-		for _, variable := range variablesSetBy(g, change.name) {
+		for _, variable := range variablesSetBy(g, name) {
 			r.seed(variable, reason)
 		}
 	}
-	if now.Source == terragrunt.Local {
-		return
+	for _, name := range a.changedSettings(was.Inputs, now.Inputs) {
+		changeInput(name, Reason{Cause: tfconfig.Edited, Detail: strings.TrimSpace("Terragrunt's input " + name)})
 	}
-	// Terragrunt copies the unit's files into a module that we cannot see, which may read any of them.
-	names := keep(a.changedIn(r.dir), func(name string) bool { return !slices.Contains(now.Files, name) && !syntaxOrProse(name) })
-	for _, name := range now.VarFiles {
-		names = append(names, a.diff.Changed(path.Join(now.Module, name))...)
+	for _, name := range slices.Sorted(maps.Keys(now.Inputs)) {
+		if input := now.Inputs[name]; now.IsRemote || !input.Constant.IsKnown() { // any other is followed through the module
+			if file := a.touchedFrom(r, readsAs(snapshot.Names, ".", input.Mentions...)...); file != "" {
+				changeInput(name, a.fileChanged(r, file))
+			}
+		}
 	}
-	if now.Source == terragrunt.Unresolved && a.moduleChange() != "" {
-		names = append(names, a.moduleChange())
+	if now.IsRemote {
+		a.compareRemoteUnit(r)
 	}
-	if len(names) > 0 {
-		r.affectAll(a.fileChanged(names[0]))
+}
+
+// compareRemoteUnit is for the files that Terragrunt copies into a module that is not at hand, which may read any of them.
+func (a *analysis) compareRemoteUnit(r *root) {
+	reads := slices.Concat(readsAs(snapshot.Nearby, ".", ""), readsAs(snapshot.Opens, ".", r.unit.VarFiles...),
+		readsAs(snapshot.Opens, ".", pattern.Glob("{terraform,*.auto}.tfvars{,.json}", config.LockFile)...))
+	if name := a.touchedFrom(r, reads...); name != "" {
+		r.affectAll(a.fileChanged(r, name))
 	}
 	if len(r.seeds) > 0 || len(r.removed) > 0 {
 		r.affectAll(Reason{Cause: tfconfig.Edited, Detail: "the files that are added to a module which is not installed"})
 	}
 }
 
-// syntaxOrProse reports whether a file is compared by meaning, or is for people.
-func syntaxOrProse(name string) bool {
-	return slices.Contains([]string{".tf", ".tofu", ".md"}, path.Ext(name))
-}
-
-type settingChange struct{ name, file string }
-
-func (c settingChange) reason(what string) Reason {
-	if c.file != "" {
-		return Reason{Cause: tfconfig.FileChanged, Detail: c.file}
-	}
-	return Reason{Cause: tfconfig.Edited, Detail: what}
-}
-
-func (a *analysis) changedSettings(was, now map[string]terragrunt.Setting) (changes []settingChange) {
+func (a *analysis) changedSettings(was, now map[string]terragrunt.Setting) []string {
 	all := maps.Clone(was)
 	maps.Copy(all, now)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if was[name].Digest != now[name].Digest {
-			changes = append(changes, settingChange{name: name})
-		} else if file := now[name].ChangedFile; file != "" {
-			changes = append(changes, settingChange{name, a.shown(file)})
-		}
-	}
-	return changes
-}
-
-func (a *analysis) compareLooseFiles(r *root, tree *config.Tree) {
-	for _, name := range tree.Root.Module.Names(target.Variable) {
-		if file := a.loose.change(r.dir, name); file != "" {
-			reason := Reason{Cause: tfconfig.ValueChanged, Detail: "if it is run with " + a.shown(file)}
-			r.seed(target.NewBlock(target.Address{}, target.Variable, name), reason)
-		}
-	}
-	file := a.loose.change(r.dir, backendSettings)
-	if file == "" {
-		return
-	}
-	_, states := a.after.statesOf(r.dir, nil)
-	if a.ownerOf(file) == r.dir || slices.ContainsFunc(states, isVague) {
-		r.affectAll(Reason{Cause: tfconfig.Unbounded, Detail: "its backend may be set by " + a.shown(file)})
-	}
-}
-
-// compareComputedSources is for the calls whose source comes from variables, and so may be any local module.
-func (a *analysis) compareComputedSources(r *root, g *graph.Graph) {
-	for node := range g.Nodes(target.Module) {
-		if node.Opaque && node.Source == "" && a.moduleChange() != "" {
-			r.seed(node.Block, a.fileChanged(a.moduleChange()))
-			r.outside = append(r.outside, node.Block)
-		}
-	}
-}
-
-func (a *analysis) findModuleChange() string {
-	for _, name := range a.diff.Changed(".") {
-		for dir := path.Dir(name); dir != "." && a.byDir[dir] == nil; dir = path.Dir(dir) {
-			entries, _ := a.after.files.ReadDir(dir) // it may be gone
-			if snapshot.IsConfiguration(name) || slices.ContainsFunc(entries, isSource) {
-				return name
-			}
-		}
-	}
-	return ""
-}
-
-// changedIn returns the files that have changed in and below a directory, but not in the roots below it.
-func (a *analysis) changedIn(dir string) []string {
-	return keep(a.diff.Changed(dir), func(name string) bool {
-		owner := a.ownerOf(name)
-		return owner == dir || !snapshot.IsWithin(dir, owner)
+	return keep(slices.Sorted(maps.Keys(all)), func(name string) bool {
+		return was[name].Digest != now[name].Digest || was[name].Mocks != now[name].Mocks && slices.ContainsFunc(now[name].Outputs, a.mayBeMocked)
 	})
 }
 
-// compareUnreadable goes by files alone: those of the root, of the modules that it is known to call, and of Terragrunt.
-func (a *analysis) compareUnreadable(r *root) {
-	var changed []string
-	for _, s := range []*survey{a.after, a.before} {
-		for _, dir := range s.reachable(r.dir) {
-			changed = append(changed, a.changedIn(dir)...)
-		}
-		if unit := s.unitIn(r.dir); unit != nil {
-			for _, name := range unit.Files {
-				changed = append(changed, a.diff.Changed(name)...)
-			}
-		}
-	}
-	if len(changed) > 0 {
-		a.affectAllAndFormerReaders(r, Reason{Cause: Unreadable, Detail: a.shown(changed[0])})
-	}
-}
-
-func (a *analysis) compareDeleted(r *root) {
-	a.affectAllAndFormerReaders(r, Reason{Cause: Deleted})
-	a.note(r, diag.Warningf(diag.RootDeleted, "the root module %s is gone, and nothing can plan what its state holds", a.shown(r.dir)).
-		WithFix("destroy it from the earlier revision").WithFix("if it has only moved, take its state along"))
-	tree, err := a.loadTree(a.before, r.dir)
-	if err != nil {
-		return
-	}
-	var blocks []target.Block
-	for node := range tree.Graph.Nodes() {
-		blocks = append(blocks, node.Block)
-	}
-	r.remove(blocks)
+// mayBeMocked reports whether Terragrunt takes a mock that is not merged, as it does for a unit without outputs.
+func (a *analysis) mayBeMocked(output terragrunt.Output) bool {
+	return slices.ContainsFunc(output.Dirs, func(dir string) bool { return !a.after.hasOutputs(dir) })
 }

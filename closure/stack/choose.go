@@ -8,8 +8,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
+	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 func checkPatterns(options Options) error {
@@ -51,23 +53,14 @@ func (a *analysis) chooseRoots() error {
 		}
 		addsIt := func(pattern string) bool { return matches(pattern, a.shown(dir)) }
 		unmatched = slices.DeleteFunc(unmatched, addsIt)
-		switch {
-		case a.isSkipped(dir):
-		case a.after.isRoot(dir), a.wasRoot(dir), slices.ContainsFunc(a.options.AddRoots, addsIt):
-			r := &root{dir: dir}
+		if !a.isSkipped(dir) && (a.after.isRoot(dir) || a.wasRoot(dir) || slices.ContainsFunc(a.options.AddRoots, addsIt)) {
+			r := a.after.newRoot(dir, 0)
 			a.roots = append(a.roots, r)
 			a.byDir[dir] = r
-		default:
-			a.explainLeftOut(dir)
 		}
 	}
 	if len(unmatched) > 0 {
 		return diag.Errorf(diag.Usage, "the root %q matches no directory with configuration files", unmatched[0])
-	}
-	for _, name := range a.after.stackFiles {
-		if !a.isSkipped(path.Dir(name)) {
-			a.notes = append(a.notes, diag.Warningf(diag.NotARoot, "the units that %s generates are not read", a.shown(name)))
-		}
 	}
 	if len(a.roots) == 0 {
 		a.notes = append(a.notes, diag.Warningf(diag.NotARoot, "no root module was found").
@@ -83,17 +76,23 @@ func (a *analysis) wasRoot(dir string) bool {
 		return false
 	}
 	was, isGone := a.before.dirs[dir], a.after.dirs[dir] == nil
-	hadState := was.hasBackend || was.unit != nil
-	return hadState || !a.after.called[dir] && (was.hasProvider || isGone)
+	hadState := was.hasBackend || was.units != nil
+	return hadState || !a.after.called[dir] && (was.has(target.Provider) || isGone)
 }
 
 // isDeleted reports whether a root is gone, or has become a module that no longer says where its state is.
 func (a *analysis) isDeleted(dir string) bool {
 	now := a.after.dirs[dir]
 	if now == nil {
+		for above := dir; above != "."; { // a stack that cannot be read may still generate it
+			above = path.Dir(above)
+			if unit := a.after.unitIn(above, 0); unit != nil && unit.Err != nil && a.after.files.Has(path.Join(above, terragrunt.StackFileName)) {
+				return false
+			}
+		}
 		return true
 	}
-	return a.after.called[dir] && !now.hasBackend && !a.after.isRoot(dir) && a.wasRoot(dir)
+	return (a.after.copied[dir] || a.after.called[dir] && !now.hasBackend) && !a.after.isRoot(dir) && a.wasRoot(dir)
 }
 
 // dropMoved leaves out a deleted root whose state another has taken over. The plan of that one shows what is gone.
@@ -108,24 +107,4 @@ func (a *analysis) dropMoved() {
 		isLeftBehind := slices.ContainsFunc(r.states, func(id stateid.ID) bool { return !taken[id] })
 		return r.deleted && !isLeftBehind
 	})
-}
-
-// explainLeftOut reports a changed directory that a reader might expect among the roots.
-func (a *analysis) explainLeftOut(dir string) {
-	d := a.after.dirs[dir]
-	if d == nil || a.diff == nil {
-		return
-	}
-	why := "has no backend or provider, and nothing calls it"
-	if a.after.called[dir] {
-		if !d.hasBackend || a.after.sourced[dir] {
-			return
-		}
-		why = "is called as a module, although it has a backend"
-	}
-	isOwn := func(name string) bool { return path.Dir(name) == dir && snapshot.IsConfiguration(name) }
-	if slices.ContainsFunc(a.diff.Changed(dir), isOwn) {
-		note := diag.Notef(diag.NotARoot, "%s has changed, and is not taken as a root: it %s", a.shown(dir), why)
-		a.notes = append(a.notes, note.WithFix("if it is a root module, add it by name"))
-	}
 }

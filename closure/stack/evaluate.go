@@ -7,77 +7,97 @@ import (
 	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/uses"
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
 )
 
 // evaluation is a loaded root, ready for the evaluator.
 type evaluation struct {
-	tree   *config.Tree
-	source *values.Source
-	scope  *eval.Scope
-	root   *root
+	uses.Finder
+	scope *eval.Scope
+	root  *root
+	// hasGuessed says that a variable has another value than it would with [asWritten].
+	hasGuessed bool
+	// skipsEmpty leaves out a block with no instances. Otherwise it counts, since a variable may give it some.
+	skipsEmpty bool
 }
 
-func (a *analysis) newEvaluation(r *root, tree *config.Tree) *evaluation {
+// assumption says which values the root variables have that a command line may set.
+type assumption uint8
+
+const (
+	asWritten    assumption = iota // their default, or what some variable file gives them
+	anyFileValue                   // any, if some variable file sets them
+	anyValue                       // any, also if they have only a default
+)
+
+// evaluate takes a root variable from its files and Terragrunt's inputs, and else as assumed.
+func (a *analysis) evaluate(r *root, tree *config.Tree, assumed assumption, watch func(eval.FileCall)) *evaluation {
 	given := values.Given{AbsoluteDir: snapshot.Absolute(r.view.dir), StartDir: snapshot.Absolute(r.view.dir)}
 	for _, name := range tree.Options.VarFiles {
 		given.Vars = append(given.Vars, values.Var{File: name})
 	}
 	source := values.Of(tree, given)
 	source.Share(&a.parsed)
-	return &evaluation{tree: tree, source: source, root: r}
-}
+	source.Inputs.Watch = watch
+	e := &evaluation{Finder: uses.Finder{Tree: tree, Source: source}, root: r}
 
-// evaluate takes a root variable from its default, its files and Terragrunt's
-// inputs. One that some other variable file sets may have any value.
-func (a *analysis) evaluate(r *root, tree *config.Tree) *evaluation {
-	e := a.newEvaluation(r, tree)
-	assigned := e.source.Inputs.Variables
 	var inputs map[string]terragrunt.Setting
 	if r.unit != nil {
 		inputs = r.unit.Inputs
 	}
 	_, hasOtherInputs := inputs[terragrunt.OtherInputs]
+	assigned, inLooseFiles := source.Inputs.Variables, a.loose.valuesFor(r)
 	for _, name := range tree.Root.Module.Names(target.Variable) {
 		_, isInFile := assigned[name]
 		input, isInput := inputs[name]
 		switch {
-		case a.loose.sets(r.dir, name):
-			assigned[name] = unknownAssignment()
 		case isInFile:
 		case isInput && input.Constant.IsKnown():
 			assigned[name] = eval.Assignment{Expr: &hclsyntax.LiteralValueExpr{Val: input.Constant}}
 		case isInput || hasOtherInputs:
-			assigned[name] = unknownAssignment()
+			assigned[name] = eval.Assignment{Expr: givenElsewhere()}
+		}
+		_, isAssigned := assigned[name]
+		loose := inLooseFiles[name]
+		switch {
+		case len(loose) > 0 && assumed == asWritten:
+			assigned[name] = eval.Assignment{Expr: e.oneOf(name, loose)}
+		case len(loose) > 0, !isAssigned && assumed == anyValue:
+			assigned[name], e.hasGuessed = eval.Assignment{Expr: givenElsewhere()}, true
 		}
 	}
-	e.scope = e.source.Root()
+	e.scope = source.Root()
 	return e
 }
 
-// evaluateForAnyInput takes every root variable as unknown.
-func (a *analysis) evaluateForAnyInput(r *root, tree *config.Tree) *evaluation {
-	e := a.newEvaluation(r, tree)
-	for _, name := range tree.Root.Module.Names(target.Variable) {
-		e.source.Inputs.Variables[name] = unknownAssignment()
+// oneOf returns an expression for what a variable is with any of these values, or with none.
+func (e *evaluation) oneOf(name string, loose []hclsyntax.Expression) hclsyntax.Expression {
+	choice := e.Source.Inputs.Variables[name].Expr
+	if fallback := e.Source.Body(e.Tree.Root, target.Variable, name).Attributes["default"]; choice == nil && fallback != nil {
+		choice = fallback.Expr
 	}
-	e.scope = e.source.Root()
-	return e
+	if choice == nil {
+		choice, loose = loose[0], loose[1:]
+	}
+	for _, value := range loose {
+		choice = &hclsyntax.ConditionalExpr{Condition: givenElsewhere(), TrueResult: value, FalseResult: choice}
+	}
+	return choice
 }
 
-func unknownAssignment() eval.Assignment {
-	return eval.Assignment{Expr: &hclsyntax.FunctionCallExpr{Name: "given_elsewhere"}}
+func givenElsewhere() hclsyntax.Expression {
+	return &hclsyntax.FunctionCallExpr{Name: eval.FromOutside}
 }
 
 // maxInstances limits how many instances of a block or a module are evaluated one by one.
 const maxInstances = 500
 
 // keysOf returns the keys of a block's instances, or the zero key, which stands for any.
-// A block with no instances counts too, since a variable may give it some.
-func keysOf(b *eval.Block, limit int) []target.Key {
+func (e *evaluation) keysOf(b *eval.Block, limit int) []target.Key {
 	keys, areKnown := b.Keys()
-	if !areKnown || len(keys) == 0 || len(keys) > limit {
+	if !areKnown || len(keys) == 0 && !e.skipsEmpty || len(keys) > limit {
 		return []target.Key{{}}
 	}
 	return keys
@@ -93,7 +113,7 @@ func (e *evaluation) scopesOf(call *config.Call, limit int) ([]*eval.Scope, bool
 	var scopes []*eval.Scope
 	for _, parent := range parents {
 		block := parent.Block(target.Module, call.Block.Name)
-		for _, key := range keysOf(block, limit/len(parents)) {
+		for _, key := range e.keysOf(block, limit/len(parents)) {
 			child := block.Child(key)
 			if child == nil {
 				return nil, false
@@ -102,31 +122,4 @@ func (e *evaluation) scopesOf(call *config.Call, limit int) ([]*eval.Scope, bool
 		}
 	}
 	return scopes, ok
-}
-
-// definition is an expression or a body that defines a block, and the call in which it is written.
-type definition struct {
-	in   *config.Call
-	node hclsyntax.Node
-	// value is what the block gives, if it is a variable, a local value or an output.
-	value hclsyntax.Expression
-}
-
-func (e *evaluation) definitionsOf(b target.Block) []definition {
-	in := e.tree.Calls[b.Module()]
-	var found []definition
-	if body := e.source.Body(in, b.Kind(), b.Name()); body != nil {
-		own := definition{in: in, node: body}
-		if value := body.Attributes["value"]; value != nil && (b.Kind() == target.Local || b.Kind() == target.Output) {
-			own.value = value.Expr
-		}
-		found = append(found, own)
-	}
-	if b.Kind() == target.Variable && in.Parent != nil {
-		call := e.source.Body(in.Parent, target.Module, in.Block.Name)
-		if argument := call.Attributes[b.Name()]; argument != nil && config.IsCallArgument(b.Name()) {
-			found = append(found, definition{in: in.Parent, node: argument.Expr, value: argument.Expr})
-		}
-	}
-	return found
 }

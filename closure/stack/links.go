@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/uses"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/target"
@@ -28,7 +29,13 @@ func (a *analysis) linkRoots() error {
 		merged := map[linkKey]*link{}
 		for _, read := range r.reads {
 			sources, isCertain := owners.of(read)
-			a.report(r, read, a.connect(r, read, sources, isCertain, merged), len(sources), isCertain)
+			if !isCertain && read.kind != Terragrunt && !slices.ContainsFunc(sources, read.mayBeAnsweredBy) {
+				// A pipeline may put a root's state elsewhere than its files say.
+				sources = keep(a.roots, func(s *root) bool { return s != r && (!s.isOpaque() || s.backend == "") && read.mayBeAnsweredBy(s) })
+			}
+			if linked := a.connect(r, read, sources, isCertain, merged); !isCertain && !r.deleted {
+				a.report(r, read, linked)
+			}
 		}
 	}
 	for _, declared := range a.options.AddLinks {
@@ -59,7 +66,7 @@ func (a *analysis) connect(r *root, read stateRead, sources []*root, isCertain b
 	for _, source := range sources {
 		readers := read.readers
 		if !isCertain { // reading an output that a root lacks would be an error
-			readers = slices.DeleteFunc(slices.Clone(readers), func(by reader) bool { return !source.mayHave(by.output) })
+			readers = slices.DeleteFunc(slices.Clone(readers), func(by uses.Reader) bool { return !source.mayHave(by.Output) })
 		}
 		isRuledOut := len(readers) == 0 && !isCertain && read.kind != Terragrunt
 		if isRuledOut || a.skipsLink(r, source) {
@@ -78,20 +85,24 @@ func (a *analysis) connect(r *root, read stateRead, sources []*root, isCertain b
 			linkFor("")
 		}
 		for _, by := range readers {
-			l := linkFor(by.output)
-			if by.block == (target.Block{}) {
+			l := linkFor(by.Output)
+			if by.Block == (target.Block{}) {
 				l.Everything = true
 			} else {
-				l.Blocks = append(l.Blocks, by.block)
+				l.Blocks = append(l.Blocks, by.Block)
 			}
 		}
 	}
 	return linked
 }
 
+func (read stateRead) mayBeAnsweredBy(source *root) bool {
+	return slices.ContainsFunc(read.readers, func(by uses.Reader) bool { return source.mayHave(by.Output) })
+}
+
 // mayHave reports whether the root has, or had, an output of that name, or any if the name is empty.
 func (r *root) mayHave(output string) bool {
-	return r.isOpaque() || r.outputs[output] || output == "" && len(r.outputs) > 0
+	return r.hasOtherOutputs || r.outputs[output] || output == "" && len(r.outputs) > 0
 }
 
 func (a *analysis) skipsLink(reader, source *root) bool {
@@ -107,10 +118,7 @@ func (a *analysis) addLink(reader, source *root, l Link) *link {
 	return added
 }
 
-func (a *analysis) report(r *root, read stateRead, linked []string, candidates int, isCertain bool) {
-	if isCertain {
-		return
-	}
+func (a *analysis) report(r *root, read stateRead, linked []string) {
 	what := map[string]bool{}
 	for _, id := range read.states {
 		what[pattern.Show(id.Type+":"+id.Place)] = true
@@ -119,17 +127,11 @@ func (a *analysis) report(r *root, read stateRead, linked []string, candidates i
 		what[pattern.Show(a.shown(dir))] = true
 	}
 	subject := fmt.Sprintf("in %s, %s reads %s", a.shown(r.dir), read.name, quote.List(slices.Sorted(maps.Keys(what)), 3))
-	var d diag.Diagnostic
-	switch {
-	case len(linked) > 0:
+	d := diag.Notef(diag.UnresolvedLink, "%s, which none of these roots can answer", subject)
+	if len(linked) > 0 {
 		d = diag.Warningf(diag.UnresolvedLink, "%s, which is not resolved, and counts for %s", subject, quote.List(linked, 5))
-	case candidates > 0:
-		d = diag.Notef(diag.UnresolvedLink, "%s, which is not resolved; no root that it might mean has an output that is read", subject)
-	default:
-		d = diag.Notef(diag.UnresolvedLink, "%s, which belongs to none of these roots", subject)
 	}
-	isRepeated := len(r.notes) > 0 && r.notes[len(r.notes)-1].Summary == d.Summary
-	if !isRepeated {
+	if !slices.ContainsFunc(r.notes, func(earlier diag.Diagnostic) bool { return earlier.Summary == d.Summary }) {
 		a.note(r, d.At(read.at))
 	}
 }

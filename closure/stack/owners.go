@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
@@ -64,8 +65,13 @@ func isVague(id stateid.ID) bool { return strings.Contains(id.Place, pattern.Any
 func (o owners) claimsOn(wanted stateid.ID) (claims []claim, isSure bool) {
 	onSameServer := func(c claim) bool { return pattern.Overlap(c.Server, wanted.Server) }
 	exact := keep(o.exact[wanted.Place], func(c claim) bool { return c.Type == wanted.Type && onSameServer(c) })
-	if len(exact) > 0 || wanted.Type == directoryType && pattern.IsLiteral(wanted.Place) {
+	if len(exact) > 0 {
 		return exact, true
+	}
+	if wanted.Type == directoryType && pattern.IsLiteral(wanted.Place) { // it may be among the units of a stack that is not at hand
+		return keep(o.all, func(c claim) bool {
+			return c.Type == directoryType && c.root.isOpaque() && snapshot.IsWithin(c.Place, wanted.Place)
+		}), false
 	}
 	possible := keep(o.all, func(c claim) bool { return mayBeSame(c.ID, wanted) })
 	known := keep(possible, func(c claim) bool { return !isVague(c.ID) && onSameServer(c) && pattern.Overlap(c.Place, wanted.Place) })

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/uses"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -23,42 +26,48 @@ type stateRead struct {
 	states []stateid.ID
 	dirs   []string
 
-	readers []reader
+	// In readers, the zero block stands for all.
+	readers []uses.Reader
 }
 
-// reader is a block that reads an output. The zero block stands for all, and an empty output for any.
-type reader struct {
-	block  target.Block
-	output string
-	// key is that of the data source's instance, if the reference spells it out.
-	key string
-}
+// namesState fits a module that reads other states for its caller, by its source or by an argument.
+var namesState = regexp.MustCompile(`(?i)remote.?state|state.?key`)
 
 // stateReads evaluates the data sources that read another state.
 func (e *evaluation) stateReads() (reads []stateRead) {
-	for node := range e.tree.Graph.Nodes(target.Data) {
+	for node := range e.Tree.Graph.Nodes(target.Data) {
 		typ, _, _ := strings.Cut(node.Block.Name(), ".")
 		if kind := LinkKind(typ); kind == RemoteState || kind == TFEOutputs {
 			reads = append(reads, e.readsOf(node, kind)...)
 		}
 	}
+	for node := range e.Tree.Graph.Nodes(target.Module) {
+		isAboutState := func(p summary.Part) bool { return namesState.MatchString(p.Name + " " + p.Text) }
+		if node.Opaque && slices.ContainsFunc(e.Tree.Declared(node.Block).Parts, isAboutState) {
+			reads = append(reads, e.unknownRead(node, RemoteState, []uses.Reader{{Block: node.Block}}))
+		}
+	}
 	return reads
 }
 
+func (e *evaluation) unknownRead(node graph.Node, kind LinkKind, readers []uses.Reader) stateRead {
+	return stateRead{kind: kind, name: node.Block.String(), at: e.root.view.locate(node.Range), states: []stateid.ID{anyState()}, readers: readers}
+}
+
 func (e *evaluation) readsOf(node graph.Node, kind LinkKind) (reads []stateRead) {
-	readers := e.readersOf(node)
-	unknown := stateRead{kind: kind, name: node.Block.String(), at: e.root.view.locate(node.Range), states: []stateid.ID{anyState()}, readers: readers}
-	scopes, ok := e.scopesOf(e.tree.Calls[node.Block.Module()], maxInstances)
+	readers := e.Readers(node)
+	unknown := e.unknownRead(node, kind, readers)
+	scopes, ok := e.scopesOf(e.Tree.Calls[node.Block.Module()], maxInstances)
 	if !ok {
 		return []stateRead{unknown}
 	}
 	for _, scope := range scopes {
 		block := scope.Block(target.Data, node.Block.Name())
-		for _, key := range keysOf(block, maxInstances/len(scopes)) {
+		for _, key := range e.keysOf(block, maxInstances/len(scopes)) {
 			read := unknown
 			read.states = backendRead(kind, block.Instance(key)).states(e.root.dir)
 			if name, isNamed := key.AsString(); isNamed {
-				read.readers = slices.DeleteFunc(slices.Clone(readers), func(r reader) bool { return r.key != "" && r.key != name })
+				read.readers = slices.DeleteFunc(slices.Clone(readers), func(r uses.Reader) bool { return r.Key != "" && r.Key != name })
 			}
 			reads = append(reads, read)
 		}
@@ -103,7 +112,7 @@ func (r *root) terragruntReads() (reads []stateRead) {
 		return nil
 	}
 	index := map[string]int{}
-	add := func(dependency terragrunt.Dependency, readers ...reader) {
+	add := func(dependency terragrunt.Dependency, readers ...uses.Reader) {
 		key := strings.Join(dependency.Dirs, "\n")
 		if _, found := index[key]; !found {
 			index[key] = len(reads)
@@ -116,17 +125,17 @@ func (r *root) terragruntReads() (reads []stateRead) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.unit.Settings)) {
 		for _, output := range r.unit.Settings[name].Outputs {
-			add(output.Dependency, reader{output: output.Name})
+			add(output.Dependency, uses.Reader{Output: output.Name})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.unit.Inputs)) {
 		for _, output := range r.unit.Inputs[name].Outputs {
 			if r.isOpaque() {
-				add(output.Dependency, reader{output: output.Name})
+				add(output.Dependency, uses.Reader{Output: output.Name})
 				continue
 			}
 			for _, variable := range variablesSetBy(r.graph, name) {
-				add(output.Dependency, reader{block: variable, output: output.Name})
+				add(output.Dependency, uses.Reader{Block: variable, Output: output.Name})
 			}
 		}
 	}

@@ -3,12 +3,15 @@ package stack
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/target"
@@ -16,7 +19,9 @@ import (
 
 // root is what is kept of a root module. Its tree is not: hundreds of roots may each call the same large modules.
 type root struct {
-	dir     string
+	dir string
+	// variant says which of the directory's Terragrunt units this is. Callers see only the first.
+	variant int
 	unit    *terragrunt.Unit
 	view    view
 	graph   *graph.Graph // nil if it is deleted or has a problem
@@ -26,7 +31,11 @@ type root struct {
 	backend string
 	states  []stateid.ID // patterns for where its state is, or was
 	outputs map[string]bool
-	reads   []stateRead
+	// hasOtherOutputs says that outputs may lack some.
+	hasOtherOutputs bool
+	reads           []stateRead
+	// formerReads is set only where it decides when a deleted root is destroyed.
+	formerReads []stateRead
 	// readBy holds the links of which it is the source.
 	readBy []*link
 	notes  diag.List
@@ -36,7 +45,7 @@ type root struct {
 
 // isOpaque reports whether the root may have blocks and outputs that its graph lacks.
 func (r *root) isOpaque() bool {
-	return r.graph == nil || r.unit != nil && r.unit.Source != terragrunt.Local
+	return r.graph == nil || r.unit != nil && r.unit.IsRemote
 }
 
 // view is a root module as the engine finds it.
@@ -47,20 +56,32 @@ type view struct {
 	dir string
 }
 
-func (s *survey) viewOf(dir string) view {
+func (s *survey) viewOf(dir string, variant int) view {
 	v := view{files: s.files, overlay: snapshot.Overlay{Files: s.files, Module: dir, Unit: dir}, dir: dir}
-	if unit := s.unitIn(dir); unit != nil {
+	if unit := s.unitIn(dir, variant); unit != nil {
 		v.overlay.Module, v.overlay.Generated = unit.Module, unit.Generated
 		v.files, v.dir = v.overlay, unit.Module
 	}
 	return v
 }
 
-func (s *survey) unitIn(dir string) *terragrunt.Unit {
+func (s *survey) unitsIn(dir string) []*terragrunt.Unit {
 	if d := s.dirs[dir]; d != nil {
-		return d.unit
+		return d.units
 	}
 	return nil
+}
+
+func (s *survey) unitIn(dir string, variant int) *terragrunt.Unit {
+	if units := s.unitsIn(dir); variant < len(units) {
+		return units[variant]
+	}
+	return nil
+}
+
+// newRoot returns a root as this version has it, not yet loaded.
+func (s *survey) newRoot(dir string, variant int) *root {
+	return &root{dir: dir, variant: variant, unit: s.unitIn(dir, variant), view: s.viewOf(dir, variant), outputs: map[string]bool{}}
 }
 
 // locate turns a range that is relative to the module into one within the file system.
@@ -72,20 +93,19 @@ func (v view) locate(at diag.Range) diag.Range {
 }
 
 // loadTree returns diagnostics whose ranges are within the file system.
-func (a *analysis) loadTree(s *survey, dir string) (*config.Tree, error) {
-	v := s.viewOf(dir)
-	options := config.Options{WithoutInit: true, Cache: a.summaries, OpenTofu: a.options.OpenTofu}
-	for _, d := range []*directory{s.dirs[dir], s.dirs[v.dir]} {
+func (a *analysis) loadTree(s *survey, r *root) (*config.Tree, error) {
+	options := config.Options{WithoutInit: true, Cache: a.summaries, OpenTofu: a.options.OpenTofu, Absent: s.files.IsAbsent}
+	for _, d := range []*directory{s.dirs[r.dir], s.dirs[r.view.dir]} {
 		options.OpenTofu = options.OpenTofu || d != nil && d.hasTofu
 	}
-	if unit := s.unitIn(dir); unit != nil {
-		if unit.Err != nil {
-			return nil, unit.Err
+	if r.unit != nil {
+		if r.unit.Err != nil {
+			return nil, r.unit.Err
 		}
-		options.VarFiles = unit.VarFiles
+		options.VarFiles = r.unit.VarFiles
 	}
-	tree, err := config.Load(v.files, v.dir, options)
-	return tree, v.locateAll(err)
+	tree, err := config.Load(r.view.files, r.view.dir, options)
+	return tree, r.view.locateAll(err)
 }
 
 func (v view) locateAll(err error) error {
@@ -98,40 +118,107 @@ func (v view) locateAll(err error) error {
 
 // load does all that needs the root's tree. It touches no other root, so roots load in parallel.
 func (a *analysis) load(r *root) {
-	r.outputs = map[string]bool{}
-	r.deleted = a.isDeleted(r.dir)
-	if r.deleted {
-		a.compareDeleted(r)
+	if a.isDeleted(r.dir) {
+		a.loadDeleted(r)
 		return
 	}
-	r.unit, r.view = a.after.unitIn(r.dir), a.after.viewOf(r.dir)
-	tree, err := a.loadTree(a.after, r.dir)
+	a.loadVariant(r)
+	for variant := 1; variant < len(a.after.unitsIn(r.dir)); variant++ {
+		other := a.after.newRoot(r.dir, variant)
+		a.loadVariant(other)
+		a.absorb(r, other)
+	}
+}
+
+func (a *analysis) loadVariant(r *root) {
+	tree, err := a.loadTree(a.after, r)
 	if err == nil && a.before != nil {
 		err = a.compare(r, tree)
 	}
-	var values *evaluation
-	if err == nil {
-		r.graph, values = tree.Graph, a.evaluate(r, tree)
+	if err != nil {
+		tree = nil
+		a.giveUp(r, err)
+	}
+	a.describeStates(a.after, r, tree)
+}
+
+// describeStates finds the root's own states, and those that it reads. The tree is nil if it cannot be loaded.
+func (a *analysis) describeStates(s *survey, r *root, tree *config.Tree) {
+	var e *evaluation
+	if tree != nil {
+		e = a.evaluate(r, tree, anyFileValue, nil)
+	}
+	backend, states := s.statesOf(r, e)
+	r.backend, r.states = backend, append(r.states, states...)
+	if tree != nil {
+		r.graph = tree.Graph
 		for _, name := range tree.Root.Module.Names(target.Output) {
 			r.outputs[name] = true
 		}
-		r.reads = values.stateReads()
-	} else {
-		a.giveUp(r, err)
+		// Where a pipeline says which state is the root's, it says which others the root reads too.
+		if r.unit == nil && slices.ContainsFunc(states, isVague) {
+			e = a.evaluate(r, tree, anyValue, nil)
+		}
+		r.reads = e.stateReads()
 	}
 	r.reads = append(r.reads, r.terragruntReads()...)
-	backend, states := a.after.statesOf(r.dir, values)
-	r.backend, r.states = backend, append(r.states, states...)
+	r.hasOtherOutputs = r.isOpaque()
 }
 
+// absorb adds another module that the unit may run. Its blocks are not the root's, so whatever affects it affects all.
+func (a *analysis) absorb(r, other *root) {
+	a.spreadWithin(other)
+	if other.hasWork {
+		r.affectAll(*cmp.Or(other.everything, &Reason{Cause: tfconfig.Edited, Detail: "a module that it may run, " + a.shown(other.view.dir)}))
+	}
+	for _, read := range other.reads {
+		read.readers = slices.Clone(read.readers)
+		for i := range read.readers {
+			read.readers[i].Block = target.Block{}
+		}
+		r.reads = append(r.reads, read)
+	}
+	if r.problem == nil && other.problem != nil {
+		r.problem, r.notes = other.problem, append(r.notes, other.notes...)
+	}
+	maps.Copy(r.outputs, other.outputs)
+	r.hasOtherOutputs = r.hasOtherOutputs || other.hasOtherOutputs
+	r.states, r.usedFiles = append(r.states, other.states...), append(r.usedFiles, other.usedFiles...)
+}
+
+// giveUp is for a root of which it is not known what it reads, so that only an empty diff leaves it alone.
 func (a *analysis) giveUp(r *root, problem error) {
 	r.problem = problem
 	cause := diag.From(problem)[0]
 	warning := diag.Warningf(diag.UnreadableRoot, "%s cannot be read: %s", a.shown(r.dir), cause.Summary).At(cause.Range)
-	warning.Detail = cmp.Or(cause.Detail, "It counts as wholly affected if its files change.")
+	warning.Detail = cmp.Or(cause.Detail, "It counts as wholly affected by any change.")
 	warning.Fixes = cause.Fixes
 	a.note(r, warning)
-	if a.before != nil {
-		a.compareUnreadable(r)
+	if a.before == nil {
+		return
 	}
+	if changed := slices.Concat(a.diff.Changed(r.dir), a.diff.Changed(".")); len(changed) > 0 {
+		a.affectAllAndFormerReaders(r, Reason{Cause: Unreadable, Detail: a.shown(changed[0])})
+	}
+}
+
+// earlier returns a root as it was, with its states and what it read.
+func (a *analysis) earlier(dir string) *root {
+	was := a.before.newRoot(dir, 0)
+	tree, _ := a.loadTree(a.before, was) // its Terragrunt dependencies count even so
+	a.describeStates(a.before, was, tree)
+	return was
+}
+
+func (a *analysis) loadDeleted(r *root) {
+	was := a.earlier(r.dir)
+	r.deleted, r.unit, r.states, r.reads, r.hasOtherOutputs = true, nil, was.states, was.reads, was.hasOtherOutputs
+	r.affectAll(Reason{Cause: Deleted})
+	a.note(r, diag.Warningf(diag.RootDeleted, "the root module %s is gone, and nothing can plan what its state holds", a.shown(r.dir)).
+		WithFix("destroy it from the earlier revision").WithFix("if it has only moved, take its state along"))
+	var blocks []target.Block
+	for node := range was.graph.Nodes() {
+		blocks = append(blocks, node.Block)
+	}
+	r.remove(blocks)
 }

@@ -21,6 +21,10 @@ type effect struct {
 	outside []target.Block
 	// changedOutputs holds the outputs that may change, and those that are gone.
 	changedOutputs map[string]bool
+	// validated holds the variables whose new value may fail the plan.
+	validated []target.Block
+	// usedFiles holds the changed files that are a reason for something.
+	usedFiles []string
 	// hasWork says that a plan of the root may show something.
 	hasWork bool
 }
@@ -78,6 +82,7 @@ func (r *root) remove(blocks []target.Block) {
 		case isRootOutput(b):
 			r.outputs[b.Name()] = true
 			r.changeOutput(b.Name())
+			r.removed = append(r.removed, b)
 		case b.Kind() == target.Resource, b.Kind() == target.Data, b.Kind() == target.Module && !hadBlocks[b.String()]:
 			r.removed, r.hasWork = append(r.removed, b), true
 		}
@@ -94,13 +99,13 @@ func (a *analysis) spreadWithin(r *root) {
 		reason := r.reasons[block]
 		reason.Range = a.shownRange(r.view.locate(node.Range))
 		r.reasons[block] = reason
-		r.hasWork = r.hasWork || showsInPlan(node)
+		r.hasWork = r.hasWork || r.showsInPlan(node)
 	}
 	for edge := range r.graph.Downstream(seeds...) {
 		if _, known := r.reasons[edge.From]; !known {
 			node, _ := r.graph.Node(edge.From)
 			r.reach(edge.From, r.reasons[edge.To])
-			r.hasWork = r.hasWork || showsInPlan(node)
+			r.hasWork = r.hasWork || r.showsInPlan(node)
 		}
 	}
 }
@@ -128,7 +133,7 @@ func (a *analysis) spread() {
 // carry passes a change of the source on to the reader, and reports whether that has learned anything.
 func (l *link) carry() (isNews bool) {
 	output, isChanged := l.changedOutput()
-	if l.carried || !isChanged || !l.Everything && len(l.Blocks) == 0 {
+	if l.carried || !isChanged || !l.passesChanges() {
 		return false
 	}
 	l.carried = true
@@ -146,6 +151,8 @@ func (l *link) carry() (isNews bool) {
 	}
 	return isNews
 }
+
+func (l *link) passesChanges() bool { return !l.reader.deleted && (l.Everything || len(l.Blocks) > 0) }
 
 // changedOutput reports whether what the link reads may change, and names the output if it can.
 func (l *link) changedOutput() (string, bool) {

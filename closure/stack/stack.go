@@ -139,8 +139,6 @@ type analysis struct {
 	byDir map[string]*root
 	links []*link
 	notes diag.List
-	// moduleChange is a file that has changed in any directory of modules.
-	moduleChange func() string
 }
 
 func newAnalysis(options Options, fsys fs.FS) (*analysis, error) {
@@ -164,6 +162,9 @@ func (a *analysis) run(ctx context.Context) error {
 		if err := s.scan(ctx); err != nil {
 			return err
 		}
+	}
+	if a.before != nil {
+		a.diff = &snapshot.Diff{Before: a.before.files, After: a.after.files}
 	}
 	if err := a.chooseRoots(); err != nil {
 		return err

@@ -16,8 +16,9 @@ import (
 
 func TestWhichDirectoriesAreRoots(t *testing.T) {
 	f := files{
-		"backend/main.tf":                       inBucket("a") + `module "m" { source = "../called" }`,
-		"backend/.terraform/modules/x/main.tf":  `provider "x" {}`,
+		"backend/main.tf":                      inBucket("a") + `module "m" { source = "../called" }`,
+		"backend/.terraform/modules/x/main.tf": `provider "x" {}`,
+		"both/main.tf":                         inBucket("both"), "backend/more.tf": `module "both" { source = "../both" }`,
 		"called/main.tf":                        `provider "x" {}`,
 		"cloud/main.tf.json":                    `{"terraform": {"cloud": {"organization": "o"}}}`,
 		"plain/main.tf":                         `resource "x_y" "a" {}`,
@@ -29,11 +30,11 @@ func TestWhichDirectoriesAreRoots(t *testing.T) {
 		"source/main.tf":                        backend("s3", ""),
 	}
 	s := load(t, f, stack.Options{})
-	assert.Equal(t, []string{"backend", "cloud", "provider", "tofu", "units/app"}, dirsOf(s))
+	assert.Equal(t, []string{"backend", "both", "cloud", "provider", "tofu", "units/app"}, dirsOf(s))
 	assert.Empty(t, s.Diagnostics())
 
 	s = load(t, f, stack.Options{AddRoots: []string{"pl*/"}, SkipRoots: []string{"units", "./t*", "**/cloud"}})
-	assert.Equal(t, []string{"backend", "plain", "provider"}, dirsOf(s))
+	assert.Equal(t, []string{"backend", "both", "plain", "provider"}, dirsOf(s))
 	assert.Equal(t, []string{"app"}, dirsOf(load(t, f, stack.Options{Dir: "units"})))
 	assert.Equal(t, []string{"."}, dirsOf(load(t, f, stack.Options{Dir: "backend"})))
 	assert.Len(t, withCode(load(t, f, stack.Options{Dir: "plain"}).Diagnostics(), diag.NotARoot), 1)
@@ -91,7 +92,7 @@ func TestAStateIsLinkedByItsIdentity(t *testing.T) {
 	for text, want := range map[string]string{
 		fromBucket("s", `"dev/net"`):    "dev",
 		fromBucket("s", `"effective"`):  "moved",
-		fromBucket("s", `"overridden"`): "",
+		fromBucket("s", `"overridden"`): "apart? azure? dev? gcs? http? local? moved? named? other? prod? spaces? tagged?",
 		fromBucket("s", `local.key`) + "locals { key = format(\"%s/net\", lower(var.env)) }\nvariable \"env\" { default = \"PROD\" }": "prod",
 		fromBucket("s", `"${var.from_file}/net"`) + `variable "from_file" { default = "prod" }`:                                       "dev",
 		fromBucket("s", `"${var.loose}/net"`) + `variable "loose" { default = "prod" }`:                                               "dev? prod?",

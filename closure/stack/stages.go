@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -61,7 +62,7 @@ func (l *link) orders() bool { return l.reader != l.source }
 
 // cycles names the roots that are certain to read each other.
 func (a *analysis) cycles() (found diag.List) {
-	loops, _ := splitLoops(keep(a.links, func(l *link) bool { return l.orders() && !l.Uncertain }))
+	loops, _ := splitLoops(keep(a.links, func(l *link) bool { return l.orders() && !l.Uncertain && !l.reader.deleted }))
 	for _, loop := range loops {
 		found = append(found, describeLoop(loop, "read each other"))
 	}
@@ -88,10 +89,51 @@ type placement struct {
 	after []string
 }
 
+// orderings returns a link from each root to those that must come before it.
+func (a *analysis) orderings() (links []*link) {
+	order := func(later, earlier *root, isUncertain bool) {
+		links = append(links, &link{Link: Link{Reader: a.shown(later.dir), Source: a.shown(earlier.dir), Uncertain: isUncertain}, reader: later, source: earlier})
+	}
+	for _, l := range a.links {
+		if l.reader.deleted { // it is destroyed while what it reads still stands
+			order(l.source, l.reader, l.Uncertain || !l.source.deleted)
+		} else {
+			links = append(links, l)
+		}
+	}
+	owners := newOwners(a.roots)
+	for _, r := range a.roots {
+		for _, read := range r.formerReads {
+			sources, isCertain := owners.of(read)
+			for _, source := range sources {
+				stillReads := slices.ContainsFunc(source.readBy, func(l *link) bool { return l.reader == r && !l.Uncertain })
+				if source.deleted && !stillReads && !a.skipsLink(r, source) {
+					order(source, r, !isCertain)
+				}
+			}
+		}
+		if r.problem != nil { // it may read any
+			for _, other := range keep(a.roots, func(other *root) bool { return !other.deleted && !a.skipsLink(r, other) }) {
+				order(r, other, true)
+			}
+		}
+	}
+	return links
+}
+
+// findFormerReads lets a root that has stopped reading a deleted one be applied before that is destroyed.
+func (a *analysis) findFormerReads(ctx context.Context) error {
+	if !slices.ContainsFunc(a.roots, func(r *root) bool { return r.deleted }) {
+		return nil
+	}
+	edited := keep(a.roots, func(r *root) bool { return r.hasWork && !r.deleted && a.before.dirs[r.dir] != nil })
+	return inParallel(ctx, edited, func(r *root) { r.formerReads = a.earlier(r.dir).reads })
+}
+
 // place orders the affected roots. Links that are only guesses often close a cycle, so those
 // give way there: first the ones along which no change has passed. Roots in a real cycle share a stage.
 func (a *analysis) place() (map[*root]placement, diag.List) {
-	links := keep(a.links, func(l *link) bool { return l.orders() && l.reader.hasWork && l.source.hasWork })
+	links := keep(a.orderings(), func(l *link) bool { return l.orders() && l.reader.hasWork && l.source.hasWork })
 	loops, links := splitLoops(links)
 	loops, ordering := splitLoops(keep(slices.Concat(loops...), func(l *link) bool { return !l.Uncertain || l.carried }))
 	links = append(links, ordering...)

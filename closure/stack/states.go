@@ -94,27 +94,38 @@ func stateIn(dir string, b stateid.Backend) stateid.ID {
 
 // statesOf returns the type of a root's backend, and patterns for its states in all workspaces.
 // It reads the files one by one, so it works for a root that cannot be loaded, which has no evaluation.
-func (s *survey) statesOf(dir string, e *evaluation) (string, []stateid.ID) {
-	b := backend{types: []string{""}, workspaces: everyWorkspace(), settings: map[string][]string{}}
-	unit, v := s.unitIn(dir), s.viewOf(dir)
-	files, isBroken := s.summarise(v.files, v.dir)
+func (s *survey) statesOf(r *root, e *evaluation) (typ string, states []stateid.ID) {
+	newBackend := func(types ...string) backend {
+		return backend{types: types, workspaces: everyWorkspace(), settings: map[string][]string{}}
+	}
+	var backends []backend
+	files, isBroken := s.summarise(r.view.files, r.view.dir)
 	switch block := backendBlock(files); {
-	case unit != nil && unit.Backend != nil:
-		b.types = unit.Backend.Patterns()
-		b.set("", unit.BackendConfig)
+	case r.unit != nil && r.unit.Backends != nil:
+		for _, written := range r.unit.Backends {
+			b := newBackend(written.Type.Patterns()...)
+			b.set("", written.Config)
+			backends = append(backends, b)
+		}
 	case block != nil:
-		b.types = []string{block.Type}
+		b := newBackend(block.Type)
 		if len(block.Labels) > 0 && block.Type == "backend" {
 			b.types = block.Labels[:1]
 		}
 		b.setBody("", block.Body, e)
-	case isBroken || unit != nil && unit.Err != nil:
-		return "", []stateid.ID{anyState()}
+		backends = append(backends, b)
+	case isBroken || r.unit != nil && r.unit.Err != nil:
+		backends = append(backends, newBackend())
+	default:
+		backends = append(backends, newBackend(""))
 	}
-	if len(b.types) != 1 || !pattern.IsLiteral(b.types[0]) {
-		return "", []stateid.ID{anyState()}
+	for _, b := range backends {
+		if len(b.types) != 1 || !pattern.IsLiteral(b.types[0]) {
+			return "", []stateid.ID{anyState()}
+		}
+		typ, states = b.types[0], append(states, b.states(r.dir)...)
 	}
-	return b.types[0], b.states(dir)
+	return typ, states
 }
 
 // backendBlock returns the block that says where the state is, or nil. That of an override file wins.

@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -39,28 +38,41 @@ type survey struct {
 
 	// dirs holds the directories with configuration: those below top, and those that they call.
 	dirs map[string]*directory
-	// called holds the directories that are called as modules, or whose terragrunt.hcl is only included.
-	called map[string]bool
-	// sourced holds the directories that are the source of a Terragrunt unit.
-	sourced map[string]bool
-	// settingFiles lists the files that a command line may name: those of variables and of backends.
-	settingFiles []string
-	stackFiles   []string // Terragrunt's
+	// called holds the directories that are called as modules, and sourced those of them that are the source of a Terragrunt unit.
+	called, sourced map[string]bool
+	// copied holds those that only serve other units: a stack copies them, or their terragrunt.hcl is included.
+	copied map[string]bool
+	// configuration lists the files that may be configuration, or hold the settings of a backend.
+	configuration []string
 }
 
 // directory is what one directory says about itself.
 type directory struct {
-	name                                        string
-	hasSource, hasTofu, hasBackend, hasProvider bool
-	isBroken                                    bool // it, or a file in it, cannot be read
-	unit                                        *terragrunt.Unit
-	calls                                       []string
+	name                string
+	hasTofu, hasBackend bool
+	isBroken            bool // it, or a file in it, cannot be read
+	// declared holds the names of its variables, and an empty name for each kind of block that it has.
+	declared map[declaration]bool
+	// units has one for each module that Terragrunt may run here.
+	units []*terragrunt.Unit
+	calls []string
+}
+
+type declaration struct {
+	kind target.Kind
+	name string
+}
+
+func (d *directory) has(kind target.Kind) bool { return d.declared[declaration{kind: kind}] }
+
+func (d *directory) hasObjects() bool {
+	return d.has(target.Resource) || d.has(target.Module) || d.has(target.Output)
 }
 
 func (a *analysis) newSurvey(fsys fs.FS) *survey {
 	s := &survey{
 		files: snapshot.New(fsys), top: a.options.Dir, summaries: a.summaries,
-		dirs: map[string]*directory{}, called: map[string]bool{}, sourced: map[string]bool{},
+		dirs: map[string]*directory{}, called: map[string]bool{}, sourced: map[string]bool{}, copied: map[string]bool{},
 	}
 	s.units.Files = s.files
 	return s
@@ -68,57 +80,76 @@ func (a *analysis) newSurvey(fsys fs.FS) *survey {
 
 // scan parses every file that a root may use, so that loading the roots parses none.
 func (s *survey) scan(ctx context.Context) error {
-	for unread := s.walk(ctx); len(unread) > 0; {
+	unread, stacks := s.walk(ctx)
+	var originals []string
+	if len(stacks) > 0 {
+		if err := inParallel(ctx, [][]string{stacks}, func(dirs []string) { originals = s.units.Generate(dirs) }); err != nil {
+			return err
+		}
+		s.files = s.units.Files
+		unread, _ = s.walk(ctx)
+	}
+	for len(unread) > 0 {
 		if err := inParallel(ctx, unread, s.read); err != nil {
 			return err
 		}
 		unread = s.calledBy(unread)
 	}
 	for _, d := range s.dirs {
-		if d.unit == nil {
-			continue
-		}
-		s.sourced[d.unit.Module] = true
-		for _, name := range d.unit.Includes {
-			parent := s.dirs[path.Dir(name)]
-			isOnlyIncluded := parent != nil && parent != d && !parent.hasSource && path.Base(name) == terragrunt.FileName
-			if isOnlyIncluded {
-				s.called[parent.name] = true
-			}
+		s.markUsedBy(d)
+		if slices.ContainsFunc(originals, func(original string) bool { return snapshot.IsWithin(original, d.name) }) {
+			s.copied[d.name] = true
 		}
 	}
 	return ctx.Err()
 }
 
-// walk returns the directories below top that have configuration. It
-// lists the others too, since variable files are often kept apart.
-func (s *survey) walk(ctx context.Context) (found []*directory) {
+func (s *survey) markUsedBy(d *directory) {
+	for _, unit := range d.units {
+		if unit.Module != d.name && !unit.IsGuess {
+			s.sourced[s.files.Real(unit.Module)] = true
+		}
+		for _, name := range unit.Includes {
+			parent := s.dirs[path.Dir(name)]
+			if parent != nil && parent != d && !parent.hasObjects() && path.Base(name) == terragrunt.FileName {
+				s.copied[parent.name] = true
+			}
+		}
+	}
+}
+
+// walk returns the directories below top that have configuration, and those that have a
+// stack of Terragrunt. It lists the others too, since variable files are often kept apart.
+func (s *survey) walk(ctx context.Context) (found []*directory, stacks []string) {
+	s.configuration = nil
 	for pending := []string{"."}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
 		dir := pending[0]
 		entries, err := s.files.ReadDir(dir)
-		hasConfiguration := err != nil // for all we know
 		for _, entry := range entries {
-			base := entry.Name()
-			name := path.Join(dir, base)
-			switch {
-			case entry.IsDir():
-				if base != "node_modules" {
-					pending = append(pending, name)
-				}
-			case isSource(entry), base == terragrunt.FileName, base == terragrunt.JSONFileName:
-				hasConfiguration = true
-			case base == "terragrunt.stack.hcl" && snapshot.IsWithin(s.top, dir):
-				s.stackFiles = append(s.stackFiles, name)
-			case snapshot.IsVarFile(name), isBackendFile(name):
-				s.settingFiles = append(s.settingFiles, name)
+			name := path.Join(dir, entry.Name())
+			if entry.IsDir() && entry.Name() != "node_modules" {
+				pending = append(pending, name)
+			} else if snapshot.IsConfiguration(name) || isBackendFile(name) || isPlainHCL(name) {
+				s.configuration = append(s.configuration, name)
 			}
 		}
-		if hasConfiguration && snapshot.IsWithin(s.top, dir) {
+		if !snapshot.IsWithin(s.top, dir) {
+			continue
+		}
+		if err != nil || slices.ContainsFunc(entries, isSource) || s.units.IsUnit(dir) {
 			s.dirs[dir] = &directory{name: dir}
 			found = append(found, s.dirs[dir])
 		}
+		if s.files.Has(path.Join(dir, terragrunt.StackFileName)) {
+			stacks = append(stacks, dir)
+		}
 	}
-	return found
+	return found, stacks
+}
+
+// isPlainHCL leaves out the files of other programs, such as image.pkr.hcl and .tflint.hcl.
+func isPlainHCL(name string) bool {
+	return path.Ext(name) == ".hcl" && strings.Count(path.Base(name), ".") == 1
 }
 
 func isSource(entry fs.DirEntry) bool {
@@ -143,17 +174,24 @@ func (s *survey) calledBy(callers []*directory) (unread []*directory) {
 
 func (s *survey) read(d *directory) {
 	files, isBroken := s.summarise(s.files, d.name)
-	d.isBroken, d.hasSource = isBroken, len(files) > 0
-	if s.files.Has(path.Join(d.name, terragrunt.FileName)) || s.files.Has(path.Join(d.name, terragrunt.JSONFileName)) {
-		d.unit = s.units.Read(d.name)
-		d.calls = append(d.calls, s.files.Real(d.unit.Module))
+	d.isBroken, d.declared = isBroken, map[declaration]bool{}
+	if s.units.IsUnit(d.name) {
+		d.units = s.units.Read(d.name)
+	}
+	for _, unit := range d.units {
+		if !unit.IsGuess && unit.Module != d.name {
+			d.calls = append(d.calls, s.files.Real(unit.Module))
+		}
 	}
 	var sources []string
 	for _, f := range files {
 		d.hasTofu = d.hasTofu || strings.HasSuffix(strings.TrimSuffix(f.Name, ".json"), ".tofu")
 		for _, decl := range f.decls {
 			d.hasBackend = d.hasBackend || declaresBackend(decl)
-			d.hasProvider = d.hasProvider || decl.Kind == target.Provider
+			d.declared[declaration{kind: decl.Kind}] = true
+			if decl.Kind == target.Variable {
+				d.declared[declaration{decl.Kind, decl.Name}] = true
+			}
 			if decl.Kind == target.Module {
 				sources = append(sources, strings.ReplaceAll(decl.Text("source"), `\`, "/"))
 			}
@@ -198,29 +236,40 @@ func declaresBackend(decl summary.Decl) bool {
 // isRoot takes a directory that cannot be read as a root, since it may be one.
 func (s *survey) isRoot(name string) bool {
 	d := s.dirs[name]
-	if d == nil || !snapshot.IsWithin(s.top, name) {
+	switch {
+	case d == nil || !snapshot.IsWithin(s.top, name) || s.copied[name]:
 		return false
-	}
-	if d.unit != nil && d.hasSource { // Terragrunt runs it, whoever else uses it
+	case d.units != nil && d.hasObjects(), d.hasBackend && !s.sourced[name]: // it is run, whoever else uses it
 		return true
 	}
-	return !s.called[name] && (d.unit != nil || d.hasBackend || d.hasProvider || d.isBroken)
+	return !s.called[name] && (d.units != nil || d.has(target.Provider) || d.isBroken)
 }
 
-// reachable returns a directory, and all that it calls, directly or not.
-func (s *survey) reachable(name string) []string {
-	seen := map[string]bool{name: true}
-	for pending := []string{name}; len(pending) > 0; pending = pending[1:] {
-		d := s.dirs[pending[0]]
-		if d == nil {
-			continue
-		}
-		for _, called := range d.calls {
-			if !seen[called] {
-				seen[called] = true
-				pending = append(pending, called)
-			}
+// modulesOf returns the directories from which the engine's files come, for a root. It reports false if some are not at hand.
+func (s *survey) modulesOf(dir string) (dirs []*directory, areAll bool) {
+	d := s.dirs[dir]
+	if d == nil {
+		return nil, false
+	}
+	dirs, areAll = []*directory{d}, !d.isBroken
+	for _, unit := range d.units {
+		module := s.dirs[s.files.Real(unit.Module)]
+		areAll = areAll && !unit.IsRemote && module != nil
+		if module != nil {
+			dirs = append(dirs, module)
 		}
 	}
-	return slices.Sorted(maps.Keys(seen))
+	return dirs, areAll
+}
+
+// mayDeclare reports whether the root in dir may have a variable.
+func (s *survey) mayDeclare(dir, variable string) bool {
+	dirs, areAll := s.modulesOf(dir)
+	return !areAll || slices.ContainsFunc(dirs, func(d *directory) bool { return d.declared[declaration{target.Variable, variable}] })
+}
+
+// hasOutputs reports whether the root in dir is sure to have some.
+func (s *survey) hasOutputs(dir string) bool {
+	dirs, areAll := s.modulesOf(dir)
+	return areAll && slices.ContainsFunc(dirs, func(d *directory) bool { return d.has(target.Output) })
 }

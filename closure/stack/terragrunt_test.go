@@ -89,6 +89,7 @@ func TestAChangeUnderTerragrunt(t *testing.T) {
 		{"modules/vpc/main.tf", "cidr = var", "block = var", "0 prod/vpc: x_y.vpc; 1 prod/app: z_y.web"},
 		{"root.hcl", "platform", "other", "0 prod/app: z_y.tag; 1 prod/remote: *"},
 		{"prod/env.hcl", "west", "east", "0 prod/vpc: x_y.vpc; 1 prod/app: z_y.web; 2 prod/remote: *"},
+		{"prod/app/terragrunt.autoinclude.hcl", "", `inputs = { owner = "me" }`, "0 prod/app: z_y.tag"},
 		{app, "www", "api", "0 prod/app: z_y.record; 1 prod/remote: *"},
 		{app, "outputs.id", "outputs.zone", "0 prod/app: z_y.web"},
 		{app, "", "iam_role = \"other\"\n", "0 prod/app: *; 1 prod/remote: *"},
@@ -120,6 +121,125 @@ func TestFilesThatAUnitNames(t *testing.T) {
 }`)
 	for name, want := range map[string]string{"prod/app/src/main.py": "z_y.web", "prod/secrets.yaml": "z_y.web", "prod/common.tfvars": "z_y.tag"} {
 		assert.Equal(t, "0 prod/app: "+want, outline(affected(t, before, before.with(files{name: `owner = "b"`}), stack.Options{})), name)
+	}
+}
+
+func TestAMockCountsWhereItIsApplied(t *testing.T) {
+	const app = "prod/app/terragrunt.hcl"
+	for setting, want := range map[string]string{
+		`mock_outputs_merge_strategy_with_state = "no_merge"`: "",
+		`mock_outputs_merge_strategy_with_state = "shallow"`:  "0 prod/app: z_y.web",
+		`mock_outputs_merge_with_state = true`:                "0 prod/app: z_y.web",
+		`skip_outputs = true`:                                 "0 prod/app: z_y.record z_y.web; 1 prod/remote: *",
+	} {
+		before := units.edited(t, app, "mock_outputs =", setting+"\nmock_outputs =")
+		assert.Equal(t, want, outline(affected(t, before, before.edited(t, app, `"mock"`, `"other"`), stack.Options{})), setting)
+	}
+	before := units.with(files{"modules/vpc/main.tf": `resource "x_y" "without_outputs" {}`})
+	assert.Equal(t, "0 prod/app: z_y.web", outline(affected(t, before, before.edited(t, app, `"mock"`, `"other"`), stack.Options{})))
+}
+
+func TestASourceMayBeEachOfItsChoices(t *testing.T) {
+	const remote = `"git::https://example.com/m.git//a?ref=v${get_env("VERSION")}"`
+	for source, want := range map[string]string{
+		`get_env("A") == "" ? ` + remote + ` : "../modules//a"`:    "modules/a/main.tf",
+		`get_env("A") == "" ? "../modules/a" : "../modules/b"`:     "modules/a/main.tf modules/b/main.tf teams/a.json",
+		`"${get_env("MODULES", "../modules")}//b"`:                 "modules/b/main.tf teams/a.json",
+		`"git::https://example.com/m.git//modules/a?ref=main"`:     "modules/a/main.tf",
+		`"git::..//modules/a"`:                                     "modules/a/main.tf",
+		`"git::..//modules/a?ref=ac659cdc022c00bae70dd77c84e8e08"`: "",
+	} {
+		before := files{
+			"app/terragrunt.hcl": "terraform { source = " + source + " }", "teams/a.json": "1",
+			"modules/a/main.tf": `resource "x_y" "a" { v = 1 }`, "modules/b/main.tf": `resource "x_y" "b" { v = [1, file("../../teams/a.json")] }`,
+		}
+		var read []string
+		for _, name := range []string{"modules/a/main.tf", "modules/b/main.tf", "teams/a.json"} {
+			if len(affected(t, before, before.edited(t, name, "1", "2"), stack.Options{}).Roots) > 0 {
+				read = append(read, name)
+			}
+		}
+		assert.Equal(t, want, strings.Join(read, " "), source)
+	}
+}
+
+func TestAFileThatTheEnvironmentChoosesIsComparedByValue(t *testing.T) {
+	before := units.with(files{"dev.tfvars": `owner = "a"`, "prod.tfvars": "owner = \"b\"\nunused = 1"}).without("prod/remote").
+		edited(t, "root.hcl", `{ owner = "platform" }`, `jsondecode(read_tfvars_file("${get_repo_root()}/${get_env("STAGE")}.tfvars"))`)
+	assert.Equal(t, "0 prod/app: z_y.tag", outline(affected(t, before, before.edited(t, "prod.tfvars", `"b"`, `"c"`), stack.Options{})))
+	assert.Empty(t, affected(t, before, before.edited(t, "prod.tfvars", "1", "2"), stack.Options{}).Roots)
+}
+
+var stacks = files{
+	"modules/vpc/main.tf": units["modules/vpc/main.tf"], "modules/app/main.tf": units["modules/app/main.tf"],
+	"catalog/vpc/terragrunt.hcl":        "terraform { source = \"${get_repo_root()}/modules/vpc\" }\ninputs = { cidr = values.cidr, zone = file(\"zone.txt\") }",
+	"catalog/vpc/zone.txt":              "example.com",
+	"catalog/vpc/terragrunt.values.hcl": `cidr = "default"`,
+	"catalog/app/terragrunt.hcl": `
+terraform { source = "${get_repo_root()}/modules/app" }
+dependency "vpc" { config_path = values.vpc }
+inputs = { vpc = dependency.vpc.outputs.id, size = values.size }`,
+	"catalog/pair/terragrunt.stack.hcl": `
+unit "vpc" {
+  source = "${get_repo_root()}/catalog/vpc"
+  path   = "vpc"
+  values = { cidr = values.cidr }
+}
+unit "app" {
+  source = "${get_repo_root()}/catalog/app"
+  path   = "apps/web"
+  values = { vpc = "../../vpc", size = 1 }
+}`,
+	"live/terragrunt.stack.hcl": `
+locals { cidr = "10.0.0.0/16" }
+stack "eu" {
+  source = "../catalog/pair"
+  path   = "eu"
+  values = { cidr = local.cidr }
+}
+unit "spare" {
+  source = "../catalog/vpc"
+  path   = "spare"
+  no_dot_terragrunt_stack = true
+}`,
+}
+
+func TestAChangeToAStack(t *testing.T) {
+	const live, eu = "live/terragrunt.stack.hcl", "live/.terragrunt-stack/eu/.terragrunt-stack/"
+	const injecting = `
+unit "late" {
+  source = "../catalog/vpc"
+  path   = "late"
+  autoinclude {
+    dependency "spare" { config_path = unit.spare.path }
+    dependency "eu" { config_path = stack.eu.path }
+    inputs = { cidr = "${local.prefix}${dependency.spare.outputs.id}", zone = dependency.eu.outputs.app.url }
+  }
+}
+locals { prefix = "a" }
+`
+	const remote = "unit \"far\" {\nsource = \"git::https://example.com/c.git//x?ref=v1\"\npath = \"far\"\nvalues = { size = 1 }\n}\n"
+	withMore := func(text string) files { return stacks.edited(t, live, "", text).with(files{"live/env.yaml": "1"}) }
+	for _, c := range []struct {
+		before                       files
+		file, old, replacement, want string
+	}{
+		{stacks, live, "", "# A comment.\n", ""},
+		{stacks, live, "/16", "/8", "0 " + eu + "vpc: x_y.vpc; 1 " + eu + "apps/web: z_y.web"},
+		{stacks, "catalog/pair/terragrunt.stack.hcl", "size = 1", "size = 2", "0 " + eu + "apps/web: z_y.web"},
+		{stacks, "catalog/vpc/zone.txt", "com", "org", "0 " + eu + "vpc: z_y.zone; 0 live/spare: z_y.zone"},
+		{stacks, "catalog/vpc/terragrunt.values.hcl", "default", "other", "0 live/spare: x_y.vpc"},
+		{stacks, live, `path   = "spare"`, `path = get_env("A")`, "0 live: *; 0 live/spare: *"},
+		{withMore(injecting), live, `"a"`, `"b"`, "0 live/.terragrunt-stack/late: x_y.vpc"},
+		{withMore(injecting), "catalog/vpc/terragrunt.values.hcl", "default", "other", "0 live/spare: x_y.vpc; 1 live/.terragrunt-stack/late: x_y.vpc"},
+		{withMore(injecting), "modules/app/main.tf", "record.url", "record.id", "0 " + eu + "apps/web:; 1 live/.terragrunt-stack/late: z_y.zone"},
+		{withMore(remote), live, "size = 1", "size = 2", "0 live/.terragrunt-stack/far: *"},
+		{withMore(remote), "live/env.yaml", "1", "2", "0 live/.terragrunt-stack/far: *"},
+		{withMore(remote), live, "", "# A comment.\n", ""},
+	} {
+		impact := affected(t, c.before, c.before.edited(t, c.file, c.old, c.replacement), stack.Options{})
+		assert.Equal(t, c.want, outline(impact), "%s: %s", c.file, c.replacement)
+		assert.Empty(t, withCode(impact.Diagnostics, diag.NotARoot))
 	}
 }
 
@@ -190,19 +310,39 @@ func dependencyForms() files {
 		f["live/"+dir+"/terragrunt.hcl"] = text + "\n"
 		f["live/"+dir+"/main.tf"] = ""
 	}
+	f = f.with(stacks)
+	f["live/terragrunt.stack.hcl"] += `
+unit "injected" {
+  source = "../catalog/vpc"
+  path   = "injected"
+  autoinclude {
+    dependency "spare" { config_path = unit.spare.path }
+  }
+}`
 	return f
 }
 
 func TestLinksAreThoseOfTheRealTerragrunt(t *testing.T) {
 	terragrunt := enginetest.Need(t, "terragrunt")
+	t.Setenv("TG_EXPERIMENT", "stack-dependencies") // for autoinclude, before 1.1
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
 	w := &enginetest.Workspace{T: t, Dir: top}
 	w.Write(enginetest.Files(dependencyForms()))
 	require.NoError(t, exec.Command(enginetest.Need(t, "git"), "init", "--quiet", top).Run())
 
+	s, err := stack.Load(t.Context(), os.DirFS(top), stack.Options{})
+	require.NoError(t, err)
+	assert.Empty(t, s.Diagnostics())
+
+	generate := exec.Command(terragrunt, "stack", "generate", "--non-interactive")
+	generate.Dir = filepath.Join(top, "live")
+	printed, err := generate.CombinedOutput()
+	require.NoError(t, err, "%s", printed)
+	require.NoError(t, os.RemoveAll(filepath.Join(top, "catalog")))
+
 	var stderr strings.Builder
-	find := exec.Command(terragrunt, "find", "--json", "--dependencies", "--non-interactive")
+	find := exec.Command(terragrunt, "find", "--json", "--dependencies", "--non-interactive", "--filter", "type=unit")
 	find.Dir, find.Stderr = top, &stderr
 	out, err := find.Output()
 	require.NoError(t, err, stderr.String())
@@ -212,9 +352,6 @@ func TestLinksAreThoseOfTheRealTerragrunt(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal(out, &found))
 
-	s, err := stack.Load(t.Context(), os.DirFS(top), stack.Options{})
-	require.NoError(t, err)
-	assert.Empty(t, s.Diagnostics())
 	var dirs []string
 	for _, unit := range found {
 		dirs = append(dirs, unit.Path)

@@ -34,7 +34,11 @@ func check(ctx context.Context, out io.Writer, revision string) error {
 		return err
 	}
 	defer before.Close()
-	impact, err := stack.Affected(ctx, before, os.DirFS("."), stack.Options{Since: before.Commit()})
+	after, err := gitfs.WorkTree(ctx, ".")
+	if err != nil {
+		return err
+	}
+	impact, err := stack.Affected(ctx, before, after, stack.Options{Since: before.Commit()})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	Cache    summary.Cache
 
 	WithoutInit bool
+	// Absent, if set, reports whether a directory's content is not at hand. A module there counts as not installed.
+	Absent func(dir string) bool
 }
 
 type loader struct {
@@ -206,6 +208,8 @@ func (l *loader) locate(parent *Call, b *Block) *Call {
 	source := b.source()
 	record, listed := l.manifest[key]
 	switch {
+	case isLocal(source) && l.Options.Absent != nil && l.Options.Absent(l.Source.Resolve(path.Join(parent.Record.Dir, source))):
+		c.Opaque = true
 	case isLocal(source) && (!listed || l.lenient && parent.Local || !parent.Recorded || path.Clean(record.Source) != path.Clean(source)):
 		c.Record = ManifestRecord{Key: key, Source: source, Dir: path.Join(parent.Record.Dir, source)}
 	case listed: // init has resolved symbolic links, versions and computed sources

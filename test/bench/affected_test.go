@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -18,17 +19,27 @@ import (
 	"github.com/tfclosure/tfclosure/internal/testing/estate"
 )
 
-// BenchmarkAffected runs the command after an edit that reaches every root. Its processor time includes git's.
+// BenchmarkAffected runs the command after an edit that reaches every root, and one to a file that none reads. Its processor time includes git's.
 func BenchmarkAffected(b *testing.B) {
 	command := filepath.Join(b.TempDir(), "tfclosure")
 	out, err := exec.Command("go", "build", "-o", command, "../../cmd/tfclosure").CombinedOutput()
 	require.NoError(b, err, "%s", out)
-	for _, roots := range []int{50, 500, 5000} {
-		b.Run(fmt.Sprintf("roots=%d", roots), func(b *testing.B) {
+	for _, c := range []struct {
+		roots int
+		kind  string
+	}{{50, "plain"}, {500, "plain"}, {500, "terragrunt"}, {5000, "plain"}} {
+		roots := c.roots
+		b.Run(fmt.Sprintf("roots=%d/%s", roots, c.kind), func(b *testing.B) {
 			files := estate.Repository(roots)
+			for name := range maps.Clone(files) {
+				if dir, isRoot := strings.CutSuffix(name, "/backend.tf"); isRoot && c.kind == "terragrunt" {
+					files[dir+"/terragrunt.hcl"] = `include "root" { path = find_in_parent_folders("root.hcl") }`
+					files["root.hcl"] = `inputs = { name = path_relative_to_include(), stage = get_env("STAGE") }`
+				}
+			}
 			w := enginetest.New(b, "git", files)
 			w.Commit()
-			w.Write(enginetest.Files{estate.SharedFile: strings.Replace(files[estate.SharedFile], "v1", "v2", 1)})
+			w.Write(enginetest.Files{estate.SharedFile: strings.Replace(files[estate.SharedFile], "v1", "v2", 1), "README.md": "Read me."})
 
 			var stdout bytes.Buffer
 			var seconds, peakBytes float64

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"strings"
@@ -28,6 +29,7 @@ type Revision struct {
 	commit  string
 	entries map[string]*entry
 	readers []*blobReader
+	absent  map[string]string
 
 	mu      sync.Mutex
 	failure error
@@ -53,7 +55,7 @@ func Open(ctx context.Context, dir, revision string) (*Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Revision{commit: commit, entries: map[string]*entry{".": {name: ".", mode: fs.ModeDir | 0o755}}}
+	r := &Revision{commit: commit, absent: map[string]string{}, entries: map[string]*entry{".": {name: ".", mode: fs.ModeDir | 0o755}}}
 	if err := r.list(ctx, top, commit, "."); err != nil {
 		return nil, diag.Errorf(diag.RevisionNotUsable, "cannot list the files of %s: %w", revision, err)
 	}
@@ -100,6 +102,7 @@ func (r *Revision) list(ctx context.Context, workTree, commit, at string) error 
 		// A submodule that is not checked out is empty, as it is in the work tree.
 		submodule := filepath.Join(workTree, filepath.FromSlash(name))
 		if !isRepository(submodule) {
+			r.absent[full] = e.object
 			continue
 		}
 		if err := r.list(ctx, submodule, e.object, full); err != nil {
@@ -124,6 +127,9 @@ func modeOf(gitMode string) fs.FileMode {
 
 // Commit returns the full name of the commit.
 func (r *Revision) Commit() string { return r.commit }
+
+// AbsentSubmodules returns the commit of each submodule that is not checked out, by its directory, which is empty.
+func (r *Revision) AbsentSubmodules() map[string]string { return maps.Clone(r.absent) }
 
 func (r *Revision) fail(err error) {
 	r.mu.Lock()

@@ -90,6 +90,21 @@ func TestARevisionIsWhatACheckoutWouldHold(t *testing.T) {
 	assert.Empty(t, r.git("status", "--porcelain"))
 }
 
+func TestASubmoduleThatIsNotCheckedOutIsKnownByItsCommit(t *testing.T) {
+	library := newRepository(t)
+	want := map[string]string{"vendor/library": library.commit(enginetest.Files{"main.tf": ""})}
+	r := newRepository(t)
+	r.git("submodule", "--quiet", "add", library.dir, "vendor/library")
+	r.commit(nil)
+	assert.Empty(t, r.open("HEAD").AbsentSubmodules())
+
+	r.git("submodule", "--quiet", "deinit", "--all")
+	assert.Equal(t, want, r.open("HEAD").AbsentSubmodules())
+	tree, err := gitfs.WorkTree(t.Context(), r.dir)
+	require.NoError(t, err)
+	assert.Equal(t, want, tree.(interface{ AbsentSubmodules() map[string]string }).AbsentSubmodules())
+}
+
 func TestLinksThatLeadNowhereAreErrors(t *testing.T) {
 	r := newRepository(t)
 	links := map[string]string{"loop": "loop", "up": "../outside", "absolute": "/a"}

@@ -1,8 +1,10 @@
 package gitfs
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,12 +33,37 @@ func WorkTree(ctx context.Context, dir string) (fs.FS, error) {
 	if err != nil {
 		return nil, diag.Errorf(diag.RevisionNotUsable, "cannot list the ignored files: %w", err)
 	}
-	w := workTree{files: os.DirFS(top), ignored: map[string]bool{}}
+	w := workTree{files: os.DirFS(top), ignored: map[string]bool{}, absent: map[string]string{}}
 	for name := range strings.SplitSeq(listing, "\x00") {
 		w.ignored[strings.TrimSuffix(name, "/")] = true
 	}
+	if err := w.findAbsent(ctx, top, "."); err != nil {
+		return nil, diag.Errorf(diag.RevisionNotUsable, "cannot list the submodules: %w", err)
+	}
 	return w, nil
 }
+
+// findAbsent records the submodules that are not checked out, for the repository at a directory below top.
+func (w workTree) findAbsent(ctx context.Context, top, at string) error {
+	listing, err := gitrepo.Output(ctx, filepath.Join(top, filepath.FromSlash(at)), "ls-files", "-z", "--stage")
+	for line := range strings.SplitSeq(listing, "\x00") {
+		rest, isSubmodule := strings.CutPrefix(line, "160000 ")
+		if !isSubmodule {
+			continue
+		}
+		header, name, _ := strings.Cut(rest, "\t")
+		name = path.Join(at, name)
+		if isRepository(filepath.Join(top, filepath.FromSlash(name))) {
+			err = cmp.Or(err, w.findAbsent(ctx, top, name))
+		} else {
+			w.absent[name], _, _ = strings.Cut(header, " ")
+		}
+	}
+	return err
+}
+
+// AbsentSubmodules is as for a [Revision].
+func (w workTree) AbsentSubmodules() map[string]string { return maps.Clone(w.absent) }
 
 func isRepository(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, ".git"))
@@ -46,6 +73,7 @@ func isRepository(dir string) bool {
 type workTree struct {
 	files   fs.FS
 	ignored map[string]bool
+	absent  map[string]string
 }
 
 func (w workTree) hides(name string) bool {

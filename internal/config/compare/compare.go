@@ -42,6 +42,15 @@ type ComputedPaths func(b target.Block, inTemplate bool) string
 // older tree. That says where to look; instances.Since compares the values there. Downloaded modules are not
 // part of the older tree, so t's are used for both. Without computedPaths, such a path may lead to any file.
 func Since(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths) (Difference, error) {
+	return comparison{computedPaths: computedPaths}.since(t, before, dir)
+}
+
+// TextSince is [Since] for a caller that compares the files which blocks read.
+func TextSince(t *config.Tree, before fs.FS, dir string) (Difference, error) {
+	return comparison{skipsFiles: true}.since(t, before, dir)
+}
+
+func (c comparison) since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
 	newer, err := meaningOf(t)
 	if err != nil {
 		return Difference{}, err
@@ -62,7 +71,7 @@ func Since(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths
 
 	older.top, newer.top = ".", t.Source.Resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
 	difference := Difference{Reasons: map[target.Block]Reason{}, Removed: removedBlocks(earlier, t), Notes: engineNotes(older, newer)}
-	c := comparison{older: older, newer: newer, providers: changedProviders(older, newer), reads: map[summary.Read]Reason{}, computedPaths: computedPaths}
+	c.older, c.newer, c.providers, c.reads = older, newer, changedProviders(older, newer), map[summary.Read]Reason{}
 	difference.Earlier, difference.older, difference.newer = earlier, older, newer
 	for _, source := range slices.Sorted(maps.Keys(c.providers)) {
 		if c.providers[source] {
@@ -110,5 +119,6 @@ type comparison struct {
 	providers     map[string]bool // those of which init may select another version
 	reads         map[summary.Read]Reason
 	computedPaths ComputedPaths
+	skipsFiles    bool
 	computed      []target.Block
 }

@@ -25,12 +25,13 @@ import (
 // the tree or too large to compare, which then counts as changed.
 func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest, bool) {
 	top := m.Source.Resolve(name)
-	if kind == summary.ReadsUnknown {
+	switch {
+	case kind == summary.ReadsUnknown:
 		top = m.top
-	} else if kind == summary.NamesPath && (!fs.ValidPath(top) || strings.HasPrefix(name, "~")) && !strings.HasPrefix(name, "../") {
-		return 0, true // a string that only looks like a path
-	} else if kind == summary.ReadsClock || path.IsAbs(name) || strings.HasPrefix(name, "~") || !fs.ValidPath(top) {
+	case kind == summary.ReadsClock, m.isOutside(summary.Read{Kind: kind, Path: name}):
 		return 0, false
+	case !fs.ValidPath(top) || strings.HasPrefix(name, "~"):
+		return 0, true // a string that only looks like a path
 	}
 	files, complete := m.listing(top, kind)
 	d := summary.EmptyDigest
@@ -38,6 +39,15 @@ func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest
 		d = d.Add(name).Mix(files[name])
 	}
 	return d, complete
+}
+
+// isOutside reports whether a known path leads out of the tree.
+func (m *meaning) isOutside(read summary.Read) bool {
+	leaves := !fs.ValidPath(m.Source.Resolve(read.Path)) || strings.HasPrefix(read.Path, "~")
+	if read.Kind == summary.NamesPath && leaves {
+		return strings.HasPrefix(read.Path, "../")
+	}
+	return read.Kind != summary.ReadsUnknown && (leaves || path.IsAbs(read.Path))
 }
 
 // listing hashes the files at or below top, each with the part of its mode that

@@ -121,16 +121,19 @@ func (c *comparison) reasonInRead(b target.Block, read summary.Read) Reason {
 }
 
 func (c *comparison) compareFiles(read summary.Read) Reason {
+	switch {
+	case read.Kind == summary.ReadsClock:
+		return Reason{Volatile, "a function such as timestamp or uuid"}
+	case c.older.isOutside(read):
+		return Reason{Volatile, "a file outside the tree"}
+	case c.skipsFiles:
+		return Reason{}
+	}
 	before, comparedBefore := c.older.treeDigest(read.Kind, read.Path)
 	after, comparedAfter := c.newer.treeDigest(read.Kind, read.Path)
-	isOutside := !comparedBefore && before == 0
 	switch {
 	case before == after && comparedBefore && comparedAfter:
 		return Reason{}
-	case read.Kind == summary.ReadsClock:
-		return Reason{Volatile, "a function such as timestamp or uuid"}
-	case isOutside:
-		return Reason{Volatile, "a file outside the tree"}
 	case read.Kind == summary.ReadsUnknown:
 		return Reason{Cause: FileChanged}
 	}

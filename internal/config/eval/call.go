@@ -41,6 +41,7 @@ func (f *frame) call(e *hclsyntax.FunctionCallExpr) *Value {
 }
 
 func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCallExpr) *Value {
+	f.tellWatcher(name, arguments, e)
 	if anyFailed(arguments) {
 		return failure(name, arguments...)
 	}

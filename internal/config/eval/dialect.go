@@ -24,10 +24,25 @@ func Constant(v cty.Value) *Value { return known(v) }
 // Unknown returns a value that equals only the same operation on equal operands.
 func Unknown(operation string, operands ...*Value) *Value { return unknown(operation, operands...) }
 
-// UnknownFile is [Unknown] for a function that reads a file whose path is not known.
-func UnknownFile(function string, arguments ...*Value) *Value {
-	return unknown(function, arguments...).with(readsAnyFile)
+// OneOf returns an unknown that is one of the values.
+func OneOf(values ...*Value) *Value { return unknown(oneOf, values...) }
+
+const oneOf = "any one of"
+
+// Prefixed returns an unknown string with a text before it.
+func Prefixed(prefix string, v *Value) *Value { return unknown("template", text(prefix), v) }
+
+// Matches returns an unknown collection of the names that fit a glob.
+func Matches(glob *Value) *Value { return unknown(unknownFileSet, text(""), glob) }
+
+const unknownFileSet = "fileset()"
+
+// Obtained returns what a file or a program gives. [Value.Mentions] does not look at its operands.
+func Obtained(function string, operands ...*Value) *Value {
+	return unknown(obtainedPrefix+function, operands...)
 }
+
+const obtainedPrefix = "result of "
 
 // Failure returns the result of a call that ends in an error, which try and can would catch.
 func Failure(function string) *Value { return failure(function) }

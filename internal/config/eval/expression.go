@@ -177,9 +177,11 @@ func (f *frame) evaluate(expr hclsyntax.Expression) *Value {
 	return givenUp(expr.Range())
 }
 
+const givingUp = "an expression that is too large or too deep to evaluate"
+
 // givenUp returns a value of which nothing is proven: it reads everything, and equals nothing.
 func givenUp(at hcl.Range) *Value {
-	v := unknown("an expression that is too large or too deep to evaluate").with(volatile)
+	v := unknown(givingUp).with(volatile)
 	v.reads = Reading(Read{At: at}).forUnknownKey(at)
 	return v
 }

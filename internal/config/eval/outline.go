@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -15,58 +16,141 @@ import (
 // Patterns returns what a string may be, with pattern.Any for its unknown
 // and sensitive parts. A null gives none.
 func (v *Value) Patterns() []string {
-	o := outliner{stepsLeft: 1000}
+	o := outliner{stepsLeft: outlineSteps}
 	return o.patterns(v)
 }
 
-// maxPatterns limits the alternatives for one string.
-const maxPatterns = 16
+const (
+	maxPatterns  = 64 // alternatives for one string
+	outlineSteps = 2000
+)
 
-type outliner struct{ stepsLeft int }
+type outliner struct {
+	stepsLeft int
+	// isPath lets an attribute of a resource stand for its argument. A provider may rewrite an ID, but gives a path back.
+	isPath bool
+}
 
-func (o *outliner) patterns(v *Value) []string {
-	anything := []string{pattern.Any}
-	o.stepsLeft--
-	if v.isNull() {
+func (o *outliner) patterns(v *Value) (all []string) {
+	for _, choice := range o.choices(v) {
+		all = append(all, o.patternsOfOne(choice)...)
+	}
+	slices.Sort(all)
+	all = slices.Compact(all)
+	if len(all) > maxPatterns {
+		return []string{pattern.Any}
+	}
+	return all
+}
+
+func (o *outliner) patternsOfOne(v *Value) (found []string) {
+	switch {
+	case v.isNull():
 		return nil
-	}
-	if v.isKnown() {
-		text, err := convert.Convert(v.constant, cty.String)
-		if err != nil {
-			return anything
+	case v.isKnown():
+		if text, err := convert.Convert(v.constant, cty.String); err == nil {
+			return []string{text.AsString()}
 		}
-		return []string{text.AsString()}
-	}
-	if o.stepsLeft < 0 || len(v.operands) == 0 {
-		return anything
-	}
-	var found []string
-	switch v.operation {
-	case "template":
+	case o.stepsLeft < 0 || len(v.operands) == 0:
+	case v.operation == "template":
 		found = o.concatenation(v.operands)
-	case "format":
+	case v.operation == "format":
 		found = o.concatenation(formatted(v.operands))
-	case "join":
+	case v.operation == "join":
 		found = o.concatenation(joined(v.operands))
-	case "conditional":
-		found = o.alternatives(v.operands[1:])
-	case "try", "coalesce", "unless null":
-		found = o.alternatives(v.operands)
-	case "convert", "unify", "tostring", "abspath()":
-		found = o.patterns(v.operands[0])
 	}
-	if len(found) == 0 || len(found) > maxPatterns {
-		return anything
+	if len(found) == 0 {
+		return []string{pattern.Any}
 	}
 	return found
 }
 
-func (o *outliner) alternatives(values []*Value) (all []string) {
-	for _, v := range values {
-		all = append(all, o.patterns(v)...)
+// choices returns values of which v is one.
+func (o *outliner) choices(v *Value) (found []*Value) {
+	o.stepsLeft--
+	if o.stepsLeft < 0 || v.isKnown() || v.isNull() || v.items != nil || len(v.operands) == 0 {
+		return []*Value{v}
 	}
-	slices.Sort(all)
-	return slices.Compact(all)
+	last := v.operands[len(v.operands)-1]
+	element := func(r round) *Value { return r.value }
+	switch operation := v.operation; {
+	case operation == "conditional":
+		found = v.operands[1:]
+	case slices.Contains([]string{oneOf, "try", "coalesce", "unless null"}, operation):
+		found = v.operands
+	case slices.Contains([]string{"convert", "unify", "tostring", "toset", "abspath()", "pathexpand()"}, operation):
+		found = v.operands[:1]
+	case operation == "each value":
+		found = o.parts(v.operands[0], element)
+	case operation == "any element":
+		found = o.parts(last, element)
+	case strings.HasPrefix(operation, "any key"):
+		found = o.parts(last, func(r round) *Value { return r.iterator })
+	case (operation == indexing || operation == "lookup") && len(v.operands) > 1:
+		found = slices.Concat(o.selected(v.operands[0], v.operands[1]), v.operands[2:])
+	}
+	var all []*Value
+	for _, choice := range found {
+		all = append(all, o.choices(choice)...)
+	}
+	if len(all) == 0 {
+		return []*Value{v}
+	}
+	return all
+}
+
+// parts returns one part of each element of a collection.
+func (o *outliner) parts(collection *Value, part func(round) *Value) (found []*Value) {
+	for _, whole := range o.choices(collection) {
+		all, _, listed := rounds(whole)
+		for _, r := range all {
+			found = append(found, part(r))
+		}
+		if whole.operation == unknownFileSet && len(whole.operands) == 2 {
+			for _, name := range pattern.Glob(o.patterns(whole.operands[1])...) {
+				found = append(found, text(name))
+			}
+		} else if !listed {
+			found = append(found, unknown("a part"))
+		}
+	}
+	return found
+}
+
+// selected returns what an index may give.
+func (o *outliner) selected(collection, key *Value) (found []*Value) {
+	if !key.isKnown() {
+		return o.parts(collection, func(r round) *Value { return r.value })
+	}
+	for _, whole := range o.choices(collection) {
+		part := unknown("a part")
+		if items, listed := whole.listing(); listed {
+			chosen, isValid := toKey(key, items.sequence)
+			if e, present := items.at(chosen); isValid && present {
+				part = e.value
+			}
+		} else if o.isPath {
+			part = cmp.Or(pathAttribute(whole, key), part)
+		}
+		found = append(found, part)
+	}
+	return found
+}
+
+// Hole returns the operation of the one unknown from which a string is put together, or "".
+func (v *Value) Hole() (operation string) {
+	for pending := []*Value{v}; len(pending) > 0; pending = pending[1:] {
+		switch next := pending[0]; {
+		case next.isKnown():
+		case (next.operation == "template" || next.operation == oneOf) && len(pending) < outlineSteps:
+			pending = append(pending, next.operands...)
+		case len(next.operands) > 0, operation != "" && operation != next.operation:
+			return ""
+		default:
+			operation = next.operation
+		}
+	}
+	return operation
 }
 
 func (o *outliner) concatenation(pieces []*Value) []string {

@@ -56,6 +56,8 @@ type Inputs struct {
 	// Named, if set, adds to a digest the file that a string may name. If the string is
 	// rooted, it was made from path.module or the like, and any word of it may be a path.
 	Named func(text string, rooted bool) NamedFile
+	// Watch, if set, is told of each call that reads files.
+	Watch func(FileCall)
 	// Recorded, if set, gives the attributes of resource instances, and makes sensitive
 	// values known. The results then tell what was applied, and must not be shown.
 	Recorded func(target.Address) (cty.Value, bool)

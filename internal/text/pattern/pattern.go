@@ -53,6 +53,30 @@ func Join(dir, p string) string {
 	return path.Join(dir, p)
 }
 
+var (
+	globChoice   = regexp.MustCompile(`\{([^{}]*)\}`)
+	globWildcard = regexp.MustCompile(`[*?]|\[[^\]]*\]|\\.`)
+)
+
+// Glob returns patterns for all that the globs can match.
+func Glob(globs ...string) (patterns []string) {
+	const maxChoices = 4
+	for _, glob := range globs {
+		if strings.Count(glob, "{") > maxChoices {
+			glob = glob[:strings.Index(glob, "{")] + Any
+		}
+		at := globChoice.FindStringSubmatchIndex(glob)
+		if at == nil {
+			patterns = append(patterns, globWildcard.ReplaceAllString(strings.ReplaceAll(glob, "**", Any), Segment))
+			continue
+		}
+		for choice := range strings.SplitSeq(glob[at[2]:at[3]], ",") {
+			patterns = append(patterns, Glob(glob[:at[0]]+choice+glob[at[1]:])...)
+		}
+	}
+	return patterns
+}
+
 // Overlap reports whether some text matches both patterns. Where
 // [Any] is a whole element of a path, it may stand for no element too.
 func Overlap(a, b string) bool {

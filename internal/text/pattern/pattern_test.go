@@ -29,3 +29,8 @@ func TestJoin(t *testing.T) {
 		assert.Equal(t, want, pattern.Show(pattern.Join("live/app", wild(p))))
 	}
 }
+
+func TestGlob(t *testing.T) {
+	assert.Equal(t, []string{wild("a/*/?.yml"), wild("a/*/?.yaml")}, pattern.Glob("a/**/*.{yml,yaml}"))
+	assert.Equal(t, []string{wild("v?-?")}, pattern.Glob("v[0-9]-?"))
+}

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -18,10 +19,15 @@ import (
 type Diff struct {
 	Before, After *FS
 	changed       Memo[[]string]
+	touched       Memo[string]
 }
 
-// Changed returns the files at or below name that differ, or that only one version has. The caller must not change the result.
+// Changed returns the files at or below name that differ, or that only one version has. A submodule that
+// is not checked out stands for all its files. The caller must not change the result.
 func (d *Diff) Changed(name string) []string {
+	if dir := cmp.Or(d.After.submoduleOf(name), d.Before.submoduleOf(name)); d.Before.absent[dir] != d.After.absent[dir] {
+		return []string{dir}
+	}
 	if !d.Before.Has(name) && !d.After.Has(name) {
 		return nil
 	}
@@ -102,28 +108,27 @@ func leadsBack(files *FS, link string) bool {
 	}
 }
 
-// Matching returns a changed file that a pattern may name, itself or by its directory, or "".
-// Configuration is compared by meaning elsewhere, so it counts only where the pattern spells out its ending.
+// Matching returns a changed file that fits a pattern, or "".
 func (d *Diff) Matching(p string) string {
-	top := p
-	if !pattern.IsLiteral(p) {
-		top = path.Dir(pattern.Prefix(p) + "x")
-	}
-	for _, name := range d.Changed(top) {
-		isNamed := pattern.Overlap(p, name)
-		isSpelledOut := isNamed && !strings.HasSuffix(p, pattern.Any)
-		isCovered := isNamed || top == p || pattern.Overlap(p+"/"+pattern.Any, name)
-		if isSpelledOut || isCovered && !IsConfiguration(name) {
+	for _, name := range d.Changed(knownPart(p)) {
+		isSubmodule := d.After.IsAbsent(name) || d.Before.IsAbsent(name)
+		if pattern.Overlap(p, name) || isSubmodule && pattern.Overlap(p, name+"/"+pattern.Any) {
 			return name
 		}
 	}
 	return ""
 }
 
+// HasOtherThanConfiguration reports whether a file has changed at or below name that is not configuration.
+func (d *Diff) HasOtherThanConfiguration(name string) bool {
+	return slices.ContainsFunc(d.Changed(name), func(name string) bool { return !IsConfiguration(name) })
+}
+
 // IsConfiguration reports whether an engine or Terragrunt reads a file of that name as configuration.
 func IsConfiguration(name string) bool {
 	base := path.Base(name)
-	return syntax.IsSourceFile(name) || IsVarFile(name) || base == config.LockFile || base == "terragrunt.hcl"
+	isTerragrunts := base == "root.hcl" || strings.HasPrefix(base, "terragrunt.") && strings.HasSuffix(strings.TrimSuffix(base, ".json"), ".hcl")
+	return syntax.IsSourceFile(name) || IsVarFile(name) || base == config.LockFile || isTerragrunts
 }
 
 // IsVarFile reports whether a name is that of a variable file.

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -66,20 +66,20 @@ func (o Overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 	if err != nil && !isOnlyInUnit {
 		return nil, err
 	}
-	byName := map[string]fs.DirEntry{}
-	for _, entry := range slices.Concat(entries, above) {
-		byName[entry.Name()] = entry
-	}
+	entries = slices.Concat(entries, above)
 	for generated, text := range o.Generated {
 		if path.Dir(generated) == within {
-			byName[path.Base(generated)] = fs.FileInfoToDirEntry(newMemoryFile(generated, text))
+			entries = append(entries, fs.FileInfoToDirEntry(newMemoryFile(generated, text)))
 		}
 	}
-	merged := make([]fs.DirEntry, 0, len(byName))
-	for _, base := range slices.Sorted(maps.Keys(byName)) {
-		merged = append(merged, byName[base])
-	}
-	return merged, nil
+	return lastOfEachName(entries), nil
+}
+
+// lastOfEachName makes one sorted listing of several.
+func lastOfEachName(entries []fs.DirEntry) []fs.DirEntry {
+	slices.Reverse(entries)
+	slices.SortStableFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return slices.CompactFunc(entries, func(a, b fs.DirEntry) bool { return a.Name() == b.Name() })
 }
 
 // memoryFile is an open file, and its own description.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,10 @@ type FS struct {
 	files    fs.FS
 	listings Memo[listing]
 	sources  Memo[source]
+	modules  Memo[bool]
+	// absent holds the commits of the submodules that are not checked out.
+	absent map[string]string
+	copies *copies // see WithCopies
 }
 
 type listing struct {
@@ -48,7 +53,28 @@ type source struct {
 }
 
 // New wraps a file system that does not change.
-func New(files fs.FS) *FS { return &FS{files: files} }
+func New(files fs.FS) *FS {
+	s := &FS{files: files}
+	if repository, ok := files.(interface{ AbsentSubmodules() map[string]string }); ok {
+		s.absent = repository.AbsentSubmodules()
+	}
+	return s
+}
+
+// IsAbsent reports whether a name is in a submodule that is not checked out.
+func (s *FS) IsAbsent(name string) bool { return s.submoduleOf(name) != "" }
+
+// AbsentSubmodules returns their directories.
+func (s *FS) AbsentSubmodules() []string { return slices.Sorted(maps.Keys(s.absent)) }
+
+func (s *FS) submoduleOf(name string) string {
+	for dir := range s.absent {
+		if IsWithin(dir, name) {
+			return dir
+		}
+	}
+	return ""
+}
 
 func isHidden(entry fs.DirEntry) bool {
 	name := entry.Name()
@@ -66,6 +92,9 @@ func (s *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	found := s.listings.Get(name, func() listing {
 		if !s.Has(name) {
 			return listing{err: notFound(name)}
+		}
+		if s.copies != nil {
+			return s.copies.list(name)
 		}
 		entries, err := fs.ReadDir(s.files, name)
 		return listing{slices.DeleteFunc(slices.Clone(entries), isHidden), err}
@@ -94,6 +123,9 @@ func (s *FS) Stat(name string) (fs.FileInfo, error) {
 	if !s.Has(name) {
 		return nil, notFound(name)
 	}
+	if s.copies != nil {
+		return s.copies.stat(name)
+	}
 	return fs.Stat(s.files, name)
 }
 
@@ -101,6 +133,9 @@ func (s *FS) Stat(name string) (fs.FileInfo, error) {
 func (s *FS) Open(name string) (fs.File, error) {
 	if !s.Has(name) {
 		return nil, notFound(name)
+	}
+	if s.copies != nil {
+		return s.copies.plain.Open(s.copies.origin(name))
 	}
 	if !syntax.IsSourceFile(name) {
 		return s.files.Open(name)
@@ -115,8 +150,37 @@ func (s *FS) Open(name string) (fs.File, error) {
 	return newMemoryFile(name, found.text), nil
 }
 
-// Real returns a directory's name with its symbolic links resolved.
+// Find returns the files and directories that fit a pattern.
+func (s *FS) Find(p string) (names []string) {
+	top := knownPart(p)
+	_ = fs.WalkDir(s, top, func(name string, _ fs.DirEntry, err error) error { // what cannot be listed has nothing
+		if err == nil && pattern.Overlap(p, name) {
+			names = append(names, name)
+		}
+		return nil
+	})
+	return names
+}
+
+// knownPart returns the name at or below which all is that fits a pattern.
+func knownPart(p string) string {
+	if pattern.IsLiteral(p) {
+		return p
+	}
+	return path.Dir(pattern.Prefix(p) + "x")
+}
+
+// HasFile reports whether a directory holds a file whose name passes a test.
+func (s *FS) HasFile(dir string, passes func(name string) bool) bool {
+	entries, _ := s.ReadDir(dir) // what cannot be listed has nothing
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && passes(e.Name()) })
+}
+
+// Real returns a name with its symbolic links resolved, and that of the original for a copy.
 func (s *FS) Real(name string) string {
+	if s.copies != nil {
+		name = s.copies.origin(name)
+	}
 	const maxLinks = 40
 	resolved, links := ".", 0
 	for rest := strings.Split(name, "/"); len(rest) > 0; {
@@ -139,6 +203,9 @@ func Absolute(name string) string {
 	top := "/(repository)"
 	if !filepath.IsAbs(top) {
 		top = "C:" + top
+	}
+	if name == "." {
+		return top
 	}
 	return path.Join(top, name)
 }

@@ -12,86 +12,124 @@ import (
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
-	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
-// reading is the work on one unit.
+// reading is the work on one unit, in one environment.
 type reading struct {
 	*Reader
-	dir          string
-	configs      map[string]*config
-	dependencies map[string]Dependency // by the name of their external value
-	files        []string
+	dir     string
+	configs map[[2]string]*config
+	// dependencies holds the blocks that give each external value.
+	dependencies map[string]map[string]dependency
+	digests      *eval.Scope
+	opened       []string
+	reads        []snapshot.Read
 	problems     diag.List
+
+	environment environment
+	// deciding is the call of get_env that paths depend on, and cases holds its results for which there are files.
+	deciding     string
+	cases        map[string]bool
+	lacksInclude bool
 }
 
-// config is a file with those that it includes: a unit's, or one that read_terragrunt_config reads.
+func (r *Reader) newReading(dir string, assumed environment) *reading {
+	return &reading{
+		Reader: r, dir: dir, environment: assumed, digests: eval.New(nil, eval.Inputs{}),
+		configs: map[[2]string]*config{}, dependencies: map[string]map[string]dependency{}, cases: map[string]bool{},
+	}
+}
+
+// config is a file with those that it includes: a unit's, a stack's, or one that read_terragrunt_config reads.
 type config struct {
 	*reading
 	dir      string
+	origin   string // the directory of the unit or the stack for which it is read
 	own      *file
 	includes []*file
+	auto     *config // the autoinclude, or nil
 	// inProgress holds the parts that are being evaluated, so that a cycle ends.
 	inProgress map[string]bool
 }
 
-func (r *reading) config(name string) *config {
-	if c := r.configs[name]; c != nil {
+func (r *reading) newConfig(origin, dir string) *config {
+	return &config{reading: r, origin: origin, dir: dir, inProgress: map[string]bool{}}
+}
+
+func (r *reading) config(origin, name string) *config {
+	if c := r.configs[[2]string{origin, name}]; c != nil {
 		return c
 	}
-	c := &config{reading: r, dir: path.Dir(name), inProgress: map[string]bool{}}
-	r.configs[name] = c
-	c.own = c.open(name)
+	c := r.newConfig(origin, path.Dir(name))
+	r.configs[[2]string{origin, name}] = c
+	isUnit := strings.TrimSuffix(path.Base(name), ".json") == FileName
+	if generated := r.components[c.dir]; isUnit && (generated.isRemote || generated.problems != nil) {
+		c.own = c.newFile(name, c.standInForRemote(name))
+	} else {
+		c.own = c.open(name)
+	}
 	for _, block := range c.own.blocks("include") {
-		written, isKnown := textOf(c.own.argument(block.Body, "path"))
-		included, isInside := snapshot.Locate(c.dir, written)
-		if !isKnown || !isInside {
-			r.problems = append(r.problems, diag.Errorf(diag.InvalidConfig, "the included file is missing, or its path is not known").At(hclsafe.Range(block.DefRange())))
-			continue
-		}
-		f := c.open(included)
-		f.label = labelOf(block)
-		f.strategy, _ = textOf(c.own.argument(block.Body, "merge_strategy"))
-		c.includes = append(c.includes, f)
+		c.include(block)
+	}
+	if isUnit {
+		c.autoInclude()
 	}
 	return c
 }
 
-// layers returns the files that are merged, the strongest last.
+func (c *config) include(block *hclsyntax.Block) {
+	value := c.own.argument(block.Body, "path")
+	written, isKnown := textOf(value)
+	included, isInside := snapshot.Locate(c.dir, written)
+	if !isKnown || !isInside {
+		c.lacksInclude = c.lacksInclude || c.leaveToCases(value)
+		c.fail(block, "the included file is missing, or its path is not known")
+		return
+	}
+	f := c.open(included)
+	f.label = labelOf(block)
+	f.strategy, _ = textOf(c.own.argument(block.Body, "merge_strategy"))
+	c.includes = append(c.includes, f)
+}
+
+func (c *config) autoInclude() {
+	if outer, injected := c.injected(); injected != nil {
+		c.auto = c.newConfig(c.origin, c.dir)
+		c.auto.own = c.auto.newFile(outer.name, injected)
+		c.auto.own.outer = outer
+	} else if name := path.Join(c.dir, autoIncludeFile); c.Files.Has(name) {
+		c.auto = c.config(c.origin, name)
+	}
+}
+
+// files returns the config's files, the strongest last.
+func (c *config) files() []*file {
+	all := append(slices.Clone(c.includes), c.own)
+	if c.auto != nil {
+		all = append(all, c.auto.files()...)
+	}
+	return all
+}
+
+// layers returns those of them that are merged.
 func (c *config) layers() []*file {
-	merged := slices.DeleteFunc(slices.Clone(c.includes), func(f *file) bool { return f.strategy == "no_merge" })
-	return append(merged, c.own)
+	return slices.DeleteFunc(c.files(), func(f *file) bool { return f.strategy == "no_merge" })
 }
 
 func (c *config) isDeep() bool {
 	return slices.ContainsFunc(c.includes, func(f *file) bool { return f.strategy == "deep" })
 }
 
-func (c *config) source() *eval.Value {
-	for _, f := range slices.Backward(c.layers()) {
-		for _, block := range f.blocks("terraform") {
-			if block.Body.Attributes["source"] != nil {
-				return f.argument(block.Body, "source")
-			}
-		}
-	}
-	return null()
-}
-
 func (c *config) inputs() *eval.Value {
 	merged := eval.Object(nil)
 	for _, f := range c.layers() {
-		merged = c.merge(merged, f.argument(f.body, "inputs"))
+		if inputs := f.argument(f.body, "inputs"); c.isDeep() && f.config == c {
+			merged = mergeDeeply(merged, inputs)
+		} else {
+			merged = eval.Merged(merged, inputs)
+		}
 	}
 	return merged
-}
-
-// merge lays one object over another, by the strategy of the includes.
-func (c *config) merge(weaker, stronger *eval.Value) *eval.Value {
-	if !c.isDeep() {
-		return eval.Merged(weaker, stronger)
-	}
-	return mergeDeeply(weaker, stronger)
 }
 
 func mergeDeeply(weaker, stronger *eval.Value) *eval.Value {
@@ -130,31 +168,6 @@ func (c *config) labelled(typ string) map[string]*eval.Value {
 	return values
 }
 
-func (c *config) dependencyNames() []string {
-	var names []string
-	for _, f := range c.layers() {
-		for _, block := range f.blocks("dependency") {
-			names = append(names, labelOf(block))
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// dependencyArgument returns an argument from the strongest block of that name that has it.
-func (c *config) dependencyArgument(name, argument string) (*eval.Value, *hclsyntax.Block) {
-	for _, f := range slices.Backward(slices.Concat(c.includes, []*file{c.own})) {
-		for _, block := range f.blocks("dependency") {
-			isMissing := block.Body.Attributes[argument] == nil
-			if labelOf(block) != name || isMissing && c.isDeep() {
-				continue
-			}
-			return c.guarded("dependency."+name+"."+argument, func() *eval.Value { return f.argument(block.Body, argument) }), block
-		}
-	}
-	return null(), nil
-}
-
 func (c *config) guarded(part string, evaluate func() *eval.Value) *eval.Value {
 	if c.inProgress[part] {
 		return eval.Unknown("a cycle")
@@ -162,46 +175,6 @@ func (c *config) guarded(part string, evaluate func() *eval.Value) *eval.Value {
 	c.inProgress[part] = true
 	defer delete(c.inProgress, part)
 	return evaluate()
-}
-
-func (c *config) dependency(name string) (_ Dependency, enabled bool) {
-	configPath, block := c.dependencyArgument(name, "config_path")
-	setting, _ := c.dependencyArgument(name, "enabled")
-	if truth, _ := textOf(setting); truth == "false" || block == nil {
-		return Dependency{}, false
-	}
-	return c.dependencyOn(configPath, block), true
-}
-
-func (c *config) dependencyOn(configPath *eval.Value, block *hclsyntax.Block) Dependency {
-	dependency := Dependency{At: hclsafe.Range(block.DefRange())}
-	for _, written := range configPath.Patterns() {
-		dir, _ := snapshot.Locate(c.dir, written) // a directory outside matches no root
-		if path.Base(dir) == FileName || path.Base(dir) == JSONFileName {
-			dir = path.Dir(dir)
-		}
-		dependency.Dirs = append(dependency.Dirs, dir)
-	}
-	return dependency
-}
-
-// dependencyValue is what dependency.NAME gives.
-func (c *config) dependencyValue(name string) *eval.Value {
-	configPath, block := c.dependencyArgument(name, "config_path")
-	if block == nil {
-		return eval.Failure("no such dependency")
-	}
-	outputs, _ := c.dependencyArgument(name, "mock_outputs")
-	if dependency, enabled := c.dependency(name); enabled {
-		key := strings.Join(dependency.Dirs, "\n")
-		c.dependencies[key] = dependency
-		applied := eval.External(key)
-		if skips, _ := c.dependencyArgument(name, "skip_outputs"); len(skips.Patterns()) > 0 {
-			applied = eval.Unknown("outputs or mocks", skips, outputs, applied)
-		}
-		outputs = applied
-	}
-	return eval.Object(map[string]*eval.Value{"outputs": outputs, "config_path": configPath})
 }
 
 // exposed is what read_terragrunt_config gives.

@@ -27,6 +27,8 @@ type file struct {
 	locals map[string]*eval.Value
 
 	label, strategy string // of its include block
+	// outer is the stack file whose autoinclude block this is. All but dependencies mean what they do there.
+	outer *file
 }
 
 type parsedFile struct {
@@ -35,7 +37,7 @@ type parsedFile struct {
 }
 
 func (r *reading) parse(name string) (*hclsyntax.Body, error) {
-	r.files = append(r.files, name)
+	r.opened = append(r.opened, name)
 	parsed := r.parsed.Get(name, func() parsedFile {
 		src, err := tree.Directory{FS: r.Files}.Read(name)
 		if err != nil {
@@ -57,9 +59,14 @@ func (c *config) open(name string) *file {
 		c.problems = append(c.problems, diag.From(err)...)
 		body = &hclsyntax.Body{}
 	}
+	return c.newFile(name, body)
+}
+
+func (c *config) newFile(name string, body *hclsyntax.Body) *file {
 	f := &file{config: c, name: name, body: body, locals: map[string]*eval.Value{}}
 	dir := path.Dir(name)
-	f.scope = eval.New(nil, eval.Inputs{Dialect: f, FS: c.Files, Dir: dir, AbsoluteDir: snapshot.Absolute(dir)})
+	watch := func(call eval.FileCall) { c.noteFileCall(dir, call) }
+	f.scope = eval.New(nil, eval.Inputs{Dialect: f, Watch: watch, FS: c.Files, Dir: dir, AbsoluteDir: snapshot.Absolute(dir)})
 	return f
 }
 
@@ -194,11 +201,20 @@ func objectOf(names []string, valueOf func(string) *eval.Value) *eval.Value {
 // Reference implements eval.Dialect. It evaluates no more than the traversal names,
 // since the parts of two files may refer to each other.
 func (f *file) Reference(t hcl.Traversal) (*eval.Value, hcl.Traversal) {
+	if f.outer != nil && t.RootName() != "dependency" {
+		return f.outer.Reference(t)
+	}
 	c := f.config
 	switch t.RootName() {
 	case "local":
 		return member(t[1:], f.localNames, f.local)
+	case "unit", "stack":
+		return c.places(t.RootName()), t[1:]
 	case "dependency":
+		if syntax.AttributeAt(t, 2) == "inputs" { // which older versions have
+			configPath, _ := c.dependencyArgument(syntax.AttributeAt(t, 1), "config_path")
+			return c.readFile("read_terragrunt_config", []*eval.Value{configPath}), t[2:]
+		}
 		return member(t[1:], c.dependencyNames, c.dependencyValue)
 	case "include":
 		return c.included(t[1:])
@@ -206,7 +222,7 @@ func (f *file) Reference(t hcl.Traversal) (*eval.Value, hcl.Traversal) {
 		name := syntax.AttributeAt(t, 1)
 		return eval.Unknown("feature "+name, cmp.Or(c.labelled("feature")[name], null())), t[min(2, len(t)):]
 	case "values":
-		return c.attributesOf(path.Join(c.dir, "terragrunt.values.hcl")), t[1:]
+		return c.values(), t[1:]
 	}
 	return eval.Unknown(t.RootName()), t[1:]
 }
@@ -236,9 +252,6 @@ func (c *config) included(steps hcl.Traversal) (*eval.Value, hcl.Traversal) {
 
 // attributesOf returns a file of plain values as an object.
 func (c *config) attributesOf(name string) *eval.Value {
-	if !c.Files.Has(name) {
-		return eval.Failure("no such file")
-	}
 	return c.guarded(name, func() *eval.Value {
 		f := c.open(name)
 		return f.bodyValue(f.body)

@@ -6,10 +6,10 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
@@ -19,32 +19,28 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
 
-// The names of a unit's file.
+// The names of Terragrunt's files.
 const (
-	FileName     = "terragrunt.hcl"
-	JSONFileName = FileName + ".json"
+	FileName      = "terragrunt.hcl"
+	JSONFileName  = FileName + ".json"
+	StackFileName = "terragrunt.stack.hcl"
+
+	valuesFile           = "terragrunt.values.hcl"
+	autoIncludeFile      = "terragrunt.autoinclude.hcl"
+	stackAutoIncludeFile = "terragrunt.autoinclude.stack.hcl"
 )
 
-// Source says where a unit's module is.
-type Source uint8
-
-// The kinds of source.
-const (
-	Local      Source = iota // in the repository
-	Remote                   // Terragrunt downloads it
-	Unresolved               // either, for all that is known
-)
-
-// Unit is a directory with a terragrunt.hcl, with what it includes merged in. Names are within the repository.
+// Unit is a directory with a terragrunt.hcl, with what it includes merged in, for one module
+// that it may run. Names are within the repository.
 type Unit struct {
 	// Err says why the unit cannot be read. The other fields then hold what was found.
 	Err error
-	// Files lists the files that were read as configuration, and Includes those of them that are included.
+	// Files lists the files whose content shows in the digests, and Includes those of them that are included.
 	Files, Includes []string
+	// Reads holds what may change any block without showing there.
+	Reads []snapshot.Read
 
-	Source Source
-	// Module is the directory of a local source, or else the unit's own.
-	Module    string
+	Source
 	Generated map[string][]byte
 	VarFiles  []string // relative to Module
 
@@ -53,10 +49,12 @@ type Unit struct {
 	Inputs map[string]Setting
 	// Settings holds all else that can change any block, by the name of its attribute or block.
 	Settings map[string]Setting
-
-	// Backend and BackendConfig are those of remote_state, or nil.
-	Backend, BackendConfig *eval.Value
+	// Backends holds what remote_state may be.
+	Backends []Backend
 }
+
+// Backend is a remote_state.
+type Backend struct{ Type, Config *eval.Value }
 
 // OtherInputs is the key in [Unit.Inputs] of what may set any variable.
 const OtherInputs = ""
@@ -70,10 +68,11 @@ type Dependency struct {
 // Setting is what is known of a value.
 type Setting struct {
 	Constant cty.Value // unknown, unless all of it is known
-	Digest   eval.Sum
-	// ChangedFile is a file that the value may name, and that has changed.
-	ChangedFile string
-	Outputs     []Output
+	// Digest has the mocks that are merged with real outputs, and Mocks those that stand in for a unit without any.
+	Digest, Mocks eval.Sum
+	// Mentions holds patterns for the strings in an input that may be paths.
+	Mentions []string
+	Outputs  []Output
 }
 
 // Output is an output of another unit, or all of them if Name is empty.
@@ -82,74 +81,59 @@ type Output struct {
 	Name string
 }
 
-// Reader reads the units of one version of a repository. It is safe for concurrent use.
+// Reader reads the units of one version of a repository. After [Reader.Generate], it is safe for concurrent use.
 type Reader struct {
-	Files *snapshot.FS
-	// Diff, if set, fills in [Setting.ChangedFile].
-	Diff   *snapshot.Diff
+	Files  *snapshot.FS
 	parsed snapshot.Memo[parsedFile]
+	// Hundreds of units may generate the same text, and read the same variable file.
+	parses    snapshot.Memo[bool]
+	constants snapshot.Memo[cty.Value]
+	// components holds what stack files generate, by directory.
+	components map[string]component
 }
 
-// Read reads the unit in dir.
-func (r *Reader) Read(dir string) *Unit {
-	u := &Unit{Module: dir, Generated: map[string][]byte{}, Inputs: map[string]Setting{}, Settings: map[string]Setting{}}
-	name := path.Join(dir, FileName)
-	if !r.Files.Has(name) {
-		name = path.Join(dir, JSONFileName)
-	}
-	run := &reading{Reader: r, dir: dir, configs: map[string]*config{}, dependencies: map[string]Dependency{}}
-	c := run.config(name)
-	for _, included := range c.includes {
-		u.Includes = append(u.Includes, included.name)
-	}
-	run.readSource(u, c)
-	run.readDependencies(u, c)
-	run.readInputs(u, c)
-	run.readGenerated(u, c)
-	run.readSettings(u, c)
-	slices.Sort(run.files)
-	u.Files, u.Err = slices.Compact(run.files), run.problems.Err()
-	return u
+// IsUnit reports whether Terragrunt runs in a directory.
+func (r *Reader) IsUnit(dir string) bool {
+	return r.components[dir].isUnit() || r.Files.Has(path.Join(dir, FileName)) || r.Files.Has(path.Join(dir, JSONFileName))
 }
 
-var remoteSource = regexp.MustCompile(`^([a-z0-9]+::|[a-z0-9]+://|[\w.-]+@|[\w-]+(\.[\w-]+)+[/:])`)
-
-// IsRemote reports whether a source, or a pattern for one, is sure to be outside the repository.
-func IsRemote(source string) bool { return remoteSource.MatchString(source) }
-
-func (r *reading) readSource(u *Unit, c *config) {
-	value := c.source()
-	sources := value.Patterns()
-	if len(sources) == 0 || sources[0] == "" {
-		return
+// units returns one for each module that the source may mean.
+func (r *reading) units() (units []*Unit) {
+	name := path.Join(r.dir, FileName)
+	if json := path.Join(r.dir, JSONFileName); !r.Files.Has(name) && r.Files.Has(json) {
+		name = json
 	}
-	written, _, _ := strings.Cut(strings.TrimPrefix(sources[0], "file://"), "?")
-	dir, isInside := snapshot.Locate(r.dir, written)
-	isKnown := len(sources) == 1 && pattern.IsLiteral(written)
-	mayBeLocal := slices.ContainsFunc(sources, func(source string) bool { return !IsRemote(source) })
-	switch {
-	case isKnown && isInside && (r.Files.Has(dir) || strings.HasPrefix(written, ".") || path.IsAbs(written)):
-		u.Module = dir
-		return
-	case isKnown || !mayBeLocal:
-		u.Source = Remote
-	default:
-		u.Source = Unresolved
+	c := r.config(r.dir, name)
+	for _, f := range c.files() { // Terragrunt evaluates them all, and one may mark a file as read
+		f.exposed("locals")
 	}
-	u.Settings["source"] = r.setting(value)
+	inputs, generated := r.inputsOf(c), c.labelled("generate")
+	for _, source := range c.sources() {
+		u := &Unit{Source: source, Generated: map[string][]byte{}, Inputs: maps.Clone(inputs), Settings: map[string]Setting{}}
+		for _, included := range c.includes {
+			u.Includes = append(u.Includes, included.name)
+		}
+		r.readDependencies(u, c)
+		r.readGenerated(u, generated)
+		r.readSettings(u, c)
+		r.readComponent(u)
+		units = append(units, u)
+	}
+	for _, u := range units {
+		u.Files, u.Reads, u.Err = slices.Clone(r.opened), append(u.Reads, r.reads...), r.problems.Err()
+	}
+	return units
 }
 
 func (r *reading) readDependencies(u *Unit, c *config) {
 	for _, name := range c.dependencyNames() {
-		if dependency, enabled := c.dependency(name); enabled {
-			u.Dependencies = append(u.Dependencies, dependency)
-		}
+		u.Dependencies = append(u.Dependencies, c.dependency(name).units...)
 	}
 	for _, f := range c.layers() {
 		// After a shallow merge, Terragrunt still waits for a dependency whose block is replaced.
 		for _, block := range f.blocks("dependency") {
 			if enabled, _ := textOf(f.argument(block.Body, "enabled")); enabled != "false" && f.strategy != "deep" && f != c.own {
-				u.Dependencies = append(u.Dependencies, c.dependencyOn(f.argument(block.Body, "config_path"), block))
+				u.Dependencies = append(u.Dependencies, c.dependencyOn(f.argument(block.Body, "config_path"), block).units...)
 			}
 		}
 		for _, block := range f.blocks("dependencies") {
@@ -159,25 +143,36 @@ func (r *reading) readDependencies(u *Unit, c *config) {
 				elements = []*eval.Value{paths}
 			}
 			for _, element := range elements {
-				u.Dependencies = append(u.Dependencies, c.dependencyOn(element, block))
+				u.Dependencies = append(u.Dependencies, c.dependencyOn(element, block).units...)
 			}
 		}
 	}
 }
 
-func (r *reading) readInputs(u *Unit, c *config) {
+func (r *reading) inputsOf(c *config) map[string]Setting {
+	settings := map[string]Setting{}
 	inputs, others := c.inputs().Fields()
-	for name, value := range inputs {
-		u.Inputs[name] = r.setting(value)
-	}
 	if others != nil {
-		u.Inputs[OtherInputs] = r.setting(others)
+		inputs[OtherInputs] = others
 	}
+	for name, value := range inputs {
+		input := r.setting(value)
+		input.Mentions = r.mentions(name, value)
+		settings[name] = input
+	}
+	return settings
+}
+
+func (r *reading) mentions(name string, value *eval.Value) []string {
+	patterns, isComplete := value.Mentions(name)
+	if !isComplete {
+		r.reads = append(r.reads, snapshot.Anything())
+	}
+	return patterns
 }
 
 // readGenerated keeps generated files, so that they are compared by meaning like any others.
-func (r *reading) readGenerated(u *Unit, c *config) {
-	generated := c.labelled("generate")
+func (r *reading) readGenerated(u *Unit, generated map[string]*eval.Value) {
 	for _, label := range slices.Sorted(maps.Keys(generated)) {
 		fields, _ := generated[label].Fields()
 		if disabled, _ := textOf(fields["disable"]); disabled == "true" {
@@ -191,23 +186,31 @@ func (r *reading) readGenerated(u *Unit, c *config) {
 		isKept := hasName && len(contents) == 1 && (policy != "skip" || !exists)
 		if isKept && !pattern.IsLiteral(contents[0]) {
 			// What is unknown may have been syntax, and not just a part of a string.
-			_, err := syntax.ParseBlocks(&syntax.File{Name: name, Src: []byte(contents[0])})
-			isKept = err == nil
+			isKept = r.parses.Get(name+"\x00"+contents[0], func() bool {
+				_, err := syntax.ParseBlocks(&syntax.File{Name: name, Src: []byte(contents[0])})
+				return err == nil
+			})
 		}
 		if isKept {
 			u.Generated[name] = []byte(contents[0])
 		}
 		_, isKnown := generated[label].Known()
-		if !isKept || !isKnown || u.Source != Local || !syntax.IsSourceFile(name) {
+		if !isKept || !isKnown || u.IsRemote || !syntax.IsSourceFile(name) {
 			u.Settings["generate."+label] = r.setting(generated[label])
 		}
 	}
 }
 
 func (r *reading) readSettings(u *Unit, c *config) {
+	// A source that is a plain directory counts by where it leads.
+	source := c.source()
+	if _, isKnown := source.Known(); isKnown && !u.IsRemote {
+		source = text(u.Module)
+	}
+	u.Settings["source"] = r.setting(source)
 	if state := c.remoteState(); state != nil {
 		fields, _ := state.Fields()
-		u.Backend, u.BackendConfig = cmp.Or(fields["backend"], state), cmp.Or(fields["config"], null())
+		u.Backends = []Backend{{cmp.Or(fields["backend"], state), cmp.Or(fields["config"], null())}}
 		u.Settings["remote_state"] = r.setting(state)
 	}
 	others := map[string][]*eval.Value{}
@@ -215,10 +218,11 @@ func (r *reading) readSettings(u *Unit, c *config) {
 		for name, value := range f.otherSettings() {
 			others[name] = append(others[name], value)
 		}
+		r.readCommand(u, f.argument(f.body, "terraform_binary"), null())
 		for _, terraform := range f.blocks("terraform") {
-			for _, extra := range blocksOf(terraform.Body, "extra_arguments") {
-				fields, _ := f.bodyValue(extra.Body).Fields()
-				r.readVarFiles(u, fields)
+			for _, nested := range terraform.Body.Blocks {
+				r.readCommand(u, f.argument(nested.Body, "execute"), f.argument(nested.Body, "working_dir"))
+				r.readExtraArguments(u, f, nested.Body)
 			}
 		}
 	}
@@ -227,62 +231,81 @@ func (r *reading) readSettings(u *Unit, c *config) {
 	}
 }
 
-// readVarFiles keeps the variable files whose paths are known. The others count like any that no root names.
-func (r *reading) readVarFiles(u *Unit, extraArguments map[string]*eval.Value) {
-	for _, list := range []string{"arguments", "required_var_files", "optional_var_files"} {
-		for _, element := range cmp.Or(extraArguments[list], null()).Elements() {
-			text, isKnown := textOf(element)
-			written, isOption := strings.CutPrefix(strings.TrimLeft(text, "-"), "var-file=")
-			name, isInside := snapshot.Locate(u.Module, written)
-			if isKnown && isInside && (isOption || list != "arguments") {
-				u.VarFiles = append(u.VarFiles, snapshot.Relative(u.Module, name))
+// readCommand is for a hook. It runs among the files of both the module and the unit, unless it says otherwise.
+func (r *reading) readCommand(u *Unit, command, workingDir *eval.Value) {
+	for _, start := range []string{u.Module, r.dir} {
+		written, _ := textOf(workingDir)
+		if dir, isInside := snapshot.Locate(start, written); isInside {
+			start = dir
+		}
+		u.Reads = append(u.Reads, snapshot.Command(start, wordsOf(command))...)
+	}
+}
+
+// wordsOf returns patterns for the strings of a list, in their order as far as that is known.
+func wordsOf(command *eval.Value) (words []string) {
+	elements := command.Elements()
+	if elements == nil {
+		elements = []*eval.Value{command}
+	}
+	for _, element := range elements {
+		mentions, _ := element.Mentions("")
+		words = append(words, mentions...)
+	}
+	return words
+}
+
+// readExtraArguments keeps the variable files whose paths are known, so that they are compared variable by variable.
+func (r *reading) readExtraArguments(u *Unit, f *file, body *hclsyntax.Body) {
+	for _, list := range []string{"arguments", "required_var_files", "optional_var_files", "env_vars"} {
+		value := f.argument(body, list)
+		elements := value.Elements()
+		if elements == nil {
+			elements = []*eval.Value{value}
+		}
+		for _, element := range elements {
+			for _, mention := range r.mentions(list, element) {
+				option, written, hasValue := strings.Cut(mention, "=")
+				how := snapshot.Names
+				if strings.HasSuffix(list, "_var_files") || strings.HasSuffix(option, "-var-file") && hasValue {
+					how = snapshot.Opens
+				}
+				if !hasValue || !strings.HasPrefix(option, "-") {
+					written = mention
+				}
+				name, isInside := snapshot.Locate(u.Module, written)
+				if _, isKnown := textOf(element); isKnown && isInside && how == snapshot.Opens && !r.Files.IsAbsent(name) {
+					u.VarFiles = append(u.VarFiles, snapshot.Relative(u.Module, name))
+				} else if written != pattern.Any { // a file of which nothing is known counts like any that only a command line names
+					u.Reads = append(u.Reads, snapshot.Read{How: how, Dir: u.Module, Text: written}, snapshot.Read{How: how, Dir: r.dir, Text: written})
+				}
 			}
 		}
 	}
 }
 
 func (r *reading) setting(value *eval.Value) Setting {
-	digest := eval.New(nil, eval.Inputs{Named: func(text string, rooted bool) eval.NamedFile {
-		return eval.NamedFile{Doubt: edits{r}.Named(text, rooted)}
-	}}).Digest(value)
-	constant, _ := value.Known()
-	s := Setting{Constant: constant, Digest: digest.Sum}
-	if name, isFile := strings.CutPrefix(digest.Doubt, changedFilePrefix); isFile {
-		s.ChangedFile = name
-	}
+	var s Setting
+	s.Constant, _ = value.Known()
+	merged, apart := []*eval.Value{value}, []*eval.Value{}
 	for _, use := range value.Uses() {
-		s.Outputs = append(s.Outputs, Output{r.dependencies[use.Name], use.Attribute})
+		blocks := r.dependencies[use.Name]
+		for _, name := range slices.Sorted(maps.Keys(blocks)) {
+			d := blocks[name]
+			s.Outputs = append(s.Outputs, d.outputs(use.Attribute)...)
+			if d.mergesMocks {
+				merged = append(merged, d.mock(use.Attribute))
+			} else {
+				apart = append(apart, d.mock(use.Attribute))
+			}
+		}
 	}
+	s.Digest, s.Mocks = r.digest(merged...), r.digest(apart...)
 	return s
 }
 
-// edits implements eval.Edits.
-type edits struct{ *reading }
-
-// changedFilePrefix tells the doubts about files from the evaluator's others.
-const changedFilePrefix = "changed file "
-
-func (e edits) Named(text string, _ bool) string {
-	name, isInside := snapshot.Locate(e.dir, text)
-	isOnlyDots := strings.Trim(text, "./") == ""
-	if e.Diff == nil || !isInside || isOnlyDots || snapshot.IsVarFile(name) || syntax.IsSourceFile(name) || !pattern.IsLiteral(name) {
-		return ""
-	}
-	return doubtAbout(e.Diff.Matching(name))
-}
-
-func (e edits) Any() string {
-	if e.Diff == nil {
-		return ""
-	}
-	return doubtAbout(e.Diff.Matching(pattern.Any))
-}
-
-func doubtAbout(name string) string {
-	if name == "" {
-		return ""
-	}
-	return changedFilePrefix + name
+func (r *reading) digest(values ...*eval.Value) eval.Sum {
+	return r.digests.Digest(eval.Unknown("all of", values...)).Sum
 }
 
 func null() *eval.Value { return eval.Constant(cty.NullVal(cty.DynamicPseudoType)) }

@@ -1,4 +1,5 @@
-package stack
+// Package uses finds which blocks read which outputs of another state.
+package uses
 
 import (
 	"slices"
@@ -8,9 +9,53 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
 )
+
+// Finder looks at one configuration.
+type Finder struct {
+	Tree   *config.Tree
+	Source *values.Source
+}
+
+// Reader is a block that reads an output. An empty Output stands for any.
+type Reader struct {
+	Block  target.Block
+	Output string
+	// Key is that of the data source's instance, if the reference spells it out.
+	Key string
+}
+
+// Definition is an expression or a body that defines a block, and the call in which it is written.
+type Definition struct {
+	In   *config.Call
+	Node hclsyntax.Node
+	// value is what the block gives, if it is a variable, a local value or an output.
+	value hclsyntax.Expression
+}
+
+// Definitions returns all that defines a block.
+func (f Finder) Definitions(b target.Block) []Definition {
+	in := f.Tree.Calls[b.Module()]
+	var found []Definition
+	if body := f.Source.Body(in, b.Kind(), b.Name()); body != nil {
+		own := Definition{In: in, Node: body}
+		if value := body.Attributes["value"]; value != nil && (b.Kind() == target.Local || b.Kind() == target.Output) {
+			own.value = value.Expr
+		}
+		found = append(found, own)
+	}
+	if b.Kind() == target.Variable && in.Parent != nil {
+		call := f.Source.Body(in.Parent, target.Module, in.Block.Name)
+		if argument := call.Attributes[b.Name()]; argument != nil && config.IsCallArgument(b.Name()) {
+			found = append(found, Definition{In: in.Parent, Node: argument.Expr, value: argument.Expr})
+		}
+	}
+	return found
+}
 
 // alias is a block whose value is a data source, or a part of it that still holds all outputs, as
 // in locals { network = data.terraform_remote_state.network.outputs }. It reads none of them itself.
@@ -20,8 +65,8 @@ type alias struct {
 	steps []string
 }
 
-// readersOf returns the blocks that read a data source's outputs, each with the output that it names.
-func (e *evaluation) readersOf(data graph.Node) (readers []reader) {
+// Readers returns the blocks that read a data source's outputs, each with the output that it names.
+func (f Finder) Readers(data graph.Node) (readers []Reader) {
 	// The steps to an output are the instance's key, if any, then "outputs" or "values", and then its name.
 	nameAt := 1
 	if data.Repetition != graph.Single {
@@ -30,10 +75,10 @@ func (e *evaluation) readersOf(data graph.Node) (readers []reader) {
 	seen := map[target.Block]bool{}
 	for pending := []alias{{block: data.Block}}; len(pending) > 0; pending = pending[1:] {
 		current := pending[0]
-		for _, dependent := range e.valueDependents(current.block) {
-			uses := e.usesIn(dependent, current.block)
+		for _, dependent := range f.valueDependents(current.block) {
+			uses := f.usesIn(dependent, current.block)
 			if len(uses) == 0 { // in a form that is not understood here
-				readers = append(readers, reader{block: dependent})
+				readers = append(readers, Reader{Block: dependent})
 			}
 			for _, use := range uses {
 				steps := slices.Concat(current.steps, use.steps)
@@ -43,12 +88,12 @@ func (e *evaluation) readersOf(data graph.Node) (readers []reader) {
 					pending = append(pending, alias{dependent, steps})
 					continue
 				}
-				r := reader{block: dependent}
+				r := Reader{Block: dependent}
 				if len(steps) > nameAt {
-					r.output = steps[nameAt]
+					r.Output = steps[nameAt]
 				}
 				if len(steps) > 0 && data.Repetition == graph.ForEach {
-					r.key = steps[0]
+					r.Key = steps[0]
 				}
 				readers = append(readers, r)
 			}
@@ -58,8 +103,8 @@ func (e *evaluation) readersOf(data graph.Node) (readers []reader) {
 }
 
 // valueDependents returns the blocks that use a block's value. Of all that is in a module, its caller sees only the outputs.
-func (e *evaluation) valueDependents(b target.Block) (dependents []target.Block) {
-	for edge := range e.tree.Graph.Dependents(b) {
+func (f Finder) valueDependents(b target.Block) (dependents []target.Block) {
+	for edge := range f.Tree.Graph.Dependents(b) {
 		onlyWaits := edge.Kind == graph.DependsOn || edge.Kind == graph.Module && b.Kind() != target.Output
 		if !onlyWaits {
 			dependents = append(dependents, edge.From)
@@ -77,8 +122,8 @@ type use struct {
 }
 
 // usesIn returns the references of one block to another, without the steps that name the other.
-func (e *evaluation) usesIn(dependent, used target.Block) (uses []use) {
-	in, name := e.tree.Calls[used.Module()], strings.Split(target.NewBlock(target.Address{}, used.Kind(), used.Name()).String(), ".")
+func (f Finder) usesIn(dependent, used target.Block) (uses []use) {
+	in, name := f.Tree.Calls[used.Module()], strings.Split(target.NewBlock(target.Address{}, used.Kind(), used.Name()).String(), ".")
 	if used.Kind() == target.Output {
 		name = []string{"module", in.Block.Name, used.Name()}
 		if in.Block.Part("count") != nil || in.Block.Part("for_each") != nil {
@@ -86,11 +131,11 @@ func (e *evaluation) usesIn(dependent, used target.Block) (uses []use) {
 		}
 		in = in.Parent
 	}
-	for _, d := range e.definitionsOf(dependent) {
-		if d.in != in {
+	for _, d := range f.Definitions(dependent) {
+		if d.In != in {
 			continue
 		}
-		for expr, steps := range chainsIn(d.node) {
+		for expr, steps := range chainsIn(d.Node) {
 			if mayStartWith(steps, name) {
 				rest := steps[min(len(name), len(steps)):]
 				uses = append(uses, use{steps: rest, isValue: expr == d.value && len(steps) >= len(name)})

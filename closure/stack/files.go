@@ -1,0 +1,280 @@
+package stack
+
+// Which files does a block read? Those that its functions open, those whose paths its provider is given, and those that a
+// program which it runs may come to. The evaluator gives patterns for all three, and a changed file that fits one changes the block.
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
+	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
+	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// compareFiles seeds the blocks that may read a changed file.
+func (a *analysis) compareFiles(r *root, tree *config.Tree) {
+	changed := map[target.Block]string{}
+	written := a.newFileSearch(r, tree, asWritten)
+	suspects := written.suspects()
+	searches := []*fileSearch{written}
+	if len(suspects) > 0 {
+		// A pipeline may give var.stage another value than its default, so "${var.stage}.json" counts for any.
+		if open := a.newFileSearch(r, tree, anyValue); open.hasGuessed {
+			searches = append(searches, open)
+		}
+	}
+	for _, s := range searches {
+		for _, node := range suspects {
+			if changed[node.Block] == "" {
+				changed[node.Block] = s.touched(s.readsOf(node)...)
+			}
+		}
+	}
+	for node := range tree.Graph.Nodes() {
+		name := cmp.Or(changed[node.Block], written.touched(written.unseenReads(node)...))
+		if name == "" {
+			continue
+		}
+		r.seed(node.Block, a.fileChanged(r, name))
+		if node.Opaque || runsProgram(node) {
+			r.outside = append(r.outside, node.Block)
+		}
+	}
+}
+
+type fileSearch struct {
+	*evaluation
+	analysis *analysis
+	assumed  assumption
+	calls    map[callSite][]snapshot.Read
+	// rendering holds the last call in each scope that is not in a template.
+	rendering map[*eval.Scope]*hclsyntax.FunctionCallExpr
+}
+
+type callSite struct {
+	scope *eval.Scope
+	expr  *hclsyntax.FunctionCallExpr
+}
+
+func (a *analysis) newFileSearch(r *root, tree *config.Tree, assumed assumption) *fileSearch {
+	s := &fileSearch{analysis: a, assumed: assumed, calls: map[callSite][]snapshot.Read{}, rendering: map[*eval.Scope]*hclsyntax.FunctionCallExpr{}}
+	s.evaluation = a.evaluate(r, tree, assumed, s.watch)
+	s.skipsEmpty = true
+	return s
+}
+
+func (s *fileSearch) watch(call eval.FileCall) {
+	if call.Expr != nil {
+		s.rendering[call.Scope] = call.Expr
+	}
+	how, site := snapshot.Opens, callSite{call.Scope, s.rendering[call.Scope]}
+	if call.Unrendered {
+		how = snapshot.Renders
+	}
+	s.calls[site] = append(s.calls[site], readsAs(how, ".", call.Paths...)...)
+}
+
+func readsAs(how snapshot.How, dir string, texts ...string) (reads []snapshot.Read) {
+	for _, text := range texts {
+		reads = append(reads, snapshot.Read{How: how, Dir: dir, Text: text})
+	}
+	return reads
+}
+
+func (s *fileSearch) touched(reads ...snapshot.Read) string {
+	if s.assumed == anyValue { // of which nothing is known, the value that is written says more
+		reads = keep(reads, func(read snapshot.Read) bool { return strings.Trim(read.Text, "/"+pattern.Any+pattern.Segment) != "" })
+	}
+	return s.analysis.touchedFrom(s.root, reads...)
+}
+
+// touchedFrom is for reads whose directories are relative to where the engine runs.
+// Under Terragrunt, the files of both the module and the unit are there.
+func (a *analysis) touchedFrom(r *root, reads ...snapshot.Read) string {
+	for _, read := range reads {
+		for _, start := range slices.Compact([]string{r.view.dir, r.dir}) {
+			dir, isInside := snapshot.Locate(start, read.Dir)
+			if !isInside || !pattern.IsLiteral(dir) {
+				dir = start
+			}
+			if name := a.diff.Touched(snapshot.Read{How: read.How, Dir: dir, Text: read.Text}); name != "" {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// mayClimb finds the paths that lead out of a directory, and that summaries do not record.
+var mayClimb = regexp.MustCompile(`\.\./[^"\n]*(\$\{|%|\*)|"[./]*\.\./?"`)
+
+// suspects returns the blocks that are worth evaluating. That is all of them if a
+// path to a changed file may be passed around, and else those that read files themselves.
+func (s *fileSearch) suspects() []graph.Node {
+	var own []graph.Node
+	isNamed := false
+	for node := range s.Tree.Graph.Nodes() {
+		reads := runsProgram(node)
+		s.Tree.VisitParts(node.Block, func(in *config.Call, p *summary.Part) {
+			for _, read := range p.Reads {
+				if read.Kind == summary.NamesPath || read.Kind == summary.HandsOver {
+					isNamed = isNamed || s.touched(readsAs(snapshot.Names, ".", in.PathOf(read))...) != ""
+				} else {
+					reads = reads || read.Kind != summary.ReadsClock
+				}
+			}
+		})
+		if reads {
+			own = append(own, node)
+		}
+	}
+	mayLeave := len(own) > 0
+	for name, assigned := range s.Source.Inputs.Variables {
+		if assigned.Expr != nil {
+			mentions, _ := s.scope.Evaluate(assigned.Expr).Value.Mentions(name)
+			isNamed = isNamed || s.touched(readsAs(snapshot.Names, ".", mentions...)...) != ""
+			mayLeave = mayLeave || slices.ContainsFunc(mentions, func(m string) bool { return strings.Contains(m, "..") || strings.Contains(m, snapshot.Absolute(".")) })
+		}
+	}
+	for _, call := range s.Tree.Calls {
+		mayLeave = mayLeave || slices.ContainsFunc(call.Module.Files, func(f *syntax.File) bool { return bytes.Contains(f.Src, []byte("..")) && mayClimb.Match(f.Src) })
+	}
+	dirs := []string{s.root.view.dir, s.root.dir}
+	if mayLeave {
+		dirs = []string{"."}
+	}
+	if isNamed || slices.ContainsFunc(dirs, s.analysis.diff.HasOtherThanConfiguration) {
+		return slices.Collect(s.Tree.Graph.Nodes())
+	}
+	return own
+}
+
+func runsProgram(node graph.Node) bool {
+	return node.Block.Kind() == target.Data && strings.HasPrefix(node.Block.Name(), "external.")
+}
+
+// readsOf evaluates all instances of a block.
+func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
+	b := node.Block
+	in := s.Tree.Calls[b.Module()]
+	if in == nil || s.Tree.Declared(b) == nil {
+		return nil
+	}
+	scopes, ok := s.scopesOf(in, maxInstances)
+	if !ok {
+		return readsAs(snapshot.Opens, ".", pattern.Any)
+	}
+	for _, scope := range scopes {
+		switch b.Kind() {
+		case target.Variable, target.Local, target.Output:
+			if result := scope.Named(b.Kind(), b.Name()); result != nil && isRootOutput(b) {
+				reads = append(reads, mentioned(snapshot.Names, ".", b.Name(), result.Value)...)
+			}
+		default:
+			block := scope.Block(b.Kind(), b.Name())
+			for _, key := range s.keysOf(block, maxInstances/len(scopes)) {
+				if b.Kind() != target.Module || node.Opaque { // the arguments of any other call define its variables
+					reads = append(reads, argumentReads(node, block.Instance(key))...)
+				}
+			}
+		}
+	}
+	for _, d := range s.Definitions(b) {
+		scopes, _ = s.scopesOf(d.In, maxInstances)
+		if body, isBody := d.Node.(*hclsyntax.Body); isBody && b.Kind() == target.Module && !node.Opaque {
+			repetition := cmp.Or(body.Attributes["for_each"], body.Attributes["count"])
+			if repetition == nil {
+				continue
+			}
+			d.Node = repetition.Expr
+		}
+		_ = hclsyntax.VisitAll(d.Node, func(n hclsyntax.Node) hcl.Diagnostics { // it reports nothing
+			if call, isCall := n.(*hclsyntax.FunctionCallExpr); isCall {
+				for _, scope := range scopes {
+					reads = append(reads, s.calls[callSite{scope, call}]...)
+				}
+			}
+			return nil
+		})
+	}
+	return reads
+}
+
+func argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Read) {
+	workingDirs := []string{"."}
+	for _, argument := range instance.Arguments {
+		if argument.Name == "working_dir" {
+			workingDirs = append(workingDirs, argument.Value.Paths()...)
+		}
+	}
+	for _, argument := range instance.Arguments {
+		isProgram := runsProgram(node) && argument.Name != "query"
+		isAboutTheCall := argument.Name == "module call" || argument.Name == "instances" || node.Opaque && argument.Name == "source"
+		if isAboutTheCall {
+			continue
+		}
+		if !isProgram {
+			reads = append(reads, mentioned(snapshot.Names, ".", argument.Name, argument.Value)...)
+		}
+		if runsProgram(node) && argument.Name != "working_dir" {
+			words, _ := argument.Value.Mentions(argument.Name)
+			for _, dir := range workingDirs {
+				reads = append(reads, snapshot.Command(dir, append([]string{""}, words...))...)
+			}
+		}
+	}
+	return reads
+}
+
+func mentioned(how snapshot.How, dir, argument string, value *eval.Value) []snapshot.Read {
+	mentions, isComplete := value.Mentions(argument)
+	if !isComplete {
+		return readsAs(snapshot.Opens, ".", pattern.Any)
+	}
+	return readsAs(how, dir, mentions...)
+}
+
+// unseenReads is for a program, and for a module whose files are not at hand. Both may read what lies beside the root.
+func (s *fileSearch) unseenReads(node graph.Node) []snapshot.Read {
+	in := s.Tree.Calls[node.Block.Module()]
+	if runsProgram(node) {
+		return append(readsAs(snapshot.Nearby, ".", ""), readsAs(snapshot.Nearby, in.Record.Dir, "")...)
+	}
+	if !node.Opaque || node.Block.Kind() != target.Module {
+		return nil
+	}
+	sources := []string{node.Source}
+	if node.Source == "" {
+		sources = []string{pattern.Any}
+		if scopes, _ := s.scopesOf(in, 1); len(scopes) > 0 {
+			sources = scopes[0].Evaluate(s.Source.Body(in, target.Module, node.Block.Name()).Attributes["source"].Expr).Value.Patterns()
+		}
+	}
+	reads := readsAs(snapshot.Nearby, ".", "")
+	for _, source := range sources {
+		isLocal := strings.HasPrefix(source, ".") || pattern.Prefix(source) == ""
+		switch dir := terragrunt.BranchDir(source); {
+		case dir != "":
+			reads = append(reads, readsAs(snapshot.Names, ".", snapshot.Absolute(dir))...)
+		case isLocal && node.Source != "": // in a submodule
+			reads = append(reads, readsAs(snapshot.Names, ".", path.Join(in.Record.Dir, source))...)
+		case isLocal: // it may be any module, which may read any file
+			reads = append(reads, readsAs(snapshot.Opens, ".", pattern.Any)...)
+		}
+	}
+	return reads
+}
