@@ -162,6 +162,9 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if err != nil {
 		return result, err
 	}
+	if err := a.checkUpstream(ctx, tree, c); err != nil {
+		return result, err
+	}
 	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
 	rules.Policy = rules.Policy.For(result.Plan)
 	missing := rules.Gate(c.run)

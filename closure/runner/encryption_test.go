@@ -227,7 +227,8 @@ func TestASliceReadsAnEncryptedRemoteState(t *testing.T) {
 		  backend = "local"
 		  config  = { path = %q }
 		}`, key, upstream.Path("terraform.tfstate")))
-	rig.apply(applyTo("terraform_data.a"))
+	_, err := rig.runner().ApplySpec(t.Context(), rig.save(applyTo("terraform_data.a")), applyConfirmed) // which reads it again
+	require.NoError(t, err)
 	assert.Contains(t, string(rig.Read("terraform.tfstate")), `"shared"`)
 	rig.settled()
 }
