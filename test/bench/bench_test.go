@@ -95,9 +95,13 @@ func (w workspace) tfclosure(args ...string) (peakBytes float64) {
 
 func (w workspace) cool() { require.NoError(w.T, os.RemoveAll(w.Path(".tfclosure"))) }
 
-func (w workspace) inputBytes() (size float64) {
-	require.NoError(w.T, filepath.WalkDir(w.Dir, func(_ string, entry fs.DirEntry, err error) error {
-		if info, statErr := entry.Info(); statErr == nil && !entry.IsDir() {
+func bytesIn(b *testing.B, dir fs.FS) (size float64) {
+	require.NoError(b, fs.WalkDir(dir, ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
 			size += float64(info.Size())
 		}
 		return err
@@ -167,7 +171,7 @@ func BenchmarkWarmPlanAgainstFloor(b *testing.B) {
 // measureScope times all that a cold plan does before it starts the engine.
 func measureScope(b *testing.B, w workspace, args ...string) {
 	var cold expense
-	peak, input := 0.0, w.inputBytes()
+	peak, input := 0.0, bytesIn(b, os.DirFS(w.Dir))
 	for b.Loop() {
 		w.cool()
 		cold.measure(b, func() { peak = max(peak, w.tfclosure(append([]string{"scope"}, args...)...)) })

@@ -107,19 +107,19 @@ func (c *contest) onEachEngine(b *testing.B) {
 
 // compete lets the sides take turns, so that a change in the machine's speed meets both.
 func (c *contest) compete(b *testing.B, engine string) {
-	var native, cold, warm cost
+	var native, show, cold, warm cost
 	for b.Loop() {
-		nativeJSON := native.measure(b, c.native(engine), c.cmd(engine, "show", "-json", "native.tfplan"))
+		native.measure(b, c.native(engine))
+		nativeJSON := show.measure(b, c.cmd(engine, "show", "-json", "native.tfplan"))
 		require.NoError(b, os.RemoveAll(c.cache))
 		require.NoError(b, os.RemoveAll(filepath.Join(c.dir, ".tfclosure")))
 		cold.measure(b, c.scoped(engine))
 		requireSameChanges(b, nativeJSON, warm.measure(b, c.scoped(engine)))
 	}
 	native.report(b, "native")
+	show.report(b, "show")
 	cold.report(b, "cold")
 	warm.report(b, "warm")
-	b.ReportMetric(native.wall.median()/cold.wall.median(), "cold-times-faster")
-	b.ReportMetric(native.wall.median()/warm.wall.median(), "warm-times-faster")
 	b.ReportMetric(peakMegabytes(b, c.native(engine)), "native-MB")
 	b.ReportMetric(peakMegabytes(b, c.scoped(engine)), "warm-MB")
 	require.NoError(b, os.RemoveAll(c.cache))
@@ -169,7 +169,25 @@ func BenchmarkProviders(b *testing.B) {
 	b.Run("kubernetes", func(b *testing.B) {
 		newContest(b, awstest.New(b), enginetest.New(b, "terraform", estate.Kubernetes()).Dir, estate.ServiceTarget).onEachEngine(b)
 	})
-	b.Run("builtin", againstBaseline)
+}
+
+// BenchmarkWholeOnAWS checks everything, and then only what is pending. It is run by scripts/bench-providers.
+func BenchmarkWholeOnAWS(b *testing.B) {
+	c := newContest(b, awstest.New(b), enginetest.New(b, "terraform", estate.AWS()).Dir, "")
+	c.initialise(b, "terraform")
+	run(b, c.cmd("terraform", "apply", "-auto-approve", "-parallelism=30"))
+	var full, drift, cold, warm cost
+	for b.Loop() {
+		full.measure(b, c.cmd("terraform", "plan", "-out=native.tfplan"), c.cmd("terraform", "show", "-json", "native.tfplan"))
+		drift.measure(b, c.cmd(c.command, "drift", "--json"))
+		require.NoError(b, os.RemoveAll(filepath.Join(c.dir, ".tfclosure")))
+		cold.measure(b, c.cmd(c.command, "plan", "--json", "--pending"))
+		warm.measure(b, c.cmd(c.command, "plan", "--json", "--pending"))
+	}
+	full.report(b, "full")
+	drift.report(b, "drift")
+	cold.report(b, "cold")
+	warm.report(b, "warm")
 }
 
 // BenchmarkApply plans and applies one change. It is run by scripts/bench-providers.
@@ -203,35 +221,6 @@ func BenchmarkApply(b *testing.B) {
 			warm.report(b, "warm")
 			b.ReportMetric(native.wall.median()/warm.wall.median(), "warm-times-faster")
 			b.ReportMetric(native.cpu.median()/warm.cpu.median(), "warm-times-less-cpu")
-		})
-	}
-}
-
-// againstBaseline shows what the relay costs a plan that has no use for it.
-func againstBaseline(b *testing.B) {
-	baseline := os.Getenv("TFCLOSURE_TEST_BASELINE")
-	if baseline == "" {
-		b.Skip("TFCLOSURE_TEST_BASELINE does not name a build to compare with")
-	}
-	for _, engine := range []string{"terraform", "tofu"} {
-		b.Run(engine, func(b *testing.B) {
-			// Each has a workspace of its own, since they may not read each other's cache.
-			now := newWorkspace(b, engine, sized(estate.Flat, 1000))
-			before := newWorkspace(b, engine, sized(estate.Flat, 1000))
-			before.command = baseline
-			costs := make([]cost, 2)
-			for b.Loop() {
-				for range 7 { // these are short, and so noisy
-					for i, w := range []workspace{now, before} {
-						cmd := exec.Command(w.command, "plan", "--json", "--engine", engine, "--target", w.selector)
-						cmd.Dir = w.Dir
-						costs[i].measure(b, cmd)
-					}
-				}
-			}
-			costs[0].report(b, "now")
-			costs[1].report(b, "baseline")
-			b.ReportMetric(costs[0].wall.median()/costs[1].wall.median(), "now/baseline")
 		})
 	}
 }

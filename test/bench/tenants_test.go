@@ -18,13 +18,18 @@ var tenantShapes = []estate.Shape{estate.TenantResources, estate.TenantModules}
 
 // newTenants returns a workspace whose last commit was applied, with one tenant edited since.
 func newTenants(b *testing.B, engine string, write func(dir string) (string, error)) workspace {
+	w := newCommitted(b, engine, write)
+	require.NoError(b, estate.RaiseRelease(w.Dir))
+	return w
+}
+
+func newCommitted(b *testing.B, engine string, write func(dir string) (string, error)) workspace {
 	w := newWorkspace(b, engine, write)
 	w.Run("get")
 	w.Write(enginetest.Files{".gitignore": ".terraform\n.tfclosure\n*.tfstate*\n"})
 	w.Git("init", "--quiet", "--template=")
 	w.Git("add", "--all")
 	w.Git("commit", "--quiet", "--message=applied")
-	require.NoError(b, estate.RaiseRelease(w.Dir))
 	return w
 }
 
@@ -90,5 +95,13 @@ func BenchmarkOneTenantOwnShare(b *testing.B) {
 				b.Run("changed", func(b *testing.B) { measureScope(b, w, "--changed", "HEAD") })
 			})
 		}
+	}
+}
+
+func BenchmarkOrdinaryCode(b *testing.B) {
+	for _, shape := range []estate.Shape{estate.TenantResources, estate.Pairs, estate.Labels, estate.Splats} {
+		b.Run(string(shape), func(b *testing.B) {
+			measureScope(b, newTenants(b, "tofu", sized(shape, 20_000)), "--changed", "HEAD")
+		})
 	}
 }

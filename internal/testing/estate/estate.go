@@ -33,6 +33,7 @@ const (
 // file. Nothing is pending until [RaiseRelease].
 const (
 	TenantResources Shape = "resources" // four resources, so 4 instances a tenant
+	TenantCounts    Shape = "counts"    // the same with count
 	TenantModules   Shape = "calls"     // two module calls, with 21 instances a tenant
 )
 
@@ -58,8 +59,10 @@ func write(dir string, shape Shape, instances int, sliced bool) (selector string
 	switch shape {
 	case Flat, Modules:
 		selector = w.services(shape, max(instances/(workers+4), 9), sliced)
-	case TenantResources, TenantModules:
+	case TenantResources, TenantCounts, TenantModules:
 		selector = w.tenants(shape, instances, sliced)
+	case Pairs, Labels, Splats:
+		w.ordinary(shape, instances)
 	case Chain, Hub:
 		selector = w.linked(shape, instances)
 	case Wide:

@@ -33,6 +33,31 @@ resource "terraform_data" "dns" {
   input    = terraform_data.lb[each.key].id
 }`
 
+	tenantCounts = `locals {
+  releases = values(local.tenants)[*].release
+}
+
+resource "terraform_data" "subnet" {
+  count = length(local.releases)
+  input = local.network_id
+}
+
+resource "terraform_data" "db" {
+  count            = length(local.releases)
+  input            = terraform_data.subnet[count.index].id
+  triggers_replace = local.releases[count.index]
+}
+
+resource "terraform_data" "lb" {
+  count            = length(local.releases)
+  triggers_replace = terraform_data.db[count.index].id
+}
+
+resource "terraform_data" "dns" {
+  count = length(local.releases)
+  input = terraform_data.lb[count.index].id
+}`
+
 	tenantModules = `module "segment" {
   source     = "./segment"
   for_each   = local.tenants
@@ -66,13 +91,27 @@ func WriteTenantSlice(dir string, shape Shape, instances int) (selector string, 
 // RaiseRelease edits one line of the YAML file, which replaces the database of the typical
 // target's tenant. That makes 3 changes in TenantResources, and 18 in TenantModules.
 func RaiseRelease(dir string) error {
+	return editTenants(dir, func(tenants []byte) []byte {
+		const entry = "\n" + editedTenant + ":\n  release: "
+		return bytes.Replace(tenants, []byte(entry+"v1"), []byte(entry+"v2"), 1)
+	})
+}
+
+// RaiseReleases does the same for a percentage of the tenants.
+func RaiseReleases(dir string, percent int) error {
+	return editTenants(dir, func(tenants []byte) []byte {
+		old := []byte("release: v1")
+		return bytes.Replace(tenants, old, []byte("release: v2"), bytes.Count(tenants, old)*percent/100)
+	})
+}
+
+func editTenants(dir string, edit func([]byte) []byte) error {
 	path := filepath.Join(dir, tenantsFile)
 	tenants, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	const entry = "\n" + editedTenant + ":\n  release: "
-	return os.WriteFile(path, bytes.Replace(tenants, []byte(entry+"v1"), []byte(entry+"v2"), 1), 0o644)
+	return os.WriteFile(path, edit(tenants), 0o644)
 }
 
 func (w *writer) tenants(shape Shape, instances int, sliced bool) (selector string) {
@@ -99,19 +138,25 @@ func (w *writer) tenants(shape Shape, instances int, sliced bool) (selector stri
 		w.tenantModules(keys)
 		return fmt.Sprintf("module.service[%q]", editedTenant)
 	}
-	w.tenantResources(keys)
+	w.tenantResources(shape, keys)
+	if shape == TenantCounts {
+		return fmt.Sprintf("terraform_data.dns[%d]", slices.Index(keys, editedTenant))
+	}
 	return fmt.Sprintf("terraform_data.dns[%q]", editedTenant)
 }
 
-func (w *writer) tenantResources(keys []string) {
-	w.hcl("main.tf", tenantResources)
+func (w *writer) tenantResources(shape Shape, keys []string) {
+	w.hcl("main.tf", "%s", map[Shape]string{TenantResources: tenantResources, TenantCounts: tenantCounts}[shape])
 	network := w.network()
 	chain := []string{"terraform_data.network", "terraform_data.subnet", "terraform_data.db", "terraform_data.lb"}
 	blocks := map[string][]instance{}
-	for _, key := range keys {
+	for index, key := range keys {
 		add := func(name, input, trigger string, dependencies []string) string {
 			one := newInstance(id(name+"/"+key), input, trigger, dependencies)
 			one.Key = fmt.Appendf(nil, "%q", key)
+			if shape == TenantCounts {
+				one.Key = fmt.Append(nil, index)
+			}
 			blocks[name] = append(blocks[name], one)
 			return one.Attributes.ID
 		}

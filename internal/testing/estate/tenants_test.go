@@ -13,7 +13,7 @@ import (
 )
 
 func TestOnlyTheRaisedReleaseIsPending(t *testing.T) {
-	for shape, changes := range map[estate.Shape]int{estate.TenantResources: 3, estate.TenantModules: 18} {
+	for shape, changes := range map[estate.Shape]int{estate.TenantResources: 3, estate.TenantCounts: 3, estate.TenantModules: 18} {
 		w := enginetest.New(t, "tofu", nil)
 		_, err := estate.Write(w.Dir, shape, 0)
 		require.NoError(t, err)
