@@ -51,7 +51,7 @@ func (b *builder) leftBehind() (seeds []seed) {
 	for _, m := range b.moves {
 		for _, end := range []target.Address{m.from, m.to} {
 			if m.pending {
-				seeds = append(seeds, seed{address: end.Unkeyed(), cause: Pending, detail: "it has a pending move"})
+				seeds = append(seeds, seed{address: end, cause: Pending, detail: "it has a pending move"})
 			}
 		}
 	}

@@ -155,14 +155,14 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		return result, err
 	}
 	rules = c.saved.Gate.Tighten(rules)
-	tree, version, err := a.checkSetting(ctx, rules.Name, c)
-	if tree != nil {
-		result.tree, result.Plan = tree, c.plan.WithGraph(tree.Graph)
+	found, err := a.checkSetting(ctx, rules.Name, c)
+	if found.tree != nil {
+		result.tree, result.Plan = found.tree, c.plan.WithGraph(found.tree.Graph)
 	}
 	if err != nil {
 		return result, err
 	}
-	if err := a.checkUpstream(ctx, tree, c); err != nil {
+	if err := a.checkUpstream(ctx, found.tree, c); err != nil {
 		return result, err
 	}
 	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
@@ -180,6 +180,11 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if err := c.saved.CheckRenewed(a.setup); err != nil {
 		return result, err
 	}
+	if found.filesDiffer {
+		if c.saved, err = a.replan(ctx, c); err != nil {
+			return result, err
+		}
+	}
 
 	if a.order.OnPlan != nil {
 		a.order.OnPlan(new(c.shown.then(result)))
@@ -191,7 +196,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	execute := a.execute
 	if a.hold.lock == nil {
-		direct, err := a.planDirectly(ctx, c, version)
+		direct, err := a.planDirectly(ctx, c, found.engineVersion)
 		if err != nil {
 			return result, err
 		}
@@ -208,7 +213,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	result.Run = job.Run()
 	_, _ = job.Write(a.order.preface) // the job has only just begun
-	executed, err := execute(ctx, job, c.saved, version, a.redactor(result.Plan))
+	executed, err := execute(ctx, job, c.saved, found.engineVersion, a.redactor(result.Plan))
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
 	}

@@ -170,3 +170,30 @@ func TestEngineMessagesHoldNoSecret(t *testing.T) {
 	require.ErrorIs(t, err, diag.EngineError)
 	assert.NotContains(t, err.Error(), "hunter2-given")
 }
+
+func TestPlansForTwoEntriesOfOneFileBothApply(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigOn(t, enginetest.Applied(t, engine, enginetest.Files{
+			"main.tf": `variable "stage" { default = "test" }
+			` + applyData("tenant", `for_each = yamldecode(file("tenants.yaml"))`, `input = [each.value, var.stage, path.cwd]`),
+			"tenants.yaml": "{a: 1, b: 1}",
+		}))
+		save := func(tenants, key string) *closure.Spec {
+			rig.Write(enginetest.Files{"tenants.yaml": tenants})
+			return rig.save(applyTo(`terraform_data.tenant["` + key + `"]`))
+		}
+		rig.options.Env = []string{"TF_VAR_stage=live"}
+		first, second := save("{a: 2, b: 1}", "a"), save("{a: 1, b: 2}", "b")
+		_, err := rig.runner().ApplySpec(t.Context(), first, applyConfirmed)
+		require.ErrorIs(t, err, diag.StaleSpec, "its own entry differs")
+
+		rig.Write(enginetest.Files{"tenants.yaml": "{a: 2, b: 2}"})
+		rig.options.Env = nil
+		for _, spec := range []*closure.Spec{first, second} {
+			_, err = rig.runner().ApplySpec(t.Context(), spec, applyConfirmed)
+			require.NoError(t, err)
+		}
+		rig.settled("-var=stage=live")
+	})
+}

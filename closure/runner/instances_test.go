@@ -3,6 +3,7 @@ package runner_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -171,6 +172,33 @@ output "off" { value = try(terraform_data.off[0].id, %[1]d) }`
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.node[0]", result.Scope.Write().String())
 	assert.Equal(t, map[string]string{"off": "update"}, scenario.Observe(result.Plan).Outputs)
+}
+
+// The counted resource makes the plan need -target, under which the engines drop an output that reads no resource.
+func TestAnOutputThatReadsNoResourceLeavesTheSliceCut(t *testing.T) {
+	const config = `
+resource "terraform_data" "node" {
+  count = 2
+  input = [%d, 0][count.index]
+}
+output "one" { value = %[1]d == 1 ? [] : tolist(["a"]) }
+output "text" {
+  value     = <<-EOT
+    %[1]d
+  EOT
+  sensitive = true
+}
+`
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.New(t, engine, enginetest.Files{"main.tf": fmt.Sprintf(config, 1)})
+		w.Commit()
+		w.Run("apply", "-auto-approve")
+		w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, 2) + `output "late" { value = uuid() }`})
+		result, err := runnerFor(t, w).Apply(t.Context(), runner.Request{ChangedSince: "HEAD", Verify: true}, confirmed)
+		require.NoError(t, err)
+		assert.Len(t, slices.Collect(result.Plan.Changes()), 1, "the other instance is not planned")
+		assert.Equal(t, map[string]string{"late": "update"}, scenario.Observe(fullPlan(t, w)).Outputs)
+	})
 }
 
 func TestADataSourceThatGainsCountMovesAsInTheFullPlan(t *testing.T) {

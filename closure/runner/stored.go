@@ -91,41 +91,47 @@ func sameSpec(a, b *closure.Spec) bool {
 	return errA == nil && errB == nil && bytes.Equal(x.Bytes(), y.Bytes())
 }
 
+// setting is what a plan is applied with.
+type setting struct {
+	tree          *config.Tree // nil if it has not been read
+	engineVersion string
+	// filesDiffer says that a file has changed, though not the values that the plan takes from it.
+	filesDiffer bool
+}
+
 // checkSetting refuses a plan that was made for another state, engine or configuration.
-// It returns the configuration if it has read that, and the engine's version.
-func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (*config.Tree, string, error) {
+func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (found setting, err error) {
 	if c.justPlanned {
-		tree, err := r.setup.Config()
-		return tree, c.plan.EngineVersion(), err
+		found.engineVersion = c.plan.EngineVersion()
+		found.tree, err = r.setup.Config()
+		return found, err
 	}
 	here, err := r.setup.Location()
 	if err != nil {
-		return nil, "", err
+		return found, err
 	}
 	if err := c.saved.CheckState(here, workspace); err != nil {
-		return nil, "", err
+		return found, err
 	}
-	tree, err := r.setup.Config()
-	if err != nil {
-		return nil, "", err
+	if found.tree, err = r.setup.Config(); err != nil {
+		return found, err
 	}
-	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.NoEngine); err != nil {
-		return tree, "", err
+	if err := cmp.Or(r.setup.CheckBackend(ctx, found.tree), r.setup.NoEngine); err != nil {
+		return found, err
 	}
 	if err := r.checkExecutesHere(ctx, c.saved.Spec); err != nil {
-		return tree, "", err
+		return found, err
 	}
-	version, err := r.setup.Engine.Version(ctx)
-	if err != nil {
-		return tree, "", err
+	if found.engineVersion, err = r.setup.Engine.Version(ctx); err != nil {
+		return found, err
 	}
-	stale := c.saved.CheckSetting(r.setup, tree, version)
-	if stale != nil { // another state usually has another configuration too, which is then beside the point
+	found.filesDiffer, err = c.saved.CheckSetting(r.setup, found.tree, found.engineVersion)
+	if err != nil { // another state usually has another configuration too, which is then beside the point
 		if err := r.checkFresh(ctx, c); errors.Is(err, diag.WrongState) {
-			return tree, version, err
+			return found, err
 		}
 	}
-	return tree, version, stale
+	return found, err
 }
 
 // checkFresh refuses a plan whose objects have changed, without reserving them.

@@ -32,7 +32,7 @@ func (r *Runner) WholePlan(ctx context.Context, b *Bundle) (*plan.Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := saved.CheckSetting(run.setup, tree, version); err != nil {
+		if _, err := saved.CheckSetting(run.setup, tree, version); err != nil {
 			return nil, err
 		}
 		text, err := planner.WholeJSON(ctx, run.setup, sliced, saved.Spec.Write.Union(saved.Spec.Read))

@@ -61,6 +61,11 @@ func (m *Module) Names(kind target.Kind) []string {
 	return names
 }
 
+// HasJSON reports whether the block, or an override of it, is in JSON syntax.
+func (b *Block) HasJSON() bool {
+	return b.File.IsJSON() || slices.ContainsFunc(b.Overrides, func(o Origin) bool { return o.File.IsJSON() })
+}
+
 func (b *Block) where() diag.Range { return b.At.In(b.File) }
 
 // merge indexes the files' declarations, override files last.

@@ -45,7 +45,12 @@ func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	t := &tracer{Model: m, sources: sources, waits: m.newWaits(), reached: newReach(), services: map[target.Block]bool{}}
-	t.search = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && t.isReached(read.Address) })
+	t.search = eval.NewSearch(func(read eval.Read) bool {
+		if read.Presence {
+			return t.losesInstance(read.Address)
+		}
+		return t.isReached(read.Address)
+	})
 	byBlock := map[target.Block][]int{}
 	var blocks []target.Block
 	for i, c := range candidates {
@@ -74,10 +79,30 @@ type tracer struct {
 	found    []Dependent
 	reached  *reach
 	services map[target.Block]bool
+	losing   map[target.Block][]target.Address // the calls that have lost an instance with sources in it
 }
 
 func (t *tracer) isReached(selector target.Address) bool {
 	return t.sources.Instances.Overlaps(selector) || t.reached.overlaps(selector)
+}
+
+// losesInstance reports whether a selector is a module call, and some source is in an instance that the call no longer has.
+// What lists its instances has read that one until now.
+func (t *tracer) losesInstance(call target.Address) bool {
+	if !call.Last().Key.IsZero() {
+		return false
+	}
+	if t.losing == nil {
+		t.losing = map[target.Block][]target.Address{}
+		for selector := range t.sources.Instances.All() {
+			for at := selector; !at.IsRoot(); at = at.Parent() {
+				if last := at.Last(); last.Kind == target.Module && !last.Key.IsZero() && len(new(survey).scopesOf(t.root, at)) == 0 {
+					t.losing[at.Block()] = append(t.losing[at.Block()], at)
+				}
+			}
+		}
+	}
+	return slices.ContainsFunc(t.losing[call.Block()], call.Overlaps)
 }
 
 func (t *tracer) record(block target.Block, found []Dependent) {
@@ -111,7 +136,7 @@ func (t *tracer) judge(i int, c Candidate) {
 
 func (t *tracer) readsOfService(block target.Block) *eval.Reads {
 	s := surveyOf(t.root, block.Module(), block, target.Key{})
-	reads := s.deciding
+	reads := s.deciding()
 	for _, p := range s.places {
 		reads = append(reads, t.usesAt(p).Reads)
 	}
@@ -151,7 +176,7 @@ func (t *tracer) judgeInstances(i int, c Candidate) {
 		if isCertain(leftover) {
 			t.found = append(t.found, Dependent{Candidate: i, Address: leftover})
 		} else {
-			addIfReading(leftover, eval.Union(surveyAt(t.root, leftover).deciding...))
+			addIfReading(leftover, eval.Union(surveyAt(t.root, leftover).deciding()...))
 		}
 	}
 }

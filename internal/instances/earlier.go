@@ -104,15 +104,21 @@ func (e *Earlier) hasText(block target.Block, hasInstances bool, now inputs) boo
 	return e.tree.Declared(block) != nil && !e.hides(block) && e.inputsOfText(block, hasInstances).sum == now.sum
 }
 
-// siteFor returns the earlier site with the same address.
-func (e *Earlier) siteFor(at site) (site, bool) {
-	scope, sought := e.scopes[at.scope]
+// scopeFor returns the earlier module instance with the same address, or nil.
+func (e *Earlier) scopeFor(now *eval.Scope) *eval.Scope {
+	scope, sought := e.scopes[now]
 	if !sought {
-		if found := new(survey).scopesOf(e.root, at.scope.Address()); len(found) == 1 && found[0].Address() == at.scope.Address() {
+		if found := new(survey).scopesOf(e.root, now.Address()); len(found) == 1 && found[0].Address() == now.Address() {
 			scope = found[0]
 		}
-		e.scopes[at.scope] = scope
+		e.scopes[now] = scope
 	}
+	return scope
+}
+
+// siteFor returns the earlier site with the same address.
+func (e *Earlier) siteFor(at site) (site, bool) {
+	scope := e.scopeFor(at.scope)
 	was := site{block: at.block, scope: scope, key: at.key}
 	if scope == nil || e.tree.Declared(at.block) == nil {
 		return was, false
@@ -184,8 +190,8 @@ func withoutSecrets(d eval.Digest) string {
 	return d.Doubt
 }
 
-// gone returns the earlier instances of a block that are not among the sites.
-func (e *Earlier) gone(block target.Block, sites []site) (gone []Edit) {
+// gone returns the earlier instances of a block that are neither among the sites, nor in an unchanged module instance.
+func (e *Earlier) gone(block target.Block, sites []site, unchanged scopeSet) (gone []Edit) {
 	if e.tree.Declared(block) == nil {
 		return nil
 	}
@@ -194,7 +200,7 @@ func (e *Earlier) gone(block target.Block, sites []site) (gone []Edit) {
 		was, _ := e.siteFor(at)
 		kept[was] = true
 	}
-	for _, was := range sitesOf(e.root, block.Module(), block, target.Key{}) {
+	for _, was := range (survey{skips: unchanged.has}).sitesOf(e.root, block.Module(), block, target.Key{}) {
 		if !kept[was] && !was.isOpen() {
 			gone = append(gone, Edit{was.address(), "it is gone" + e.origins.of(block, was.address())})
 		}
@@ -232,7 +238,7 @@ func (v *Values) Gains(difference compare.Difference) (edited, reached func(Subj
 			}
 		}
 		if isStored(block) {
-			for _, gone := range e.gone(block, sites) {
+			for _, gone := range e.gone(block, sites, nil) {
 				own = append(own, gone.Address)
 				all.add(gone.Address)
 			}

@@ -47,6 +47,8 @@ type Edits struct {
 	Root  bool
 	// IsPiece says that Unchecked is to be planned alone, with all that it reads as the state has it.
 	IsPiece bool
+	// IsPartial says that some module instances were not looked into, and so neither were their proofs.
+	IsPartial bool
 
 	evidence *Evidence
 	proven   map[Subject]bool // the outputs, and the selectors with unknown keys
@@ -85,6 +87,8 @@ type auditor struct {
 	*keyer
 	*Edits
 	unvouched *reach
+	enclosed  map[target.Block]enclosure
+	calls     map[*eval.Scope]*callInstance
 }
 
 func (m *Model) findEdits() *Edits {
@@ -93,31 +97,46 @@ func (m *Model) findEdits() *Edits {
 		edits.takePiece(m.evidence.Piece)
 		return edits
 	}
-	a := auditor{keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach()}
+	a := auditor{
+		keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach(),
+		enclosed: map[target.Block]enclosure{}, calls: map[*eval.Scope]*callInstance{},
+	}
 	m.prepareKeys()
 	for _, block := range m.inOrder() {
-		sites, isDeclared := m.subjectsOf(block)
-		if isDeclared {
-			a.auditText(block, len(sites) > 0)
-		}
-		for _, at := range sites {
-			a.audit(at)
-		}
-		if earlier := m.evidence.Earlier; earlier != nil && isDeclared && isStored(block) {
-			for _, gone := range earlier.gone(block, sites) {
-				a.unvouched.add(gone.Address)
-				edits.Edited = append(edits.Edited, gone)
-			}
-		}
+		a.auditBlock(block)
 		a.unvouched.settle(block)
 	}
 	edits.Root = a.verdict(func() (Key, bool) { return a.keyOf(Subject{IsText: true}, m.inputsOfRoot(), eval.Sum{}) }) < Unchanged
 	return edits
 }
 
+func (a auditor) auditBlock(block target.Block) {
+	unchanged := a.unchangedInstances(block)
+	if !a.isSubject(block) {
+		return
+	}
+	var sites []site
+	if len(unchanged) == 0 {
+		sites, _ = a.subjectsOf(block)
+	} else {
+		a.IsPartial = true
+		sites = survey{skips: unchanged.has}.sitesOf(a.root, block.Module(), block, target.Key{})
+	}
+	a.auditText(block, len(sites) > 0 || len(unchanged) > 0)
+	for _, at := range sites {
+		a.audit(at)
+	}
+	if earlier := a.Edits.evidence.Earlier; earlier != nil && isStored(block) {
+		for _, gone := range earlier.gone(block, sites, unchanged) {
+			a.unvouched.add(gone.Address)
+			a.Edited = append(a.Edited, gone)
+		}
+	}
+}
+
 // prepareKeys hashes the state's objects while it evaluates the configuration, which does not look at them.
 func (m *Model) prepareKeys() {
-	if m.evidence.Proofs == nil {
+	if m.evidence.Proofs == nil || m.evidence.Earlier != nil {
 		return
 	}
 	var hashing sync.WaitGroup

@@ -101,14 +101,19 @@ func isNamedValue(b target.Block) bool {
 func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
 
 // sitesOf returns the instances of a block in some instances of its module. Where keys are not known, one stands for all.
-func sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (sites []site) {
+func sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) []site {
+	return survey{}.sitesOf(root, module, block, key)
+}
+
+func (s survey) sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (sites []site) {
 	if isNamedValue(block) {
-		for _, scope := range new(survey).scopesOf(root, module) {
+		for _, scope := range s.scopesOf(root, module) {
 			sites = append(sites, site{block: block, scope: scope})
 		}
 		return sites
 	}
-	for _, p := range surveyOf(root, module, block, key).places {
+	s.find(root, module, block, key)
+	for _, p := range s.places {
 		sites = append(sites, site{block: block, scope: p.block.Scope(), key: p.key})
 	}
 	return sites

@@ -112,6 +112,13 @@ func (k *keyer) keyAt(at site) (Key, bool) {
 	return k.keyOf(subject, k.withPaths(at), own)
 }
 
+// markOf returns a key that needs no inputs. It is set beside a refutation in a module, so that this is looked into.
+func (k *keyer) markOf(instance target.Address) Key {
+	own, _ := k.objectsIn(instance.Block(), instance, false)
+	sum := hash{}.sums(k.salt, own).texts("refuted", instance.String()).done()
+	return Key(sum[:])
+}
+
 // objectsIn hashes the state's objects at an instance, or in a selector. It reports false for an instance that is sure to change.
 func (k *keyer) objectsIn(block target.Block, address target.Address, isSelector bool) (eval.Sum, bool) {
 	objects := k.stored.of(block).objects

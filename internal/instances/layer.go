@@ -11,7 +11,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -174,7 +173,7 @@ func (l *layer) evaluateNamed(scope *eval.Scope, block target.Block) {
 // evaluateService notes what a provider, an import or the like reads. -target cannot choose among their instances.
 func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
 	s := surveyOf(l.root, scope.Address(), block, target.Key{})
-	reads := s.deciding
+	reads := s.deciding()
 	for _, p := range s.places {
 		l.note(l.usesAt(p))
 		reads = append(reads, l.usesAt(p).Reads)
@@ -189,7 +188,7 @@ func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
 
 func (l *layer) expand(b blockAt) {
 	l.blocks = append(l.blocks, b)
-	if !b.Filterable() || l.isInJSON(b.declared) {
+	if !b.Filterable() || l.tree.Declared(b.declared).HasJSON() { // the slice writes no filter in JSON syntax
 		l.keepAll(b.declared)
 	}
 	expansion := b.Expansion()
@@ -210,12 +209,6 @@ func (l *layer) expand(b blockAt) {
 			l.visit(child)
 		}
 	}
-}
-
-// isInJSON reports whether some of a block is in JSON syntax, in which the slice writes no filter.
-func (l *layer) isInJSON(block target.Block) bool {
-	declared := l.tree.Declared(block)
-	return declared.File.IsJSON() || slices.ContainsFunc(declared.Overrides, func(o config.Origin) bool { return o.File.IsJSON() })
 }
 
 // lacking returns the instances that the engine fails without, and that are neither planned nor in the state.

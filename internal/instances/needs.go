@@ -140,7 +140,7 @@ func (g *gatherer) drain() {
 		selector := g.needs[g.next].Address
 		s := surveyAt(g.root, selector)
 		g.reader = selector.String()
-		g.search.In(eval.Union(s.deciding...))
+		g.search.In(eval.Union(s.deciding()...))
 		block := selector.Block()
 		for _, p := range s.places {
 			address := p.address()

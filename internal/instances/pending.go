@@ -52,7 +52,7 @@ func (m *Model) findPending() Pending {
 		if isPlain := !m.Repeats(node.Block) && slices.Equal(stored.instances, []target.Address{whole}); isPlain {
 			continue
 		}
-		s := surveyAt(m.root, whole)
+		s := surveyAll(m.root, node.Block)
 		for _, leftover := range m.leftovers(whole, s) {
 			pending.Unsettled = append(pending.Unsettled, Edit{leftover, Undeclared})
 		}

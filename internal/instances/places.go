@@ -17,11 +17,26 @@ func (p place) address() target.Address { return p.block.Address().WithKey(p.key
 
 // survey is what the configuration has of a selector.
 type survey struct {
+	// skips, if set, tells the module instances that are left out.
+	skips func(*eval.Scope) bool
+
 	places []place
-	// deciding holds what decides that there are no others.
-	deciding []*eval.Reads
+	// listed holds the blocks whose keys were listed, and lacked the instances that were asked for in vain.
+	listed []*eval.Block
+	lacked []place
 	// open says that some keys are not known.
 	open bool
+}
+
+// deciding returns what decides that there are no other places.
+func (s survey) deciding() (reads []*eval.Reads) {
+	for _, b := range s.listed {
+		reads = append(reads, b.Expansion().Value.Reads())
+	}
+	for _, p := range s.lacked {
+		reads = append(reads, p.block.Instance(p.key).Reads)
+	}
+	return reads
 }
 
 // keysOf returns the keys of b that a step selects. If they are not known, the zero key stands for them.
@@ -30,12 +45,12 @@ func (s *survey) keysOf(b *eval.Block, wanted target.Key) []target.Key {
 	s.open = s.open || !known
 	switch {
 	case !wanted.IsZero() && b.Lacks(wanted):
-		s.deciding = append(s.deciding, b.Instance(wanted).Reads)
+		s.lacked = append(s.lacked, place{b, wanted})
 		return nil
 	case !wanted.IsZero() || !known:
 		return []target.Key{wanted}
 	}
-	s.deciding = append(s.deciding, b.Expansion().Value.Reads())
+	s.listed = append(s.listed, b)
 	return keys
 }
 
@@ -50,7 +65,7 @@ func (s *survey) scopesOf(root *eval.Scope, module target.Address) []*eval.Scope
 				continue
 			}
 			for _, key := range s.keysOf(call, step.Key) {
-				if child := call.Child(key); child != nil {
+				if child := call.Child(key); child != nil && (s.skips == nil || !s.skips(child)) {
 					children = append(children, child)
 				}
 			}
@@ -60,15 +75,55 @@ func (s *survey) scopesOf(root *eval.Scope, module target.Address) []*eval.Scope
 	return scopes
 }
 
+// anyInstanceOf returns the scope that stands for every instance of a module, or nil. What is known there is the same in all.
+func anyInstanceOf(root *eval.Scope, module target.Address) *eval.Scope {
+	scope := root
+	for step := range module.Steps() {
+		call := scope.Block(target.Module, step.Name)
+		if call == nil {
+			return nil
+		}
+		if scope = call.Child(target.Key{}); scope == nil {
+			return nil
+		}
+	}
+	return scope
+}
+
 // surveyOf finds the instances of a block in some instances of its module. The zero key selects all.
 func surveyOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) survey {
 	var s survey
+	s.find(root, module, block, key)
+	return s
+}
+
+func (s *survey) find(root *eval.Scope, module target.Address, block target.Block, key target.Key) {
 	for _, scope := range s.scopesOf(root, module) {
 		b := scope.Block(block.Kind(), block.Name())
 		if b == nil {
 			continue
 		}
 		for _, key := range s.keysOf(b, key) {
+			s.places = append(s.places, place{b, key})
+		}
+	}
+}
+
+// surveyAll finds all instances of a resource. Keys that are the same in every instance of its module are worked out once.
+func surveyAll(root *eval.Scope, block target.Block) survey {
+	var keys []target.Key
+	var areCommon bool
+	if scope := anyInstanceOf(root, block.Module()); scope != nil {
+		keys, areCommon = scope.Block(block.Kind(), block.Name()).Keys()
+	}
+	if !areCommon {
+		return surveyAt(root, addressOf(block))
+	}
+	var s survey
+	for _, scope := range s.scopesOf(root, block.Module()) {
+		b := scope.Block(block.Kind(), block.Name())
+		s.listed = append(s.listed, b)
+		for _, key := range keys {
 			s.places = append(s.places, place{b, key})
 		}
 	}

@@ -104,6 +104,9 @@ func (n notary) prove(at site) {
 		if key, ok := n.keyAt(at); ok {
 			n.verdicts[key] = verdict
 		}
+		if verdict == Refuted && !at.scope.Address().IsRoot() {
+			n.verdicts[n.markOf(at.address())] = Refuted
+		}
 	}
 }
 

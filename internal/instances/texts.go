@@ -116,8 +116,7 @@ func (v *Values) inOrder() []target.Block {
 
 // subjectsOf returns the instances of a block that are subjects, and reports whether its declaration is one.
 func (v *Values) subjectsOf(block target.Block) (sites []site, isDeclared bool) {
-	declared := v.tree.Declared(block)
-	if declared == nil || declared.InCheck || block.Kind() == target.ModuleContents {
+	if !v.isSubject(block) {
 		return nil, false
 	}
 	if isStored(block) || isNamedValue(block) {
@@ -125,4 +124,9 @@ func (v *Values) subjectsOf(block target.Block) (sites []site, isDeclared bool) 
 	}
 	v.digests.hasInstances[block] = len(sites) > 0
 	return sites, true
+}
+
+func (v *Values) isSubject(block target.Block) bool {
+	declared := v.tree.Declared(block)
+	return declared != nil && !declared.InCheck && block.Kind() != target.ModuleContents
 }

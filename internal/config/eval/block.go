@@ -34,13 +34,7 @@ type Block struct {
 	keys      []target.Key
 	open      bool
 	children  map[target.Key]*Scope
-	values    map[view]*Value
-}
-
-// view is one reference to a block.
-type view struct {
-	at          hcl.Range
-	namesOutput bool
+	values    map[hcl.Range]*Value // by the reference
 }
 
 // iteration is what each and count give in one instance.

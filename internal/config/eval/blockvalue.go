@@ -5,6 +5,7 @@ package eval
 //	module.app["a"].url
 //
 // module.app has the keys of its for_each, its element "a" has the names of the outputs, and only url in that one instance is evaluated.
+// It reads what that output reads, however it was picked. Only a use of all of an instance, which is often made in order to wait for it, reads all that is in it.
 
 import (
 	"slices"
@@ -23,22 +24,21 @@ func (b *Block) whole(at hcl.Range) *Value {
 }
 
 // value returns what a reference to the block gives.
-func (b *Block) value(at hcl.Range, namesOutput bool) *Value {
-	seen := view{at, namesOutput}
-	if v, found := b.values[seen]; found {
+func (b *Block) value(at hcl.Range) *Value {
+	if v, found := b.values[at]; found {
 		return v
 	}
-	v := b.newValue(seen)
+	v := b.newValue(at)
 	if b.values == nil {
-		b.values = map[view]*Value{}
+		b.values = map[hcl.Range]*Value{}
 	}
-	b.values[seen] = v
+	b.values[at] = v
 	return v
 }
 
-func (b *Block) newValue(seen view) *Value {
+func (b *Block) newValue(at hcl.Range) *Value {
 	keys, keysKnown := b.Keys()
-	whole := b.whole(seen.at)
+	whole := b.whole(at)
 	if b.kind == target.Module && b.scope.module.Child(b.name) == nil {
 		whole.operation += ", whose source is not at hand"
 		return whole.with(volatile)
@@ -47,10 +47,10 @@ func (b *Block) newValue(seen view) *Value {
 		if b.kind != target.Module || b.Child(target.Key{}) == nil {
 			return whole // an instance that comes, goes or differs is a change of its own
 		}
-		return unknown("instances", whole, b.Expansion().Value, b.instance(target.Key{}, seen).value)
+		return unknown("instances", whole, b.Expansion().Value, b.instance(target.Key{}, at).value)
 	}
 	if b.repetition == once && len(keys) == 1 {
-		return b.instance(target.Key{}, seen).value
+		return b.instance(target.Key{}, at).value
 	}
 	// Without its length, a list's missing elements cannot be told from those that a slice has cut.
 	if !keysKnown && b.repetition != byForEach || b.repetition == once {
@@ -63,10 +63,17 @@ func (b *Block) newValue(seen view) *Value {
 		if b.Lacks(key) {
 			return entry{}, false
 		}
-		return b.instance(key, seen), true
+		return b.instance(key, at), true
 	}
-	if b.repetition == byForEach {
-		items.absent = func(key target.Key) *Reads { return Reading(Read{Address: b.address.WithKey(key), At: seen.at}) }
+	items.absent = func(key target.Key) *Reads {
+		if b.repetition == byCount {
+			return whole.reads
+		}
+		return Reading(Read{Address: b.address.WithKey(key), At: at})
+	}
+	if b.kind == target.Module && keysKnown {
+		everyOne := Reading(Read{Address: b.address, At: at, Presence: true})
+		items.shape, items.entirety = Union(everyOne, b.Expansion().Value.Reads(), b.scope.reads), whole.reads
 	}
 	if b.kind != target.Module && b.scope.inputs.Recorded == nil || !keysKnown {
 		items.summary = summary()
@@ -93,9 +100,9 @@ func (b *Block) form() *Value {
 }
 
 // instance returns what a reference to one instance gives.
-func (b *Block) instance(key target.Key, seen view) entry {
+func (b *Block) instance(key target.Key, at hcl.Range) entry {
 	address := b.address.WithKey(key)
-	read := Reading(Read{Address: address, At: seen.at})
+	read := Reading(Read{Address: address, At: at})
 	if b.kind != target.Module {
 		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read, instance: &resourceInstance{block: b, key: key}}
 		if recorded := b.scope.inputs.Recorded; recorded != nil {
@@ -106,11 +113,8 @@ func (b *Block) instance(key target.Key, seen view) entry {
 		return entry{key: key, value: v, anchor: read}
 	}
 	child := b.Child(key)
-	anchor := Reading(Read{Address: address, At: seen.at, Presence: true})
-	if seen.namesOutput {
-		read = nil
-	}
-	outputs := &collection{}
+	anchor := Reading(Read{Address: address, At: at, Presence: true})
+	outputs := &collection{shape: read}
 	for _, name := range child.module.Outputs() {
 		outputs.keys = append(outputs.keys, target.StringKey(name))
 	}
@@ -121,6 +125,6 @@ func (b *Block) instance(key target.Key, seen view) entry {
 		return entry{key: key, value: v}, v != nil
 	}
 	// The anchor is among the reads, so that whatever uses the value keeps its module instance in the slice.
-	v := &Value{constant: cty.DynamicVal, items: outputs, reads: Union(read, anchor, child.reads)}
+	v := &Value{constant: cty.DynamicVal, items: outputs, reads: Union(anchor, child.reads)}
 	return entry{key: key, value: v, anchor: anchor}
 }

@@ -32,6 +32,8 @@ type collection struct {
 	// shape is what decides which keys there are, and absent what decides that one is not.
 	shape  *Reads
 	absent func(target.Key) *Reads
+	// entirety is what a use of all of it reads, besides its shape and its elements.
+	entirety *Reads
 	// summary stands for all the elements, where they are too many or cannot be listed.
 	summary *Value
 
@@ -60,7 +62,7 @@ func (c *collection) allReads() *Reads {
 	if c.readsDone {
 		return c.reads
 	}
-	sets := []*Reads{c.shape}
+	sets := []*Reads{c.entirety, c.shape}
 	if c.summary != nil {
 		sets = append(sets, c.summary.Reads())
 	} else {

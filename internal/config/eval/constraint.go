@@ -141,6 +141,9 @@ func (f *frame) converted(v *Value, c constraint) *Value {
 			return c.apply(values[0])
 		}).unlessKnown(c.signature)
 	}
+	if c.ty.IsSetType() && !c.ty.ElementType().IsPrimitiveType() && !c.ty.HasDynamicTypes() && !c.mismatched && !v.isNull() {
+		return f.convertedSet(v, c)
+	}
 	items, listed := v.listing()
 	fits := listed && !c.mismatched && (items.sequence && c.ty.IsListType() || !items.sequence && isMapping(c.ty))
 	switch {
@@ -171,6 +174,16 @@ func (c constraint) inner(name string, ty cty.Type) constraint {
 		inner.defaults = c.defaults.Children[name]
 	}
 	return inner
+}
+
+func (f *frame) convertedSet(v *Value, c constraint) *Value {
+	whole, list := f.opaque("convert", v, c.signature), v.members()
+	items, listed := list.listing()
+	if !listed || !items.sequence {
+		return whole
+	}
+	inner := c.inner("", c.ty.ElementType())
+	return f.setOf(items.mapped(nil, func(e entry) *Value { return f.converted(e.value, inner) }).alsoReading(list.reads), whole)
 }
 
 func (f *frame) convertedObject(v *Value, c constraint) *Value {

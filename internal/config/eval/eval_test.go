@@ -118,7 +118,11 @@ func TestAValueReadsOnlyTheInstancesThatItNeeds(t *testing.T) {
 		`true ? r.map["a"].id : r.map["b"].id`:              `r.map["a"], r.map["b"]`,
 		`module.m["b"].picked`:                              `r.map["b"]`,
 		`module.m["b"].inner`:                               `module.m["b"].r.inner`,
-		`module.m[lower("A")].inner`:                        `module.m["a"]`,
+		`module.m[lower("A")].inner`:                        `module.m["a"].r.inner`,
+		`{ for k, m in module.m : k => m.inner }`:           `module.m["a"].r.inner, module.m["b"].r.inner`,
+		`{ for k, m in module.m : k => m.picked }.a`:        `r.map["a"]`,
+		`[module.m["a"]]`:                                   `r.map["a"], module.m["a"]`,
+		`[module.m]`:                                        `r.map["a"], r.map["b"], module.m`,
 		`element(r.list[*].id, 4)`:                          `r.list`,
 		`[for i, x in r.list : x.id if i > 0][0]`:           `r.list`,
 		`values(r.map)[0].id`:                               `r.map`,
@@ -141,6 +145,30 @@ func TestAValueReadsOnlyTheInstancesThatItNeeds(t *testing.T) {
 	} {
 		root := New(parse(t, parse(t, nil, child), blocks, "locals { x = "+expr+" }"), Inputs{})
 		assert.Equal(t, want, listed(root.Named(target.Local, "x").Value.Reads()), expr)
+	}
+}
+
+func TestASetThatHoldsIDsKeepsItsMembersApart(t *testing.T) {
+	const (
+		sets = `
+variable "ids" { type = set(object({ name = string, id = string, ports = optional(list(number), [80]) })) }
+output "keyed" { value = { for x in var.ids : x.name => x } }
+output "flat" { value = { for y in flatten([for x in var.ids : [for p in x.ports : { key = "${x.name}${p}", id = x.id }]]) : y.key => y } }
+output "listed" { value = { for x in tolist(var.ids) : x.name => x } }
+output "placed" { value = { for i, x in [for x in var.ids : x] : x.name => i } }`
+		a = `{ name = "a", id = r.map["a"].id }, `
+	)
+	for _, c := range []struct{ members, expr, want string }{
+		{a + `{ name = "b", id = r.map["b"].id }`, "module.s.keyed.a", `r.map["a"]`},
+		{a + `{ name = "b", id = "${r.map["b"].arn}/*" }`, "module.s.flat.a80", `r.map["a"]`},
+		{a + `{ name = "b", id = r.map["b"].id }`, "module.s.listed.a", `r.map["a"], r.map["b"]`},
+		{a + `{ name = "b", id = r.map["b"].id }`, "module.s.placed.a", `r.map["a"], r.map["b"]`},
+		{a + `{ name = "a", id = r.map["b"].id }`, "module.s.keyed.a", `r.map["a"], r.map["b"]`},
+		{a + `{ name = "b", id = r.map["b"].password }`, "module.s.keyed.a", `r.map["a"], r.map["b"]`},
+		{a + `{ name = "b", id = r.map["b"].id }`, "{ for x in toset(local.members) : x.name => x }.b", `r.map["b"]`},
+	} {
+		root := New(parse(t, parse(t, nil, sets), blocks, `module "s" { ids = local.members }`, "locals {\nmembers = ["+c.members+"]\nx = "+c.expr+"\n}"), Inputs{})
+		assert.Equal(t, c.want, listed(root.Named(target.Local, "x").Value.Reads()), c)
 	}
 }
 

@@ -50,8 +50,11 @@ var grammar = map[string]string{
 	"q": `[<E>, <E>] | [<E>] | [<E>, <E>] | terraform_data.l[*].id | tolist([1]) | tolist([terraform_data.u.id]) | []`,
 	"o": `{ a = <E>, b = <E> } | { a = <E> } | { a = <E>, c = <E> } | { for k, r in terraform_data.m : k => { a = r.id, b = <e> } } | tomap({ a = 1 }) | {}`,
 	"Q": `tolist(<Q>) | (true ? <Q> : []) | (false ? <Q> : <Q>) | concat(<Q>, <Q>) | flatten([<Q>, <Q>]) | values(<O>) | keys(<O>) | setproduct(<Q>, <Q>) |
-		(<Q>[*].a) | (<Q>[*]) | [for v in <Q> : [v]] | [<R>] | (true ? [1] : [<R>, {}.a])`,
-	"O": `tomap(<O>) | (true ? <O> : {}) | (false ? <O> : <O>) | merge(<O>, <O>) | merge(<O>, null) | zipmap(["a", "b"], <Q>) | { for k, v in <O> : k => v }`,
+		(<Q>[*].a) | (<Q>[*]) | [for v in <Q> : [v]] | [<R>] | (true ? [1] : [<R>, {}.a]) | <U>`,
+	"O": `tomap(<O>) | (true ? <O> : {}) | (false ? <O> : <O>) | merge(<O>, <O>) | merge(<O>, null) | zipmap(["a", "b"], <Q>) | { for k, v in <O> : k => v } |
+		{ for v in <U> : v.b => <V> if <b> }`,
+	"U": `toset([<u>, <u>]) | toset([<u>, <u>, <u>]) | [for v in toset([<u>, <u>]) : v] | flatten([for v in toset([<u>, <u>]) : [v, <u>]])`,
+	"u": `{ a = terraform_data.u.id, b = "a" } | { a = terraform_data.u.id, b = "b" } | { a = terraform_data.m["a"].id, b = <s> } | { a = "x", b = <e> }`,
 	"R": `<Q>[0] | <O>.a | <O>.b | <O>.a.b | element(<Q>, 3) | lookup(<O>, "a", <e>) | lookup(<O>, "z", <e>) | length(<Q>) | (true ? <e> : <R>) | (<R> == null) | toset(<Q>)`,
 	"r": `<E>`,
 

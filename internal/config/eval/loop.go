@@ -91,6 +91,9 @@ func (t turn) isDecided() bool {
 
 func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
 	source := f.evaluate(e.CollExpr)
+	if source.isUnordered() && !e.Group {
+		return f.loopInAnyOrder(e, source)
+	}
 	all, items, listed := rounds(source)
 	if !listed {
 		return f.unknownLoop(e, source, f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
@@ -98,19 +101,32 @@ func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
 	if len(all) == 0 && e.CondExpr != nil && f.forgiven > 0 { // the engines check the condition even so
 		f.risk(f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
 	}
-	turns := make([]turn, len(all))
-	decided := true
+	turns, decided := f.turns(e, all)
+	if !decided {
+		return f.unknownLoop(e, source, partsOf(turns)...)
+	}
+	return f.gathered(e, source, items, turns)
+}
+
+// turns evaluates every round, and reports whether all their conditions and keys are known.
+func (f *frame) turns(e *hclsyntax.ForExpr, all []round) (turns []turn, decided bool) {
+	turns, decided = make([]turn, len(all)), true
 	for i, r := range all {
 		turns[i] = f.turn(e, r)
 		decided = decided && turns[i].isDecided()
 	}
-	if !decided {
-		var parts []*Value
-		for _, t := range turns {
-			parts = append(parts, t.parts()...)
-		}
-		return f.unknownLoop(e, source, parts...)
+	return turns, decided
+}
+
+func partsOf(turns []turn) (parts []*Value) {
+	for _, t := range turns {
+		parts = append(parts, t.parts()...)
 	}
+	return parts
+}
+
+// gathered returns the result of turns that are decided.
+func (f *frame) gathered(e *hclsyntax.ForExpr, source *Value, items *collection, turns []turn) *Value {
 	choices := []*Reads{source.reads}
 	var kept []entry
 	keepsKeys := true

@@ -14,6 +14,7 @@ type Read struct {
 	// Address selects them. The root address says that the evaluator gave up, and that anything may be read.
 	Address target.Address
 	// Presence says that a module instance has to exist, and that nothing in it is read.
+	// For a repeated call without a key, it says that its instances are listed.
 	Presence bool
 	// At is the reference.
 	At hcl.Range

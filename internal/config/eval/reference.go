@@ -54,7 +54,7 @@ func (f *frame) reference(t hcl.Traversal) (*Value, hcl.Traversal) {
 		}
 	default:
 		if block, rest := f.blockAt(t); block != nil {
-			return f.referenceTo(block, t.SourceRange(), rest), rest
+			return f.referenceTo(block, t.SourceRange()), rest
 		}
 	}
 	if v == nil { // self, a type, a provider's name, or something undeclared
@@ -86,31 +86,17 @@ func (f *frame) path(name string) *Value {
 	return &Value{constant: cty.StringVal(dir), rooted: true}
 }
 
-func (f *frame) referenceTo(b *Block, at hcl.Range, rest hcl.Traversal) *Value {
-	namesOutput := b.namesOutput(rest)
-	v := b.value(at, namesOutput)
+func (f *frame) referenceTo(b *Block, at hcl.Range) *Value {
+	v := b.value(at)
 	if b.kind != target.Module && b.repetition == once {
 		f.see(v.reads)
 	}
 	return v
 }
 
-// namesOutput reports whether the steps after a module call lead straight to
-// one output. For any other reference the engines wait for all of the module.
+// namesOutput reports whether the steps after a module call that is not repeated lead straight to one output.
 func (b *Block) namesOutput(rest hcl.Traversal) bool {
-	if b.kind != target.Module {
-		return false
-	}
-	if b.repetition != once {
-		if len(rest) == 0 {
-			return false
-		}
-		if _, keyed := rest[0].(hcl.TraverseIndex); !keyed {
-			return false
-		}
-		rest = rest[1:]
-	}
-	if len(rest) == 0 {
+	if b.kind != target.Module || b.repetition != once || len(rest) == 0 {
 		return false
 	}
 	_, isAttribute := rest[0].(hcl.TraverseAttr)
@@ -123,7 +109,7 @@ func (f *frame) dependsOn(list hclsyntax.Expression) *Value {
 	for _, t := range waitedFor(list) {
 		b, rest := f.blockAt(t)
 		switch {
-		case b == nil, b.repetition == once && b.namesOutput(rest):
+		case b == nil, b.namesOutput(rest):
 			values = append(values, f.traverse(f.reference(t)))
 		default:
 			values = append(values, b.whole(t.SourceRange()))

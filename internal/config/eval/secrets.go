@@ -69,7 +69,7 @@ func (v *Value) ingredients() []*Value {
 	case "conditional":
 		return v.operands[min(1, len(v.operands)):]
 	case "template", "template file", "template loop", "join", "base64decode", "urlencode",
-		"for", "lookup", "object", "default", "unless null", "error":
+		"for", "lookup", "object", "default", "unless null", "error", anyOrder:
 		return v.operands
 	}
 	if v.trait == secret || strings.Contains(v.operation, "()") {

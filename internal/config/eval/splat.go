@@ -66,6 +66,9 @@ func (f *frame) splatOver(source *Value, e *hclsyntax.SplatExpr) *Value {
 	entries := make([]entry, len(all))
 	for i, r := range all {
 		entries[i] = entry{value: each(r.value).alsoReading(r.anchor), anchor: r.anchor}
+		if items.entirety != nil { // for a splat over a module call, the engines wait for all that is in its instances
+			entries[i].value = entries[i].value.alsoReading(r.value.Reads())
+		}
 	}
 	result := withoutTypeIfFailed(tuple(entries, items.shape))
 	if result.failed || source.isStructural() {

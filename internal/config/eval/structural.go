@@ -27,7 +27,7 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 	}
 	hasItems := false
 	for _, argument := range arguments {
-		hasItems = hasItems || argument.items != nil
+		hasItems = hasItems || argument.items != nil || argument.trait == unorderedList
 	}
 	if !hasItems {
 		return nil
@@ -58,7 +58,10 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 		}
 		return f.ofOneType(arguments[0], text(name))
 	case name == "toset":
-		return f.setOfNames(arguments[0])
+		if names := f.setOfNames(arguments[0]); names != nil {
+			return names
+		}
+		return f.setOfObjects(arguments[0])
 	}
 	return nil
 }
@@ -78,6 +81,14 @@ func (f *frame) setOfNames(list *Value) *Value {
 	}
 	f.see(items.allReads())
 	return derived(cty.SetVal(names), []*Value{list})
+}
+
+// setOfObjects is toset for a list of collections that are partly known.
+func (f *frame) setOfObjects(list *Value) *Value {
+	if !slices.ContainsFunc(list.Elements(), (*Value).IsListed) {
+		return nil
+	}
+	return f.setOf(f.ofOneType(list, text("toset")), f.opaque("toset", list))
 }
 
 func (f *frame) length(v *Value) *Value {
@@ -247,8 +258,12 @@ func (f *frame) product(lists []*Value) *Value {
 func (f *frame) concatenate(name string, arguments []*Value) *Value {
 	var entries []entry
 	var lengths []*Reads
+	isOrdered := true
 	var add func(list *Value) bool
 	add = func(list *Value) bool {
+		if list.trait == unorderedList && name == "flatten" {
+			list, isOrdered = list.members(), false
+		}
 		items, listed := list.listing()
 		if !listed || !items.sequence {
 			return false
@@ -276,6 +291,9 @@ func (f *frame) concatenate(name string, arguments []*Value) *Value {
 	result := tuple(entries, nil)
 	if !hasTuple { // lists are converted to one type
 		return blurred(result, f.opaque(name, arguments...))
+	}
+	if !isOrdered {
+		return inAnyOrder(unorderedList, result.alsoReading(lengths...), f.opaque(name, arguments...))
 	}
 	return result.alsoReading(lengths...)
 }

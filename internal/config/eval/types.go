@@ -53,16 +53,25 @@ func (v *Value) isStructural() bool {
 	return v.items != nil && v.items.form == nil
 }
 
+// identifier returns the resource and the attribute, if the value is the id or the arn of an instance.
+func (v *Value) identifier() (*Block, string) {
+	if v.operation != indexing || v.operands[0].instance == nil {
+		return nil, ""
+	}
+	key, _ := toKey(v.operands[1], false)
+	if name, _ := key.AsString(); name == "id" || name == "arn" {
+		return v.operands[0].instance.block, name
+	}
+	return nil, ""
+}
+
 // typeOf returns an unknown that stands for the type of a value, and reads what may change that.
 func typeOf(v *Value) *Value {
 	if ty, exact := v.exactType(); exact {
 		return unknown("type " + typeText(ty))
 	}
-	if v.operation == indexing && v.operands[0].instance != nil && v.operands[1].isKnown() {
-		// Other attributes may take any type, as the output of a terraform_data does.
-		if name := v.operands[1].constant; name.RawEquals(cty.StringVal("id")) || name.RawEquals(cty.StringVal("arn")) {
-			return unknown("type of an attribute", v.operands[0].instance.block.schema(), known(name))
-		}
+	if block, name := v.identifier(); block != nil { // other attributes may take any type, as the output of a terraform_data does
+		return unknown("type of an attribute", block.schema(), text(name))
 	}
 	if v.items == nil || v.items.open || v.items.summary != nil {
 		return v
@@ -77,23 +86,31 @@ func typeOf(v *Value) *Value {
 // ofOneType returns the elements of v as the engines convert them, for a map or a list of any type. Its keys must be known.
 func (f *frame) ofOneType(v, conversion *Value) *Value {
 	items, _ := v.listing()
-	distinct := map[Sum]*Value{}
-	var reads []*Reads
-	for _, e := range items.entries() {
-		ty := typeOf(e.value)
-		distinct[f.digestOf(ty).Sum], reads = ty, append(reads, ty.Reads())
+	types := make([]*Value, len(items.keys))
+	for i, e := range items.entries() {
+		types[i] = typeOf(e.value)
 	}
-	types := []*Value{conversion, v.kind()}
-	for _, sum := range slices.SortedFunc(maps.Keys(distinct), func(a, b Sum) int { return bytes.Compare(a[:], b[:]) }) {
-		types = append(types, distinct[sum])
-	}
-	common := unknown("common type", types...).alsoReading(append(reads, items.shape)...)
+	distinct := f.distinct(types)
+	common := unknown("common type", append([]*Value{conversion, v.kind()}, distinct...)...).alsoReading(readsOf(types), items.shape)
 	return items.mapped(common, func(e entry) *Value {
 		if len(distinct) == 1 {
 			return e.value
 		}
 		return unknown("convert", e.value, common)
 	}).alsoReading(v.reads)
+}
+
+// distinct returns one value for each digest, in the order of those.
+func (f *frame) distinct(values []*Value) []*Value {
+	bySum := map[Sum]*Value{}
+	for _, v := range values {
+		bySum[f.digestOf(v).Sum] = v
+	}
+	found := make([]*Value, 0, len(bySum))
+	for _, sum := range slices.SortedFunc(maps.Keys(bySum), func(a, b Sum) int { return bytes.Compare(a[:], b[:]) }) {
+		found = append(found, bySum[sum])
+	}
+	return found
 }
 
 // blurred returns the keys of v, with elements that each depend on all of whole.

@@ -34,6 +34,8 @@ const (
 	readsAnyFile       // it reads a file whose path is unknown
 	secret
 	null // it is null, and only its type is unknown
+	unorderedSet
+	unorderedList
 )
 
 // indexing is the operation of v[key] and v.key. No function has that name.
@@ -97,6 +99,9 @@ func (v *Value) alsoReading(more ...*Reads) *Value {
 	}
 	copied := *v
 	copied.reads = Union(v.reads, added)
+	if v.isUnordered() { // a use of one member reads them too
+		copied.operands, copied.digest = []*Value{v.members().alsoReading(added), v.operands[1]}, nil
+	}
 	return &copied
 }
 

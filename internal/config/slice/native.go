@@ -25,6 +25,7 @@ func writeNative(f *syntax.File, tops []summary.Span, keep filter) ([]byte, erro
 		for _, block := range body.Blocks {
 			e.block(block, []string{block.Type, firstLabel(block.Labels)})
 			e.filterKeys(block)
+			e.anchor(block)
 		}
 		out = append(out, strings.Repeat("\n", max(int(top.Line)-line, 0))...)
 		out = append(out, e.result()...)

@@ -39,7 +39,9 @@ type Request struct {
 	Filters map[target.Block]Filter
 	// Evaluated lists variables, local values and modules' outputs that must be evaluated even under -target; see [Evaluator].
 	Evaluated []target.Block
-	RealRoot  RealRoot
+	// Anchored lists root outputs that must be planned even under -target; see [CanAnchor].
+	Anchored []target.Block
+	RealRoot RealRoot
 	// WholeLock keeps unused providers in the lock file. That costs their
 	// checksums, but a saved plan only applies under the lock file it was made with.
 	WholeLock bool
@@ -64,7 +66,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		return nil, diag.Errorf(diag.NotInitialized, "the configuration was loaded without init, and a partial one cannot be planned")
 	}
 	c := cutter{Tree: t, filters: request.Filters, kept: make(map[target.Block]bool, len(request.Blocks)), providers: map[string]bool{}}
-	c.realRoot = request.RealRoot
+	c.realRoot, c.anchored = request.RealRoot, request.Anchored
 	blocks := map[*config.Call][]*config.Block{t.Root: nil}
 	for _, source := range request.Providers {
 		c.providers[source] = true
@@ -107,6 +109,9 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		if text := evaluators[in.Address]; text != nil {
 			files[evaluatorFile] = text
 		}
+		if in == t.Root && len(request.Anchored) > 0 {
+			files[anchorFile] = []byte(anchorText)
+		}
 		record := in.Record
 		if content := fmt.Sprintf("%q %s", record.Dir, files); in != t.Root {
 			if copies[content] == "" {
@@ -145,6 +150,7 @@ type cutter struct {
 	*config.Tree
 	filters   map[target.Block]Filter
 	kept      map[target.Block]bool
+	anchored  []target.Block
 	providers map[string]bool
 	realRoot  RealRoot
 

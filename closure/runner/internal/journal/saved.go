@@ -35,9 +35,13 @@ type Saved struct {
 	Lock     []byte            `json:"lock"` // see lockDigest
 	// Values holds the variable files and -var options as the plan saw them, the strongest last.
 	Values []workspace.Var `json:"values"`
-	// Env holds the TF_VAR_ settings that OpenTofu compares with its plan.
+	// Env holds the TF_VAR_ settings that the plan saw.
 	Env []string `json:"env,omitempty"`
-	// State says which state the plan is for. The first release did not store it.
+	// Paths is where the plan was made. One without it, before version 4, has a fingerprint of its blocks' text, and not of their values.
+	Paths *Paths `json:"paths,omitempty"`
+	// Files is a fingerprint of the files from which the plan has its values; see [Saved.CheckSetting].
+	Files string `json:"files,omitempty"`
+	// State says which state the plan is for. Version 1 lacks it.
 	State *workspace.Identity `json:"state,omitempty"`
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
@@ -70,19 +74,23 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	s.Spec.Origin = setup.Origin(setup.Vars)
 	_, s.StaleOutputs = planned.Scope.Stale()
 
-	configuration, providers, err := s.fingerprint(tree)
+	given := setup.Given()
+	s.Env, s.Paths = exportedVariables(given, tree), &Paths{Root: given.AbsoluteDir, Start: given.StartDir, Home: given.Home}
+	now, err := s.fingerprint(setup, tree)
 	if err != nil {
 		return nil, err
 	}
-	s.Spec.Fingerprints.Config = configuration
-	s.Spec.Fingerprints.Providers = providers
+	s.Spec.Fingerprints.Config, s.Spec.Fingerprints.Providers, s.Files = now.configuration, now.providers, now.files
 	s.Spec.Fingerprints.Engine = setup.Engine.Name() + " " + planned.Plan.EngineVersion()
 	s.Spec.Fingerprints.SavedPlan = s.keyed(s.Plan)
-
-	if setup.Engine.OpenTofu {
-		s.Env = exportedVariables(setup, s.PlanJSON)
-	}
 	return s, s.keepVariables(setup, tree)
+}
+
+// Replanned returns the plan with the engine's files of another, which the caller has shown to do the same.
+func (s *Saved) Replanned(files *planner.Files) *Saved {
+	fresh := *s
+	fresh.Plan, fresh.PlanJSON, fresh.Base, fresh.Manifest, fresh.Dirs = files.Plan, files.PlanJSON, files.State, files.Manifest, files.Dirs
+	return &fresh
 }
 
 // Encode returns the stored form.

@@ -12,14 +12,16 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
-// CheckSetting refuses a plan whose engine, providers or configuration have moved.
-func (s *Saved) CheckSetting(setup *workspace.Setup, tree *config.Tree, engineVersion string) error {
-	configuration, providers, err := s.fingerprint(tree)
+// CheckSetting refuses a plan whose engine, providers or values have moved. It reports whether
+// a file differs all the same that the engine reads again when it applies the plan.
+func (s *Saved) CheckSetting(setup *workspace.Setup, tree *config.Tree, engineVersion string) (filesDiffer bool, err error) {
+	now, err := s.fingerprint(setup, tree)
 	if err != nil {
-		return err
+		return false, err
 	}
 	was := s.Spec.Fingerprints
 	engine := setup.Engine.Name() + " " + engineVersion
@@ -27,21 +29,38 @@ func (s *Saved) CheckSetting(setup *workspace.Setup, tree *config.Tree, engineVe
 	switch {
 	case was.Engine != engine:
 		why = "it was made by " + was.Engine + ", and this is " + engine
-	case was.Providers != providers:
+	case was.Providers != now.providers:
 		why = "the version of a provider that it uses has changed"
 	case !bytes.Equal(s.Lock, lockDigest(setup)):
 		why = config.LockFile + " has changed, and the engine applies a plan only under the one that it was made with"
-	case was.Config != configuration:
-		why = "the configuration, a variable file or a file that it read has changed"
+	case was.Config != now.configuration:
+		why = "a value that it uses has changed, in the configuration, a variable file or a file that it read"
 	default:
-		return nil
+		return s.Files != now.files, nil
 	}
-	return diag.Errorf(diag.StaleSpec, "the plan is stale: %s", why).WithFix("plan again")
+	return false, diag.Errorf(diag.StaleSpec, "the plan is stale: %s", why).WithFix("plan again")
 }
 
-func (s *Saved) fingerprint(tree *config.Tree) (configuration, providers string, err error) {
-	content, versions, err := compare.Fingerprints(tree, slices.Concat(s.Spec.Resources, s.Spec.Validation))
-	return s.keyed(content), hex.EncodeToString(versions), err
+// Paths holds what differs from clone to clone, and can end up in a value.
+type Paths struct {
+	Root  string `json:"root"`
+	Start string `json:"start"`
+	Home  string `json:"home"`
+}
+
+type fingerprint struct{ configuration, providers, files string }
+
+// fingerprint hashes today's files with the paths and the environment that the plan had.
+func (s *Saved) fingerprint(setup *workspace.Setup, tree *config.Tree) (fingerprint, error) {
+	text, versions, err := compare.Fingerprints(tree, slices.Concat(s.Spec.Resources, s.Spec.Validation))
+	if err != nil || s.Paths == nil {
+		return fingerprint{configuration: s.keyed(text), providers: hex.EncodeToString(versions)}, err
+	}
+	given := setup.Given()
+	given.AbsoluteDir, given.StartDir, given.Home = s.Paths.Root, s.Paths.Start, s.Paths.Home
+	given.Environment = workspace.VariablesIn(s.Env)
+	used := instances.UsedBy(tree, given, s.Spec.Write.Union(s.Spec.Read), s.Spec.Excluded, s.Spec.Validation)
+	return fingerprint{configuration: s.keyed(used.Values[:]), providers: hex.EncodeToString(versions), files: s.keyed(used.Files[:])}, nil
 }
 
 var lockedValue = regexp.MustCompile(`(?m)^\s*(?:provider\s+|version\s*=\s*)?("[^"]*")`)

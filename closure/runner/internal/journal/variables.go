@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
@@ -75,26 +75,16 @@ func asArguments(values []workspace.Var, dir string) (args []string, _ error) {
 }
 
 // exportedVariables leaves out ephemeral variables, whose values may well be renewed for the apply.
-func exportedVariables(setup *workspace.Setup, planJSON []byte) []string {
-	if !slices.ContainsFunc(setup.Engine.Env, func(entry string) bool { return strings.HasPrefix(entry, "TF_VAR_") }) {
-		return nil
-	}
-	var declared struct {
-		Configuration struct {
-			Root struct {
-				Variables map[string]struct{ Ephemeral bool }
-			} `json:"root_module"`
-		}
-	}
-	_ = json.Unmarshal(planJSON, &declared) // it has been parsed before
-	var env []string
-	for name, variable := range declared.Configuration.Root.Variables {
-		if value := setup.Getenv("TF_VAR_" + name); value != "" && !variable.Ephemeral {
+func exportedVariables(given values.Given, tree *config.Tree) (env []string) {
+	for _, name := range tree.Root.Module.Names(target.Variable) {
+		if value, isSet := given.Environment[name]; isSet && !tree.IsEphemeral(name) {
 			env = append(env, "TF_VAR_"+name+"="+value)
 		}
 	}
 	return env
 }
+
+
 
 // variableArguments passes the plan's values again: ephemeral variables are
 // not in a saved plan, and OpenTofu compares the rest with the files it finds.

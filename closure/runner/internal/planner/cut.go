@@ -29,9 +29,10 @@ type slice struct {
 	stateTypes []string
 	// evaluators are the targets that keep values from being dropped.
 	evaluators []target.Address
+	anchored   []target.Block // the outputs that one of those keeps
 }
 
-func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout) (slice, error) {
+func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, anchored []target.Block) (slice, error) {
 	setup, q := p.Setup, p.Request
 	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
 	if p.OnlyOutputs != nil {
@@ -59,6 +60,9 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 		if evaluator := instances.Blocker(configslice.Evaluator(value)); !slices.Contains(s.evaluators, evaluator) {
 			s.evaluators = append(s.evaluators, evaluator)
 		}
+	}
+	if request.Anchored, s.anchored = anchored, anchored; len(anchored) > 0 {
+		s.evaluators = append(s.evaluators, instances.Blocker(configslice.Anchor()))
 	}
 	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
 	s.opened = configslice.OpenedPaths(in.Tree, request.Blocks)

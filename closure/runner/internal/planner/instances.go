@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/state"
@@ -81,14 +82,24 @@ func (n narrowing) plannedInPart() []target.Block {
 
 func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kind() == target.Data }
 
-// hasOutputThatTargetsDrop reports whether the scope has an output that reads no resource. Under -target the engines skip those.
+// hasOutputThatTargetsDrop reports whether the scope has an output that the engines skip under -target, and
+// that the slice cannot tie to a target. That is mostly one which has been removed from the configuration.
 func (n narrowing) hasOutputThatTargetsDrop() bool {
 	for name := range n.scope.Outputs() {
-		if !survivesTargeting(n.Tree.Graph, target.NewBlock(target.Address{}, target.Output, name)) {
+		output := target.NewBlock(target.Address{}, target.Output, name)
+		if !survivesTargeting(n.Tree.Graph, output) && !configslice.CanAnchor(n.Tree, output) {
 			return true
 		}
 	}
 	return false
+}
+
+// anchoredFor returns the outputs that a step's targets would drop. A plan that is made only for its errors does without them.
+func anchoredFor(job problem, next step) []target.Block {
+	if next.targets == nil || job.conditions != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Collect(next.scope.Validation()), func(b target.Block) bool { return !configslice.CanAnchor(job.inputs.Tree, b) })
 }
 
 // presentIn cuts a sliced state to a layout's instances. A destroy would take every object whose

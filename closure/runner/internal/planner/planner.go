@@ -141,9 +141,10 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 		if step.final != nil {
 			return step, box, warnings, nil
 		}
-		if box == nil || box.scope != step.scope || box.layout != step.layout {
+		anchored := anchoredFor(job, step)
+		if box == nil || box.scope != step.scope || box.layout != step.layout || !slices.Equal(box.anchored, anchored) {
 			box.remove()
-			fresh, doubts, err := p.prepare(job.inputs, step)
+			fresh, doubts, err := p.prepare(job.inputs, step, anchored)
 			warnings = append(warnings, doubts...)
 			if err != nil {
 				return step, nil, warnings, err
@@ -157,8 +158,8 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 }
 
 // prepare makes the sandbox for a scope. It returns warnings about what a sandbox cannot hide.
-func (p Planner) prepare(in workspace.Inputs, next step) (*sandbox, diag.List, error) {
-	s, err := p.cut(in, next.scope, next.layout)
+func (p Planner) prepare(in workspace.Inputs, next step, anchored []target.Block) (*sandbox, diag.List, error) {
+	s, err := p.cut(in, next.scope, next.layout, anchored)
 	if err != nil {
 		return nil, nil, err
 	}

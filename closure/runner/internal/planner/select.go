@@ -51,7 +51,11 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	}
 	defer timing.Measure(ctx, "finding the scope")()
 	outcome.Scope, err = closure.Compute(ctx, selection)
-	if err == nil && IsByEvidence(q) {
+	switch {
+	case err != nil || !IsByEvidence(q):
+	case values.With(in.State).Edits().IsPartial:
+		p.Records.Merge(ctx)
+	default:
 		p.Records.Tidy(ctx)
 	}
 	return outcome, err

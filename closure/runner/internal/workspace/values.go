@@ -23,14 +23,8 @@ func (w *Workspace) AbsoluteDir() string {
 
 // Given returns what the run gives the configuration from outside, for the evaluator.
 func (s *Setup) Given() values.Given {
-	given := values.Given{Environment: map[string]string{}, Workspace: s.Name, AbsoluteDir: s.AbsoluteDir(), StartDir: filepath.ToSlash(s.Engine.StartDir)}
+	given := values.Given{Environment: VariablesIn(s.Engine.Env), Workspace: s.Name, AbsoluteDir: s.AbsoluteDir(), StartDir: filepath.ToSlash(s.Engine.StartDir)}
 	given.Home = cmp.Or(s.Getenv("HOME"), s.Getenv("USERPROFILE"))
-	for _, entry := range s.Engine.Env {
-		if setting, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
-			name, value, _ := strings.Cut(setting, "=")
-			given.Environment[name] = value
-		}
-	}
 	for i, v := range s.Vars {
 		if v.File == "" {
 			given.Vars = append(given.Vars, values.Var{Name: v.Name, Value: v.Value})
@@ -39,6 +33,18 @@ func (s *Setup) Given() values.Given {
 		}
 	}
 	return given
+}
+
+// VariablesIn returns the TF_VAR_ settings of an environment, without that prefix.
+func VariablesIn(environment []string) map[string]string {
+	variables := map[string]string{}
+	for _, entry := range environment {
+		if setting, isVariable := strings.CutPrefix(entry, "TF_VAR_"); isVariable {
+			name, value, _ := strings.Cut(setting, "=")
+			variables[name] = value
+		}
+	}
+	return variables
 }
 
 // Secrets returns the texts that the configuration marks as sensitive or ephemeral.

@@ -1,0 +1,47 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/plan/parity"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// replan serves a saved plan after another entry of a file has changed. The engines read the file again in the apply,
+// and may then fail half-way. So the same objects are planned again, and that plan is taken if it is the one that was reviewed.
+func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
+	if err := r.checkFresh(ctx, c); err != nil {
+		return nil, err
+	}
+	r.report.step(Planning, "A file has changed elsewhere, so the plan is checked again")
+	in, err := r.setup.Inputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := c.saved.Spec
+	q := Request{Excludes: spec.Excludes, Options: spec.Options, RefreshOnly: spec.RefreshOnly, NoRefresh: c.saved.NoRefresh, Save: true}
+	if q.AllowMissing, q.WithDependents = true, false; q.Excludes.Len() == 0 {
+		q.Targets = spec.Write
+	}
+	p := r.planner(q, r.report)
+	p.OnlyOutputs = []string{}
+	for output := range c.plan.Outputs() {
+		p.OnlyOutputs = append(p.OnlyOutputs, output.Name())
+	}
+	outcome, err := p.FirstScope(ctx, in)
+	if err == nil {
+		outcome, err = p.Plan(ctx, in, outcome.Scope)
+	}
+	if err != nil {
+		return nil, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
+	}
+	everything := func(target.Address) bool { return true }
+	if differences := (parity.Options{Covers: everything, EveryOutput: true, AllowEmpty: true}).Compare(c.plan, outcome.Plan).Err(); differences != nil {
+		return nil, diag.Errorf(diag.StaleSpec, "the plan is stale: a file that it read has changed, and the engine now plans otherwise").
+			WithDetail(differences.Error()).WithFix("plan again")
+	}
+	return c.saved.Replanned(outcome.Files), nil
+}

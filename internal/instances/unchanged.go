@@ -1,0 +1,167 @@
+package instances
+
+// Against a revision, a module instance with the same arguments and the same source is not looked into. With
+//
+//	module "tenant" {
+//	  for_each = local.tenants
+//	  size     = each.value.size
+//	}
+//
+// and an edit of one tenant's size, var.size is compared in every instance, and what is made from it only in that one.
+// This holds for a block that takes nothing from outside but through those arguments: no data source, no computed path, no clock.
+
+import (
+	"slices"
+
+	"github.com/tfclosure/tfclosure/internal/config/eval"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/target"
+)
+
+// enclosure says that a block's inputs follow from some variables of a repeated call above it.
+type enclosure struct {
+	call      target.Address // the outermost repeated one
+	variables []string
+}
+
+// callInstance compares an instance of such a call with the earlier one.
+type callInstance struct {
+	earlier *eval.Scope // nil unless the call sets the same for it
+	isSame  map[string]bool
+}
+
+type scopeSet map[*eval.Scope]bool
+
+func (s scopeSet) has(scope *eval.Scope) bool { return s[scope] }
+
+// unchangedInstances returns the module instances, now and earlier, in which all of a block is vouched for.
+// It needs what the block depends on to have been audited.
+func (a auditor) unchangedInstances(block target.Block) scopeSet {
+	found, isEnclosed := a.enclosureOf(block)
+	if !isEnclosed {
+		return nil
+	}
+	a.enclosed[block] = found
+	if !isNamedValue(block) && !isStored(block) || found.passes(block) {
+		return nil
+	}
+	unchanged := scopeSet{}
+	for _, scope := range new(survey).scopesOf(a.root, found.call) {
+		call := a.callInstanceAt(scope)
+		differs := func(variable string) bool { return !a.isSameVariable(scope, call, variable) }
+		if call.earlier != nil && !slices.ContainsFunc(found.variables, differs) && !a.unvouched.overlaps(scope.Address()) && !a.hasDoubtfulObject(block, scope) {
+			unchanged[scope], unchanged[call.earlier] = true, true
+		}
+	}
+	return unchanged
+}
+
+// passes reports whether a block is a variable of the call's own module.
+func (e enclosure) passes(block target.Block) bool {
+	return block.Kind() == target.Variable && block.Module() == e.call
+}
+
+func (a auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bool) {
+	for call := a.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
+		if isRepeated(call.Block) {
+			found.call = call.Address
+		}
+	}
+	switch {
+	case found.call.IsRoot() || a.Edits.evidence.Earlier == nil:
+		return found, false
+	case found.passes(block):
+		return enclosure{found.call, []string{block.Name()}}, true
+	case !a.isSameInItself(block):
+		return found, false
+	}
+	for e := range a.tree.Graph.Dependencies(block) {
+		above, isEnclosed := a.enclosed[e.To]
+		if !isService(e.To) && e.To != found.call.Block() && (!isEnclosed || above.call != found.call) {
+			return found, false
+		}
+		found.variables = append(found.variables, above.variables...)
+	}
+	slices.Sort(found.variables)
+	found.variables = slices.Compact(found.variables)
+	return found, true
+}
+
+// isSameInItself reports whether a block has the text, the files and the providers that it had.
+func (a auditor) isSameInItself(block target.Block) bool {
+	earlier := a.Edits.evidence.Earlier
+	if kind := block.Kind(); kind == target.Data || kind == target.Ephemeral || isService(block) || earlier.origins.changed[block] || earlier.hides(block) {
+		return false
+	}
+	before, now := earlier.servicesOf(block), a.servicesOf(block)
+	if before.sum != now.sum || before.doubt != "" || a.unvouched.isReadBy(now.reads) {
+		return false
+	}
+	if !a.isSubject(block) || !isNamedValue(block) && !isStored(block) {
+		return block.Kind() != target.Module || !earlier.isHidden(a.tree.Calls[block.Module()].Children[block.Name()])
+	}
+	scope := anyInstanceOf(a.root, block.Module())
+	return scope != nil && a.inputsAt(site{block: block, scope: scope}).doubt == ""
+}
+
+func (a auditor) callInstanceAt(scope *eval.Scope) *callInstance {
+	call, known := a.calls[scope]
+	if !known {
+		call = &callInstance{isSame: map[string]bool{}}
+		was := a.Edits.evidence.Earlier.scopeFor(scope)
+		if was != nil && !scope.StandsForAny() && isSameValue(was, was.Setting(), scope, scope.Setting()) && !a.unvouched.isReadBy(scope.Inherited()) {
+			call.earlier = was
+		}
+		a.calls[scope] = call
+	}
+	return call
+}
+
+func (a auditor) isSameVariable(scope *eval.Scope, call *callInstance, name string) bool {
+	isSame, known := call.isSame[name]
+	if !known {
+		was, now := call.earlier.Named(target.Variable, name), scope.Named(target.Variable, name)
+		isSame = was != nil && isSameValue(call.earlier, was.Value, scope, now.Value) && !a.unvouched.isReadBy(now.Value.Reads())
+		call.isSame[name] = isSame
+	}
+	return isSame
+}
+
+func isSameValue(earlier *eval.Scope, was *eval.Value, scope *eval.Scope, now *eval.Value) bool {
+	before := earlier.Digest(was)
+	return before.Doubt == "" && before == scope.Digest(now)
+}
+
+// hasDoubtfulObject reports whether something besides the arguments speaks against a resource in a module instance.
+func (a auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
+	if block.Kind() != target.Resource {
+		return false
+	}
+	evidence := a.Edits.evidence
+	selector, _ := addressOf(block).Intersect(scope.Address())
+	if evidence.Applied != nil && evidence.Applied(Subject{Block: block, At: selector}) {
+		return true
+	}
+	return slices.ContainsFunc(a.stored.within(selector), func(instance target.Address) bool {
+		isRefuted := evidence.Proofs != nil && evidence.Proofs(a.markOf(instance)) == Refuted
+		return isRefuted || a.namesEditedFile(jsonscan.New(a.stored.of(block).objects[instance].json))
+	})
+}
+
+// namesEditedFile searches an object, which holds the paths that the module has made from its arguments.
+func (a auditor) namesEditedFile(in *jsonscan.Scanner) (found bool) {
+	switch in.Peek() {
+	case '{':
+		for range in.Object() {
+			found = a.namesEditedFile(in) || found
+		}
+	case '[':
+		for range in.Array() {
+			found = a.namesEditedFile(in) || found
+		}
+	case '"':
+		text := in.Text()
+		return a.files.named(text, false) != a.Edits.evidence.Earlier.files.named(text, false)
+	}
+	return found
+}
