@@ -11,6 +11,8 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -24,7 +26,10 @@ type Bundle struct {
 	stored []byte
 	saved  *journal.Saved
 	plan   *plan.Plan
+	heldTranscript
 }
+
+type heldTranscript = opaque.Box[engine.Transcript]
 
 func bundleOf(stored []byte) (*Bundle, error) {
 	saved, err := journal.Decode(stored)
@@ -42,7 +47,9 @@ func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Bundle{stored: stored, saved: saved, plan: p}, nil
+	b := &Bundle{stored: stored, saved: saved, plan: p}
+	opaque.Put(b, &engine.Transcript{Text: saved.Text})
+	return b, nil
 }
 
 // Decrypt returns a bundle whose plan and gate can be read. One that is not encrypted is returned as it is.

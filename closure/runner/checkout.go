@@ -58,7 +58,7 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 	if c.workspace.NoEngine != nil {
 		return c, c.workspace.NoEngine
 	}
-	c.journals.Home = home
+	c.journals.Workers = home
 	c.workspace.NoProviderCache = w.Options.NoCache // unlike the other cache, this one is not in the clone
 	out, err := within(ctx, c.Runner, c.given(nil), func(ctx context.Context, run *run) ([]byte, error) {
 		return run.setup.Engine.Output(ctx, slices.Concat([]string{"init", "-no-color"}, run.setup.VariableArguments(), w.InitArgs)...)

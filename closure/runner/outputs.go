@@ -24,6 +24,14 @@ func staleOutputs(names []string, why string) diag.Diagnostic {
 		WithFix("bring them up to date: %s", remedy.Refresh)
 }
 
+// tellOutputs gives a stand-in all the outputs of the state, with which the engine's apply ends.
+func (r *run) tellOutputs(ctx context.Context) {
+	if standIn := r.setup.Engine.StandIn; standIn != nil && standIn.OnOutputs != nil {
+		outputs, _ := r.setup.Outputs(ctx, standIn.OutputFormat) // the apply has succeeded all the same
+		standIn.OnOutputs(outputs)
+	}
+}
+
 // errOvertaken says that the objects that outputs were computed from have changed again.
 var errOvertaken = errors.New("their objects keep changing")
 

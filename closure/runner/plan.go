@@ -76,7 +76,7 @@ func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger)
 func (r *run) planner(q Request, report reporter) planner.Planner {
 	name, _ := r.workspaceName() // the plan reports a fault
 	kept := records.Open(records.Options{
-		Ledger: r.options.Ledger, Workspace: name, InLedger: r.options.Ledger != nil && !r.options.LocalProofs, Root: r.setup.Root, Dir: r.setup.ProofsDir(),
+		Ledger: r.options.Ledger, Workspace: name, InLedger: r.options.Ledger != nil && !r.options.LocalProofs, Home: r.setup.Home, Dir: r.setup.ProofsDir(),
 	})
 	return planner.Planner{Setup: r.setup, Request: q, Progress: report, Records: kept, SeeksDrift: r.seeksDrift, PieceSize: r.options.pieceSize}
 }
@@ -98,6 +98,9 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 	var outcome planner.Outcome
 	if err == nil {
 		outcome, err = r.selectAndPlan(ctx, p, in)
+	}
+	if standIn := r.setup.Engine.StandIn; standIn != nil {
+		standIn.OnPlan(outcome.Transcript)
 	}
 	result := Result{tree: in.Tree}.then(resultOf(outcome))
 	hide := r.redactor(cmp.Or(outcome.Errored, outcome.Plan))

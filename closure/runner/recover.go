@@ -75,7 +75,7 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 func (r *Runner) awaitingRecovery(ctx context.Context, options RecoverOptions) func(run string) bool {
 	retry := patience.For(max(options.Wait, r.options.LockTimeout))
 	return func(run string) bool {
-		if r.journals.Home != "" { // a worker has other work
+		if r.journals.Workers != "" { // a worker has other work
 			return false
 		}
 		retry.Announce(func() {
@@ -89,7 +89,7 @@ func (r *Runner) awaitingRecovery(ctx context.Context, options RecoverOptions) f
 
 // isOurConcern rules out the journals of other workers, which may share a directory.
 func isOurConcern(options Options, shelf journal.Shelf, j *journal.Journal) bool {
-	return shelf.Home == "" || j.Spec.Workspace == options.Workspace.Name
+	return shelf.Workers == "" || j.Spec.Workspace == options.Workspace.Name
 }
 
 func (r *run) awaitEngine(ctx context.Context, j *journal.Journal, wait time.Duration) (unlock func(), err error) {

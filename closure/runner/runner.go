@@ -22,6 +22,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -35,6 +36,9 @@ type Options struct {
 	// StartDir is where the engine is taken to be started, and so the value of
 	// path.cwd. Empty means Dir. Set it to mirror terraform -chdir.
 	StartDir string
+	// Home is the directory in which .tfclosure is kept, with the proofs and any uncommitted result.
+	// Empty means Dir. Set it if Dir does not last, and give each root module its own.
+	Home string
 	// Engine is terraform, tofu or a path. Empty picks the one that wrote the
 	// lock file, or OpenTofu where the root module needs it, and otherwise the first on PATH.
 	Engine string
@@ -76,7 +80,10 @@ type Options struct {
 	progressPause time.Duration
 	// pieceSize forces sweeps, in pieces of this size.
 	pieceSize int
+	heldStandIn
 }
+
+type heldStandIn = opaque.Box[engine.StandIn]
 
 // Runner is safe for concurrent use. It reads the configuration and the state afresh for each call.
 type Runner struct {
@@ -89,7 +96,7 @@ type Runner struct {
 // New checks the directory and finds the engine.
 func New(ctx context.Context, options Options) (*Runner, error) {
 	w, err := workspace.Open(ctx, workspace.Options{
-		Dir: options.Dir, StartDir: options.StartDir, Engine: options.Engine, Env: options.Env,
+		Dir: options.Dir, StartDir: options.StartDir, Home: options.Home, Engine: options.Engine, Env: options.Env, StandIn: opaque.Unwrap[engine.StandIn](&options),
 		Parallelism: options.Parallelism, Stdin: options.Stdin, LockTimeout: options.LockTimeout, NoCache: options.NoCache, NoRelay: options.NoRelay,
 	})
 	if err != nil {
@@ -99,7 +106,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	if options.Holder == "" {
 		options.Holder = defaultHolder()
 	}
-	return &Runner{options: options, workspace: w, journals: journal.Shelf{Root: w.Root}, keys: newKeyring()}, nil
+	return &Runner{options: options, workspace: w, journals: journal.Shelf{Home: w.Home}, keys: newKeyring()}, nil
 }
 
 func defaultHolder() string {

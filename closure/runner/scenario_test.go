@@ -67,17 +67,22 @@ func fullPlan(t testing.TB, w *enginetest.Workspace, options ...string) *plan.Pl
 }
 
 func TestScenarios(t *testing.T) {
-	for _, s := range scenario.Load(t, "../../testdata/scenarios") {
+	standIn := buildStandIn(t)
+	for i, s := range scenario.Load(t, "../../testdata/scenarios") {
 		for _, engine := range s.Engines {
 			t.Run(s.Name+"/"+engine, func(t *testing.T) {
 				t.Parallel()
-				runScenario(t, s, engine)
+				if engine == s.Engines[i%len(s.Engines)] { // the engines take turns behind the stand-in
+					runScenario(t, s, engine, standIn)
+				} else {
+					runScenario(t, s, engine, "")
+				}
 			})
 		}
 	}
 }
 
-func runScenario(t *testing.T, s scenario.Scenario, engine string) {
+func runScenario(t *testing.T, s scenario.Scenario, engine, standIn string) {
 	w, expected, request := s.Prepare(t, engine), s.Expected[engine], requestFor(t, s)
 	r := runnerFor(t, w)
 	if len(s.Before) > 0 && expected.FullError == "" && !s.Destroy && len(s.Vars)+len(s.Replace) == 0 {
@@ -100,6 +105,11 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 		textPlan = enginesText(w, s)
 	}
 
+	var shown *plan.Plan
+	if standIn != "" && !s.MustRefuse(engine) {
+		shown = standInsPlan(t, standIn, w, s)
+	}
+
 	before := stateAt(t, w.Path(s.StatePath()))
 	result, err := r.Apply(t.Context(), request, runner.ApplyOptions{Confirm: true})
 	if s.MustRefuse(engine) {
@@ -113,6 +123,9 @@ func runScenario(t *testing.T, s scenario.Scenario, engine string) {
 	require.NoError(t, err)
 	s.Judge(t, engine, result.Scope, result.Plan)
 	assertReportShowsAll(t, textPlan, result.Plan)
+	if shown != nil {
+		assert.Equal(t, scenario.Observe(result.Plan), scenario.Observe(shown), "the stand-in")
+	}
 
 	after := stateAt(t, w.Path(s.StatePath()))
 	if before != nil && !result.Plan.IsNoOp() {

@@ -38,6 +38,9 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 		a := &application{run: run, order: o}
 		defer a.release(ctx)
 		applied, err := a.apply(ctx, c)
+		if err == nil {
+			run.tellOutputs(ctx)
+		}
 		return Result{Diagnostics: run.setup.Warnings}.then(applied), err
 	})
 	return Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan}.then(result), err

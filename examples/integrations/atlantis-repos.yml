@@ -1,35 +1,30 @@
-# Add this to the server's repos.yaml. The server needs tfclosure on its PATH, and
-# --checkout-strategy=merge, by which a clone has the base branch to compare with.
+# Add this to the server's repos.yaml. Put tfclosure-engine first on the server's PATH, under the
+# name terraform, and under a name such as terraform1.15.5 for each version that a project pins.
 #
-# Give the server TFCLOSURE_LEDGER too, as a file on its data volume. Atlantis
-# deletes a pull request's clone, and all clones must share their reservations.
+# Start the server with --checkout-strategy=merge and --automerge. A plan then has all that was
+# applied before it. Without them, it would undo a pull request that is applied and not yet merged.
 repos:
   - id: /.*/
     workflow: tfclosure
+    # Two pull requests may hold plans for one state. An apply refuses a plan whose objects have changed.
+    repo_locks:
+      mode: disabled
 
 workflows:
   tfclosure:
     plan:
       steps:
-        - env: &engine
-            name: TFCLOSURE_ENGINE
-            command: command -v "terraform$ATLANTIS_TERRAFORM_VERSION" || echo terraform
-        - env: &workspace
-            name: TF_WORKSPACE
-            command: echo "$WORKSPACE"
+        # Atlantis deletes a pull request's clone. Proofs, reservations and any uncommitted result stay here.
+        - env: &home
+            name: TFCLOSURE_HOME
+            command: echo "${ATLANTIS_DATA_DIR:-$HOME/.atlantis}/tfclosure/$BASE_REPO_OWNER/$BASE_REPO_NAME/$REPO_REL_DIR"
+        - env:
+            name: TFCLOSURE_PENDING
+            value: "1"
         - init
-        - run: tfclosure plan --changed "origin/$BASE_BRANCH_NAME" --with-dependents --bundle "$PLANFILE" --plan-json "$SHOWFILE"
-    policy_check:
-      steps:
-        # The usual step "show" is left out. The engine cannot read a bundle, and the plan has written its JSON.
-        - policy_check
+        - plan
     apply:
       steps:
-        - env: *engine
-        - env: *workspace
-        - run: |
-            tfclosure apply "$PLANFILE" --confirm-scope --wait
-            status=$?
-            tfclosure state recover --wait || exit
-            [ "$status" != 0 ] || rm "$PLANFILE"
-            exit "$status"
+        - env: *home
+        - apply:
+            extra_args: [-lock-timeout=30m]

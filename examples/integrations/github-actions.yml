@@ -1,5 +1,6 @@
-# Copy this to .github/workflows/terraform.yml. It plans what a pull request
-# changes, comments, and applies exactly that plan when the pull request is merged.
+# Copy this to .github/workflows/terraform.yml. It plans what is pending in a pull request,
+# comments, and applies exactly that plan when it is merged into the default branch.
+# Each night it says whether that branch is applied, and what has drifted.
 #
 # Add the secret BUNDLE_KEY, a long random text, and the credentials of your
 # backend and providers. Anyone who can read the repository can download its
@@ -9,6 +10,8 @@ name: terraform
 on:
   pull_request:
     types: [opened, synchronize, reopened, closed]
+  schedule:
+    - cron: 17 3 * * *
 
 permissions:
   contents: read
@@ -20,15 +23,13 @@ env:
 
 jobs:
   plan:
-    if: github.event.action != 'closed'
+    if: github.event_name == 'pull_request' && github.event.action != 'closed'
     runs-on: ubuntu-latest
     permissions:
       contents: read
       pull-requests: write
     steps:
       - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
           go-version: stable
@@ -39,11 +40,20 @@ jobs:
           terraform_wrapper: false
       - name: Install
         run: go install "github.com/tfclosure/tfclosure/cmd/tfclosure@$TFCLOSURE_VERSION"
+      - uses: actions/cache/restore@v4
+        with:
+          path: ${{ env.ROOT }}/.tfclosure/cache/proofs
+          key: proofs-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: proofs-
       - name: Plan
         run: |
           terraform -chdir="$ROOT" init -input=false
-          tfclosure plan --chdir "$ROOT" --changed "origin/$GITHUB_BASE_REF" --with-dependents \
-            --bundle plan.bundle --markdown >"$RUNNER_TEMP/plan.md"
+          tfclosure plan --chdir "$ROOT" --pending --bundle plan.bundle --markdown >"$RUNNER_TEMP/plan.md"
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: ${{ env.ROOT }}/.tfclosure/cache/proofs
+          key: proofs-${{ github.run_id }}-${{ github.run_attempt }}
       - name: Encrypt the bundle
         env:
           BUNDLE_KEY: ${{ secrets.BUNDLE_KEY }}
@@ -64,13 +74,11 @@ jobs:
         run: gh pr comment "$NUMBER" --body-file "$RUNNER_TEMP/plan.md" --edit-last --create-if-none
 
   apply:
-    if: github.event.pull_request.merged == true
+    if: github.event.pull_request.merged == true && github.event.pull_request.base.ref == github.event.repository.default_branch
     runs-on: ubuntu-latest
     permissions:
       actions: read
       contents: read
-    # Each job has a ledger of its own, so applies take turns. With a shared TFCLOSURE_LEDGER, drop this and add --wait.
-    concurrency: terraform-apply
     steps:
       - uses: actions/checkout@v5
         with:
@@ -97,7 +105,7 @@ jobs:
       - name: Apply
         run: |
           terraform -chdir="$ROOT" init -input=false
-          tfclosure apply --chdir "$ROOT" "$RUNNER_TEMP/plan.bundle" --confirm-scope --markdown >>"$GITHUB_STEP_SUMMARY"
+          tfclosure apply --chdir "$ROOT" "$RUNNER_TEMP/plan.bundle" --confirm-scope --lock-timeout 1h --markdown >>"$GITHUB_STEP_SUMMARY"
       - name: Recover
         if: always()
         env:
@@ -113,3 +121,36 @@ jobs:
           name: uncommitted-${{ github.run_attempt }}
           path: ${{ runner.temp }}/uncommitted.tgz.enc
           if-no-files-found: ignore
+
+  nightly:
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_version: ${{ env.TERRAFORM_VERSION }}
+          terraform_wrapper: false
+      - name: Install
+        run: go install "github.com/tfclosure/tfclosure/cmd/tfclosure@$TFCLOSURE_VERSION"
+      - uses: actions/cache/restore@v4
+        with:
+          path: ${{ env.ROOT }}/.tfclosure/cache/proofs
+          key: proofs-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: proofs-
+      - name: Is the default branch applied?
+        run: |
+          terraform -chdir="$ROOT" init -input=false
+          tfclosure plan --chdir "$ROOT" --pending --detailed-exitcode --markdown >>"$GITHUB_STEP_SUMMARY"
+      - name: What has drifted?
+        if: ${{ !cancelled() }}
+        run: tfclosure drift --chdir "$ROOT" --detailed-exitcode --markdown >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/cache/save@v4
+        if: ${{ !cancelled() }}
+        with:
+          path: ${{ env.ROOT }}/.tfclosure/cache/proofs
+          key: proofs-${{ github.run_id }}-${{ github.run_attempt }}

@@ -1,15 +1,18 @@
 # Copy this to .gitlab-ci.yml. It keeps the state in GitLab, so the root module
 # needs an empty block: terraform { backend "http" {} }
 #
-# A merge request plans what it changes. The default branch plans everything, and
-# its manual job applies exactly that plan.
+# A merge request and the default branch plan what is pending, and the manual job applies exactly
+# that plan. Add a nightly schedule, which says whether the branch is applied, and what has drifted.
 default:
-  image: $CI_REGISTRY_IMAGE/tools:latest # yours, with terraform, tfclosure and git
+  image: $CI_REGISTRY_IMAGE/tools:latest # yours, with terraform and tfclosure
   before_script:
     - terraform init -input=false
+  cache:
+    key: proofs
+    paths: [.tfclosure/cache/proofs]
+    when: always
 
 variables:
-  GIT_DEPTH: "0"
   TF_HTTP_ADDRESS: $CI_API_V4_URL/projects/$CI_PROJECT_ID/terraform/state/default
   TF_HTTP_LOCK_ADDRESS: $TF_HTTP_ADDRESS/lock
   TF_HTTP_LOCK_METHOD: POST
@@ -24,7 +27,7 @@ review:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - tfclosure plan --changed "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --with-dependents --markdown >plan.md
+    - tfclosure plan --pending --markdown >plan.md
   artifacts:
     when: always
     expose_as: plan
@@ -33,9 +36,9 @@ review:
 plan:
   stage: build
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
   script:
-    - tfclosure plan --bundle plan.bundle
+    - tfclosure plan --pending --bundle plan.bundle
   artifacts:
     access: none # the bundle holds secrets
     expire_in: 1 week
@@ -45,9 +48,9 @@ apply:
   stage: deploy
   needs: [plan]
   rules:
-    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH && $CI_PIPELINE_SOURCE != "schedule"
       when: manual
-  # Each job has a ledger of its own, so applies take turns.
+  # Applies take turns at the state's lock anyway. In a group they wait without a runner.
   resource_group: terraform
   script:
     - tfclosure apply plan.bundle --confirm-scope
@@ -57,3 +60,15 @@ apply:
     when: on_failure
     access: maintainer # a result that could not be committed, with its secrets
     paths: [.tfclosure/applies]
+
+nightly:
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    - tfclosure plan --pending --detailed-exitcode --markdown >nightly.md || unapplied=$?
+    - tfclosure drift --detailed-exitcode --markdown >>nightly.md
+    - exit "${unapplied:-0}"
+  artifacts:
+    when: always
+    paths: [nightly.md]

@@ -48,3 +48,21 @@ func TestItWorksAndSettles(t *testing.T) {
 	require.NoError(t, err)
 	parity.RequireNoOp(t, next)
 }
+
+// With the stand-in as its program, Terratest's own check plans only what is pending.
+func TestItIsIdempotent(t *testing.T) {
+	dir, standIn := module(t), filepath.Join(t.TempDir(), "tfclosure-engine")
+	out, err := exec.Command("go", "build", "-C", "../..", "-o", standIn, "./cmd/tfclosure-engine").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+
+	options := &terraform.Options{
+		TerraformDir: dir, TerraformBinary: standIn, Logger: logger.Discard,
+		EnvVars: map[string]string{"TFCLOSURE_PENDING": "1", "TF_VAR_name": "test"},
+	}
+	defer terraform.DestroyContext(t, t.Context(), options)
+	terraform.InitAndApplyAndIdempotentContext(t, t.Context(), options)
+	assert.NotContains(t, terraform.PlanContext(t, t.Context(), options), "Refreshing")
+
+	options.EnvVars["TF_VAR_name"] = "other"
+	assert.Equal(t, 2, terraform.PlanExitCodeContext(t, t.Context(), options))
+}

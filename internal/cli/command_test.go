@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,14 +18,20 @@ import (
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-// Under the name tfclosure, the test program is the command.
+// isCommand is for the test program when it starts itself by its real name, to rescue an apply.
+const isCommand = "TFCLOSURE_TEST_IS_COMMAND"
+
+// Under the name tfclosure, the test program is the command. Under the stand-in's name or an engine's, it is the stand-in.
 func TestMain(m *testing.M) {
-	const isCommand = "TFCLOSURE_TEST_IS_COMMAND" // it starts itself by its real name, to rescue an apply
+	if slices.Contains([]string{"tfclosure-engine", "terraform"}, filepath.Base(os.Args[0])) {
+		_ = os.Setenv(isCommand, "1")
+		os.Exit(StandIn())
+	}
 	if filepath.Base(os.Args[0]) == "tfclosure" || os.Getenv(isCommand) != "" {
 		_ = os.Setenv(isCommand, "1")
 		os.Exit(Main())
 	}
-	for _, name := range []string{"TFCLOSURE_ENGINE", "TFCLOSURE_LEDGER", "TFCLOSURE_WORKSPACE_NAME"} {
+	for _, name := range []string{"TFCLOSURE_ENGINE", "TFCLOSURE_HOME", "TFCLOSURE_LEDGER", "TFCLOSURE_PENDING", "TFCLOSURE_WORKSPACE_NAME"} {
 		_ = os.Unsetenv(name)
 	}
 	os.Exit(m.Run())
@@ -112,6 +119,7 @@ func (u *operator) shell(script string, args ...string) *exec.Cmd {
 	require.NoError(u.t, err)
 	bin := u.t.TempDir()
 	require.NoError(u.t, os.Symlink(program, filepath.Join(bin, "tfclosure")))
+	require.NoError(u.t, os.Symlink(program, filepath.Join(bin, "tfclosure-engine")))
 	cmd := exec.Command(enginetest.Need(u.t, "sh"), append([]string{"-c", script, "sh"}, args...)...)
 	cmd.Dir = u.Dir
 	cmd.Env = append(cmd.Environ(), "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))

@@ -60,7 +60,7 @@ func (a *app) debugLog() []string {
 	if !wantsLog || os.Getenv("TF_LOG_PATH") != "" || !a.isRootModule() {
 		return nil
 	}
-	path, err := newDebugLog(a.path("."))
+	path, err := newDebugLog(a.home())
 	if err != nil {
 		a.out.note(diag.Warningf(diag.Usage, "the log for TF_LOG is dropped: %s", err).WithFix("name a file in TF_LOG_PATH"))
 		return []string{"TF_LOG_PATH=" + os.DevNull}
@@ -70,8 +70,8 @@ func (a *app) debugLog() []string {
 	return []string{"TF_LOG_PATH=" + path}
 }
 
-func newDebugLog(root string) (string, error) {
-	home, err := private.Home(root)
+func newDebugLog(dir string) (string, error) {
+	home, err := private.Home(dir)
 	if err != nil {
 		return "", err
 	}

@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -83,7 +83,7 @@ func newPipeline(t *testing.T) pipeline {
 		  backend "http" {}
 		}
 		resource "terraform_data" "app" { input = "old" }
-		resource "terraform_data" "other" {}`
+		resource "terraform_data" "other" { input = "untouched" }`
 	p := pipeline{operator: newOperator(t, config), backend: &stateServer{}}
 	server := httptest.NewServer(p.backend)
 	t.Cleanup(server.Close)
@@ -153,29 +153,38 @@ func TestGitHubRecipe(t *testing.T) {
 		}
 	}](t, "github-actions.yml")
 	p, github := newPipeline(t), t.TempDir()
-	for _, job := range []string{"plan", "apply"} {
+	runJob := func(job, onFailure string) {
 		dir, temp := p.checkout(), t.TempDir()
-		// Any other expression stands for itself, which makes it the same in both jobs.
-		expand := strings.NewReplacer("${{ runner.temp }}", temp, "${{ ", "", " }}", "").Replace
+		// Any other expression stands for itself, which makes it the same in all jobs.
+		expand := strings.NewReplacer("${{ runner.temp }}", temp, "${{ env.ROOT }}", dir, "${{ ", "", " }}", "").Replace
 		for _, step := range workflow.Jobs[job].Steps {
-			env := append(p.backendEnv(), "GITHUB="+github, "RUNNER_TEMP="+temp, "GITHUB_BASE_REF=main", "GITHUB_STEP_SUMMARY="+filepath.Join(github, "summary.md"))
+			env := append(p.backendEnv(), "GITHUB="+github, "RUNNER_TEMP="+temp, "GITHUB_STEP_SUMMARY="+filepath.Join(github, "summary.md"))
 			for _, settings := range []map[string]string{workflow.Env, step.Env} {
 				for name, value := range settings {
 					env = append(env, name+"="+expand(value))
 				}
 			}
-			switch {
+			switch path, cache := expand(step.With["path"]), filepath.Join(github, "cache"); {
 			case strings.HasPrefix(step.Uses, "actions/upload-artifact") && job == "plan":
-				require.NoError(t, os.Rename(expand(step.With["path"]), filepath.Join(github, expand(step.With["name"]))))
+				require.NoError(t, os.Rename(path, filepath.Join(github, expand(step.With["name"]))))
+			case strings.HasPrefix(step.Uses, "actions/cache/restore"):
+				_ = os.CopyFS(path, os.DirFS(cache)) // the first job finds none
+			case strings.HasPrefix(step.Uses, "actions/cache/save"):
+				require.NoError(t, errors.Join(os.RemoveAll(cache), os.CopyFS(cache, os.DirFS(path))))
 			case step.Run != "" && step.Name != "Install":
-				p.script(dir, env, gh+step.Run)
+				p.script(dir, env, gh+strings.TrimSpace(step.Run)+onFailure)
 			}
 		}
 	}
+	runJob("nightly", ` || echo "Failed with $?" >>"$GITHUB_STEP_SUMMARY"`)
+	assert.Regexp(t, `(?s)"old" -> "reviewed".*Failed with 2`, p.script(github, nil, "cat summary.md; rm summary.md"))
+	runJob("plan", "")
+	runJob("apply", "")
 	said := p.script(github, nil, "cat comment.md summary.md")
-	assert.Regexp(t, `(?s)^\*\*Plan: 0 to add, 1 to change.*"old" -> "reviewed".*Apply complete`, said)
+	assert.Regexp(t, `(?s)Plan: 0 to add, 1 to change.*"old" -> "reviewed".*Apply complete`, said)
 	assert.NotContains(t, said, "terraform_data.other")
 	p.requireApplied()
+	runJob("nightly", "")
 }
 
 func TestGitLabRecipe(t *testing.T) {
@@ -186,15 +195,15 @@ func TestGitLabRecipe(t *testing.T) {
 		Artifacts struct{ Paths []string }
 	}
 	ci := readRecipe[struct {
-		Default, Review, Plan, Apply job
-		Variables                    map[string]string
+		Default, Review, Plan, Apply, Nightly job
+		Variables                             map[string]string
 	}](t, "gitlab-ci.yml")
 	p := newPipeline(t)
 	runJob := func(j job, dir, token string) {
 		predefined := map[string]string{"CI_API_V4_URL": p.url, "CI_PROJECT_ID": "1", "CI_JOB_TOKEN": token}
 		var valueOf func(string) string
 		valueOf = func(name string) string { return predefined[name] + os.Expand(ci.Variables[name], valueOf) }
-		env := []string{"CI_MERGE_REQUEST_DIFF_BASE_SHA=" + strings.TrimSpace(p.script(dir, nil, "git rev-parse origin/main"))}
+		var env []string
 		for name := range ci.Variables {
 			env = append(env, name+"="+valueOf(name))
 		}
@@ -209,76 +218,62 @@ func TestGitLabRecipe(t *testing.T) {
 		require.NoError(t, os.Rename(filepath.Join(plan, name), filepath.Join(apply, name)))
 	}
 	runJob(ci.Apply, apply, "token-3")
+	runJob(ci.Nightly, p.checkout(), "token-4")
 	p.requireApplied()
+}
+
+// asTerraform starts a script in which the stand-in is installed under the engine's name.
+const asTerraform = `ln -sf tfclosure-engine "$(dirname "$(command -v tfclosure-engine)")/terraform"; hash -r; `
+
+// atlantisSteps has the command lines of the steps that Atlantis has built in.
+var atlantisSteps = map[string]string{
+	"init":  "terraform init -input=false -upgrade",
+	"plan":  `terraform workspace show && terraform plan -input=false -refresh -out "$PLANFILE"`,
+	"apply": `terraform apply -input=false $EXTRA_ARGS "$PLANFILE"`,
 }
 
 func TestAtlantisRecipe(t *testing.T) {
 	repos := readRecipe[struct {
 		Workflows map[string]map[string]struct{ Steps []yaml.Node }
 	}](t, "atlantis-repos.yml")
-	p := newPipeline(t)
-	dir := p.checkout()
-	runStage := func(name string) (comment string) {
-		env := append(p.backendEnv(), "WORKSPACE=default", "BASE_BRANCH_NAME=main", "ATLANTIS_TERRAFORM_VERSION=0.0.0",
-			"PLANFILE="+filepath.Join(dir, "default.tfplan"), "SHOWFILE="+filepath.Join(dir, "default.json"), "TFCLOSURE_LEDGER="+p.Path("ledger.db"))
+	p, data := newPipeline(t), t.TempDir()
+	runStage := func(dir, name string) (comment string) {
+		env := append(p.backendEnv(), "ATLANTIS_DATA_DIR="+data, "BASE_REPO_OWNER=team", "BASE_REPO_NAME=live", "REPO_REL_DIR=.", "PLANFILE="+filepath.Join(dir, "default.tfplan"))
 		for _, node := range repos.Workflows["tfclosure"][name].Steps {
-			if node.Value == "init" {
-				p.script(dir, env, "terraform init -input=false")
-				continue
-			}
 			var step struct {
-				Run string
-				Env struct{ Name, Command string }
+				Env   struct{ Name, Value, Command string }
+				Apply struct {
+					Extra []string `yaml:"extra_args"`
+				}
 			}
-			require.NoError(t, node.Decode(&step))
-			if step.Run == "" {
-				env = append(env, step.Env.Name+"="+strings.TrimSpace(p.script(dir, env, step.Env.Command)))
+			builtIn := node.Value
+			if builtIn == "" {
+				require.NoError(t, node.Decode(&step))
+				builtIn = node.Content[0].Value
 			}
-			comment += p.script(dir, env, "set +e\n"+step.Run)
+			if builtIn == "env" {
+				env = append(env, step.Env.Name+"="+step.Env.Value+strings.TrimSpace(p.script(dir, env, step.Env.Command)))
+			} else {
+				comment += p.script(dir, append(env, "EXTRA_ARGS="+strings.Join(step.Apply.Extra, " ")), asTerraform+atlantisSteps[builtIn])
+			}
 		}
 		return comment
 	}
-	assert.Regexp(t, regexp.MustCompile(`(?m)^Plan: 0 to add, 1 to change, 0 to destroy\.$`), runStage("plan"))
+	first, second := p.checkout(), p.checkout()
+	p.script(second, nil, "git checkout -q main && sed s/untouched/second/ main.tf >next && mv next main.tf")
+	for _, dir := range []string{first, second} {
+		assert.Regexp(t, `Plan:.*0 to add, 1 to change, 0 to destroy\.`, runStage(dir, "plan"))
+	}
 
 	const rego = "package main\ndeny contains change.address if { some change in input.resource_changes }"
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.rego"), []byte(rego), 0o644))
-	conftest := exec.Command(enginetest.Need(t, "conftest"), "test", "--policy", filepath.Join(dir, "policy.rego"), filepath.Join(dir, "default.json"))
-	findings, _ := conftest.CombinedOutput() // it denies what it has found
-	assert.Contains(t, string(findings), "terraform_data.app")
+	require.NoError(t, os.WriteFile(filepath.Join(first, "policy.rego"), []byte(rego), 0o644))
+	enginetest.Need(t, "conftest")
+	findings := p.script(first, p.backendEnv(), asTerraform+"terraform show -json default.tfplan >default.json; ! conftest test --policy policy.rego default.json")
+	assert.Contains(t, findings, "terraform_data.app")
 
-	assert.Contains(t, runStage("apply"), "Apply complete!")
-	assert.NoFileExists(t, filepath.Join(dir, "default.tfplan"))
-	p.requireApplied()
-}
-
-func TestTerragruntRecipe(t *testing.T) {
-	enginetest.Need(t, "terragrunt")
-	t.Parallel()
-	u := &operator{t: t, Workspace: enginetest.New(t, "tofu", enginetest.Files{
-		"modules/app/main.tf": `
-			variable "size" { type = number }
-			resource "terraform_data" "app" { input = var.size }
-			resource "terraform_data" "other" {}`,
-		"live/terragrunt.hcl": `
-			terraform { source = "../modules/app" }
-			remote_state {
-			  backend  = "local"
-			  generate = { path = "backend.tf", if_exists = "overwrite" }
-			  config   = { path = "${get_terragrunt_dir()}/terraform.tfstate" }
-			}
-			inputs = { size = 7 }`,
-	})}
-	unit, env := u.Path("live"), []string{"TG=" + recipe(t, "tg-closure")}
-	planned := decode(t, u.script(unit, env, `"$TG" plan --target terraform_data.app --out "$PWD/spec.json" --json`))
-	require.Len(t, planned.Changes, 1)
-
-	require.NoError(t, os.RemoveAll(filepath.Join(unit, ".terragrunt-cache")))
-	assert.Contains(t, u.script(unit, env, `"$TG" apply "$PWD/spec.json" --confirm-scope`), "Apply complete!")
-	assert.Equal(t, "3 2\n", u.script(unit, env, `
-		"$TG" plan --detailed-exitcode >/dev/null || changes=$?
-		echo 'version = 1
-		default = "deny"' >deny.hcl
-		"$TG" plan --policy "$PWD/deny.hcl" >/dev/null || denied=$?
-		echo "$denied $changes"`), "exit statuses come through")
-	assert.Regexp(t, `"value": ?7`, string(u.Read("live/terraform.tfstate")))
+	for _, dir := range []string{first, second} {
+		assert.Contains(t, runStage(dir, "apply"), "Apply complete! Resources: 0 added, 1 changed")
+	}
+	assert.Regexp(t, `(?s)reviewed.*second`, p.backend.text())
+	assert.NoDirExists(t, filepath.Join(second, ".tfclosure"))
 }

@@ -35,6 +35,12 @@ const (
 
 // Main runs the command tfclosure, and returns its exit status.
 func Main() int {
+	ctx := begin()
+	return run(ctx, os.Args[1:], interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr)
+}
+
+// begin prepares this process for an apply, and returns a context that a signal ends.
+func begin() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	// A closed pipe must not end an apply either, so SIGPIPE is caught and dropped.
 	signals := make(chan os.Signal, 4)
@@ -48,7 +54,7 @@ func Main() int {
 		}
 	}()
 	ownProgram, _ = os.Executable() // without it, a killed apply waits for state recover
-	return run(ctx, os.Args[1:], interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr)
+	return ctx
 }
 
 // interruptible is a reader that gives up when ctx ends, which a read from a terminal would not.
@@ -98,9 +104,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	a.words = normalise(root, args)
 	root.SetArgs(a.words)
 	ran, err := root.ExecuteContextC(ctx)
-	for _, closer := range a.closers {
-		_ = closer.Close()
-	}
+	a.close()
 	if err != nil && !a.out.started { // the command line was not understood
 		a.json = asksForJSON(a.words)
 		err = diag.Errorf(diag.Usage, "%w", err).WithFix("see %s --help", ran.CommandPath())
@@ -117,6 +121,12 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitDenied
 	}
 	return exitError
+}
+
+func (a *app) close() {
+	for _, closer := range a.closers {
+		_ = closer.Close()
+	}
 }
 
 // action adapts a command's work, which leaves its result in a.out.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/ledger/ledgerdb"
@@ -34,13 +35,33 @@ func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.
 	if err := checkVariables(a.vars); err != nil {
 		return nil, nil, err
 	}
+	return a.openRunner(ctx, need, a.runnerOptions(rules))
+}
+
+func (a *app) runnerOptions(rules lifecycle.Workspace) runner.Options {
 	rules.Name = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME"))
-	options := runner.Options{
-		Dir: a.chdir, StartDir: ".", Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
+	return runner.Options{
+		Dir: a.chdir, StartDir: ".", Home: a.home(), Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
 		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,
 		LockTimeout: a.lockTimeout, NoCache: a.noCache, NoRelay: a.noRelay, Progress: a.progress(), Rescue: a.rescue(),
+		LocalProofs: cmp.Or(a.ledger, os.Getenv("TFCLOSURE_LEDGER")) == "",
 	}
-	options.LocalProofs = cmp.Or(a.ledger, os.Getenv("TFCLOSURE_LEDGER")) == ""
+}
+
+// home returns the directory in which .tfclosure is kept. That is the root module, unless Terragrunt may delete it.
+func (a *app) home() string {
+	if named := os.Getenv("TFCLOSURE_HOME"); named != "" {
+		return named
+	}
+	root, _ := filepath.Abs(a.chdir) // the runner reports a fault
+	unit, _, _ := strings.Cut(root, filepath.FromSlash("/.terragrunt-cache/"))
+	if stack, generated, found := strings.Cut(unit, filepath.FromSlash("/.terragrunt-stack/")); found {
+		return filepath.Join(private.HomePath(stack), "units", strings.ReplaceAll(generated, ".terragrunt-stack", "units"))
+	}
+	return unit
+}
+
+func (a *app) openRunner(ctx context.Context, need ledgerNeed, options runner.Options) (*runner.Runner, *ledger.Ledger, error) {
 	if need != noLedger {
 		var err error
 		if options.Ledger, err = a.openLedger(ctx); err != nil && need == needsLedger {
@@ -68,7 +89,7 @@ func (a *app) openLedger(ctx context.Context) (*ledger.Ledger, error) {
 			return nil, diag.Errorf(diag.InvalidConfig, "%s has no configuration files", cmp.Or(a.chdir, "this directory")).
 				WithFix("run in a root module, or name one with --chdir")
 		}
-		home, err := private.Home(cmp.Or(a.chdir, "."))
+		home, err := private.Home(a.home())
 		if err != nil {
 			return nil, diag.Errorf(diag.LedgerUnavailable, "cannot make the ledger's directory: %w", err).WithFix("name another place with --ledger")
 		}

@@ -16,9 +16,12 @@ type holder[T, V any] interface {
 // Wrap returns a new T that holds value.
 func Wrap[T, V any, P holder[T, V]](value *V) P {
 	wrapped := P(new(T))
-	wrapped.box().value = value
+	Put(wrapped, value)
 	return wrapped
 }
+
+// Put makes wrapped hold value.
+func Put[V, T any, P holder[T, V]](wrapped P, value *V) { wrapped.box().value = value }
 
 // Unwrap returns what wrapped holds, which is nil if that is nil or zero.
 func Unwrap[V, T any, P holder[T, V]](wrapped P) *V {

@@ -7,16 +7,13 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/go-version"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/foreground"
 	"github.com/tfclosure/tfclosure/internal/host/timing"
-	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
 
 // Engine is a program, and the surroundings in which it runs.
@@ -27,36 +24,10 @@ type Engine struct {
 	StartDir string
 	Dir      string // where it works
 	Env      []string
-}
-
-// Find locates the first of the named programs that exists.
-func Find(ctx context.Context, names ...string) (Engine, error) {
-	for _, name := range names {
-		path, err := exec.LookPath(name)
-		if err == nil {
-			path, err = filepath.Abs(path)
-		}
-		if err != nil {
-			continue
-		}
-		e := Engine{Path: path}
-		switch program := path; strings.TrimSuffix(filepath.Base(program), ".exe") {
-		case "tofu":
-			e.OpenTofu = true
-		case "terraform":
-			// Some installations link the one name to the other.
-			program, _ = filepath.EvalSymlinks(program)
-			e.OpenTofu = strings.Contains(filepath.Base(program), "tofu")
-		default:
-			out, _ := e.Output(ctx, "version") // a failure has no output
-			if e.OpenTofu = bytes.Contains(out, []byte("OpenTofu v")); !e.OpenTofu && !bytes.Contains(out, []byte("Terraform v")) {
-				return Engine{}, diag.Errorf(diag.EngineNotFound, "%s does not answer as Terraform or OpenTofu would", name).WithFix("check %s", remedy.Engine)
-			}
-		}
-		return e, nil
-	}
-	return Engine{}, diag.Errorf(diag.EngineNotFound, "cannot find the engine %s", strings.Join(names, " or ")).
-		WithFix("install Terraform or OpenTofu on PATH").WithFix("give its path with %s", remedy.Engine)
+	// IsWrapper says that the program is not known to be the engine itself, and so may lead to the stand-in.
+	IsWrapper bool
+	// StandIn is set where the caller stands in for the engine.
+	StandIn *StandIn
 }
 
 // Name returns terraform or tofu.

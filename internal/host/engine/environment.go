@@ -34,7 +34,7 @@ func (e Engine) PlainEnviron() []string {
 // Environ returns the whole environment of a command that runs no provisioner, and gives providers no work.
 func (e Engine) Environ() []string {
 	env := slices.DeleteFunc(e.PlainEnviron(), func(entry string) bool { return strings.HasPrefix(entry, optionsVariable) })
-	return append(env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", noUpgradeCheck)
+	return e.Marked(append(env, "TF_INPUT=0", "TF_IN_AUTOMATION=1", noUpgradeCheck))
 }
 
 // StreamEnviron returns the whole environment of [Engine.Stream]. Provisioners and providers pass it on to their
@@ -46,7 +46,7 @@ func (e Engine) StreamEnviron(args []string) []string {
 			env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 		}
 	}
-	return append(env, noUpgradeCheck)
+	return e.Marked(append(env, noUpgradeCheck))
 }
 
 // CollectorEnv spares the engine most garbage collections on a small input, of so many bytes, where they are a

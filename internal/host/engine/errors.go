@@ -75,6 +75,11 @@ func HasSaid(d diag.Diagnostic) bool {
 	}, d.Code)
 }
 
+// LacksVariable reports whether an engine has failed where it could have asked for a variable.
+func LacksVariable(err error) bool {
+	return slices.ContainsFunc(diag.From(err), func(d diag.Diagnostic) bool { return d.Summary == "No value for required variable" })
+}
+
 // isAboutHowWeRunIt reports whether a warning is about our own -target or -state options.
 func isAboutHowWeRunIt(summary string) bool {
 	return summary == "Resource targeting is in effect" ||

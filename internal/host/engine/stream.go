@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -22,6 +23,8 @@ type Outcome struct {
 	Began bool
 	// State is printed as a last resort by an engine that cannot write it anywhere.
 	State []byte
+	// Transcript is kept of a plan, and only for a [StandIn].
+	Transcript Transcript
 }
 
 type event struct {
@@ -71,7 +74,7 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	done := make(chan error, 1)
 	go func() { done <- wait() }()
 
-	l := listener{progress: progress, planning: args[0] == "plan", lines: bufio.NewReader(tail)}
+	l := listener{progress: progress, standIn: e.StandIn, planning: args[0] == "plan", lines: bufio.NewReader(tail)}
 	ticker := time.NewTicker(50 * time.Millisecond)
 	defer ticker.Stop()
 	for running := true; running; l.catchUp() {
@@ -115,6 +118,7 @@ func newLogOnDisk() (log *os.File, tail io.Reader, closeLog func(), err error) {
 type listener struct {
 	Outcome
 	progress func(string)
+	standIn  *StandIn // may be nil
 	planning bool
 	lines    *bufio.Reader
 	partial  []byte
@@ -141,6 +145,9 @@ func (l *listener) handle(line []byte) {
 		}
 		return
 	}
+	if l.standIn != nil && ev.State == nil { // a state has every secret
+		l.passOn(bytes.Clone(line))
+	}
 	l.Began = l.Began || ev.Type == "apply_start" || ev.Type == "action_start"
 	switch {
 	case ev.State != nil:
@@ -157,6 +164,14 @@ func (l *listener) handle(line []byte) {
 	case ev.Type == "version", ev.Type == "outputs", ev.Type == "change_summary", ev.Message == "":
 	default:
 		l.progress(withoutID.ReplaceAllString(ev.Message, ""))
+	}
+}
+
+func (l *listener) passOn(event []byte) {
+	if l.planning {
+		l.Transcript.Events = append(l.Transcript.Events, event)
+	} else {
+		l.standIn.OnApply(event)
 	}
 }
 

@@ -8,21 +8,21 @@ import (
 	"path/filepath"
 )
 
-// Home makes .tfclosure in a root module, closed to other users and ignored by git, and returns its path.
-func Home(root string) (string, error) {
-	home := HomePath(root)
+// Home makes .tfclosure in a directory, closed to other users and ignored by git, and returns its path.
+func Home(dir string) (string, error) {
+	home := HomePath(dir)
 	ignore := filepath.Join(home, ".gitignore")
 	if _, err := os.Stat(ignore); err == nil {
 		return home, nil
 	}
-	if err := os.Mkdir(home, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
+	if err := os.MkdirAll(home, 0o700); err != nil {
 		return "", err
 	}
 	return home, os.WriteFile(ignore, []byte("*\n"), 0o600)
 }
 
 // HomePath returns where Home is, without making it.
-func HomePath(root string) string { return filepath.Join(root, ".tfclosure") }
+func HomePath(dir string) string { return filepath.Join(dir, ".tfclosure") }
 
 // WriteFile replaces a file in one step, and waits until it is on the disk.
 func WriteFile(path string, content io.WriterTo) error {

@@ -49,6 +49,8 @@ type Saved struct {
 	NoRefresh bool `json:"no_refresh,omitempty"`
 	// Ephemeral names the ephemeral variables, whose values are left out. It is true for those that the plan was given.
 	Ephemeral map[string]bool `json:"ephemeral,omitempty"`
+	// Text is the plan as the engine shows it to people, if the stand-in has made it.
+	Text []byte `json:"text,omitempty"`
 	// Gate holds at every apply of the plan.
 	Gate request.Gate `json:"gate,omitzero"`
 	// Seal is set by SealWith. Sealed is all the rest, while the plan is locked.
@@ -67,7 +69,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	files := planned.Files
 	s := &Saved{
 		Gate: q.Gate, Salt: []byte(rand.Text()), State: &location.Identity, Lock: lockDigest(setup),
-		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs,
+		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs, Text: planned.Transcript.Text,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh

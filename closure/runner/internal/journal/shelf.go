@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -22,16 +23,14 @@ import (
 
 // Shelf is where the journals of a root module are.
 type Shelf struct {
-	Root string
-	// Home takes the place of the root module's .tfclosure, for a root module that does not last.
+	// Home holds .tfclosure.
 	Home string
+	// Workers takes the place of .tfclosure, where workers share a directory.
+	Workers string
 }
 
 func (s Shelf) dir() string {
-	if s.Home != "" {
-		return filepath.Join(s.Home, "applies")
-	}
-	return filepath.Join(private.HomePath(s.Root), "applies")
+	return filepath.Join(cmp.Or(s.Workers, private.HomePath(s.Home)), "applies")
 }
 
 // Begin makes the journal for the apply of a plan. The caller closes it.
@@ -51,7 +50,7 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 	if text, err := os.ReadFile(j.Errored); err == nil {
 		j.ErroredBefore = digest(text)
 	}
-	if _, err := private.Home(s.Root); err != nil && s.Home == "" {
+	if _, err := private.Home(s.Home); err != nil && s.Workers == "" {
 		return nil, err
 	}
 	if err := os.MkdirAll(s.dir(), 0o700); err != nil {

@@ -84,8 +84,6 @@ func exportedVariables(given values.Given, tree *config.Tree) (env []string) {
 	return env
 }
 
-
-
 // variableArguments passes the plan's values again: ephemeral variables are
 // not in a saved plan, and OpenTofu compares the rest with the files it finds.
 func (s *Saved) variableArguments(setup *workspace.Setup, version, dir string) ([]string, error) {

@@ -20,6 +20,7 @@ type planCall struct {
 	out        string // the plan file that args name
 	log        func(line string)
 	beforeShow func() // optional
+	renders    bool   // the plan is shown for people too
 	partial    bool   // the engine sees only a part of the workspace
 }
 
@@ -34,6 +35,9 @@ func (c planCall) run(ctx context.Context) attempt {
 		c.beforeShow()
 	}
 	shown, text, showErr := c.show(ctx)
+	if c.renders && showErr == nil {
+		made.Transcript.Text, showErr = c.engine.Output(ctx, slices.Concat([]string{"show"}, c.showArgs, []string{c.out})...)
+	}
 	made.err = cmp.Or(err, showErr)
 	if err != nil {
 		made.errored = shown

@@ -54,7 +54,7 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 	stop := timing.Measure(ctx, "finding what is pending")
 	edits := found.values.With(in.State).Edits()
 	stop()
-	if !p.maySweep || evidence.Engine == "" || !p.piecesPay(in, len(edits.Unchecked)) {
+	if !p.maySweep || evidence.Engine == "" || !p.sweepPays(in, len(edits.Unchecked)) {
 		return found, nil
 	}
 	evidence.Proofs = proofs.Verdict

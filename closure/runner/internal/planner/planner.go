@@ -16,6 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/background"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
@@ -56,6 +57,8 @@ type Outcome struct {
 	Diagnostics diag.List // warnings and notes
 	// Errored is what the engine had planned when it failed, if it says. It knows which values its errors must not show.
 	Errored *plan.Plan
+	// Transcript is for a stand-in. It is of Plan, or else of the plan on which the engine has failed.
+	Transcript engine.Transcript
 	// Files is set if the request saves its plan.
 	Files *Files
 	// IsOthers, if set, tells what the plan must not change, as another branch has changed it.
@@ -136,6 +139,9 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox, warnings diag.List, err error) {
 	var attempts []attempt
 	providers := newProviders(p.Setup, p.Progress)
+	// Which plan is kept shows only once its providers have gone, so each that may be is rendered.
+	standIn := p.Setup.Engine.StandIn
+	renders := standIn != nil && standIn.WantsText && job.conditions == nil && !job.neverWidens
 	for {
 		step := next(ctx, job, attempts)
 		if step.final != nil {
@@ -153,7 +159,7 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 		}
 		size := step.scope.Size()
 		p.Progress.Planning(fmt.Sprintf("Planning %d of the %d instances", size.Write+size.Read, size.All))
-		attempts = append(attempts, p.planSlice(ctx, providers, box, step.targets))
+		attempts = append(attempts, p.planSlice(ctx, providers, box, step.targets, renders))
 	}
 }
 
@@ -183,7 +189,7 @@ func (p Planner) weigh(doubts diag.List) (diag.List, error) {
 }
 
 // planSlice has the engine plan once in a sandbox.
-func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, chosen []target.Address) attempt {
+func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, chosen []target.Address, renders bool) attempt {
 	request, targets := p.Request, chosen
 	request.Replace = replacedWithin(request.Replace, box.scope)
 	args := append(planArguments(p.Setup, request, box.path(planFile)), "-state="+box.path(stateFile))
@@ -200,7 +206,7 @@ func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandb
 	made := attempt{err: box.restoreLock()}
 	if made.err == nil {
 		call := planCall{engine: box.engine, args: args, showArgs: p.Setup.LoadingVariables(), out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
-		call.partial = !box.scope.Covers(target.Address{})
+		call.partial, call.renders = !box.scope.Covers(target.Address{}), renders
 		made = providers.run(ctx, box, call)
 	}
 	made.scope, made.layout, made.targets = box.scope, box.layout, chosen
@@ -222,6 +228,9 @@ func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome
 	outcome := Outcome{Scope: last.scope, Diagnostics: InUsersFiles(last.final.Diagnostics, box.Dirs)}
 	if last.err != nil {
 		outcome.Errored = last.final.errored
+		if last.final.err != nil {
+			outcome.Transcript = last.final.Transcript
+		}
 		failures := InUsersFiles(diag.From(last.err), box.Dirs)
 		return outcome, withFirstStage(failures, in.Tree.Graph, last.final.Planned).Err()
 	}
@@ -233,7 +242,7 @@ func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome
 	if err := box.harvest(); err != nil {
 		return outcome, err
 	}
-	outcome.Plan = last.final.plan.WithGraph(in.Tree.Graph)
+	outcome.Plan, outcome.Transcript = last.final.plan.WithGraph(in.Tree.Graph), last.final.Transcript
 	outcome.Diagnostics = append(outcome.Diagnostics, Remarks(in.Tree.Graph, outcome.Scope, p.Request.Destroy)...)
 	if !p.Request.Save {
 		return outcome, nil

@@ -11,9 +11,9 @@ import (
 	"github.com/tfclosure/tfclosure/plan"
 )
 
-// isSettled reports whether the engine would have nothing to find. A plan that is saved needs its file all the same.
+// isSettled reports whether the engine would have nothing to find. A plan that is saved needs its file all the same, and a stand-in its words.
 func (p Planner) isSettled(scope *closure.Scope) bool {
-	if !p.Request.Pending || p.Request.Save || p.Request.WholeJSON {
+	if !p.Request.Pending || p.Request.Save || p.Request.WholeJSON || p.Setup.Engine.StandIn != nil {
 		return false
 	}
 	slice := sliceOf(scope)

@@ -44,6 +44,11 @@ func (p Planner) piecesPay(in workspace.Inputs, count int) bool {
 	return count >= 3*p.pieceSize(in.Tree, count) && count >= 4*len(slices.Collect(in.Tree.Graph.Nodes(target.Resource)))
 }
 
+// sweepPays is true for a saved plan however little is unchecked. It would else reserve that, and go stale with it.
+func (p Planner) sweepPays(in workspace.Inputs, unchecked int) bool {
+	return p.Request.Save && unchecked > 0 || p.piecesPay(in, unchecked)
+}
+
 // sweeper plans the pieces of one sweep.
 type sweeper struct {
 	Planner
@@ -79,7 +84,7 @@ func (p Planner) sweepUnchecked(ctx context.Context, in workspace.Inputs, values
 	if isRemote, err := p.Setup.ExecutesRemotely(ctx); isRemote || err != nil { // the plan is refused
 		return evidence.Facts, notes, err
 	}
-	p.Request = Request{NoRefresh: p.Request.NoRefresh, MinimalRefresh: p.Request.MinimalRefresh}
+	p.Request = Request{NoRefresh: p.Request.NoRefresh, MinimalRefresh: p.Request.MinimalRefresh, Save: p.Request.Save}
 	s, err := p.startSweep(ctx, in, values, evidence.Engine)
 	if err != nil {
 		return evidence.Facts, notes, ctx.Err() // the real plan has any other error
@@ -102,7 +107,7 @@ func (p Planner) sweepUnchecked(ctx context.Context, in workspace.Inputs, values
 		Facts: s.facts, Wanted: func(subject instances.Subject) bool { return wanted[subject] },
 		Changing: target.NewSet(changing...), Size: p.pieceSize(in.Tree, len(edits.Unchecked)),
 	})
-	if !p.piecesPay(in, sweepable.Len()) {
+	if !p.sweepPays(in, sweepable.Len()) {
 		return s.facts, notes, nil
 	}
 	err = s.run(ctx, pieces)
@@ -119,7 +124,7 @@ func (p Planner) sweepUnchecked(ctx context.Context, in workspace.Inputs, values
 func (s *sweeper) run(ctx context.Context, pieces [][]instances.Subject) error {
 	workers := max(1, min(runtime.GOMAXPROCS(0), s.Setup.MaxOperations(), s.enginesInMemory(), len(pieces)))
 	s.parallelism = s.Setup.MaxOperations() / workers
-	s.Progress.Planning(fmt.Sprintf("Checking %d pieces, %d at a time", len(pieces), workers))
+	s.Progress.Planning(fmt.Sprintf("Pieces to check: %d, %d at a time", len(pieces), workers))
 	s.reported = time.Now()
 	var group errgroup.Group
 	group.SetLimit(workers)

@@ -39,9 +39,9 @@ type Options struct {
 	// Ledger may be nil. Workspace is the state's name there.
 	Ledger    *ledger.Ledger
 	Workspace string
-	// InLedger keeps the proofs there, and otherwise they are in Dir, if that is set. Root is its root module.
+	// InLedger keeps the proofs there, and otherwise they are in Dir, if that is set. Home holds the .tfclosure that it is in.
 	InLedger  bool
-	Root, Dir string
+	Home, Dir string
 }
 
 // Open reads nothing yet.
@@ -50,7 +50,7 @@ func Open(options Options) *Records {
 	if options.InLedger {
 		r.store = inLedger{options.Ledger, options.Workspace}
 	} else if options.Dir != "" {
-		r.store = inDirectory{options.Root, options.Dir}
+		r.store = inDirectory{options.Home, options.Dir}
 	}
 	return r
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/host/private"
 )
 
-type inDirectory struct{ root, dir string }
+type inDirectory struct{ home, dir string }
 
 func (d inDirectory) load(context.Context) map[string][]byte {
 	const maxBytes = 1 << 30
@@ -27,7 +27,7 @@ func (d inDirectory) load(context.Context) map[string][]byte {
 
 // add need not be atomic, since a segment has a checksum.
 func (d inDirectory) add(_ context.Context, name string, segment []byte, replaced ...string) int {
-	_, err := private.Home(d.root)
+	_, err := private.Home(d.home)
 	if errors.Join(err, os.MkdirAll(d.dir, 0o700), os.WriteFile(filepath.Join(d.dir, name), segment, 0o600)) != nil {
 		return 0
 	}

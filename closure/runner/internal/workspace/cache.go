@@ -12,13 +12,13 @@ import (
 // diskCache keeps file summaries. Its reader checks every entry, so writes need
 // be neither atomic nor synced, and no failure here matters.
 type diskCache struct {
-	root    string
+	home    string
 	used    sync.Map
 	prepare sync.Once
 }
 
 func (c *diskCache) path(key string) string {
-	return filepath.Join(private.HomePath(c.root), "cache", key)
+	return filepath.Join(private.HomePath(c.home), "cache", key)
 }
 
 func (c *diskCache) Get(key string) ([]byte, bool) {
@@ -29,7 +29,7 @@ func (c *diskCache) Get(key string) ([]byte, bool) {
 
 func (c *diskCache) Put(key string, entry []byte) {
 	c.prepare.Do(func() {
-		if _, err := private.Home(c.root); err == nil {
+		if _, err := private.Home(c.home); err == nil {
 			_ = os.MkdirAll(c.path(""), 0o700)
 		}
 	})

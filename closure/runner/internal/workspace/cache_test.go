@@ -9,11 +9,11 @@ import (
 
 func TestASweepErasesUnusedSummariesAtOnce(t *testing.T) {
 	root, old, current := t.TempDir(), "90"+strings.Repeat("a", 64), "90"+strings.Repeat("b", 64)
-	earlier := &diskCache{root: root}
+	earlier := &diskCache{home: root}
 	for _, key := range []string{old, current, "state-default"} {
 		earlier.Put(key, []byte("literal"))
 	}
-	load := &diskCache{root: root} // it writes nothing, as when a file has been deleted
+	load := &diskCache{home: root} // it writes nothing, as when a file has been deleted
 	load.Get(current)
 	load.sweep()
 	assert.NoFileExists(t, load.path(old))

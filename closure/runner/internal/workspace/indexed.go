@@ -30,7 +30,7 @@ func (s *Setup) readStateQuickly(ctx context.Context) (*state.State, error) {
 	if err != nil {
 		return s.ReadState(ctx)
 	}
-	cache, key := &diskCache{root: s.Root}, "state-"+s.Name
+	cache, key := &diskCache{home: s.Home}, "state-"+s.Name
 	index, _ := cache.Get(key)
 	latest, newIndex, err := state.ParseIndexed(data, index)
 	if err != nil {

@@ -33,6 +33,9 @@ const (
 
 // inherit reads the options for some commands, the strongest last, and then those for all.
 func (w *Workspace) inherit(commands ...Command) (inherited, error) {
+	if w.options.StandIn != nil {
+		return inherited{}, nil
+	}
 	var variables []string
 	for _, command := range commands {
 		variables = append(variables, "TF_CLI_ARGS_"+string(command))

@@ -152,7 +152,7 @@ func (s *Setup) readConfig() (*config.Tree, error) {
 		}
 	}
 	if !s.options.NoCache {
-		cache := &diskCache{root: s.Root}
+		cache := &diskCache{home: s.Home}
 		defer cache.sweep()
 		options.Cache = cache
 	}

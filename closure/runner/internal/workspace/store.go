@@ -48,6 +48,11 @@ func (s *Setup) TryBackendLock(ctx context.Context) error {
 	return err
 }
 
+// Outputs returns what the engine prints of the latest state's outputs, with an option for the format.
+func (s *Setup) Outputs(ctx context.Context, format string) ([]byte, error) {
+	return s.Engine.In(s.Engine.Dir, s.backendEnv()...).Output(ctx, append([]string{"output", format}, s.BackendVariables()...)...)
+}
+
 // ForceUnlock releases the lock of a remote backend.
 func (s *Setup) ForceUnlock(ctx context.Context, id string) error {
 	args := slices.Concat([]string{"force-unlock", "-no-color", "-force"}, s.BackendVariables(), []string{"--", id})

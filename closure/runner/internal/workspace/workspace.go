@@ -27,6 +27,7 @@ import (
 type Options struct {
 	Dir         string
 	StartDir    string
+	Home        string
 	Engine      string
 	Env         []string
 	Stdin       io.Reader
@@ -34,11 +35,13 @@ type Options struct {
 	Parallelism int
 	NoCache     bool
 	NoRelay     bool
+	StandIn     *engine.StandIn
 }
 
 // Workspace is a root module in one of the engine's workspaces. It is safe for concurrent use.
 type Workspace struct {
 	Root    string // absolute, and without symbolic links
+	Home    string // absolute; it holds .tfclosure
 	DataDir string // relative to Root where it can be
 	Name    string // of the engine's workspace
 	Engine  engine.Engine
@@ -65,8 +68,12 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	home, err := filepath.Abs(cmp.Or(options.Home, root))
+	if err != nil {
+		return nil, err
+	}
 
-	w := &Workspace{Root: root, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
+	w := &Workspace{Root: root, Home: home, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
 	w.streams = &streams{content: map[string]string{}}
 	env := slices.Concat(os.Environ(), options.Env)
 	names := []string{options.Engine}
@@ -83,6 +90,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	w.Engine.StartDir = start
 	w.Engine.Dir = dir
 	w.Engine.Env = env
+	w.Engine.StandIn = options.StandIn
 
 	w.DataDir = w.relative(cmp.Or(w.Getenv("TF_DATA_DIR"), ".terraform"))
 	w.Name, err = w.selected()
@@ -133,7 +141,7 @@ func (w *Workspace) ProofsDir() string {
 	if w.options.NoCache {
 		return ""
 	}
-	return filepath.Join(private.HomePath(w.Root), "cache", "proofs", w.Name)
+	return filepath.Join(private.HomePath(w.Home), "cache", "proofs", w.Name)
 }
 
 // Getenv reads the engine's environment.
