@@ -57,3 +57,17 @@ func TestVersion1SampleOpens(t *testing.T) {
 	assert.Equal(t, "b.c", must(f.Operations(ctx, ""))[0].To.String())
 	f.keep(f.Claim(ctx, lifecycle.Workspace{RequiredApprovals: 1}, runs[0].ID))
 }
+
+func TestVersion2SampleOpens(t *testing.T) {
+	ctx, f := t.Context(), &fixture{t: t, driver: "sqlite", source: ":memory:"}
+	db := f.connect()
+	db.SetMaxOpenConns(1)
+	must(db.ExecContext(ctx, string(must(os.ReadFile("testdata/v2.sql")))))
+	f.Ledger = must(Open(ctx, db))
+
+	runs := must(f.Runs(ctx, Filter{Status: lifecycle.Planned}))
+	require.Len(t, runs, 1)
+	assert.Equal(t, "terraform_data.a", runs[0].Changes.Changes[0].Address.String())
+	assert.NotEmpty(t, must(f.StoredPlan(ctx, runs[0].ID)))
+	assert.Len(t, must(f.Proofs(ctx, "default")), 2)
+}

@@ -16,7 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-// The samples in testdata are version 1 of each stored format. Later releases must go on opening them.
+// The samples in testdata are of each stored format, in the version that ends their name, or else the first. Later releases must go on opening them.
 
 func applySample(t *testing.T, name string) []byte {
 	data, err := os.ReadFile("testdata/" + name)
@@ -56,12 +56,18 @@ func TestSampleOfAStoredPlan(t *testing.T) {
 	}
 }
 
-// The sample was planned with a gate of one approval, so it is of the stored plan's version 2.
+// Both were planned with a gate of one approval, so the first has a stored plan of version 2.
 func TestSampleOfABundle(t *testing.T) {
+	for _, name := range []string{"sample.bundle", "sample-4.bundle"} {
+		t.Run(name, func(t *testing.T) { applySampleBundle(t, name) })
+	}
+}
+
+func applySampleBundle(t *testing.T, name string) {
 	rig := applySampleRig(t)
-	bundle, err := runner.ReadBundle(bytes.NewReader(applySample(t, "sample.bundle")))
+	bundle, err := runner.ReadBundle(bytes.NewReader(applySample(t, name)))
 	require.NoError(t, err)
-	assert.Equal(t, "terraform_data.a", bundle.Spec().Targets.String())
+	assert.Equal(t, "terraform_data.a", bundle.Spec().Write.String())
 	assert.Equal(t, 1, bundle.Gate().Approvals)
 	assert.Equal(t, bundle.Spec().Changes.Changes, bundle.Plan().Summary().Changes)
 
@@ -106,21 +112,27 @@ func TestSampleOfAStoredRequest(t *testing.T) {
 	result, err := retry(sample)
 	require.NoError(t, err)
 	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
-	result, err = retry(applySample(t, "stored-request-2.json"))
-	require.NoError(t, err)
-	assert.Equal(t, "terraform_data.a", result.Spec.Targets.String())
-	assert.Equal(t, 1, result.Gate.Approvals)
+	for _, name := range []string{"stored-request-2.json", "stored-request-3.json"} {
+		result, err = retry(applySample(t, name))
+		require.NoError(t, err)
+		assert.Equal(t, "terraform_data.a", result.Spec.Write.String())
+		assert.Equal(t, 1, result.Gate.Approvals)
+	}
 	_, err = retry(bytes.Replace(sample, []byte(`"format_version":1`), []byte(`"format_version":99`), 1))
 	assert.ErrorContains(t, err, "upgrade tfclosure")
 }
 
 func TestSampleOfAJournal(t *testing.T) {
-	rig := applySampleRig(t)
-	require.NoError(t, os.CopyFS(rig.Path(".tfclosure/applies/sample"), os.DirFS("testdata/journal")))
-	undo := rig.edit(".tfclosure/applies/sample/journal.json", `"format_version": 1,`, `"format_version": 99,`)
-	_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
-	require.ErrorContains(t, err, "upgrade tfclosure")
-	undo()
-	assert.Empty(t, rig.recover(runner.RecoverOptions{}).Remaining)
-	rig.settled("-var=size=3")
+	for name, version := range map[string]string{"journal": "1", "journal-3": "3"} {
+		t.Run(name, func(t *testing.T) {
+			rig := applySampleRig(t)
+			require.NoError(t, os.CopyFS(rig.Path(".tfclosure/applies/sample"), os.DirFS("testdata/"+name)))
+			undo := rig.edit(".tfclosure/applies/sample/journal.json", `"format_version": `+version+",", `"format_version": 99,`)
+			_, err := rig.runner().Recover(t.Context(), runner.RecoverOptions{})
+			require.ErrorContains(t, err, "upgrade tfclosure")
+			undo()
+			assert.Empty(t, rig.recover(runner.RecoverOptions{}).Remaining)
+			rig.settled("-var=size=3")
+		})
+	}
 }
