@@ -126,7 +126,7 @@ func (a auditor) auditBlock(block target.Block) {
 	for _, at := range sites {
 		a.audit(at)
 	}
-	if earlier := a.Edits.evidence.Earlier; earlier != nil && isStored(block) {
+	if earlier := a.evidence.Earlier; earlier != nil && isStored(block) {
 		for _, gone := range earlier.gone(block, sites, unchanged) {
 			a.unvouched.add(gone.Address)
 			a.Edited = append(a.Edited, gone)
@@ -157,7 +157,7 @@ func (m *Model) prepareKeys() {
 }
 
 func (a auditor) verdict(key func() (Key, bool)) Verdict {
-	if proofs := a.Edits.evidence.Proofs; proofs != nil {
+	if proofs := a.evidence.Proofs; proofs != nil {
 		if key, ok := key(); ok {
 			return proofs(key)
 		}
@@ -170,7 +170,7 @@ func (a auditor) auditText(block target.Block, hasInstances bool) {
 	if a.verdict(func() (Key, bool) { return a.keyOf(subject, in, eval.Sum{}) }) >= Unchanged {
 		return
 	}
-	if earlier := a.Edits.evidence.Earlier; earlier == nil || !earlier.hasText(block, hasInstances, in) {
+	if earlier := a.evidence.Earlier; earlier == nil || !earlier.hasText(block, hasInstances, in) {
 		a.Texts = append(a.Texts, block)
 	}
 }
@@ -182,7 +182,7 @@ func (a auditor) audit(at site) {
 	}
 	isRead := at.block.Kind() == target.Data && !a.isSpared(at)
 	standing := a.standingOf(at, in)
-	if a.Edits.evidence.Earlier != nil && isStored(at.block) && (isRead || !standing.isVouched) {
+	if a.evidence.Earlier != nil && isStored(at.block) && (isRead || !standing.isVouched) {
 		a.unvouched.add(subject.At)
 	}
 	verdict := a.verdict(func() (Key, bool) { return a.keyAt(at) })
@@ -196,7 +196,7 @@ func (a auditor) audit(at site) {
 	case isRootOutput(at.block):
 		a.Outputs, a.EditedOutputs[at.block] = append(a.Outputs, at.block), standing.isEdited
 	case isNamedValue(at.block):
-		a.Edits.Values = append(a.Edits.Values, subject)
+		a.Values = append(a.Values, subject)
 	case standing.isEdited:
 		a.Edited = append(a.Edited, Edit{subject.At, standing.detail})
 	default:
@@ -205,7 +205,7 @@ func (a auditor) audit(at site) {
 }
 
 func (a auditor) standingOf(at site, in inputs) standing {
-	evidence := a.Edits.evidence
+	evidence := a.evidence
 	if evidence.Earlier == nil {
 		return standing{}
 	}

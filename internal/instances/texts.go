@@ -14,7 +14,7 @@ import (
 //
 //	resource "aws_instance" "spare" {
 //	  count         = 0
-//	  instanse_type = var.size
+//	  no_such_thing = var.size
 //	}
 //
 // no instance has new inputs, yet the full plan fails. So each declaration is a subject of its own, and

@@ -68,7 +68,7 @@ func (a auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bo
 		}
 	}
 	switch {
-	case found.call.IsRoot() || a.Edits.evidence.Earlier == nil:
+	case found.call.IsRoot() || a.evidence.Earlier == nil:
 		return found, false
 	case found.passes(block):
 		return enclosure{found.call, []string{block.Name()}}, true
@@ -89,7 +89,7 @@ func (a auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bo
 
 // isSameInItself reports whether a block has the text, the files and the providers that it had.
 func (a auditor) isSameInItself(block target.Block) bool {
-	earlier := a.Edits.evidence.Earlier
+	earlier := a.evidence.Earlier
 	if kind := block.Kind(); kind == target.Data || kind == target.Ephemeral || isService(block) || earlier.origins.changed[block] || earlier.hides(block) {
 		return false
 	}
@@ -108,7 +108,7 @@ func (a auditor) callInstanceAt(scope *eval.Scope) *callInstance {
 	call, known := a.calls[scope]
 	if !known {
 		call = &callInstance{isSame: map[string]bool{}}
-		was := a.Edits.evidence.Earlier.scopeFor(scope)
+		was := a.evidence.Earlier.scopeFor(scope)
 		if was != nil && !scope.StandsForAny() && isSameValue(was, was.Setting(), scope, scope.Setting()) && !a.unvouched.isReadBy(scope.Inherited()) {
 			call.earlier = was
 		}
@@ -137,7 +137,7 @@ func (a auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
 	if block.Kind() != target.Resource {
 		return false
 	}
-	evidence := a.Edits.evidence
+	evidence := a.evidence
 	selector, _ := addressOf(block).Intersect(scope.Address())
 	if evidence.Applied != nil && evidence.Applied(Subject{Block: block, At: selector}) {
 		return true
@@ -161,7 +161,7 @@ func (a auditor) namesEditedFile(in *jsonscan.Scanner) (found bool) {
 		}
 	case '"':
 		text := in.Text()
-		return a.files.named(text, false) != a.Edits.evidence.Earlier.files.named(text, false)
+		return a.files.named(text, false) != a.evidence.Earlier.files.named(text, false)
 	}
 	return found
 }

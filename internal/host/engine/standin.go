@@ -5,8 +5,9 @@ import "os"
 const (
 	// StandInName is the command that takes the engine's own command line.
 	StandInName = "tfclosure-engine"
-	// WhoAreYou is a last argument to which the stand-in prints StandInAnswer, and starts nothing.
-	WhoAreYou     = "-tfclosure-who-are-you"
+	// WhoAreYou is a last argument at which the stand-in starts nothing.
+	WhoAreYou = "-tfclosure-who-are-you"
+	// StandInAnswer is what it prints then.
 	StandInAnswer = "This is " + StandInName + "."
 	// nestedVariable tells a stand-in that a wrapper has led to it, so that it leaves the work to the engine.
 	nestedVariable = "TFCLOSURE_NESTED"
