@@ -99,14 +99,17 @@ func (h history) isOnlyStale(user, deleted target.Address) bool {
 
 // isOrderedByBlockAlone reports whether one apply orders two instances that have nothing to do with each other, since a state records blocks.
 func (h history) isOrderedByBlockAlone(user, deleted target.Address) bool {
-	return h.features.note(orderedByBlockAlone, deleted != deleted.Unkeyed() && h.witness.independent(user, deleted))
+	return h.features.note(orderedByBlockAlone, h.isLinkedByKeys(user, deleted) && h.witness.independent(user, deleted))
 }
 
 // isOnlyNamed reports whether a record names the block of an object that the user does without:
 // another instance, or what only a module with keys leads to. That object gets its record from its own users.
 func (h history) isOnlyNamed(user, used target.Address) bool {
-	hasKeys := used != used.Unkeyed() || h.model.UsesThroughKeys(user.Block(), used.Block())
-	return h.features.note(heirIsOnlyNamed, hasKeys && h.witness.independent(user, used))
+	return h.features.note(heirIsOnlyNamed, h.isLinkedByKeys(user, used) && h.witness.independent(user, used))
+}
+
+func (h history) isLinkedByKeys(user, used target.Address) bool {
+	return used != used.Unkeyed() || h.model.UsesThroughKeys(user.Block(), used.Block())
 }
 
 // These are for the records that an engine's own full apply gets wrong, which random_quirks_test.go shows.

@@ -89,6 +89,7 @@ var keptSeeds = map[uint64][]feature{
 	4_000_027: {stopsOnInputs, byChange},
 	4_100_334: {witnessSeesDeferral},
 	4_200_020: {readWaitsForOtherInstance},
+	8_000_314: {orderedByBlockAlone}, // only another output of a module instance leads to what is deleted
 
 	// These diverge if a widening is lost.
 	4_004_497: {byChange}, // create-before-destroy
