@@ -14,7 +14,7 @@ import (
 // From converts a plan that terraform-json has decoded.
 //
 // That package drops errored and applyable. So unless the plan says that it is complete, which only Terraform's
-// full plans do, it passes no gate: see [Plan.MayBeErrored]. Where the engine's plan command is known to have
+// full plans do, or comes straight from [Plan.TerraformJSON] of a sound one, it passes no gate: see [Plan.MayBeErrored]. Where the engine's plan command is known to have
 // succeeded, as after terraform-exec's Plan or Terratest's InitAndPlanAndShowWithStruct, call [Plan.AssumeNotErrored].
 // That package also rounds large numbers unless UseJSONNumber was set.
 func From(decoded *tfjson.Plan) (p *Plan, err error) {
@@ -38,7 +38,7 @@ func From(decoded *tfjson.Plan) (p *Plan, err error) {
 		return nil, err
 	}
 	complete, _ := p.Complete()
-	p.mayBeErrored = !complete
+	p.mayBeErrored = !complete && !isMarkedSound(decoded)
 	return p, nil
 }
 
@@ -84,8 +84,19 @@ func (p *Plan) TerraformJSON() (*tfjson.Plan, error) {
 	}
 	if p.MayBeErrored() { // there is no field for that
 		decoded.Complete = new(false)
+	} else if len(decoded.DeferredChanges) == 0 {
+		decoded.DeferredChanges = []*tfjson.DeferredResourceChange{{Reason: soundMark}}[:0]
 	}
 	return &decoded, nil
+}
+
+// soundMark lets From know a plan that TerraformJSON has found not to be errored. It lies past
+// the end of an empty list, where no reader sees it, and no decoder can put it.
+const soundMark = "not errored"
+
+func isMarkedSound(decoded *tfjson.Plan) bool {
+	list := decoded.DeferredChanges
+	return len(list) == 0 && cap(list) == 1 && list[:1][0] != nil && list[:1][0].Reason == soundMark
 }
 
 // withoutEmptyState returns the document with null for a prior_state of {}, which terraform-json refuses.

@@ -1,9 +1,11 @@
 package parity_test
 
 import (
+	"bytes"
 	"fmt"
 	"testing"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,20 +24,37 @@ func throughTerraformJSON(t *testing.T, p *plan.Plan) *plan.Plan {
 	return back
 }
 
+// decodedElsewhere is a plan as terraform-exec or Terratest gives it.
+func decodedElsewhere(t *testing.T, p *plan.Plan) *plan.Plan {
+	var text bytes.Buffer
+	_, err := p.WriteTo(&text)
+	require.NoError(t, err)
+	var decoded tfjson.Plan
+	require.NoError(t, decoded.UnmarshalJSON(text.Bytes()))
+	back, err := plan.From(&decoded)
+	require.NoError(t, err)
+	return back
+}
+
 func TestAPlanSurvivesTerraformJSON(t *testing.T) {
 	p := plantest.Of(t, plantest.Changes(plantest.Entry("a.b", "delete", `"before":{"id":"1"}`, `"after":null`)),
 		`"output_changes":{"gone":{"actions":["delete"],"before":1,"after":null},"later":{"actions":["create"],"before":null,"after_unknown":true}}`)
-	parity.RequireEqual(t, p, throughTerraformJSON(t, p).AssumeNotErrored(), nil)
-	assert.ErrorContains(t, parity.Compare(p, throughTerraformJSON(t, p), nil).Err(), "may be errored")
+	parity.RequireEqual(t, p, throughTerraformJSON(t, p), nil)
+	parity.RequireEqual(t, p, decodedElsewhere(t, p).AssumeNotErrored(), nil)
+	assert.ErrorContains(t, parity.Compare(p, decodedElsewhere(t, p), nil).Err(), "may be errored")
 }
 
 func TestAPlanInDoubtIsNoNoOpUnlessTheCallerSaysSo(t *testing.T) {
-	for _, property := range []string{`"errored":true`, `"errored":true,"complete":true`, `"errored":false`} {
-		back := throughTerraformJSON(t, plantest.Of(t, property))
-		assert.False(t, back.IsNoOp(), property)
-		assert.ErrorContains(t, parity.NoOpOptions{AllowIncomplete: true}.Check(back), "may be errored", property)
+	for name, back := range map[string]*plan.Plan{
+		"errored":              throughTerraformJSON(t, plantest.Of(t, `"errored":true`)),
+		"errored and complete": throughTerraformJSON(t, plantest.Of(t, `"errored":true,"complete":true`)),
+		"sound, unseen":        decodedElsewhere(t, plantest.Of(t, `"errored":false,"deferred_changes":[]`)),
+		"twice converted":      throughTerraformJSON(t, decodedElsewhere(t, plantest.Of(t))),
+	} {
+		assert.False(t, back.IsNoOp(), name)
+		assert.ErrorContains(t, parity.NoOpOptions{AllowIncomplete: true}.Check(back), "may be errored", name)
 	}
-	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t)).AssumeNotErrored()))
+	assert.NoError(t, parity.NoOp(decodedElsewhere(t, plantest.Of(t)).AssumeNotErrored()))
 	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t, `"complete":true`))))
 	assert.Error(t, parity.NoOp(plantest.Of(t, `"errored":true`).AssumeNotErrored()))
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,9 +17,9 @@ import (
 
 func TestAPlanThatMayBeErroredIsDenied(t *testing.T) {
 	var rules policy.Policy
-	decoded, err := plantest.Parse(t, `{"format_version":"1.2","terraform_version":"1.11.5","resource_changes":[],
-		"planned_values":{},"timestamp":"2026-01-01T00:00:00Z","errored":false}`).TerraformJSON()
-	require.NoError(t, err)
+	decoded := new(tfjson.Plan)
+	require.NoError(t, decoded.UnmarshalJSON([]byte(`{"format_version":"1.2","terraform_version":"1.11.5","resource_changes":[],
+		"planned_values":{},"timestamp":"2026-01-01T00:00:00Z","errored":false}`)))
 	converted, err := plan.From(decoded)
 	require.NoError(t, err)
 	rewritten, err := json.Marshal(decoded)
