@@ -101,7 +101,6 @@ func (m *Model) findEdits() *Edits {
 		keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach(),
 		enclosed: map[target.Block]enclosure{}, calls: map[*eval.Scope]*callInstance{},
 	}
-	m.prepareKeys()
 	for _, block := range m.inOrder() {
 		a.auditBlock(block)
 		a.unvouched.settle(block)
@@ -134,11 +133,10 @@ func (a auditor) auditBlock(block target.Block) {
 	}
 }
 
-// prepareKeys hashes the state's objects while it evaluates the configuration, which does not look at them.
-func (m *Model) prepareKeys() {
-	if m.evidence.Proofs == nil || m.evidence.Earlier != nil {
-		return
-	}
+// PrepareKeys does ahead of time what every key needs. It hashes the state's objects while it evaluates the configuration, which does not look at them.
+func (m *Model) PrepareKeys() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var hashing sync.WaitGroup
 	hashing.Go(func() {
 		for node := range m.tree.Graph.Nodes(target.Resource) {

@@ -44,6 +44,11 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 		}
 	}
 	proofs := p.Records.Proofs(ctx)
+	if proofs.Len() > 0 && evidence.Earlier == nil { // while the engine tells its version
+		stop := timing.Measure(ctx, "evaluating the configuration")
+		values.With(in.State).PrepareKeys()
+		stop()
+	}
 	requests := values.With(in.State).Requests(false)
 	if evidence.Engine, _ = engine.Wait(); evidence.Engine != "" && proofs.Len() > 0 {
 		evidence.Proofs = proofs.Verdict
