@@ -52,28 +52,19 @@ func BenchmarkNoCliff(b *testing.B) {
 	})
 }
 
-// BenchmarkSweep leaves out the engine's full plan where that would take too long.
 func BenchmarkSweep(b *testing.B) {
-	for _, instances := range []int{4000, 10_000, 100_000} {
-		b.Run(fmt.Sprint(instances), func(b *testing.B) {
-			w := newCommitted(b, "tofu", sized(estate.TenantResources, instances))
-			var full, pending, drift expense
-			for b.Loop() {
-				w.cool()
-				drift.measure(b, func() { w.tfclosure("drift", "--json") })
-				if instances == 4000 {
-					w.cool()
-					pending.measure(b, func() { w.tfclosure("plan", "--json", "--pending") })
-					full.measure(b, func() { w.PlanJSON() })
-				}
-			}
-			drift.report(b, "drift")
-			if instances == 4000 {
-				pending.report(b, "pending")
-				full.report(b, "full")
-			}
-		})
+	w := newCommitted(b, "tofu", sized(estate.TenantResources, 4000))
+	var full, pending, drift expense
+	for b.Loop() {
+		w.cool()
+		drift.measure(b, func() { w.tfclosure("drift", "--json") })
+		w.cool()
+		pending.measure(b, func() { w.tfclosure("plan", "--json", "--pending") })
+		full.measure(b, func() { w.PlanJSON() })
 	}
+	drift.report(b, "drift")
+	pending.report(b, "pending")
+	full.report(b, "full")
 }
 
 func BenchmarkPending(b *testing.B) {
