@@ -30,6 +30,9 @@ func UsedBy(tree *config.Tree, given values.Given, planned, excluded target.Set,
 	v := newValues(tree, given, source)
 	files := notingFS{source.Inputs.FS, map[string]bool{}}
 	source.Inputs.Named, source.Inputs.FS = nil, files
+	// The lock file is compared apart, and not by its text.
+	clear(v.digests.locked)
+	source.Inputs.ProviderVersions = ""
 	v.root = source.Root()
 
 	var h hash
