@@ -258,3 +258,12 @@ func BenchmarkConditions(b *testing.B) {
 		require.Empty(b, unproven(Of(tree, values.Given{}).With(nil)))
 	}
 }
+
+func TestAnOutputIsNotShownWithAnOldResultOfADataSource(t *testing.T) {
+	m := files{"main.tf": `
+data "t" "zone" { count = 2 }
+output "zones" { value = data.t.zone[*].name }`}.model(t)
+	outputs, blocks := []target.Block{target.NewBlock(target.Address{}, target.Output, "zones")}, []target.Block{blockOf("data.t.zone")}
+	assert.Empty(t, m.Showable(outputs, blocks, setOf("data.t.zone[0]")))
+	assert.Equal(t, outputs, m.Showable(outputs, blocks, setOf("data.t.zone")))
+}

@@ -13,6 +13,9 @@ func (m *Model) Showable(outputs, blocks []target.Block, planned target.Set) []t
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	unplanned := eval.NewSearch(func(read eval.Read) bool {
+		if !read.Presence && m.hasUnreadData(read.Address, planned) {
+			return true
+		}
 		if read.Presence || planned.Overlaps(read.Address.Unkeyed()) {
 			return false
 		}
@@ -27,6 +30,14 @@ func (m *Model) Showable(outputs, blocks []target.Block, planned target.Set) []t
 	anyway := m.lackingWith(nil, blocks, planned)
 	return slices.DeleteFunc(outputs, func(output target.Block) bool {
 		return m.lackingWith([]target.Block{output}, blocks, planned) > anyway
+	})
+}
+
+// hasUnreadData reports whether a selector holds a data source that is not planned. The state may have an old result of it.
+func (m *Model) hasUnreadData(selector target.Address, planned target.Set) bool {
+	isUnread := func(instance target.Address) bool { return !planned.Contains(instance) }
+	return slices.ContainsFunc(m.everything().resourcesIn(selector), func(address target.Address) bool {
+		return address.Kind() == target.Data && slices.ContainsFunc(m.instancesIn(address), isUnread)
 	})
 }
 
