@@ -79,7 +79,7 @@ func Compare(before, after fs.FS, dir string, options *Options) (Difference, err
 	if err != nil {
 		return Difference{}, err
 	}
-	found, err := compare.Since(newer.tree(), before, dir, nil)
+	found, err := compare.Since(newer.tree(), before, dir)
 	difference := Difference{After: newer, Changed: found.Changed, Removed: found.Removed, Unbounded: found.Unbounded, Notes: found.Notes, found: &found}
 	if len(found.Reasons) > 0 {
 		difference.Reasons = make(map[target.Block]Reason, len(found.Reasons))

@@ -82,16 +82,20 @@ type digests struct {
 	resources    sliceBlocks
 }
 
-func newDigests(tree *config.Tree) digests {
-	d := digests{
-		locked: map[string]string{}, ofSites: map[site]inputs{}, ofServices: map[target.Block]inputs{}, ofTexts: map[target.Block]text{},
+func newDigests() digests {
+	return digests{
+		ofSites: map[site]inputs{}, ofServices: map[target.Block]inputs{}, ofTexts: map[target.Block]text{},
 		validations: map[proof]bool{}, hasInstances: map[target.Block]bool{},
 	}
+}
+
+func lockedProviders(tree *config.Tree) map[string]string {
+	locked := map[string]string{}
 	_, entries, _ := tree.Source.LockEntries() // the engine reports a fault
 	for _, entry := range entries {
-		d.locked[entry.Source] += string(entry.Text)
+		locked[entry.Source] += string(entry.Text)
 	}
-	return d
+	return locked
 }
 
 func isNamedValue(b target.Block) bool {

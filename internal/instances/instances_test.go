@@ -53,7 +53,7 @@ func (f files) edited(old, replacement string) files {
 func (f files) since(t *testing.T, before files) *Values {
 	t.Helper()
 	tree := f.tree(t)
-	difference, err := compare.Since(tree, before.fs(), ".", nil)
+	difference, err := compare.Since(tree, before.fs(), ".")
 	require.NoError(t, err)
 	now := Of(tree, values.Given{})
 	return now.Given(Evidence{Earlier: now.Since(difference)})

@@ -67,12 +67,18 @@ func (m *Model) Reading(fsys fs.FS) *Model {
 	return fresh
 }
 
+// newValues takes in the lock file, and the files that arguments name.
 func newValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
-	e := &evaluation{tree: tree, given: given, source: source, uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}, digests: newDigests(tree)}
-	e.files = newNamedFiles(source.Inputs)
-	source.Inputs.Named = e.files.named
-	source.Inputs.ProviderVersions = fmt.Sprint(e.digests.locked)
-	e.root = source.Root()
+	locked, files := lockedProviders(tree), newNamedFiles(source.Inputs)
+	source.Inputs.Named = files.named
+	source.Inputs.ProviderVersions = fmt.Sprint(locked)
+	v := bareValues(tree, given, source)
+	v.digests.locked, v.files = locked, files
+	return v
+}
+
+func bareValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
+	e := &evaluation{tree: tree, given: given, source: source, root: source.Root(), uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}, digests: newDigests()}
 	v := &Values{evaluation: e}
 	e.repeated = eval.NewSearch(v.mayBeRepeated)
 	return v

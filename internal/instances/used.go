@@ -27,13 +27,9 @@ func UsedBy(tree *config.Tree, given values.Given, planned, excluded target.Set,
 			source.Forget(name)
 		}
 	}
-	v := newValues(tree, given, source)
 	files := notingFS{source.Inputs.FS, map[string]bool{}}
-	source.Inputs.Named, source.Inputs.FS = nil, files
-	// The lock file is compared apart, and not by its text.
-	clear(v.digests.locked)
-	source.Inputs.ProviderVersions = ""
-	v.root = source.Root()
+	source.Inputs.FS = files
+	v := bareValues(tree, given, source) // the lock file is compared apart, and not by its text
 
 	var h hash
 	for selector := range planned.All() {

@@ -34,15 +34,16 @@ type Difference struct {
 	older, newer *meaning
 }
 
-// ComputedPaths names a changed file that a block may read by a computed path, or returns "".
-// If inTemplate is set, the path is in a template file, and not in the block itself.
-type ComputedPaths func(b target.Block, inTemplate bool) string
-
 // Since finds the blocks whose text or files differ between t and the same root module, which is in dir, in an
 // older tree. That says where to look; instances.Since compares the values there. Downloaded modules are not
-// part of the older tree, so t's are used for both. Without computedPaths, such a path may lead to any file.
-func Since(t *config.Tree, before fs.FS, dir string, computedPaths ComputedPaths) (Difference, error) {
-	return comparison{computedPaths: computedPaths}.since(t, before, dir)
+// part of the older tree, so t's are used for both. A computed path may lead to any file.
+func Since(t *config.Tree, before fs.FS, dir string) (Difference, error) {
+	return comparison{}.since(t, before, dir)
+}
+
+// FixedSince is [Since] for a caller that works out computed paths, and compares those files.
+func FixedSince(t *config.Tree, before fs.FS, dir string) (Difference, error) {
+	return comparison{skipsComputed: true}.since(t, before, dir)
 }
 
 // TextSince is [Since] for a caller that compares the files which blocks read.
@@ -118,7 +119,7 @@ type comparison struct {
 	older, newer  *meaning
 	providers     map[string]bool // those of which init may select another version
 	reads         map[summary.Read]Reason
-	computedPaths ComputedPaths
+	skipsComputed bool
 	skipsFiles    bool
 	computed      []target.Block
 }

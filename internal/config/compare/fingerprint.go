@@ -10,20 +10,28 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Fingerprints returns two hashes for the blocks of a slice: of their meaning,
-// with the files that they read by a known path, and of their providers' versions.
-func Fingerprints(t *config.Tree, blocks []target.Block) (configuration, providers []byte, err error) {
+// Versions hashes the locked versions of the providers that some blocks use.
+func Versions(t *config.Tree, blocks []target.Block) ([]byte, error) {
+	locked, err := lockedVersions(t)
+	versions := sha256.New()
+	for _, b := range slices.SortedFunc(slices.Values(blocks), target.Block.Compare) {
+		node, _ := t.Graph.Node(b)
+		versions.Write([]byte(locked[node.Provider]))
+	}
+	return versions.Sum(nil), err
+}
+
+// Fingerprint hashes the meaning of some blocks, with the files that they read by a known path. Stored plans before version 4 have it.
+func Fingerprint(t *config.Tree, blocks []target.Block) ([]byte, error) {
 	m, err := meaningOf(t)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	locked := m.locked
 	m.locked = nil
-	content, versions := sha256.New(), sha256.New()
+	content := sha256.New()
 	for _, b := range slices.SortedFunc(slices.Values(blocks), target.Block.Compare) {
-		node, ok := t.Graph.Node(b)
 		d := summary.EmptyDigest.Add(b.String())
-		if ok {
+		if node, ok := t.Graph.Node(b); ok {
 			d = d.Mix(m.of(node))
 			m.reads(b, func(kind summary.ReadKind, name string) {
 				if kind == summary.ReadsContent || kind == summary.ReadsTemplate {
@@ -32,7 +40,6 @@ func Fingerprints(t *config.Tree, blocks []target.Block) (configuration, provide
 			})
 		}
 		content.Write(binary.LittleEndian.AppendUint64(nil, uint64(d)))
-		versions.Write([]byte(locked[node.Provider]))
 	}
-	return content.Sum(nil), versions.Sum(nil), nil
+	return content.Sum(nil), nil
 }

@@ -21,15 +21,21 @@ type meaning struct {
 	top      string // the directory that a comparison covers
 }
 
-func meaningOf(t *config.Tree) (*meaning, error) {
-	m := &meaning{Tree: t, values: map[string]*summary.Part{}, varFiles: map[string]bool{}, locked: map[string]string{}, files: map[string]summary.Digest{}}
+func lockedVersions(t *config.Tree) (map[string]string, error) {
 	_, entries, err := t.Source.LockEntries()
+	locked := map[string]string{}
+	for _, entry := range entries {
+		locked[entry.Source] += entry.Version + " "
+	}
+	return locked, err
+}
+
+func meaningOf(t *config.Tree) (*meaning, error) {
+	locked, err := lockedVersions(t)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
-		m.locked[entry.Source] += entry.Version + " "
-	}
+	m := &meaning{Tree: t, values: map[string]*summary.Part{}, varFiles: map[string]bool{}, locked: locked, files: map[string]summary.Digest{}}
 	for _, name := range append(t.AutoVarFiles(), t.Options.VarFiles...) {
 		if !t.Source.Exists(name) {
 			continue

@@ -104,13 +104,9 @@ func (c *comparison) reasonInFiles(b target.Block) Reason {
 func (c *comparison) reasonInRead(b target.Block, read summary.Read) Reason {
 	if read.Kind == summary.ReadsUnknown {
 		c.computed = append(c.computed, b)
-	}
-	if read.Kind == summary.ReadsUnknown && c.computedPaths != nil {
-		isInTemplate := read.Path == ""
-		if name := c.computedPaths(b, isInTemplate); name != "" {
-			return Reason{FileChanged, name}
+		if c.skipsComputed {
+			return Reason{}
 		}
-		return Reason{}
 	}
 	reason, known := c.reads[read]
 	if !known {

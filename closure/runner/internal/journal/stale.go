@@ -52,8 +52,13 @@ type fingerprint struct{ configuration, providers, files string }
 
 // fingerprint hashes today's files with the paths and the environment that the plan had.
 func (s *Saved) fingerprint(setup *workspace.Setup, tree *config.Tree) (fingerprint, error) {
-	text, versions, err := compare.Fingerprints(tree, slices.Concat(s.Spec.Resources, s.Spec.Validation))
-	if err != nil || s.Paths == nil {
+	blocks := slices.Concat(s.Spec.Resources, s.Spec.Validation)
+	versions, err := compare.Versions(tree, blocks)
+	if err != nil {
+		return fingerprint{}, err
+	}
+	if s.Paths == nil {
+		text, err := compare.Fingerprint(tree, blocks)
 		return fingerprint{configuration: s.keyed(text), providers: hex.EncodeToString(versions)}, err
 	}
 	given := setup.Given()

@@ -48,7 +48,7 @@ func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, values *i
 		c.notes = append(c.notes, diag.Warningf(diag.NotTracked, "git does not track %s, so %s vouches for none of it", dir, revision).
 			WithFix("add it to the repository").WithFix("select with %s", remedy.Pending))
 	}
-	difference, err := compare.Since(in.Tree, c.files, dir, leftToTheEvaluator)
+	difference, err := compare.FixedSince(in.Tree, c.files, dir)
 	if err != nil {
 		return c, err
 	}
@@ -74,8 +74,6 @@ func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, values *i
 	return c, err
 }
 
-func leftToTheEvaluator(target.Block, bool) string { return "" }
-
 // gainsOf returns what a branch has edited since the base, and that with all that reads it.
 func (p Planner) gainsOf(ctx context.Context, tree *config.Tree, branch string, base *gitfs.Revision, dir string) (edited, reached func(instances.Subject) bool, err error) {
 	files, err := gitfs.Open(ctx, p.Setup.Root, branch)
@@ -86,7 +84,7 @@ func (p Planner) gainsOf(ctx context.Context, tree *config.Tree, branch string, 
 	var difference compare.Difference
 	tip, err := tree.LoadEarlier(files, dir)
 	if err == nil {
-		difference, err = compare.Since(tip, base, dir, leftToTheEvaluator)
+		difference, err = compare.FixedSince(tip, base, dir)
 	}
 	if err != nil || difference.Unbounded != "" {
 		return nil, nil, diag.Errorf(diag.BranchBehind, "this branch is behind %s, and what has changed there cannot be told", branch).WithFix("merge %s, or rebase on it", branch)
