@@ -60,7 +60,7 @@ func (d *direct) arguments(command string) []string {
 
 func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) error {
 	d.report.step(Planning, "The engine must apply this by itself, so it plans the same targets on the real backend")
-	forPlan, forApply, err := c.saved.VariablesFor(d.setup, engineVersion, d.dir.Path())
+	forPlan, forApply, err := c.saved.VariablesFor(d.setup, engineVersion, d.dir)
 	if err != nil {
 		return err
 	}

@@ -161,6 +161,18 @@ func TestEncryptedStateStaysEncrypted(t *testing.T) {
 	}
 }
 
+func TestAPipedPassphraseNeverReachesTheDisk(t *testing.T) {
+	t.Parallel()
+	rig := encryptedRigFor(t, "variable \"key\" {}\n"+inTerraformBlock(encrypting("var.key", statesEncrypted)))
+	key := passphrase + rand.Text()
+	rig.hidden = append(rig.hidden, key)
+	rig.Run("init", "-var=key="+key)
+	rig.options.Vars, rig.options.Stdin = []runner.Var{{File: "-"}}, strings.NewReader(fmt.Sprintf("key = %q\n", key))
+	applied, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+	require.NoError(t, err)
+	assert.True(t, applied.Committed)
+}
+
 func TestAnEncryptedBundleNeedsTheUsersKey(t *testing.T) {
 	t.Parallel()
 	for name, targets := range map[string]string{"states": statesEncrypted, "only plans": plansEncrypted} {

@@ -21,6 +21,8 @@ const (
 type Dir struct {
 	path  string
 	owner *os.File
+	// inMemory frees the files of [Dir.Write] that are not on the disk.
+	inMemory []func()
 }
 
 // New makes a directory. The caller removes it.
@@ -57,6 +59,10 @@ func (d *Dir) Remove() {
 	if d == nil {
 		return
 	}
+	for _, free := range d.inMemory {
+		free()
+	}
+	d.inMemory = nil
 	_ = d.owner.Close()
 	_ = os.RemoveAll(d.path) // otherwise a sweep does
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/state"
 )
 
 // VariablesFor returns the options with which the engine makes the plan again, and then applies that. Their files go into dir.
-func (s *Saved) VariablesFor(setup *workspace.Setup, version, dir string) (forPlan, forApply []string, err error) {
+func (s *Saved) VariablesFor(setup *workspace.Setup, version string, dir *scratch.Dir) (forPlan, forApply []string, err error) {
 	values, valuesErr := s.valuesFor(setup)
-	forPlan, planErr := asArguments(values, dir)
+	forPlan, planErr := asArguments(setup, values, dir)
 	forApply, err = s.variableArguments(setup, version, dir)
 	return forPlan, forApply, errors.Join(valuesErr, planErr, err)
 }

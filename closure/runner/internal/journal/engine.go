@@ -31,7 +31,7 @@ func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Save
 		return nil, err
 	}
 	defer copies.Remove()
-	variables, err := saved.variableArguments(setup, engineVersion, copies.Path())
+	variables, err := saved.variableArguments(setup, engineVersion, copies)
 	if err != nil {
 		return nil, err
 	}

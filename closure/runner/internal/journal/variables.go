@@ -2,10 +2,9 @@ package journal
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -61,13 +61,14 @@ func (s *Saved) valuesFor(setup *workspace.Setup) ([]workspace.Var, error) {
 }
 
 // asArguments returns the engine's options for values. Their files go into dir.
-func asArguments(values []workspace.Var, dir string) (args []string, _ error) {
-	for i, v := range values {
+func asArguments(setup *workspace.Setup, values []workspace.Var, dir *scratch.Dir) (args []string, _ error) {
+	for _, v := range values {
 		if v.File != "" {
-			v.File = filepath.Join(dir, fmt.Sprintf("%d-%s", i, filepath.Base(v.File)))
-			if err := os.WriteFile(v.File, []byte(v.Value), 0o600); err != nil {
+			name := rand.Text() + "-" + filepath.Base(v.File)
+			if err := dir.Write(name, []byte(v.Value), setup.IsEncrypted()); err != nil {
 				return nil, err
 			}
+			v.File = dir.Path(name)
 		}
 		args = append(args, v.Argument())
 	}
@@ -86,7 +87,7 @@ func exportedVariables(given values.Given, tree *config.Tree) (env []string) {
 
 // variableArguments passes the plan's values again: ephemeral variables are
 // not in a saved plan, and OpenTofu compares the rest with the files it finds.
-func (s *Saved) variableArguments(setup *workspace.Setup, version, dir string) ([]string, error) {
+func (s *Saved) variableArguments(setup *workspace.Setup, version string, dir *scratch.Dir) ([]string, error) {
 	since := "1.10"
 	if setup.Engine.OpenTofu {
 		since = "1.11"
@@ -107,7 +108,7 @@ func (s *Saved) variableArguments(setup *workspace.Setup, version, dir string) (
 			values[i] = workspace.Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
 		}
 	}
-	return asArguments(values, dir)
+	return asArguments(setup, values, dir)
 }
 
 // keptValues returns the plan's variables in a form that needs none of their files.

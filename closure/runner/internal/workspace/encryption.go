@@ -8,14 +8,17 @@ import (
 
 // IsEncrypted reports whether the engine encrypts. No value of the state, the plan or the variables may then be stored in the clear.
 func (s *Setup) IsEncrypted() bool {
-	if !s.Engine.OpenTofu || s.Getenv(config.EncryptionVariable) != "" {
-		return s.Engine.OpenTofu
+	if s.Engine.OpenTofu && s.Getenv(config.EncryptionVariable) == "" {
+		if tree, err := s.Config(); err == nil {
+			return tree.Encrypted()
+		}
 	}
-	tree, err := s.Config()
-	if err != nil {
-		return engine.MentionsEncryption(s.Root)
-	}
-	return tree.Encrypted()
+	return s.mayBeEncrypted()
+}
+
+// mayBeEncrypted is IsEncrypted, as far as can be told before the configuration is loaded.
+func (w *Workspace) mayBeEncrypted() bool {
+	return w.Engine.OpenTofu && (w.Getenv(config.EncryptionVariable) != "" || engine.MentionsEncryption(w.Root))
 }
 
 // NewKey returns a key for the files of one plan, which is nil unless they must be encrypted.

@@ -160,7 +160,7 @@ func (s *Setup) readVariables(ctx context.Context, vars []Var) error {
 			s.private, err = scratch.New()
 		}
 		if err == nil {
-			err = os.WriteFile(s.copyOf(i), []byte(v.Value), 0o600)
+			err = s.private.Write(filepath.Base(s.copyOf(i)), []byte(v.Value), s.mayBeEncrypted())
 		}
 		if err != nil {
 			return fmt.Errorf("cannot keep a copy of the variable file %s: %w", v.File, err)
