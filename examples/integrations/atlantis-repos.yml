@@ -1,8 +1,9 @@
 # Add this to the server's repos.yaml. Put tfclosure-engine first on the server's PATH, under the
 # name terraform, and under a name such as terraform1.15.5 for each version that a project pins.
 #
-# Start the server with --checkout-strategy=merge and --automerge. A plan then has all that was
-# applied before it. Without them, it would undo a pull request that is applied and not yet merged.
+# Start the server with ATLANTIS_CHECKOUT_STRATEGY=merge and ATLANTIS_AUTOMERGE=true in its environment.
+# A plan then has all that was applied before it. Without them it could undo a pull request that
+# is applied and not yet merged, so the first step refuses.
 repos:
   - id: /.*/
     workflow: tfclosure
@@ -14,6 +15,9 @@ workflows:
   tfclosure:
     plan:
       steps:
+        - run: |
+            [ "$ATLANTIS_CHECKOUT_STRATEGY $ATLANTIS_AUTOMERGE" = "merge true" ] ||
+              { echo "Start the server with ATLANTIS_CHECKOUT_STRATEGY=merge and ATLANTIS_AUTOMERGE=true."; exit 1; }
         # Atlantis deletes a pull request's clone. Proofs, reservations and any uncommitted result stay here.
         - env: &home
             name: TFCLOSURE_HOME

@@ -241,6 +241,7 @@ func TestAtlantisRecipe(t *testing.T) {
 		env := append(p.backendEnv(), "ATLANTIS_DATA_DIR="+data, "BASE_REPO_OWNER=team", "BASE_REPO_NAME=live", "REPO_REL_DIR=.", "PLANFILE="+filepath.Join(dir, "default.tfplan"))
 		for _, node := range repos.Workflows["tfclosure"][name].Steps {
 			var step struct {
+				Run   string
 				Env   struct{ Name, Value, Command string }
 				Apply struct {
 					Extra []string `yaml:"extra_args"`
@@ -251,9 +252,13 @@ func TestAtlantisRecipe(t *testing.T) {
 				require.NoError(t, node.Decode(&step))
 				builtIn = node.Content[0].Value
 			}
-			if builtIn == "env" {
+			switch builtIn {
+			case "run":
+				assert.Contains(t, p.script(dir, env, "! ("+step.Run+")"), "Start the server with")
+				p.script(dir, append(env, "ATLANTIS_CHECKOUT_STRATEGY=merge", "ATLANTIS_AUTOMERGE=true"), step.Run)
+			case "env":
 				env = append(env, step.Env.Name+"="+step.Env.Value+strings.TrimSpace(p.script(dir, env, step.Env.Command)))
-			} else {
+			default:
 				comment += p.script(dir, append(env, "EXTRA_ARGS="+strings.Join(step.Apply.Extra, " ")), asTerraform+atlantisSteps[builtIn])
 			}
 		}

@@ -5,8 +5,10 @@ package cli
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -102,6 +104,9 @@ func TestStandInHandsOverWhatIsNotItsOwn(t *testing.T) {
 	assert.Equal(t, "3\n", sh(`echo 1+2 | tfclosure-engine console`))
 	assert.Equal(t, "1\n", sh(`tfclosure-engine nonsense || echo $?`))
 	assert.Equal(t, sh("terraform plan"), sh("tfclosure-engine plan"))
+	u.Write(enginetest.Files{"pid/terraform": "#!/bin/sh\necho $$\n"})
+	processes := strings.Fields(sh(`chmod +x pid/terraform; TFCLOSURE_ENGINE="$PWD/pid/terraform" sh -c 'echo $$; exec tfclosure-engine validate'`))
+	assert.Equal(t, processes[0], processes[1], "the engine is the process that was started, and so gets its signals")
 	assert.Contains(t, sh("tfclosure-engine plan -target=terraform_data.app -state=other 2>&1 >/dev/null"), "unscoped: flag provided but not defined: -state")
 	assert.NoDirExists(t, u.Path(".tfclosure"))
 
@@ -110,6 +115,26 @@ func TestStandInHandsOverWhatIsNotItsOwn(t *testing.T) {
 	require.NoError(t, os.WriteFile(u.Path("wrapper/terraform"), []byte("#!/bin/sh\nexec tfclosure-engine \"$@\"\n"), 0o755))
 	said := u.script(u.Dir, nil, asTerraform+`PATH="$PWD/wrapper:$PATH"; terraform apply -no-color -auto-approve -target=terraform_data.other`)
 	assert.Regexp(t, `(?s)tfclosure has planned.*Resources: 1 added`, said)
+}
+
+func TestAKilledStandInKeepsItsResultOutsideTerragruntsCache(t *testing.T) {
+	t.Parallel()
+	const root = "unit/.terragrunt-cache/copy"
+	u, sh := standInOn(t, "terraform", enginetest.Files{root + "/main.tf": pausing})
+	cmd := u.shell("cd " + root + "; TFCLOSURE_ENGINE=terraform exec tfclosure-engine apply -auto-approve '-target=terraform_data.slow[0]'")
+	require.NoError(t, cmd.Start())
+	u.await(root + "/0.started")
+	require.NoError(t, cmd.Process.Kill())
+	require.Error(t, cmd.Wait())
+
+	require.Eventually(t, func() bool {
+		committed, _ := filepath.Glob(u.Path("unit/.tfclosure/applies/*/committed"))
+		return len(committed) > 0
+	}, time.Minute, 20*time.Millisecond)
+	assert.NoDirExists(t, u.Path(root+"/.tfclosure"))
+	assert.Contains(t, string(u.Read(root+"/terraform.tfstate")), "tainted")
+	assert.Contains(t, sh("cd "+root+"; ! terraform plan -no-color 2>&1"), "state lock")
+	sh("cd " + root + "; tfclosure-engine state recover; terraform plan -lock-timeout=1m")
 }
 
 const (
