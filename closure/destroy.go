@@ -40,6 +40,7 @@ func (b *builder) selectForDestroy() {
 	b.followDependencies()
 	b.refuseExcludedUsers()
 	b.refuseOtherMoves()
+	b.refuseRebound()
 	b.findNeeds()
 }
 

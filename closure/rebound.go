@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -13,19 +15,39 @@ import (
 // configuration. The state records one for all of them, so applying a single instance
 // would hand the others to a provider that has never planned them.
 func (b *builder) widenRebound() {
-	if b.request.Unsafe || b.request.Config == nil {
-		return
+	for _, resource := range b.reboundInPart() {
+		b.addWrite(seed{address: resource, cause: OtherProvider})
 	}
-	for _, selector := range slices.Clone(b.writes) {
+}
+
+// refuseRebound is widenRebound for a destroy, which must not take the other instances.
+func (b *builder) refuseRebound() {
+	written := b.writeSet()
+	survives := func(object state.Object) bool { return !written.Contains(object.ID().Address) }
+	for _, resource := range b.reboundInPart() {
+		if objects := slices.Collect(b.request.State.Objects(resource)); slices.ContainsFunc(objects, survives) {
+			b.report(diag.Errorf(diag.Unproven, "only some instances of %s are destroyed, but %s", resource, causeTexts[OtherProvider]).
+				About(resource).WithFix("apply that change first: %s", remedy.Apply(resource)))
+		}
+	}
+}
+
+// reboundInPart returns such resources of which only some instances are selected, each once.
+func (b *builder) reboundInPart() (resources []target.Address) {
+	if b.request.Unsafe || b.request.Config == nil {
+		return nil
+	}
+	for _, selector := range b.writes {
 		resource := selector.WithKey(target.Key{})
 		if resource == selector || selector.Kind() != target.Resource || b.providerChecked[resource] {
 			continue
 		}
 		b.providerChecked[resource] = true
 		if b.isRebound(resource) && !b.writeSet().Contains(resource) {
-			b.addWrite(seed{address: resource, cause: OtherProvider})
+			resources = append(resources, resource)
 		}
 	}
+	return resources
 }
 
 // leaveOutRebound is widenRebound for an exclusion: if one instance keeps its provider, so must the others.

@@ -69,13 +69,7 @@ func (r *run) recomputeOnce(ctx context.Context, held *hold, outputs []string) e
 		return err
 	}
 	read := resourcesBehind(in.Tree.Graph, outputs)
-	p := r.planner(Request{Targets: read, RefreshOnly: true, Save: true}, reporter{})
-	p.OnlyOutputs = outputs
-	selected, err := p.Select(ctx, in)
-	if err != nil {
-		return err
-	}
-	planned, err := p.Plan(ctx, in, selected.Scope)
+	planned, err := r.planner(Request{Targets: read, RefreshOnly: true, Save: true}, reporter{}).PlanWith(ctx, in, outputs)
 	if err != nil {
 		return err
 	}

@@ -23,18 +23,15 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 	}
 	spec := c.saved.Spec
 	q := Request{Excludes: spec.Excludes, Options: spec.Options, RefreshOnly: spec.RefreshOnly, NoRefresh: c.saved.NoRefresh, Save: true}
-	if q.AllowMissing, q.WithDependents = true, false; q.Excludes.Len() == 0 {
+	q.AllowMissing, q.WithDependents = true, false
+	if q.Excludes.Len() == 0 {
 		q.Targets = spec.Write
 	}
-	p := r.planner(q, r.report)
-	p.OnlyOutputs = []string{}
+	var outputs []string
 	for output := range c.plan.Outputs() {
-		p.OnlyOutputs = append(p.OnlyOutputs, output.Name())
+		outputs = append(outputs, output.Name())
 	}
-	outcome, err := p.FirstScope(ctx, in)
-	if err == nil {
-		outcome, err = p.Plan(ctx, in, outcome.Scope)
-	}
+	outcome, err := r.planner(q, r.report).PlanWith(ctx, in, outputs)
 	if err != nil {
 		return nil, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
 	}

@@ -65,7 +65,7 @@ func TestWhatCannotBeHiddenIsRefusedOrWarnedOf(t *testing.T) {
 	t.Parallel()
 	w := enginetest.New(t, "terraform", nil)
 	w.Dir = filepath.Join(w.Dir, "a[1]")
-	w.Write(enginetest.Files{"t.tftpl": `${abspath(".")}`, "main.tf": `
+	w.Write(enginetest.Files{"t.tftpl": `${abspath(".")}`, "reads.tftpl": `${file(name)}`, "source.tftpl": `${file("main.tf")}`, "main.tf": `
 variable "name" { default = "main.tf" }
 variable "template" { default = "t.tftpl" }
 locals { template = "$${abspath(\".\")}" }
@@ -73,10 +73,14 @@ data "local_file" "computed" { filename = "${path.module}/${var.name}" }
 resource "terraform_data" "computed" { input = data.local_file.computed.id }
 resource "terraform_data" "in_a_template" { input = templatefile(var.template, {}) }
 resource "terraform_data" "from_above" { input = fileset("..", "*/main.tf") }
+resource "terraform_data" "source" { input = templatefile("source.tftpl", {}) }
+resource "terraform_data" "any_file" { input = templatefile("reads.tftpl", { name = "t.tftpl" }) }
 resource "terraform_data" "hashed_file" { input = md5(templatefile("t.tftpl", {})) }
 resource "terraform_data" "hashed_string" { input = md5(templatestring(local.template, {})) }`})
 	w.Run("init")
-	for name, refused := range map[string]bool{"computed": true, "in_a_template": true, "from_above": true, "hashed_file": false, "hashed_string": false} {
+	for name, refused := range map[string]bool{
+		"computed": true, "in_a_template": true, "from_above": true, "hashed_file": true, "hashed_string": true, "source": true, "any_file": false,
+	} {
 		result, err := planWith(t, w, runner.Options{}, runner.Request{Targets: setOf(t, "terraform_data."+name)})
 		if refused {
 			assert.ErrorIs(t, err, diag.Unproven, name)
@@ -119,7 +123,36 @@ resource "terraform_data" "r" {
 	})
 }
 
-func TestOnlyWhatReachesADataSourceIsCopied(t *testing.T) {
+// A program that lists its directory finds the real files, and the engine finds what the program has written.
+func TestProvidersWorkInTheRealRootModule(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		w := enginetest.New(t, engine, enginetest.Files{"other.tf": `resource "terraform_data" "other" {}`, "code.py": "", "main.tf": `
+data "external" "build" {
+  program = ["sh", "-c", <<-EOT
+    mkdir -p out && find . -maxdepth 1 -type f -name '[a-z]*.*' | sort | xargs >out/list
+    echo '{"path": "out/list"}'
+  EOT
+  ]
+}
+resource "terraform_data" "r" { input = file(data.external.build.result.path) }`})
+		w.Run("init")
+		request := runner.Request{Targets: setOf(t, "terraform_data.r")}
+		result, err := planWith(t, w, runner.Options{}, request)
+		require.NoError(t, err)
+		change, _ := result.Plan.Change(target.Object{Address: target.MustParse("terraform_data.r")})
+		assert.Equal(t, `"./code.py ./main.tf ./other.tf\n"`, change.After().Attr("input").String())
+		assert.Empty(t, result.Diagnostics)
+
+		require.NoError(t, os.RemoveAll(w.Path("out")))
+		result, err = planWith(t, w, runner.Options{NoRelay: true}, request)
+		require.NoError(t, err)
+		require.Len(t, result.Diagnostics, 1)
+		assert.Equal(t, diag.Unproven, result.Diagnostics[0].Code)
+		assert.FileExists(t, w.Path("out/list"), "what is written in the mirror is kept")
+	})
+}
+
+func TestWithoutTheRelayOnlyWhatReachesADataSourceIsCopied(t *testing.T) {
 	t.Parallel()
 	w := enginetest.New(t, "tofu", enginetest.Files{"src/a": "", "data/b": "", "team/c": "", "main.tf": `
 locals {
@@ -135,7 +168,7 @@ resource "terraform_data" "r" {
   input    = [local.tags, terraform_data.first.id]
 }`})
 	w.Run("init")
-	result, err := planWith(t, w, runner.Options{}, runner.Request{Targets: setOf(t, "terraform_data.r")})
+	result, err := planWith(t, w, runner.Options{NoRelay: true}, runner.Request{Targets: setOf(t, "terraform_data.r")})
 	require.NoError(t, err)
 	_, planned := result.Plan.Change(target.Object{Address: target.MustParse(`terraform_data.r["src"]`)})
 	assert.True(t, planned)

@@ -71,12 +71,8 @@ func (r *run) readUpstream(ctx context.Context, sources target.Set, c candidate)
 		return planner.Outcome{}, err
 	}
 	options := closure.Options{AllowMissing: true, Unsafe: c.saved.Spec.Options.Unsafe}
-	p := r.planner(Request{Targets: sources, Options: options, NoRefresh: c.saved.NoRefresh, Save: true}, reporter{})
-	p.OnlyOutputs = []string{}
-	outcome, err := p.Select(ctx, in)
-	if err == nil {
-		outcome, err = p.Plan(ctx, in, outcome.Scope)
-	}
+	q := Request{Targets: sources, Options: options, NoRefresh: c.saved.NoRefresh, Save: true}
+	outcome, err := r.planner(q, reporter{}).PlanWith(ctx, in, nil)
 	return outcome, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
 }
 

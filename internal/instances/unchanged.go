@@ -144,24 +144,13 @@ func (a auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
 	}
 	return slices.ContainsFunc(a.stored.within(selector), func(instance target.Address) bool {
 		isRefuted := evidence.Proofs != nil && evidence.Proofs(a.markOf(instance)) == Refuted
-		return isRefuted || a.namesEditedFile(jsonscan.New(a.stored.of(block).objects[instance].json))
+		return isRefuted || a.namesEditedFile(a.stored.of(block).objects[instance])
 	})
 }
 
 // namesEditedFile searches an object, which holds the paths that the module has made from its arguments.
-func (a auditor) namesEditedFile(in *jsonscan.Scanner) (found bool) {
-	switch in.Peek() {
-	case '{':
-		for range in.Object() {
-			found = a.namesEditedFile(in) || found
-		}
-	case '[':
-		for range in.Array() {
-			found = a.namesEditedFile(in) || found
-		}
-	case '"':
-		text := in.Text()
+func (a auditor) namesEditedFile(object *storedObject) bool {
+	return slices.ContainsFunc(jsonscan.New(object.json).Texts(), func(text string) bool {
 		return a.files.named(text, false) != a.evidence.Earlier.files.named(text, false)
-	}
-	return found
+	})
 }

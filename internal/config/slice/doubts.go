@@ -2,6 +2,7 @@ package slice
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -32,6 +33,18 @@ func Doubts(t *config.Tree, request Request) diag.List {
 	return d.found
 }
 
+// Programs warns of the blocks that run a program, for a plan whose providers work in the mirror.
+func Programs(t *config.Tree, blocks []target.Block) diag.List {
+	d := doubter{Tree: t}
+	for _, b := range blocks {
+		if b.Kind() == target.Data && strings.HasPrefix(b.Name(), "external.") {
+			d.add(b, diag.Warningf(diag.Unproven, "without the relay, %s runs its program in a copy of the root module, which has links and only some .tf files", b).
+				WithFix("if the program looks around, as git does, set working_dir = abspath(path.root)"))
+		}
+	}
+	return d.found
+}
+
 type doubter struct {
 	*config.Tree
 	realRoot           RealRoot
@@ -58,10 +71,6 @@ func (d *doubter) add(b target.Block, doubt diag.Diagnostic) {
 var escapedAbspath = regexp.MustCompile(`(\$\$|%%)\{[^}]*\babspath\s*\(`)
 
 func (d *doubter) check(b target.Block) {
-	if b.Kind() == target.Data && strings.HasPrefix(b.Name(), "external.") {
-		d.add(b, diag.Warningf(diag.Unproven, "%s runs a program in a copy of the root module, which has links and only some .tf files", b).
-			WithFix("if the program looks around, as git does, set working_dir = abspath(path.root)"))
-	}
 	d.VisitParts(b, func(in *config.Call, p *summary.Part) {
 		for _, r := range p.Reads {
 			d.checkRead(b, p.Name, r.Kind, in.PathOf(r))
@@ -73,7 +82,7 @@ func (d *doubter) check(b target.Block) {
 	text := sourceOf(d.Tree, b)
 	// The values of one locals block share its text.
 	if !d.templates[string(text)] && escapedAbspath.Match(text) {
-		d.add(b, seesMirror("a template in the block of "+b.String()))
+		d.add(b, seesMirror("a template in the block of "+b.String(), diag.Error))
 	}
 	d.templates[string(text)] = true
 }
@@ -112,27 +121,43 @@ func (d *doubter) checkTemplate(b target.Block, name string) {
 	if err != nil {
 		return
 	}
-	if needsRedirection(template) {
-		d.add(b, seesMirror("the template "+name))
+	if severity := mirrorShowsIn(template); severity != "" {
+		d.add(b, seesMirror("the template "+name, severity))
 	}
 }
 
-func needsRedirection(template hclsyntax.Expression) bool {
-	needed := false
+// mirrorShowsIn returns an error for a template that is sure to see the mirror, a warning if only a computed path can tell, and else nothing.
+func mirrorShowsIn(template hclsyntax.Expression) (severity diag.Severity) {
 	_ = hclsyntax.VisitAll(template, func(node hclsyntax.Node) hcl.Diagnostics { // reports nothing
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
-			_, redirected := RealRoot{}.redirectionOf(call)
-			listsOthers := redirected && syntax.FunctionName(call) == "fileset" && syntax.CannotBeSource(literalSuffix(call.Args[len(call.Args)-1]))
-			needed = needed || redirected && !listsOthers
+		call, isCall := node.(*hclsyntax.FunctionCallExpr)
+		if !isCall {
+			return nil
+		}
+		if _, isRedirected := (RealRoot{}).redirectionOf(call); !isRedirected {
+			return nil
+		}
+		name, named := syntax.FunctionName(call), call.Args[0]
+		if name == "fileset" {
+			named = call.Args[len(call.Args)-1]
+		}
+		switch suffix := literalSuffix(named); {
+		case name == "abspath", syntax.IsSourceFile(suffix):
+			severity = diag.Error
+		case !syntax.CannotBeSource(suffix):
+			severity = cmp.Or(severity, diag.Warning)
 		}
 		return nil
 	})
-	return needed
+	return severity
 }
 
-func seesMirror(subject string) diag.Diagnostic {
-	return diag.Warningf(diag.Unproven, "%s may use abspath or read a .tf file, and would then see a copy of the root module", subject).
-		WithFix("compute that value outside the template, and pass it in").WithFix("compare with the full plan: %s", remedy.Verify)
+func seesMirror(subject string, severity diag.Severity) diag.Diagnostic {
+	d := diag.Errorf(diag.Unproven, "%s may use abspath or read a .tf file, and would then see a copy of the root module", subject).
+		WithFix("compute that value outside the template, and pass it in")
+	if d.Severity = severity; severity == diag.Error {
+		return d.WithFix("accept the risk with %s", remedy.Unsafe)
+	}
+	return d.WithFix("compare with the full plan: %s", remedy.Verify)
 }
 
 func isAbove(name string) bool { return path.Base(name) == ".." }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
@@ -18,10 +19,13 @@ type Mirror struct {
 
 	top    string
 	volume string // of the real tree
+	hides  func(name string) bool
 
-	dirs   map[string]bool      // the directories that were made
-	own    map[string]bool      // those, the files in them, and the names that are hidden
-	copies map[string]time.Time // the files that Fill has copied, and when each was last modified
+	linking sync.Mutex
+	links   map[string]bool      // to real entries
+	dirs    map[string]bool      // the directories that were made
+	own     map[string]bool      // those, the files in them, and the names that are hidden
+	copies  map[string]time.Time // the files that Fill has copied, and when each was last modified
 }
 
 // Overlay is how a mirror differs from the real tree. Its paths have forward
@@ -38,8 +42,8 @@ type Overlay struct {
 func Build(top, root string, overlay Overlay) (*Mirror, error) {
 	volume := filepath.VolumeName(root)
 	m := &Mirror{
-		Root: filepath.Join(top, root[len(volume):]), top: top, volume: volume,
-		dirs: map[string]bool{}, own: map[string]bool{}, copies: map[string]time.Time{},
+		Root: filepath.Join(top, root[len(volume):]), top: top, volume: volume, hides: overlay.Hides,
+		links: map[string]bool{}, dirs: map[string]bool{}, own: map[string]bool{}, copies: map[string]time.Time{},
 	}
 	if err := m.makeDir(m.Root); err != nil {
 		return nil, err
@@ -54,12 +58,19 @@ func Build(top, root string, overlay Overlay) (*Mirror, error) {
 			return nil, err
 		}
 	}
+	return m, m.Link()
+}
+
+// Link links the real entries that the mirror lacks, such as those that a provider has just written. Calls may overlap.
+func (m *Mirror) Link() error {
+	m.linking.Lock()
+	defer m.linking.Unlock()
 	for dir := range m.dirs {
-		if err := m.linkEntries(dir, overlay.Hides); err != nil {
-			return nil, fmt.Errorf("linking the workspace's files: %w", err)
+		if err := m.linkEntries(dir); err != nil {
+			return fmt.Errorf("linking the workspace's files: %w", err)
 		}
 	}
-	return m, nil
+	return nil
 }
 
 func (m *Mirror) path(name string) string { return filepath.Join(m.Root, filepath.FromSlash(name)) }
@@ -88,7 +99,7 @@ func (m *Mirror) makeDir(dir string) error {
 	return os.MkdirAll(dir, 0o700)
 }
 
-func (m *Mirror) linkEntries(dir string, hides func(name string) bool) error {
+func (m *Mirror) linkEntries(dir string) error {
 	fromRoot, err := filepath.Rel(m.Root, dir)
 	if err != nil {
 		return err
@@ -96,14 +107,15 @@ func (m *Mirror) linkEntries(dir string, hides func(name string) bool) error {
 	entries, _ := os.ReadDir(m.actual(dir)) // it may not exist, or be closed to us
 	for _, entry := range entries {
 		link := filepath.Join(dir, entry.Name())
-		if m.own[link] {
+		if m.own[link] || m.links[link] {
 			continue
 		}
-		if hides(filepath.ToSlash(filepath.Join(fromRoot, entry.Name()))) {
+		if m.hides(filepath.ToSlash(filepath.Join(fromRoot, entry.Name()))) {
 			m.own[link] = true
 			continue
 		}
-		if err := os.Symlink(m.actual(link), link); err != nil {
+		m.links[link] = true
+		if err := os.Symlink(m.actual(link), link); err != nil && !errors.Is(err, fs.ErrExist) { // the engine may have made one of that name
 			return err
 		}
 	}

@@ -202,6 +202,27 @@ func (s *Scanner) Bytes() []byte {
 // Text reads a string. Null reads as empty.
 func (s *Scanner) Text() string { return string(s.Bytes()) }
 
+// Texts reads any value, and returns the strings and numbers in it, without the keys.
+func (s *Scanner) Texts() (texts []string) {
+	switch s.Peek() {
+	case '{':
+		for range s.Object() {
+			texts = append(texts, s.Texts()...)
+		}
+	case '[':
+		for range s.Array() {
+			texts = append(texts, s.Texts()...)
+		}
+	case '"':
+		return []string{s.Text()}
+	case 't', 'f', 'n':
+		s.Skip()
+	default:
+		return []string{string(s.Skip())}
+	}
+	return texts
+}
+
 // Bool reads true or false. Null reads as false.
 func (s *Scanner) Bool() bool {
 	c := s.Peek()

@@ -58,6 +58,12 @@ func TestUnreadValuesAreSkipped(t *testing.T) {
 	assert.EqualValues(t, 7, n)
 }
 
+func TestTextsAreTheStringsAndNumbersAtAnyDepth(t *testing.T) {
+	in := New([]byte(`{"key": ["a\nb", {"n": -1.5}, null, true, []], "last": ""}`))
+	assert.Equal(t, []string{"a\nb", "-1.5", ""}, in.Texts())
+	assert.NoError(t, in.Err())
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	for text, want := range map[string]string{
 		strings.Repeat("[", 1e6): "nested more than",

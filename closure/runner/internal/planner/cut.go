@@ -25,6 +25,8 @@ type slice struct {
 	hasData bool      // some block is a data source
 	opened  []string  // paths that one may open
 	doubts  diag.List // how the blocks could tell the sandbox from the real tree
+	// programs warns of those that would run in the mirror, if the engine starts the providers.
+	programs diag.List
 	// stateTypes are the resource types in state.
 	stateTypes []string
 	// evaluators are the targets that keep values from being dropped.
@@ -35,8 +37,8 @@ type slice struct {
 func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, anchored []target.Block) (slice, error) {
 	setup, q := p.Setup, p.Request
 	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
-	if p.OnlyOutputs != nil {
-		request.Blocks = withOutputs(in.Tree.Graph, request.Blocks, p.OnlyOutputs)
+	if p.onlyOutputs != nil {
+		request.Blocks = withOutputs(in.Tree.Graph, request.Blocks, p.onlyOutputs)
 	}
 	sliced := stateOf(in, scope, layout, q.Destroy)
 	if layout != nil {
@@ -51,7 +53,9 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 		}
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
-	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes, doubts: configslice.Doubts(in.Tree, withoutUnread(request, scope, layout))}
+	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes}
+	read := withoutUnread(request, scope, layout)
+	s.doubts, s.programs = configslice.Doubts(in.Tree, read), configslice.Programs(in.Tree, read.Blocks)
 	for _, value := range sliceOf(scope).Evaluated {
 		request.Evaluated = append(request.Evaluated, value.Block)
 	}
@@ -71,7 +75,11 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 	if err != nil {
 		return s, err
 	}
-	s.state = text.Bytes()
+	if s.state = text.Bytes(); q.Destroy {
+		if s.state, err = withEmptyResources(s.state, movingModules(in, sliced)); err != nil {
+			return s, err
+		}
+	}
 	request.Blocks = slices.Concat(request.Blocks, in.Tree.EncryptionLocals(setup.Getenv(config.EncryptionVariable)))
 	s.Slice, err = configslice.Cut(in.Tree, request)
 	return s, err

@@ -36,8 +36,6 @@ type Planner struct {
 	Setup    *workspace.Setup
 	Request  Request
 	Progress Progress
-	// OnlyOutputs, if set, keeps the other root outputs out of the slice, where they could fail the plan.
-	OnlyOutputs []string
 	// Records holds the proofs. It may be nil.
 	Records *records.Records
 	// SeeksDrift says that the plan is for a report of drift.
@@ -45,6 +43,7 @@ type Planner struct {
 	// PieceSize, if set, is the size of a sweep's pieces, which then pay whatever there is to sweep.
 	PieceSize int
 
+	onlyOutputs []string // nil keeps all
 	maySweep    bool
 	parallelism int // of one piece
 }
@@ -112,6 +111,16 @@ func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.S
 	return outcome, outcome.Parity.Err()
 }
 
+// PlanWith selects and plans in one go, with no root output but the named ones, since others could fail the plan.
+func (p Planner) PlanWith(ctx context.Context, in workspace.Inputs, outputs []string) (Outcome, error) {
+	p.onlyOutputs = append([]string{}, outputs...)
+	selected, err := p.FirstScope(ctx, in)
+	if err != nil {
+		return selected, err
+	}
+	return p.Plan(ctx, in, selected.Scope)
+}
+
 func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
 	if p.isSettled(scope) {
 		return p.planNothing(ctx, in, scope)
@@ -122,7 +131,11 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 		return Outcome{Scope: last.scope, Diagnostics: warnings}, err
 	}
 	if last.err == nil {
-		if errored, err := p.checkConditions(ctx, in, last); err != nil {
+		errored, err := p.checkConditions(ctx, in, last)
+		if err == nil {
+			err = p.checkSpared(ctx, in, last)
+		}
+		if err != nil {
 			return Outcome{Scope: last.scope, Diagnostics: warnings, Errored: cmp.Or(errored, last.final.plan)}, err
 		}
 	}

@@ -48,14 +48,20 @@ func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attemp
 	return runUnrelayed(ctx, box, call)
 }
 
+// runUnrelayed leaves the providers to the engine. They then work in the mirror, and not in the real root module.
 func runUnrelayed(ctx context.Context, box *sandbox, call planCall) attempt {
+	if err := box.mirror.Fill(box.opened); err != nil {
+		return attempt{err: err}
+	}
 	e, release, err := box.engineForOwnProviders()
 	if err != nil {
 		return attempt{err: err}
 	}
 	defer release()
 	call.engine = e
-	return call.run(ctx)
+	made := call.run(ctx)
+	made.Diagnostics = append(made.Diagnostics, box.programs...)
+	return made
 }
 
 // runRelayed returns an attempt, or the reason why the call must be made without the relay.
@@ -65,6 +71,7 @@ func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall)
 		Installed: p.setup.Path(p.setup.DataDir, "providers"), Lock: box.Files[config.LockFile],
 		Used: box.Providers, Files: box.Files, StateTypes: box.stateTypes,
 		OpenTofu: call.engine.OpenTofu, StartDir: call.engine.StartDir, Dir: call.engine.Dir,
+		RealDir: p.setup.Root, AfterRead: box.mirror.Link,
 		Env: call.engine.StreamEnviron(call.args), PlainEnv: p.setup.Engine.PlainEnviron(),
 		NoCache: p.setup.NoProviderCache,
 	})

@@ -56,9 +56,6 @@ func (s *sandbox) furnish(setup *workspace.Setup) error {
 		return err
 	}
 	s.mirror = built
-	if err := s.mirror.Fill(s.opened); err != nil {
-		return err
-	}
 	keyEnv, err := setup.EnvFor(s.key, encryption.States, encryption.Plans)
 	if err != nil {
 		return err

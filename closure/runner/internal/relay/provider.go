@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
+
+	"github.com/tfclosure/tfclosure/internal/host/links"
 )
 
 // provider is one provider of the lock file, as the engine sees it.
@@ -51,13 +53,17 @@ func (p *provider) meet(engine int) error {
 	if err != nil {
 		return fmt.Errorf("cannot see the engine's environment: %w", err)
 	}
-	actual = newSurroundings(actual.env.rebased(p.relay.options.Env, p.relay.options.PlainEnv), actual.dir)
+	options := p.relay.options
+	if actual.dir == links.Resolve(options.Dir) {
+		actual.dir = early.dir
+	}
+	actual = newSurroundings(actual.env.rebased(options.Env, options.PlainEnv), actual.dir)
 	p.relay.noteEngine(engine)
 	if actual.same(early.surroundings) {
 		return nil
 	}
 	early.close()
-	if err := checkNoOverrides(actual.env, p.relay.options.StartDir, p.relay.options.OpenTofu); err != nil {
+	if err := checkNoOverrides(actual.env, options.StartDir, options.OpenTofu); err != nil {
 		return err
 	}
 	p.mu.Lock()

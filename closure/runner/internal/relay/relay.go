@@ -5,11 +5,12 @@
 // itself, and passes every other call, undecoded, to a real process. The engine and the provider still do all the planning.
 //
 // An engine takes such a provider on trust. So the relay does what the engine leaves out: it checks the provider against the
-// lock file and the version constraints, gives it the engine's environment and directory, and gives each provider
+// lock file and the version constraints, gives it the engine's environment, and gives each provider
 // configuration a process of its own. Whenever it cannot, it returns the reason, and the caller runs the engine without it.
 package relay
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,6 +46,10 @@ type Options struct {
 	OpenTofu bool
 	// StartDir is where the engine starts, and Dir is where it then works.
 	StartDir, Dir string
+	// RealDir, if set, is the directory for which Dir stands in. The providers work there.
+	RealDir string
+	// AfterRead, if set, is called when a provider has read a data source, before the engine has the answer.
+	AfterRead func() error
 	// Env is the engine's whole environment. PlainEnv is what that would be with nothing of ours, which the providers get.
 	Env, PlainEnv []string
 	// NoCache neither reads nor writes the user's cache of checksums and schemas.
@@ -80,7 +85,7 @@ func Start(ctx context.Context, options Options) (*Relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	expected := newSurroundings(options.PlainEnv, options.Dir)
+	expected := newSurroundings(options.PlainEnv, cmp.Or(options.RealDir, options.Dir))
 	r := &Relay{options: options}
 	if !options.NoCache {
 		r.cache = openCache(expected)

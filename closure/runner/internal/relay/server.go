@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func (p *provider) handle(_ any, engine grpc.ServerStream) error {
 		return forward(engine, pool, connectionOf(ctx).process(pool), method)
 	}
 	if own := connectionOf(ctx).process(nil); own != nil {
-		return forward(engine, pool, own, method)
+		return cmp.Or(forward(engine, pool, own, method), p.relay.afterCall(call))
 	}
 	if !worksUnconfigured(call) {
 		return p.relay.fail(fmt.Errorf("the engine calls %s of %s before configuring it", call, p.address))
@@ -130,6 +131,14 @@ func (p *provider) handle(_ any, engine grpc.ServerStream) error {
 	spare, giveBack := pool.borrow()
 	defer giveBack()
 	return forward(engine, pool, spare, method)
+}
+
+// afterCall runs before the engine goes on, since a call ends only when its handler has returned.
+func (r *Relay) afterCall(call string) error {
+	if call != "ReadDataSource" || r.options.AfterRead == nil {
+		return nil
+	}
+	return r.options.AfterRead()
 }
 
 func answerSchema(engine grpc.ServerStream, pool *pool, call string) error {
