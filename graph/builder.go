@@ -14,10 +14,6 @@ type Builder struct {
 	wordIDs map[string]id
 }
 
-// Handle stands for a node within the [Builder] that returned it.
-// It exists only for speed; see [Builder.Link].
-type Handle struct{ plusOne id }
-
 // Grow makes room for that many more nodes and edges. It exists only for speed.
 func (b *Builder) Grow(nodes, edges int) {
 	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
@@ -34,38 +30,25 @@ func (b *Builder) LocateArguments(locate func(block target.Block, name string) d
 }
 
 // Add adds a node, or replaces the one for the same block.
-func (b *Builder) Add(node Node) Handle {
-	handle := b.ensure(node.Block)
-	b.g.nodes[handle.plusOne-1] = node
-	return handle
+func (b *Builder) Add(node Node) {
+	at := b.ensure(node.Block)
+	b.g.nodes[at] = node
 }
 
 // Connect adds an edge, and a bare node for an end that has none.
 // An edge from a block to itself is ignored.
 func (b *Builder) Connect(e Edge) {
-	next := len(b.g.links)
-	b.Link(b.ensure(e.From), b.ensure(e.To), e.Kind, e.Range, e.Argument)
-	if e.Watches == "" || len(b.g.links) == next {
+	from, to := b.ensure(e.From), b.ensure(e.To)
+	if from == to {
 		return
 	}
-	if b.g.watches == nil {
-		b.g.watches = map[id]string{}
-	}
-	b.g.watches[id(next)] = e.Watches
+	b.g.links = append(b.g.links, link{
+		from, to, b.word(string(e.Kind)), b.word(e.Range.File), b.word(e.Argument), b.word(e.Watches),
+		int32(e.Range.Line), int32(e.Range.Column), int32(e.Range.EndLine),
+	})
 }
 
-// Link is [Builder.Connect] without the look-ups. It ignores a handle that is not this builder's.
-// It exists only for speed, and cannot set [Edge.Watches].
-func (b *Builder) Link(from, to Handle, kind EdgeKind, at diag.Range, argument string) {
-	if from != to && min(from.plusOne, to.plusOne) > 0 && int(max(from.plusOne, to.plusOne)) <= len(b.g.nodes) {
-		b.g.links = append(b.g.links, link{
-			from.plusOne - 1, to.plusOne - 1, b.word(string(kind)), b.word(at.File), b.word(argument),
-			int32(at.Line), int32(at.Column), int32(at.EndLine),
-		})
-	}
-}
-
-func (b *Builder) ensure(block target.Block) Handle {
+func (b *Builder) ensure(block target.Block) id {
 	if b.g.ids == nil {
 		b.Grow(1, 0)
 	}
@@ -75,7 +58,7 @@ func (b *Builder) ensure(block target.Block) Handle {
 		b.g.ids[block] = node
 		b.g.nodes = append(b.g.nodes, Node{Block: block})
 	}
-	return Handle{node + 1}
+	return node
 }
 
 func (b *Builder) word(text string) id {

@@ -98,11 +98,11 @@ func (e Edge) String() string {
 
 type id = int32
 
-// link is an Edge in a third of the space.
+// link is an Edge in a quarter of the space.
 type link struct {
-	from, to              id
-	kind, file, argument  id // indexes into Graph.words
-	line, column, endLine int32
+	from, to                      id
+	kind, file, argument, watches id // indexes into Graph.words
+	line, column, endLine         int32
 }
 
 // Graph is safe for concurrent use. A nil Graph is empty.
@@ -113,7 +113,6 @@ type Graph struct {
 	words   []string
 	trigger id // the word for that kind of edge, if any
 	links   []link
-	watches map[id]string // by link; few have one
 	out     adjacency
 	in      adjacency
 
@@ -234,7 +233,7 @@ func (g *Graph) edge(index id) Edge {
 	l := g.links[index]
 	return Edge{
 		From: g.nodes[l.from].Block, To: g.nodes[l.to].Block, Kind: EdgeKind(g.words[l.kind]), Argument: g.words[l.argument],
-		Watches: g.watches[index],
+		Watches: g.words[l.watches],
 		Range:   diag.Range{File: g.words[l.file], Line: int(l.line), Column: int(l.column), EndLine: int(l.endLine)},
 	}
 }

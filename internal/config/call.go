@@ -11,19 +11,26 @@ import (
 
 // Call is a module at one place in the tree.
 type Call struct {
-	Address  target.Address
-	Module   *Module
-	Parent   *Call
-	Block    *Block // the module block in parent
-	Record   ManifestRecord
-	Recorded bool // init has installed it
-	Local    bool // it is in the tree of the root module, not downloaded
-	Opaque   bool // it is not installed, so its Module is empty
-	Children map[string]*Call
-	wire
+	Address   target.Address
+	Module    *Module
+	Parent    *Call
+	Block     *Block // the module block in parent
+	Record    ManifestRecord
+	Recorded  bool // init has installed it
+	Local     bool // it is in the tree of the root module, not downloaded
+	Opaque    bool // it is not installed, so its Module is empty
+	Children  map[string]*Call
+	providers []usedProvider
 }
 
+// node returns the call's module block.
+func (c *Call) node() target.Block { return c.Block.in(c.Parent.Address) }
+
+// contents returns the node for all that is in the module. For one that is not installed, that is the call.
 func (c *Call) contents() target.Block {
+	if c.Opaque {
+		return c.node()
+	}
 	return target.NewBlock(c.Parent.Address, target.ModuleContents, c.Block.Name)
 }
 

@@ -10,8 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// wiring turns calls into nodes and edges. What a module's text decides is
-// worked out once, however often the module is called.
+// wiring turns calls into nodes and edges.
 type wiring struct {
 	*loader
 	graph         graph.Builder
@@ -19,26 +18,20 @@ type wiring struct {
 	templates     map[string][]string // the providers whose functions each template file calls
 }
 
-// wire is what a call has in the graph.
-type wire struct {
-	nodes     []graph.Handle // by the index of the block
-	call, all graph.Handle   // its module block, and its contents
-	providers []usedProvider
+func (w *wiring) add(node graph.Node) target.Block {
+	w.graph.Add(node)
+	return node.Block
+}
+
+func (w *wiring) link(from, to target.Block, kind graph.EdgeKind, at diag.Range, argument string) {
+	w.graph.Connect(graph.Edge{From: from, To: to, Kind: kind, Range: at, Argument: argument})
 }
 
 func (l *loader) buildGraph() {
 	w := wiring{loader: l, templates: map[string][]string{}}
-	edges := 0
+	const usualEdges = 4 // of a block
+	w.graph.Grow(l.blocks+8, usualEdges*l.blocks)
 	for _, c := range l.order {
-		edges += c.Module.edges + len(c.Module.blocks)
-		if c.Parent != nil {
-			edges += 2*len(c.Module.blocks) + 2
-		}
-	}
-	w.graph.Grow(l.blocks+8, edges)
-	handles := make([]graph.Handle, l.blocks)
-	for _, c := range l.order {
-		c.nodes, handles = handles[:len(c.Module.blocks)], handles[len(c.Module.blocks):]
 		w.addNodes(c)
 	}
 	for _, c := range l.order {
@@ -52,18 +45,14 @@ func (l *loader) buildGraph() {
 }
 
 func (w *wiring) addNodes(c *Call) {
-	if c.Parent != nil {
-		c.call = c.Parent.nodes[c.Block.index]
-		c.all = c.call
-		if !c.Opaque {
-			c.all = w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
-		}
+	if c.Parent != nil && !c.Opaque {
+		w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
 	}
-	for i, b := range c.Module.blocks {
+	for _, b := range c.Module.blocks {
 		node := w.describe(c.Module, b)
 		node.Block = b.in(c.Address)
 		w.describeOrigin(c, b, &node)
-		c.nodes[i] = w.graph.Add(node)
+		w.graph.Add(node)
 	}
 }
 
@@ -100,12 +89,13 @@ func (w *wiring) addEdges(c *Call) {
 	var called diag.Range
 	if c.Parent != nil {
 		called = c.Block.where()
-		w.graph.Link(c.all, c.call, graph.Module, called, "")
+		w.link(c.contents(), c.node(), graph.Module, called, "")
 		if c.Parent.Parent != nil {
-			w.graph.Link(c.Parent.all, c.all, graph.Module, called, "")
+			w.link(c.Parent.contents(), c.contents(), graph.Module, called, "")
 		}
 	}
-	for i, b := range c.Module.blocks {
+	for _, b := range c.Module.blocks {
+		node := b.in(c.Address)
 		for k := range b.Parts {
 			p := &b.Parts[k]
 			isPassedOn := b.Kind == target.Module && (IsCallArgument(p.Name) || strings.HasPrefix(p.Name, summary.PassedProvider))
@@ -114,16 +104,16 @@ func (w *wiring) addEdges(c *Call) {
 			case p.Name == "lifecycle.replace_triggered_by":
 				w.triggers(c, b, p)
 			default:
-				w.references(c.nodes[i], c, p)
+				w.references(node, c, p)
 			}
 		}
 		w.implied(c, b)
 		if c.Parent == nil {
 			continue
 		}
-		w.graph.Link(c.nodes[i], c.call, graph.Module, called, "")
+		w.link(node, c.node(), graph.Module, called, "")
 		if b.Kind < target.Provider && !b.InCheck { // not providers, checks and refactoring
-			w.graph.Link(c.all, c.nodes[i], graph.Module, b.where(), "")
+			w.link(c.contents(), node, graph.Module, b.where(), "")
 		}
 	}
 	w.passedProviders(c)
@@ -139,13 +129,11 @@ func (w *wiring) endpoint(b *Block, name string) target.Address {
 
 // implied adds the edges that no reference in b spells out.
 func (w *wiring) implied(c *Call, b *Block) {
-	node := c.nodes[b.index]
+	node := b.in(c.Address)
 	switch b.Kind {
 	case target.Resource, target.Data, target.Ephemeral, target.Action:
-		if b.provider == "" {
-			b.provider = cmp.Or(b.Text("provider"), b.Name[:strings.IndexAny(b.Name, "_.")])
-		}
-		w.graph.Link(node, w.provider(c, b.provider), graph.Provider, b.where(), "provider")
+		name := cmp.Or(b.Text("provider"), b.Name[:strings.IndexAny(b.Name, "_.")])
+		w.link(node, w.provider(c, name), graph.Provider, b.where(), "provider")
 	case target.Variable:
 		if argument := c.argument(b.Name); argument != nil {
 			w.references(node, c.Parent, argument)
@@ -154,11 +142,11 @@ func (w *wiring) implied(c *Call, b *Block) {
 		w.proxied(c, b)
 	case target.Import:
 		if name := b.Text("provider"); name != "" {
-			w.graph.Link(node, w.provider(c, name), graph.Provider, b.where(), "provider")
+			w.link(node, w.provider(c, name), graph.Provider, b.where(), "provider")
 		}
 		address, _ := target.Parse(b.Text("to")) // describe has reported a bad one
 		if to := address.In(c.Address).Block(); w.Declared(to) != nil {
-			w.graph.Link(w.Calls[to.Module()].nodes[w.Declared(to).index], node, graph.Reference, b.where(), "import")
+			w.link(to, node, graph.Reference, b.where(), "import")
 		} else {
 			w.Warnings = append(w.Warnings, diag.Warningf(diag.ImportWithoutTarget, "%s is imported but not declared, so a full plan fails", to).
 				At(b.where()).About(to).WithFix("declare the resource, or remove the import block"))

@@ -8,28 +8,29 @@ import (
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // functionProviders returns what a call of a function of the named provider needs.
-func (w *wiring) functionProviders(c *Call, name string) []graph.Handle {
+func (w *wiring) functionProviders(c *Call, name string) []target.Block {
 	switch {
 	case name == summary.AnyProvider && w.Options.OpenTofu: // its templates cannot bring a provider in
 		return nil
 	case name == summary.AnyProvider:
-		var all []graph.Handle
+		var all []target.Block
 		for _, required := range c.Module.requirements {
 			all = append(all, w.unconfigured(c.Module.ProviderSource(required.Name)))
 		}
 		return all
 	case w.Options.OpenTofu:
-		return []graph.Handle{w.provider(c, name)}
+		return []target.Block{w.provider(c, name)}
 	}
 	// Terraform calls functions without configuring the provider.
-	return []graph.Handle{w.unconfigured(c.Module.ProviderSource(name))}
+	return []target.Block{w.unconfigured(c.Module.ProviderSource(name))}
 }
 
 // templateProviders connects from to the providers whose functions the template files of p call.
-func (w *wiring) templateProviders(from graph.Handle, c *Call, p *summary.Part) {
+func (w *wiring) templateProviders(from target.Block, c *Call, p *summary.Part) {
 	if len(c.Module.requirements) == 0 { // only a required provider has functions
 		return
 	}
@@ -42,7 +43,7 @@ func (w *wiring) templateProviders(from graph.Handle, c *Call, p *summary.Part) 
 				continue
 			}
 			for _, provider := range w.functionProviders(c, name) {
-				w.graph.Link(from, provider, graph.Provider, diag.Range{File: c.PathOf(read)}, p.Name)
+				w.link(from, provider, graph.Provider, diag.Range{File: c.PathOf(read)}, p.Name)
 			}
 		}
 	}

@@ -22,7 +22,6 @@ type Module struct {
 	Settings     []*Block
 	calls        []*Block
 	providers    []*Block
-	edges        int // an estimate, to size the graph
 }
 
 type blockName struct {
@@ -35,8 +34,6 @@ type Block struct {
 	summary.Decl
 	Origin
 	Overrides []Origin
-	index     int    // in module.blocks
-	provider  string // the name of its provider, once that is known
 }
 
 // Origin is where a declaration is written.
@@ -85,7 +82,6 @@ func (m *Module) merge(summaries map[*syntax.File][]summary.Decl) diag.List {
 			for _, d := range summaries[f] {
 				for i := range d.Parts {
 					d.Parts[i].File = f
-					m.edges += len(d.Parts[i].Refs)
 				}
 				storage = append(storage, Block{Decl: d, Origin: Origin{f, d.Span}})
 				if err := m.declare(&storage[len(storage)-1], overriding); err != nil {
@@ -130,7 +126,7 @@ func (m *Module) declare(b *Block, overriding bool) *diag.Diagnostic {
 	case target.Provider:
 		m.providers = append(m.providers, b)
 	}
-	b.index, m.blocks = len(m.blocks), append(m.blocks, b)
+	m.blocks = append(m.blocks, b)
 	return nil
 }
 

@@ -103,8 +103,8 @@ func withoutCredentials(source string) string {
 // opaqueEdges connects a call that is not installed to all that the module may use:
 // every argument, the providers that it is passed, and those that it can inherit.
 func (w *wiring) opaqueEdges(c *Call) {
-	link := func(provider graph.Handle) {
-		w.graph.Link(c.call, provider, graph.Provider, c.Block.where(), "providers")
+	link := func(provider target.Block) {
+		w.link(c.node(), provider, graph.Provider, c.Block.where(), "providers")
 	}
 	for i := range c.Block.Parts {
 		p := &c.Block.Parts[i]
@@ -113,7 +113,7 @@ func (w *wiring) opaqueEdges(c *Call) {
 			link(w.provider(c.Parent, p.Text))
 		}
 		if isPassedProvider || IsCallArgument(p.Name) {
-			w.references(c.call, c.Parent, p)
+			w.references(c.node(), c.Parent, p)
 		}
 	}
 	inherit := func(in *Call, name string) {

@@ -44,7 +44,7 @@ func (m *Module) providerName(source string) string {
 
 type usedProvider struct {
 	name string
-	node graph.Handle
+	node target.Block
 }
 
 func (w *wiring) passedProviders(c *Call) {
@@ -54,14 +54,14 @@ func (w *wiring) passedProviders(c *Call) {
 	for i := range c.Block.Parts {
 		p := &c.Block.Parts[i]
 		if name, ok := strings.CutPrefix(p.Name, summary.PassedProvider); ok {
-			w.graph.Link(w.provider(c, name), w.provider(c.Parent, p.Text), graph.Provider, c.Block.where(), "providers")
+			w.link(w.provider(c, name), w.provider(c.Parent, p.Text), graph.Provider, c.Block.where(), "providers")
 			w.references(w.provider(c, name), c.Parent, p)
 		}
 	}
 }
 
 // provider returns the configuration that a name, with any alias, means in c.
-func (w *wiring) provider(c *Call, name string) (node graph.Handle) {
+func (w *wiring) provider(c *Call, name string) (node target.Block) {
 	for _, used := range c.providers {
 		if used.name == name {
 			return used.node
@@ -73,16 +73,16 @@ func (w *wiring) provider(c *Call, name string) (node graph.Handle) {
 	synonym := cmp.Or(c.declaredAs(name), c.passedAs(name))
 	switch {
 	case declared != nil:
-		node = c.nodes[declared.index]
+		node = own.Block
 	case c.Parent != nil && c.Block.Part(summary.PassedProvider+name) != nil:
 		own.Range = c.Block.where()
-		node = w.graph.Add(own)
+		node = w.add(own)
 	case synonym != "":
 		node = w.provider(c, synonym)
 	case c.Parent != nil && alias == "":
 		node = w.inherited(c.Parent, own.Provider)
 	default:
-		node = w.graph.Add(own)
+		node = w.add(own)
 	}
 	c.providers = append(c.providers, usedProvider{name, node})
 	return node
@@ -138,14 +138,14 @@ func (w *wiring) proxied(c *Call, b *Block) {
 	passed := c.passedAs(b.Name)
 	switch {
 	case passed != "":
-		w.graph.Link(c.nodes[b.index], w.provider(c, passed), graph.Provider, b.where(), "")
+		w.link(b.in(c.Address), w.provider(c, passed), graph.Provider, b.where(), "")
 	case c.Parent != nil && len(b.Parts) == 0:
-		w.graph.Link(c.nodes[b.index], w.inherited(c.Parent, c.Module.ProviderSource(b.Name)), graph.Provider, b.where(), "")
+		w.link(b.in(c.Address), w.inherited(c.Parent, c.Module.ProviderSource(b.Name)), graph.Provider, b.where(), "")
 	}
 }
 
 // inherited returns the default configuration of a provider, as c hands it down.
-func (w *wiring) inherited(c *Call, source string) graph.Handle {
+func (w *wiring) inherited(c *Call, source string) target.Block {
 	if name := c.Module.providerName(source); name != "" {
 		return w.provider(c, name)
 	}
@@ -156,6 +156,6 @@ func (w *wiring) inherited(c *Call, source string) graph.Handle {
 }
 
 // unconfigured returns a provider that has no configuration, named by its source.
-func (w *wiring) unconfigured(source string) graph.Handle {
-	return w.graph.Add(graph.Node{Block: target.NewBlock(target.Address{}, target.Provider, source), Provider: source})
+func (w *wiring) unconfigured(source string) target.Block {
+	return w.add(graph.Node{Block: target.NewBlock(target.Address{}, target.Provider, source), Provider: source})
 }

@@ -7,10 +7,10 @@ import (
 )
 
 // references connects from to what p, which is written in c, refers to.
-func (w *wiring) references(from graph.Handle, c *Call, p *summary.Part) {
+func (w *wiring) references(from target.Block, c *Call, p *summary.Part) {
 	for i := range p.Refs {
 		r := &p.Refs[i]
-		link := func(to graph.Handle, kind graph.EdgeKind) { w.graph.Link(from, to, kind, r.At.In(p.File), p.Name) }
+		link := func(to target.Block, kind graph.EdgeKind) { w.link(from, to, kind, r.At.In(p.File), p.Name) }
 		switch {
 		case r.Kind == target.Provider:
 			for _, provider := range w.functionProviders(c, r.Name) {
@@ -18,11 +18,11 @@ func (w *wiring) references(from graph.Handle, c *Call, p *summary.Part) {
 			}
 		case !w.resolve(c.Module, r):
 		case r.Kind == target.Module:
-			first, second := c.Children[r.Name].referenced(r, p.Name == "depends_on")
-			link(first, edgeKind(p, r))
-			link(second, edgeKind(p, r))
+			for _, to := range c.Children[r.Name].referenced(r, p.Name == "depends_on") {
+				link(to, edgeKind(p, r))
+			}
 		default:
-			link(c.nodes[r.To], edgeKind(p, r))
+			link(target.NewBlock(c.Address, r.Kind, r.Name), edgeKind(p, r))
 		}
 	}
 	w.templateProviders(from, c, p)
@@ -44,43 +44,37 @@ func (w *wiring) triggers(c *Call, b *Block, p *summary.Part) {
 		r := &p.Refs[i]
 		if w.resolve(c.Module, r) {
 			w.graph.Connect(graph.Edge{
-				From: b.in(c.Address), To: c.Module.blocks[r.To].in(c.Address),
+				From: b.in(c.Address), To: target.NewBlock(c.Address, r.Kind, r.Name),
 				Kind: graph.ReplaceTriggeredBy, Range: r.At.In(p.File), Argument: p.Name, Watches: r.Output,
 			})
 		}
 	}
 }
 
-// resolve finds the block that r names, and reports whether there is one.
+// resolve reports whether the module declares what r names, and marks r if it does not.
 func (w *wiring) resolve(m *Module, r *summary.Ref) bool {
-	if !r.Resolved {
-		r.Resolved, r.To = true, -1
-		if b := m.Lookup(r.Kind, r.Name); b != nil {
-			r.To = int32(b.index)
-		} else {
-			w.hasUndeclared = true
-		}
-	}
-	return r.To >= 0
+	r.Undeclared = m.Lookup(r.Kind, r.Name) == nil
+	w.hasUndeclared = w.hasUndeclared || r.Undeclared
+	return !r.Undeclared
 }
 
-// referenced returns the outputs that r needs, or else the whole module. The second handle is mostly zero.
-func (c *Call) referenced(r *summary.Ref, onlyWaits bool) (first, second graph.Handle) {
+// referenced returns the outputs that r needs, or else the whole module.
+func (c *Call) referenced(r *summary.Ref, onlyWaits bool) []target.Block {
 	output := c.Module.Lookup(target.Output, r.Output)
 	if output == nil {
-		return c.all, graph.Handle{}
+		return []target.Block{c.contents()}
 	}
 	namesInstance := !r.Keyed && c.Block.Part("for_each") != nil
 	if onlyWaits || !namesInstance {
-		return c.nodes[output.index], graph.Handle{}
+		return []target.Block{output.in(c.Address)}
 	}
 	// In module.m.key.out the engines wait for the output that is named like the key, and read the other.
 	switch read := c.Module.Lookup(target.Output, r.Then); read {
 	case nil:
-		return c.all, graph.Handle{}
+		return []target.Block{c.contents()}
 	case output:
-		return c.nodes[output.index], graph.Handle{}
+		return []target.Block{output.in(c.Address)}
 	default:
-		return c.nodes[output.index], c.nodes[read.index]
+		return []target.Block{output.in(c.Address), read.in(c.Address)}
 	}
 }

@@ -41,7 +41,7 @@ func undeclaredIn(b *Block) iter.Seq2[summary.Ref, diag.Range] {
 	return func(yield func(summary.Ref, diag.Range) bool) {
 		for _, p := range b.Parts {
 			for _, r := range p.Refs {
-				if r.Resolved && r.To < 0 && !yield(r, r.At.In(p.File)) {
+				if r.Undeclared && !yield(r, r.At.In(p.File)) {
 					return
 				}
 			}

@@ -66,9 +66,8 @@ type Ref struct {
 	Splat bool
 	At    Position
 
-	// The loader resolves a reference once, however often its module is called.
-	Resolved bool
-	To       int32 // the index of the block in its module, or -1 if there is none
+	// Undeclared is set by the loader, if the module has no such block.
+	Undeclared bool
 }
 
 // AnyProvider is the name in a [Ref] to all the providers that a module requires.
