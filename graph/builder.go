@@ -4,7 +4,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -21,12 +20,6 @@ func (b *Builder) Grow(nodes, edges int) {
 	if b.g.ids == nil {
 		b.g.ids = make(map[target.Block]id, max(nodes, 0))
 	}
-}
-
-// LocateArguments sets what answers [Graph.Argument]. It must be safe for concurrent use.
-// Only a loader of configurations, such as package tfconfig, needs it.
-func (b *Builder) LocateArguments(locate func(block target.Block, name string) diag.Range) {
-	b.g.arguments = locate
 }
 
 // Add adds a node, or replaces the one for the same block.

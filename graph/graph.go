@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -107,6 +108,8 @@ type link struct {
 
 // Graph is safe for concurrent use. A nil Graph is empty.
 type Graph struct {
+	heldLocator
+
 	nodes   []Node
 	ids     map[target.Block]id
 	byKind  [256][]id
@@ -116,12 +119,13 @@ type Graph struct {
 	out     adjacency
 	in      adjacency
 
-	arguments func(target.Block, string) diag.Range
-
 	loops   []id // in a partial graph, the component of each node
 	cycles  func() []Cycle
 	spreads func() []id
 }
+
+// heldLocator finds where a block sets an argument. Only the graph of a whole configuration has one.
+type heldLocator = opaque.Box[func(block target.Block, name string) diag.Range]
 
 // adjacency lists, for each node, the indexes of its links.
 type adjacency struct{ start, links []id }
@@ -240,12 +244,3 @@ func (g *Graph) edge(index id) Edge {
 
 // orders reports whether the link makes one end wait for the other.
 func (g *Graph) orders(l link) bool { return l.kind != g.trigger && !g.isAssumedLoop(l) }
-
-// Argument returns where a block sets a top-level argument or has a nested block of that name.
-// It is zero if it does not, if the block is in JSON syntax, or if the graph is not that of a whole configuration.
-func (g *Graph) Argument(block target.Block, name string) diag.Range {
-	if g == nil || g.arguments == nil || name == "" {
-		return diag.Range{}
-	}
-	return g.arguments(block, name)
-}

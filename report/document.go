@@ -9,6 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -94,14 +95,14 @@ type change struct {
 	PreviousAddress target.Address `json:"previous_address,omitzero"`
 	Importing       bool           `json:"importing,omitempty"`
 
-	Type       string          `json:"type"`
-	Action     plan.Action     `json:"action"`
-	Destroys   bool            `json:"destroys"`
-	Reason     plan.Reason     `json:"reason,omitempty"`
-	Lifecycle  *plan.Lifecycle `json:"lifecycle,omitempty"`  // if the configuration is at hand
-	Attributes []attribute     `json:"attributes,omitempty"` // for updates and replacements
-	Before     plan.Value      `json:"before"`
-	After      plan.Value      `json:"after"`
+	Type       string            `json:"type"`
+	Action     plan.Action       `json:"action"`
+	Destroys   bool              `json:"destroys"`
+	Reason     plan.Reason       `json:"reason,omitempty"`
+	Lifecycle  *config.Lifecycle `json:"lifecycle,omitempty"`  // if the configuration is at hand
+	Attributes []attribute       `json:"attributes,omitempty"` // for updates and replacements
+	Before     plan.Value        `json:"before"`
+	After      plan.Value        `json:"after"`
 
 	importedAs plan.Value
 }
@@ -222,12 +223,10 @@ func newChange(p *plan.Plan, c plan.Change) change {
 		Reason:     c.Reason(),
 		Before:     c.Before(),
 		After:      c.After(),
+		Lifecycle:  config.LifecycleOf(p.Graph(), c.Address().Block()),
 		importedAs: c.Import(),
 	}
 	described.PreviousAddress, _ = c.PreviousAddress()
-	if settings, known := p.Lifecycle(c.Address()); known {
-		described.Lifecycle = &settings
-	}
 	if c.Action() == plan.Update || c.Action().Replaces() {
 		described.Attributes = attributesOf(plan.Diff(described.Before, described.After), c.ReplacePaths())
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -37,8 +38,8 @@ func (l *loader) buildGraph() {
 	for _, c := range l.order {
 		w.addEdges(c)
 	}
-	w.graph.LocateArguments(l.argumentRange)
 	l.Graph = w.graph.Graph()
+	opaque.Put(l.Graph, new(l.argumentRange))
 	if w.hasUndeclared && !l.lenient {
 		l.reportUndeclared()
 	}

@@ -5,9 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
+	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -40,6 +44,21 @@ type Block struct {
 type Origin struct {
 	File *syntax.File
 	Top  summary.Span
+}
+
+// Parse parses the top-level block again or, in JSON syntax, all of its file.
+// It ignores errors, since the loader has parsed all of this without one.
+func (o Origin) Parse() hclsyntax.Blocks {
+	if o.File.IsJSON() {
+		blocks, _ := syntax.ParseBlocks(o.File)
+		return blocks
+	}
+	src := append(slices.Clip(o.File.Src[o.Top.Start:o.Top.End]), '\n')
+	body, err := hclsafe.ParseAt(src, o.File.Name, hcl.Pos{Line: int(o.Top.Line), Column: 1, Byte: int(o.Top.Start)})
+	if err != nil {
+		return nil
+	}
+	return body.Blocks
 }
 
 // Lookup returns the block of that kind and name, or nil.

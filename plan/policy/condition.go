@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
@@ -145,7 +146,7 @@ func isRedacted(text string) bool { return strings.Contains(text, plan.RedactedT
 
 func describeChange(pl *plan.Plan, change plan.Change, address target.Address) cty.Value {
 	lifecycle := cty.DynamicVal
-	if settings, known := pl.Lifecycle(change.Address()); known {
+	if settings := config.LifecycleOf(pl.Graph(), change.Address().Block()); settings != nil {
 		lifecycle = cty.ObjectVal(map[string]cty.Value{
 			"prevent_destroy": cty.BoolVal(settings.PreventDestroy), "create_before_destroy": cty.BoolVal(settings.CreateBeforeDestroy),
 		})

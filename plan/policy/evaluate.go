@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -88,8 +89,8 @@ func findingsOf(check Check, pl *plan.Plan) (findings []Finding) {
 
 // placed says where in the configuration a finding is.
 func placed(f Finding, pl *plan.Plan) Finding {
-	address := f.Object.Address
-	f.ObjectRange = cmp.Or(f.ObjectRange, pl.Place(address, plan.Path{}))
+	node, _ := pl.Graph().Node(f.Object.Address.Block())
+	f.ObjectRange = cmp.Or(f.ObjectRange, node.Range)
 	if f.ObjectRange.IsZero() || f.Effect == Allow {
 		return f
 	}
@@ -97,7 +98,9 @@ func placed(f Finding, pl *plan.Plan) Finding {
 	if forcing := change.ReplacePaths(); f.Attribute == (plan.Path{}) && len(forcing) > 0 {
 		f.Attribute = forcing[0]
 	}
-	if at := pl.Place(address, f.Attribute); at != f.ObjectRange {
+	path := f.Attribute.String()
+	argument := path[:strings.IndexAny(path+".", ".[")]
+	if at := cmp.Or(config.ArgumentRange(pl.Graph(), node.Block, argument), node.Range); at != f.ObjectRange {
 		f.AttributeRange = cmp.Or(f.AttributeRange, at)
 	}
 	return f

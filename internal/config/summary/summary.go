@@ -218,10 +218,7 @@ func (d *Decl) addBlock(prefix string, block *hclsyntax.Block) {
 			d.addBlock(EscapedArgument, nested)
 		}
 	default:
-		name := block.Type
-		if name == "dynamic" && len(block.Labels) == 1 {
-			name = block.Labels[0]
-		}
+		name := syntax.GeneratedType(block)
 		a := d.newPart(prefix + name)
 		a.block(block)
 		if d.Kind == syntax.SettingsKind {

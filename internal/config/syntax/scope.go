@@ -34,6 +34,14 @@ func (s *Scope) PathAttribute(node hclsyntax.Node) string {
 	return ""
 }
 
+// GeneratedType returns the type of a nested block or, for a dynamic one, of the blocks that it makes.
+func GeneratedType(block *hclsyntax.Block) string {
+	if block.Type == "dynamic" && len(block.Labels) == 1 {
+		return block.Labels[0]
+	}
+	return block.Type
+}
+
 // iterator returns the name that a dynamic block binds, if block is one.
 func iterator(block *hclsyntax.Block) []string {
 	if block.Type != "dynamic" || len(block.Labels) != 1 {

@@ -1,17 +1,13 @@
 package values
 
 import (
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
-	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -33,28 +29,13 @@ func (s *Source) Share(shared *Shared) { s.root.(module).shared = shared }
 func (s *Shared) parse(origin config.Origin) hclsyntax.Blocks {
 	file := origin.File
 	if s == nil || !strings.HasPrefix(file.Name, "../") || file.IsJSON() {
-		return parseBlocks(origin)
+		return origin.Parse()
 	}
 	type place struct {
 		file, text string
 		top        summary.Span
 	}
 	key := place{file.Name, string(file.Src[origin.Top.Start:origin.Top.End]), origin.Top}
-	parsed, _ := s.blocks.LoadOrStore(key, sync.OnceValue(func() hclsyntax.Blocks { return parseBlocks(origin) }))
+	parsed, _ := s.blocks.LoadOrStore(key, sync.OnceValue(origin.Parse))
 	return parsed.(func() hclsyntax.Blocks)()
-}
-
-// parseBlocks ignores errors, since the loader has parsed all of this without one.
-func parseBlocks(origin config.Origin) hclsyntax.Blocks {
-	file, top := origin.File, origin.Top
-	if file.IsJSON() {
-		blocks, _ := syntax.ParseBlocks(file)
-		return blocks
-	}
-	src := append(slices.Clip(file.Src[top.Start:top.End]), '\n')
-	body, err := hclsafe.ParseAt(src, file.Name, hcl.Pos{Line: int(top.Line), Column: 1, Byte: int(top.Start)})
-	if err != nil {
-		return nil
-	}
-	return body.Blocks
 }

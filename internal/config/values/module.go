@@ -170,9 +170,9 @@ func overridden(base, override *hclsyntax.Body) *hclsyntax.Body {
 		}
 	}
 	for _, nested := range base.Blocks {
-		name := generatedType(nested)
+		name := syntax.GeneratedType(nested)
 		addsUp := name == "lifecycle" || name == "validation" || name == "_"
-		replaced := slices.ContainsFunc(override.Blocks, func(other *hclsyntax.Block) bool { return generatedType(other) == name })
+		replaced := slices.ContainsFunc(override.Blocks, func(other *hclsyntax.Block) bool { return syntax.GeneratedType(other) == name })
 		if addsUp || !replaced {
 			merged.Blocks = append(merged.Blocks, nested)
 		}
@@ -184,11 +184,4 @@ func overridden(base, override *hclsyntax.Body) *hclsyntax.Body {
 func isEmptyDependsOn(attribute *hclsyntax.Attribute) bool {
 	list, isList := attribute.Expr.(*hclsyntax.TupleConsExpr)
 	return attribute.Name == "depends_on" && isList && len(list.Exprs) == 0
-}
-
-func generatedType(block *hclsyntax.Block) string {
-	if block.Type == "dynamic" && len(block.Labels) == 1 {
-		return block.Labels[0]
-	}
-	return block.Type
 }
