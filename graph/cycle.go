@@ -31,7 +31,7 @@ func (c Cycle) Diagnostic() diag.Diagnostic {
 
 // Cycles returns one short loop for each group of blocks that depend on each other.
 func (g *Graph) Cycles() []Cycle {
-	if g.Len() == 0 {
+	if g.size() == 0 {
 		return nil
 	}
 	cycles := slices.Clone(g.cycles())

@@ -21,7 +21,7 @@ func (g *Graph) Directed() (view gonum.Directed, blocks []target.Block) {
 
 type directed struct{ g *Graph }
 
-func (d directed) has(node int64) bool { return node >= 0 && node < int64(d.g.Len()) }
+func (d directed) has(node int64) bool { return node >= 0 && node < int64(d.g.size()) }
 
 // Node returns the node with that ID, or nil.
 func (d directed) Node(node int64) gonum.Node {
@@ -33,10 +33,10 @@ func (d directed) Node(node int64) gonum.Node {
 
 // Nodes returns all nodes.
 func (d directed) Nodes() gonum.Nodes {
-	if d.g.Len() == 0 {
+	if d.g.size() == 0 {
 		return gonum.Empty
 	}
-	return iterator.NewImplicitNodes(0, d.g.Len(), func(node int) gonum.Node { return simple.Node(node) })
+	return iterator.NewImplicitNodes(0, d.g.size(), func(node int) gonum.Node { return simple.Node(node) })
 }
 
 // From returns the direct dependencies of a node.

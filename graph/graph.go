@@ -155,8 +155,8 @@ func newAdjacency(nodes int, links []link, incoming bool) adjacency {
 	return a
 }
 
-// Len returns the number of nodes.
-func (g *Graph) Len() int {
+// size returns the number of nodes.
+func (g *Graph) size() int {
 	if g == nil {
 		return 0
 	}
@@ -164,7 +164,7 @@ func (g *Graph) Len() int {
 }
 
 func (g *Graph) idOf(block target.Block) (id, bool) {
-	if g.Len() == 0 {
+	if g.size() == 0 {
 		return 0, false
 	}
 	node, ok := g.ids[block]
@@ -183,7 +183,7 @@ func (g *Graph) Node(block target.Block) (Node, bool) {
 // Nodes yields the nodes of the given kinds, or all nodes, in a fixed order.
 func (g *Graph) Nodes(kinds ...target.Kind) iter.Seq[Node] {
 	return func(yield func(Node) bool) {
-		if g.Len() == 0 {
+		if g.size() == 0 {
 			return
 		}
 		if len(kinds) == 0 {
@@ -201,7 +201,7 @@ func (g *Graph) Nodes(kinds ...target.Kind) iter.Seq[Node] {
 
 // Edges yields every edge in a fixed order.
 func (g *Graph) Edges() iter.Seq[Edge] {
-	if g.Len() == 0 {
+	if g.size() == 0 {
 		return g.edges(nil)
 	}
 	return g.edges(g.out.links)

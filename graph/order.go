@@ -9,7 +9,7 @@ import (
 // CreateOrder returns every block, each after all that it depends on.
 // A cycle is an error with the code diag.Cycle.
 func (g *Graph) CreateOrder() ([]target.Block, error) {
-	if g.Len() == 0 {
+	if g.size() == 0 {
 		return nil, nil
 	}
 	if cycles := g.cycles(); len(cycles) > 0 {

@@ -4,7 +4,7 @@ import "slices"
 
 // Partial reports whether the graph has an opaque node. It then shows all that
 // may depend on a block, but not every block, so a closure of it may lack some, and cannot be sliced.
-func (g *Graph) Partial() bool { return g.Len() > 0 && g.loops != nil }
+func (g *Graph) Partial() bool { return g.size() > 0 && g.loops != nil }
 
 // markLoops finds the loops of a partial graph.
 func (g *Graph) markLoops() {

@@ -53,10 +53,10 @@ type notation struct {
 func (g *Graph) render(w io.Writer, n notation) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, n.header)
-	for i := range g.Len() {
+	for i := range g.size() {
 		fmt.Fprintf(out, n.node, i, n.escape(g.nodes[i].Block.String()))
 	}
-	for node := range id(g.Len()) {
+	for node := range id(g.size()) {
 		drawn := map[[2]id]bool{}
 		for _, index := range g.out.of(node) {
 			l := g.links[index]

@@ -141,7 +141,7 @@ func (d *differ) lists(path Path, a, b []*node) {
 		if pair.after != noElement {
 			after = b[pair.after]
 		}
-		d.compare(path.Index(pair.position()), before, after)
+		d.compare(path.element(pair.position()), before, after)
 	}
 }
 
@@ -175,7 +175,7 @@ func (s *secrets) path(subject string, steps *node) (path Path) {
 		case step.is(stringNode):
 			path, hidden = path.Attr(view.scrubKey(step.text)), hidden.attr([]byte(step.text))
 		case step.is(numberNode) && err == nil:
-			path, hidden = path.Index(index), hidden.index(index)
+			path, hidden = path.element(index), hidden.index(index)
 		default: // an element of a set, which has no position
 			return path
 		}

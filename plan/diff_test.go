@@ -92,7 +92,7 @@ func TestElementsAndPlansPrintNoSecret(t *testing.T) {
 func TestDeferredInvocationIsADeferral(t *testing.T) {
 	p := Of(t, `"deferred_action_invocations":[{"reason":"deferred_prereq","action_invocation":`+
 		`{"address":"action.a.b","config_values":{"p":"S3","q":"plain"},"config_sensitive":{"p":true}}}]`)
-	assert.ErrorContains(t, parity.NoOp(p), "action.a.b: deferred")
+	assert.ErrorContains(t, parity.NoOpOptions{}.Check(p), "action.a.b: deferred")
 	assert.ErrorIs(t, new(policy.Policy).Evaluate(p).Err(0), diag.PolicyDenied)
 	redacted, err := p.Redact()
 	require.NoError(t, err)

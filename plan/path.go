@@ -38,8 +38,8 @@ func (p Path) Attr(name string) Path {
 	return Path{p.text + "." + name}
 }
 
-// Index returns p followed by a position in a list or set.
-func (p Path) Index(i int) Path { return Path{p.text + "[" + strconv.Itoa(i) + "]"} }
+// element returns p followed by a position in a list or set.
+func (p Path) element(i int) Path { return Path{p.text + "[" + strconv.Itoa(i) + "]"} }
 
 func plainLength(text string) int {
 	for i := range len(text) {
@@ -92,7 +92,7 @@ func ParsePath(text string) (Path, error) {
 		case nameStep:
 			path = path.Attr(step.name)
 		case indexStep:
-			path = path.Index(step.index)
+			path = path.element(step.index)
 		case anyStep:
 			path.text += "[*]"
 		}

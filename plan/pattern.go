@@ -107,8 +107,5 @@ func (p Pattern) Matches(address target.Address) bool {
 	return p.re != nil && p.re.MatchString(address.String())
 }
 
-// IsZero reports whether p is the zero Pattern.
-func (p Pattern) IsZero() bool { return p.re == nil }
-
 // String returns text that parses back to the pattern.
 func (p Pattern) String() string { return p.text }

@@ -123,7 +123,7 @@ func (r *recurrence) compare(path Path, has, wanted, asked *node) {
 		return
 	case open && suspect != suspectOrder && has.is(listNode) && wanted.is(listNode) && len(has.children) == len(wanted.children):
 		for i := range has.children {
-			r.compare(path.Index(i), has.index(i), wanted.index(i), asked.index(i))
+			r.compare(path.element(i), has.index(i), wanted.index(i), asked.index(i))
 		}
 		return
 	case !equal(wanted, asked) && (!vacant(wanted) || !vacant(asked)):

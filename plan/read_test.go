@@ -130,7 +130,7 @@ func TestSummaryKeepsItsFormat(t *testing.T) {
 	var stored plan.Summary
 	require.NoError(t, json.Unmarshal(File(t, "summary-1.0.json"), &stored))
 	assert.Equal(t, summary, stored)
-	assert.Equal(t, 1, stored.Count(plan.Replaced))
+	assert.Equal(t, 1, countOf(stored, plan.Replaced))
 }
 
 func TestCorpusAgreesWithTerraformJSON(t *testing.T) {
@@ -234,4 +234,13 @@ func TestTextBeforeAPlanIsNamed(t *testing.T) {
 		assert.ErrorIs(t, err, diag.NotAPlan)
 		assert.ErrorContains(t, err, "comes before the JSON document")
 	}
+}
+
+func countOf(s plan.Summary, effect plan.Effect) (n int) {
+	for _, entry := range s.Changes {
+		if entry.Effect == effect {
+			n++
+		}
+	}
+	return n
 }

@@ -46,16 +46,6 @@ type CascadeSize struct {
 	Size int            `json:"size"` // the root is not counted
 }
 
-// Count returns the number of entries in Changes that have the effect.
-func (s Summary) Count(effect Effect) (n int) {
-	for _, entry := range s.Changes {
-		if entry.Effect == effect {
-			n++
-		}
-	}
-	return n
-}
-
 func (c Change) entry() Entry {
 	return Entry{
 		Address: c.object.Address, Deposed: c.object.Deposed, Effect: c.action.Effect(), Action: c.action,

@@ -158,7 +158,7 @@ func (v Value) Elements() iter.Seq2[Path, Value] {
 			v.origin.noteUnseen()
 		}
 		for i, child := range v.node.all() {
-			step := Path{}.Index(i)
+			step := Path{}.element(i)
 			if v.node.kind == objectNode && v.node.hidden {
 				step = Path{}.Attr(RedactedText)
 			} else if v.node.kind == objectNode {

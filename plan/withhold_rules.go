@@ -12,7 +12,7 @@ import (
 func (w *withheld) add(p *Plan, rule Ignore) {
 	w.rules = append(w.rules, rule)
 	address, err := target.Parse(rule.Address.text)
-	if w.all || err != nil || rule.Address.IsZero() || strings.Contains(rule.Address.text, "*") {
+	if w.all || err != nil || strings.Contains(rule.Address.text, "*") {
 		return
 	}
 	values := p.valuesOf(rule.Address)

@@ -108,7 +108,7 @@ func TestWhatTerragruntWouldGenerateIsUnknown(t *testing.T) {
 		assert.True(t, node.Opaque, name)
 		assert.Equal(t, []string{"x_y.a"}, downstreamOf(t, g, name))
 	}
-	assert.Zero(t, withoutInit(t, files{"terragrunt.hcl": ""}).Len())
+	assert.Empty(t, slices.Collect(withoutInit(t, files{"terragrunt.hcl": ""}).Nodes()))
 }
 
 func TestAPartialTreeIsNeverCutForAnEngine(t *testing.T) {

@@ -3,6 +3,7 @@ package tfconfig_test
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -187,7 +188,7 @@ func TestCompareFindsWhatChangedInMeaning(t *testing.T) {
 		difference, err := tfconfig.Compare(before.fs(), original.fs(), ".", nil)
 		require.NoError(t, err)
 		assert.NotEmpty(t, difference.Unbounded)
-		assert.Len(t, difference.Changed, difference.After.Graph().Len())
+		assert.Len(t, difference.Changed, len(slices.Collect(difference.After.Graph().Nodes())))
 	}
 }
 

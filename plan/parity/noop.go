@@ -21,9 +21,6 @@ type NoOpOptions struct {
 	AllowIncomplete bool
 }
 
-// NoOp is [NoOpOptions.Check] with no options.
-func NoOp(p *plan.Plan) error { return NoOpOptions{}.Check(p) }
-
 // Check is nil if the plan is known to do nothing. Otherwise it is a [diag.PlanNotNoOp] that lists what the plan
 // does: each attribute with its two values, redacted, and the likely cause if the change comes back after every apply.
 func (o NoOpOptions) Check(p *plan.Plan) error {
@@ -144,7 +141,7 @@ func RequireEqual(t TB, full, scoped *plan.Plan, covers func(target.Address) boo
 // RequireNoOp stops the test unless the plan does nothing.
 func RequireNoOp(t TB, p *plan.Plan) {
 	t.Helper()
-	if err := NoOp(p); err != nil {
+	if err := (NoOpOptions{}).Check(p); err != nil {
 		t.Fatal(err)
 	}
 }

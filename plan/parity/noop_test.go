@@ -54,12 +54,12 @@ func TestAPlanInDoubtIsNoNoOpUnlessTheCallerSaysSo(t *testing.T) {
 		assert.False(t, back.IsNoOp(), name)
 		assert.ErrorContains(t, parity.NoOpOptions{AllowIncomplete: true}.Check(back), "may be errored", name)
 	}
-	assert.NoError(t, parity.NoOp(decodedElsewhere(t, plantest.Of(t)).AssumeNotErrored()))
-	assert.NoError(t, parity.NoOp(throughTerraformJSON(t, plantest.Of(t, `"complete":true`))))
-	assert.Error(t, parity.NoOp(plantest.Of(t, `"errored":true`).AssumeNotErrored()))
+	assert.NoError(t, parity.NoOpOptions{}.Check(decodedElsewhere(t, plantest.Of(t)).AssumeNotErrored()))
+	assert.NoError(t, parity.NoOpOptions{}.Check(throughTerraformJSON(t, plantest.Of(t, `"complete":true`))))
+	assert.Error(t, parity.NoOpOptions{}.Check(plantest.Of(t, `"errored":true`).AssumeNotErrored()))
 
 	targeted := plantest.Of(t, `"complete":false`)
-	assert.ErrorContains(t, parity.NoOp(targeted), "incomplete")
+	assert.ErrorContains(t, parity.NoOpOptions{}.Check(targeted), "incomplete")
 	assert.NoError(t, parity.NoOpOptions{AllowIncomplete: true}.Check(targeted))
 }
 

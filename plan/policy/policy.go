@@ -228,7 +228,7 @@ func (m Match) problems() (problems []string) {
 			problems = append(problems, fmt.Sprintf("%q is not a resource type, such as aws_db_instance or aws_iam_*", name))
 		}
 	}
-	if slices.ContainsFunc(slices.Concat(m.Addresses, m.Except), plan.Pattern.IsZero) {
+	if slices.Contains(slices.Concat(m.Addresses, m.Except), plan.Pattern{}) {
 		problems = append(problems, "a pattern is empty; make it with plan.ParsePattern")
 	}
 	return problems
