@@ -29,16 +29,12 @@ type Summary struct {
 
 // Entry is one change in a [Summary].
 type Entry struct {
-	Address         target.Address `json:"address"`
-	Deposed         string         `json:"deposed,omitempty"`
+	target.Object
 	Effect          Effect         `json:"effect,omitempty"`
 	Action          Action         `json:"action"`
 	PreviousAddress target.Address `json:"previous_address,omitzero"`
 	Importing       bool           `json:"importing,omitempty"`
 }
-
-// Object returns the object that the entry is about.
-func (e Entry) Object() target.Object { return target.Object{Address: e.Address, Deposed: e.Deposed} }
 
 // CascadeSize says how many managed resources change because one does.
 type CascadeSize struct {
@@ -48,7 +44,7 @@ type CascadeSize struct {
 
 func (c Change) entry() Entry {
 	return Entry{
-		Address: c.object.Address, Deposed: c.object.Deposed, Effect: c.action.Effect(), Action: c.action,
+		Object: c.object, Effect: c.action.Effect(), Action: c.action,
 		PreviousAddress: c.previous, Importing: c.Importing(),
 	}
 }
@@ -64,7 +60,7 @@ func (p *Plan) Summary() Summary {
 	for c := range p.Mutations() {
 		entries = append(entries, c.entry())
 	}
-	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Object().Compare(b.Object()) })
+	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Compare(b.Object) })
 	for _, entry := range entries {
 		if last := len(s.Changes) - 1; entry.Effect == "" || last >= 0 && s.Changes[last].Address == entry.Address {
 			s.Other = append(s.Other, entry)

@@ -158,7 +158,7 @@ func obstacles(leases []LeaseInfo, own LeaseID, wanted target.Reservation) (conf
 		address, conflicts := contested(wanted, other.Reservation)
 		switch {
 		case !conflicts:
-		case !other.Blocks():
+		case other.Expired && !other.Pinned:
 			expired = append(expired, other.ID)
 		case conflict == nil || conflict.With.Waiting && !other.Waiting:
 			conflict = &ConflictError{With: other, Address: address}

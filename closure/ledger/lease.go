@@ -28,9 +28,6 @@ type LeaseInfo struct {
 	Note   []byte `json:"-"`
 }
 
-// Blocks reports whether others must still heed the lease.
-func (l LeaseInfo) Blocks() bool { return l.Pinned || !l.Expired }
-
 // Lease is a held reservation. It renews itself until it is released, even after
 // the context that acquired it has ended.
 type Lease struct {

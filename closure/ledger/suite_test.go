@@ -75,7 +75,7 @@ var everything = target.Reservation{Write: target.NewSet(target.Address{})}
 func targeting(address string) lifecycle.Request { return lifecycle.Request{Targets: set(address)} }
 
 func outcomeOf(request lifecycle.Request) lifecycle.Outcome {
-	created := plan.Entry{Address: target.MustParse("a.a"), Effect: plan.Created, Action: plan.Create}
+	created := plan.Entry{Object: target.Object{Address: target.MustParse("a.a")}, Effect: plan.Created, Action: plan.Create}
 	return lifecycle.Outcome{
 		Changes:     plan.Summary{FormatVersion: plan.SummaryVersion, Changes: []plan.Entry{created}},
 		Reservation: target.Reservation{Write: request.Targets},

@@ -50,7 +50,7 @@ func (r *run) setAside(ctx context.Context, j *journal.Journal) (Result, error) 
 			return Result{}, err
 		}
 		for _, entry := range slices.Concat(j.Spec.Changes.Changes, j.Spec.Changes.Other) {
-			result.Remaining = append(result.Remaining, entry.Object())
+			result.Remaining = append(result.Remaining, entry.Object)
 		}
 	}
 	warning, err := r.putAside(j, orphans, "the result of run "+string(id))

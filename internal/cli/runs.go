@@ -114,7 +114,7 @@ func (a *app) runCommand(name, short string, step func(context.Context, *ledger.
 				a.out.say("Approved by: %s", strings.Join(run.Approvers, ", "))
 			}
 			for _, entry := range slices.Concat(run.Changes.Changes, run.Changes.Other) {
-				a.out.say("  %-18s %s", entry.Action, entry.Object())
+				a.out.say("  %-18s %s", entry.Action, entry.Object)
 			}
 			if a.out.Log != "" {
 				a.out.say("\n%s", strings.TrimSpace(a.out.Log))

@@ -180,7 +180,7 @@ func TestGateSaysAllThatIsMissing(t *testing.T) {
 	wantsTwo := lifecycle.Workspace{Policy: &policy.Policy{Rules: []policy.Rule{{Name: "two", Effect: policy.RequireApproval, Approvals: 2}}}}
 	for _, description := range []string{"planned", "planned pipeline", "planned targeted"} {
 		r := runIn("r", description)
-		r.Changes.Changes = []plan.Entry{{Address: target.MustParse("a.a"), Effect: plan.Deleted, Action: plan.Delete}}
+		r.Changes.Changes = []plan.Entry{{Object: target.Object{Address: target.MustParse("a.a")}, Effect: plan.Deleted, Action: plan.Delete}}
 		assert.Empty(t, codes(lifecycle.Workspace{}, r))
 
 		unsaved := r

@@ -91,7 +91,7 @@ func (c *Condition) test(pl *plan.Plan, s subject, address target.Address) (hold
 	if pl == nil {
 		return false, "only the plan's summary is at hand"
 	}
-	change, found := pl.Change(s.Object())
+	change, found := pl.Change(s.Object)
 	if !found || c.expr == nil {
 		return false, "there are no values for it"
 	}

@@ -137,7 +137,7 @@ func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 		p.apply(&result, pl, deferred)
 	}
 	for _, address := range s.Invocations {
-		p.apply(&result, pl, subject{Entry: plan.Entry{Address: address}, classes: []Action{Invoke}})
+		p.apply(&result, pl, subject{Entry: plan.Entry{Object: target.Object{Address: address}}, classes: []Action{Invoke}})
 	}
 	for _, limit := range p.Limits {
 		if limit.Measure == Destroys {
@@ -176,7 +176,7 @@ func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 	case len(unmatched) == 0:
 	case s.guard != "":
 		result.add(Finding{
-			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object(), Reason: s.describe(),
+			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object, Reason: s.describe(),
 			Message: fmt.Sprintf("only a rule with the action %q can allow this", s.guard),
 		})
 	case p.Default == Deny:
@@ -184,14 +184,14 @@ func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 		if unmatched[0] != s.Address {
 			message += " at its old address, " + unmatched[0].String()
 		}
-		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object(), Reason: s.describe(), Message: message})
+		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object, Reason: s.describe(), Message: message})
 	}
 }
 
 // finding takes what is to be said of the rule's condition, if it has one.
 func (r Rule) finding(s subject, outcome string) Finding {
 	f := Finding{
-		Rule: r.Name, Effect: r.Effect, Approvals: r.Approvals, Object: s.Object(),
+		Rule: r.Name, Effect: r.Effect, Approvals: r.Approvals, Object: s.Object,
 		Reason: s.describe(), Message: r.Message, Range: r.Range,
 	}
 	if r.Condition != nil {
@@ -223,7 +223,7 @@ func (l Limit) countDestroys(result *Result, entries []plan.Entry) {
 func (l Limit) countCascades(result *Result, entries []plan.Entry, cascades []plan.CascadeSize) {
 	byObject := make(map[target.Object]plan.Entry, len(entries))
 	for _, e := range entries {
-		byObject[e.Object()] = e
+		byObject[e.Object] = e
 	}
 	for _, cascade := range cascades {
 		object := target.Object{Address: cascade.Root}

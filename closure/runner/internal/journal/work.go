@@ -98,8 +98,8 @@ func (w Work) Remaining() []target.Object {
 	untouched := w.Untouched()
 	var left []target.Object
 	for _, entry := range slices.Concat(w.Spec.Changes.Changes, w.Spec.Changes.Other) {
-		if untouched || isUndone(entry, kinds[entry.Object()], halfMade[entry.Address]) {
-			left = append(left, entry.Object())
+		if untouched || isUndone(entry, kinds[entry.Object], halfMade[entry.Address]) {
+			left = append(left, entry.Object)
 		}
 	}
 	return left

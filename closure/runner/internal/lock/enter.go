@@ -47,7 +47,7 @@ func (h *Held) members(ctx context.Context) ([]member, error) {
 // companions returns the other members that count on the lock which this run has.
 func (h *Held) companions(members []member) []member {
 	return slices.DeleteFunc(members, func(m member) bool {
-		return m.ID == h.request.Lease.ID() || !m.Blocks() || m.Ticket.ID != h.grip.ticket().ID
+		return m.ID == h.request.Lease.ID() || m.Expired && !m.Pinned || m.Ticket.ID != h.grip.ticket().ID
 	})
 }
 
