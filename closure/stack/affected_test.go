@@ -234,7 +234,7 @@ func TestCallersAddAndSkipLinks(t *testing.T) {
 	assert.Equal(t, "0 live/net: module.vpc.x_y.log; 1 live/edge: x_y.waf", outline(affected(t, repository, after, options)))
 
 	after = repository.edited(t, "modules/vpc/main.tf", "/16", "/8")
-	options = stack.Options{SkipLinks: []stack.LinkPattern{{Reader: "live/edge", Source: "**"}}}
+	options = stack.Options{SkipLinks: []stack.Link{{Reader: "live/edge", Source: "**"}}}
 	assert.Equal(t, "0 live/net: module.vpc.x_y.vpc; 1 live/app: x_y.web", outline(affected(t, repository, after, options)))
 }
 

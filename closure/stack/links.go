@@ -106,7 +106,7 @@ func (r *root) mayHave(output string) bool {
 }
 
 func (a *analysis) skipsLink(reader, source *root) bool {
-	return slices.ContainsFunc(a.options.SkipLinks, func(l LinkPattern) bool {
+	return slices.ContainsFunc(a.options.SkipLinks, func(l Link) bool {
 		return matches(l.Reader, a.shown(reader.dir)) && matches(l.Source, a.shown(source.dir))
 	})
 }

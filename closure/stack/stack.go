@@ -33,13 +33,8 @@ type Options struct {
 	// AddLinks holds links that the configuration does not show. Without an Output, any change in
 	// the source counts, and without Blocks all of the reader is affected. Kind is ignored.
 	AddLinks []Link
-	// SkipLinks leaves out links that were found.
-	SkipLinks []LinkPattern
-}
-
-// LinkPattern matches the links between the roots that its two patterns match.
-type LinkPattern struct {
-	Reader, Source string
+	// SkipLinks leaves out links that were found. Only Reader and Source count, and each is a pattern.
+	SkipLinks []Link
 }
 
 // Root is a root module. Its directories are relative to [Options.Dir].

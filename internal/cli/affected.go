@@ -135,12 +135,9 @@ func (a *app) stackOptions(ctx context.Context, dir string, f affectedFlags) (st
 	if err != nil {
 		return options, err
 	}
-	skipped, err := parseLinks(f.skipLinks)
+	options.SkipLinks, err = parseLinks(f.skipLinks)
 	if err != nil {
 		return options, err
-	}
-	for _, link := range skipped {
-		options.SkipLinks = append(options.SkipLinks, stack.LinkPattern{Reader: link.Reader, Source: link.Source})
 	}
 	options.Dir, err = gitfs.Dir(ctx, dir)
 	return options, err
