@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
@@ -32,24 +33,11 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 		WithFix("add %s", remedy.Target(surprises[:min(len(surprises), maxListed)]...)).WithFix("let the scope widen, by dropping %s", remedy.Unsafe)
 }
 
-// Surprises is the guard before a commit. It returns the managed objects
-// outside the write set that the apply has added, removed or modified.
-// Pass the state as the plan refreshed it, so that refreshed values do not count.
-func (s *Spec) Surprises(refreshed, result *state.State) target.Set {
-	var surprises []target.Address
-	for _, change := range state.Diff(refreshed, result) {
-		if address := change.Object.Address; change.Kind != state.Rewritten && address.Kind() == target.Resource && !s.Covers(address) {
-			surprises = append(surprises, address)
-		}
-	}
-	return target.NewSet(surprises...)
-}
-
 // newUsers returns what has come to depend on the objects that a destroy removes.
 func (s *Spec) newUsers(latest *state.State) []string {
 	var users []string
 	for address := range s.recordedUsers(latest).All() {
-		if !s.Spared.Contains(address) {
+		if !freshness.Of(s).Spared.Contains(address) {
 			users = append(users, address.String())
 		}
 	}

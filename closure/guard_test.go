@@ -37,12 +37,3 @@ func TestGuardPlan(t *testing.T) {
 		}
 	}
 }
-
-func TestSurprises(t *testing.T) {
-	const one, two = `{"attributes":{"id":1}}`, `{"attributes":{"id":2}}`
-	refreshed := specState(t, map[string]string{"changed": one, "removed": one, "rewritten": one, "same": one})
-	result := specState(t, map[string]string{
-		"a": `{"index_key":0},{"index_key":1}`, "added": one, "changed": two, "rewritten": `{"attributes":{"id":1},"dependencies":["t.a"]}`, "same": one,
-	})
-	assert.Equal(t, "t.a[1], t.added, t.changed, t.removed", guardedSpec().Surprises(refreshed, result).String())
-}

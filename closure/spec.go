@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/plan"
@@ -25,9 +27,10 @@ const (
 )
 
 // Spec is the readable record of a scoped plan. It holds no value from the
-// plan, the state or a variable. The saved plan itself is stored privately.
+// plan, the state or a variable, only salted fingerprints. The saved plan itself is stored privately.
 type Spec struct {
-	FormatVersion string `json:"format_version"`
+	heldRecord
+
 	// Run names the run in the ledger that holds the saved plan.
 	Run       string `json:"run,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
@@ -38,13 +41,10 @@ type Spec struct {
 	Options     Options    `json:"options"`
 	RefreshOnly bool       `json:"refresh_only,omitempty"`
 
-	Write    target.Set `json:"write"`
-	Read     target.Set `json:"read"`
-	Excluded target.Set `json:"excluded,omitzero"`
-	Size     Size       `json:"size,omitzero"`
-	// Spared holds the instances that a destroy leaves, although the state records
-	// that they depend on a resource in Write: they use other instances of it.
-	Spared     target.Set     `json:"spared,omitzero"`
+	Write      target.Set     `json:"write"`
+	Read       target.Set     `json:"read"`
+	Excluded   target.Set     `json:"excluded,omitzero"`
+	Size       Size           `json:"size,omitzero"`
 	Validation []target.Block `json:"validation"`
 	// Widened says what was added to the write set for safety, and why.
 	Widened map[target.Address]Cause `json:"widened,omitempty"`
@@ -52,8 +52,31 @@ type Spec struct {
 	Resources   []target.Block     `json:"resources"`
 	Reservation target.Reservation `json:"reservation"`
 
-	Changes      plan.Summary `json:"changes"`
-	Fingerprints Fingerprints `json:"fingerprints"`
+	Changes plan.Summary `json:"changes"`
+}
+
+type heldRecord = opaque.Box[freshness.Record]
+
+// specFields is a Spec without its methods.
+type specFields Spec
+
+// specJSON is the stored form.
+type specJSON struct {
+	FormatVersion string `json:"format_version"`
+	*specFields
+	*freshness.Record
+}
+
+// MarshalJSON writes the fields, with the format's version and the fingerprints.
+func (s Spec) MarshalJSON() ([]byte, error) {
+	return json.Marshal(specJSON{specVersion, (*specFields)(&s), freshness.Of(&s)})
+}
+
+// UnmarshalJSON reads what MarshalJSON writes. For a file, use [ReadSpec], which checks what it is.
+func (s *Spec) UnmarshalJSON(data []byte) error {
+	record := new(freshness.Record)
+	opaque.Put(s, record)
+	return json.Unmarshal(data, &specJSON{specFields: (*specFields)(s), Record: record})
 }
 
 // Origin says where a plan is made, so that a report can name that place, and a later command return to it.
@@ -66,30 +89,20 @@ type Origin struct {
 	Variables []string `json:"variables,omitempty"`
 }
 
-// Fingerprints identify what a plan was made from. Those that depend on values
-// are keyed with a private salt, so that a value cannot be guessed from them.
-type Fingerprints struct {
-	Engine    string            `json:"engine"`
-	Providers string            `json:"providers"`
-	Config    string            `json:"config"`
-	SavedPlan string            `json:"saved_plan"`
-	Lineage   string            `json:"lineage"`
-	Objects   map[string]string `json:"objects"`
-}
-
 // NewSpec records a scope and its plan. Of the fingerprints it fills in those
 // of the state; the rest belong to whoever has run the engine.
 func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 	spec := &Spec{
-		FormatVersion: specVersion,
-		Targets:       scope.request.Targets, Excludes: scope.request.Excludes, Options: scope.request.Options,
+		Targets: scope.request.Targets, Excludes: scope.request.Excludes, Options: scope.request.Options,
 		Write: scope.write, Read: scope.read, Excluded: scope.excluded, Size: scope.Size(), Reservation: scope.Reservation(),
 		Validation: slices.AppendSeq([]target.Block{}, scope.Validation()),
 		Resources:  slices.DeleteFunc(slices.AppendSeq([]target.Block{}, scope.Blocks()), func(b target.Block) bool { return !isStored(b) }),
 		Changes:    p.Summary(),
 	}
+	record := new(freshness.Record)
+	opaque.Put(spec, record)
 	if scope.request.Destroy && scope.model != nil {
-		spec.Spared = spec.recordedUsers(scope.request.State)
+		record.Spared = spec.recordedUsers(scope.request.State)
 	}
 	for address, reason := range scope.Widenings() {
 		if spec.Widened == nil {
@@ -97,8 +110,8 @@ func NewSpec(scope *Scope, p *plan.Plan, salt []byte) *Spec {
 		}
 		spec.Widened[address] = reason.Cause
 	}
-	spec.Fingerprints.Lineage = scope.request.State.Lineage()
-	spec.Fingerprints.Objects = spec.objectsIn(scope.request.State, salt)
+	record.Fingerprints.Lineage = scope.request.State.Lineage()
+	record.Fingerprints.Objects = spec.objectsIn(scope.request.State, salt)
 	return spec
 }
 
@@ -157,15 +170,16 @@ func (s *Spec) objectsIn(st *state.State, salt []byte) map[string]string {
 // CheckFresh returns an error that matches diag.StaleSpec if an object that
 // the plan read has been changed, added or removed. Other changes do not count.
 func (s *Spec) CheckFresh(latest *state.State, salt []byte) error {
-	if was := s.Fingerprints.Lineage; was != "" && was != latest.Lineage() {
+	was := freshness.Of(s).Fingerprints
+	if was.Lineage != "" && was.Lineage != latest.Lineage() {
 		other := diag.Errorf(diag.WrongState, "the plan is for another state: this one has another lineage").WithFix(planAgain)
 		other.Cause = diag.StaleSpec
 		return other
 	}
 	now := s.objectsIn(latest, salt)
 	var moved []string
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(s.Fingerprints.Objects))) {
-		if now[name] != s.Fingerprints.Objects[name] {
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(was.Objects))) {
+		if now[name] != was.Objects[name] {
 			moved = append(moved, name)
 		}
 	}

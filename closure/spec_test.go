@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -58,7 +59,7 @@ func TestSpecIsFreshUntilWhatItReadChanges(t *testing.T) {
 		}
 	}
 	assert.ErrorIs(t, spec.CheckFresh(nil, []byte("salt")), diag.StaleSpec)
-	assert.NotEqual(t, spec.Fingerprints.Objects, specFor(t, planned, closure.Options{}, "pepper").Fingerprints.Objects)
+	assert.NotEqual(t, freshness.Of(spec).Fingerprints.Objects, freshness.Of(specFor(t, planned, closure.Options{}, "pepper")).Fingerprints.Objects)
 
 	destroy := specFor(t, specState(t, map[string]string{"a": one}), closure.Options{Destroy: true}, "")
 	assert.NoError(t, destroy.CheckFresh(specState(t, map[string]string{"a": one, "other": one}), nil))

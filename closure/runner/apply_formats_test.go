@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
@@ -48,7 +49,7 @@ func TestSampleOfAStoredPlan(t *testing.T) {
 
 	result, err := open(sample)
 	require.NotNil(t, result.Spec, err)
-	assert.Equal(t, spec.Fingerprints, result.Spec.Fingerprints)
+	assert.Equal(t, freshness.Of(spec).Fingerprints, freshness.Of(result.Spec).Fingerprints)
 	assert.Equal(t, spec.Changes.Changes, result.Plan.Summary().Changes)
 	if !errors.Is(err, diag.StaleSpec) { // only the engine version that made a plan can apply it
 		require.NoError(t, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
@@ -87,7 +88,7 @@ func (a *app) describe(ctx context.Context, saved savedFile) (*runner.Result, er
 		return nil, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
 			WithFix("run where the plan was made").WithFix("plan with --bundle, which needs no ledger")
 	}
-	if err == nil && result.Spec.Fingerprints.SavedPlan != saved.spec.Fingerprints.SavedPlan {
+	if err == nil && freshness.Of(result.Spec).Fingerprints.SavedPlan != freshness.Of(saved.spec).Fingerprints.SavedPlan {
 		return nil, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
 	}
 	return result, err

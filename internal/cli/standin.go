@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/cli/engineargs"
 	"github.com/tfclosure/tfclosure/internal/cli/engineui"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
@@ -101,7 +102,7 @@ func (s *standIn) findEngine(bundle *runner.Bundle) (err error) {
 	switch {
 	case s.namedEngine() != "":
 		names = []string{s.namedEngine()}
-	case bundle != nil && strings.HasPrefix(bundle.Spec().Fingerprints.Engine, "tofu "):
+	case bundle != nil && strings.HasPrefix(freshness.Of(bundle.Spec()).Fingerprints.Engine, "tofu "):
 		names = []string{"tofu"}
 	case bundle != nil:
 		names = []string{"terraform"}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 )
@@ -16,7 +17,7 @@ import (
 // CheckState refuses a plan that was made for another state than the one at here, which the ledger knows as name.
 func (s *Saved) CheckState(here workspace.Location, name string) error {
 	// With a lineage, the check for staleness tells one state from another.
-	hasLineage := s.Spec.Fingerprints.Lineage != ""
+	hasLineage := freshness.Of(s.Spec).Fingerprints.Lineage != ""
 	if s.State != nil && !s.State.Is(here.Identity, hasLineage) {
 		return otherState(s.State.String(), here.Identity.String())
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -82,9 +83,10 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	if err != nil {
 		return nil, err
 	}
-	s.Spec.Fingerprints.Config, s.Spec.Fingerprints.Providers, s.Files = now.configuration, now.providers, now.files
-	s.Spec.Fingerprints.Engine = setup.Engine.Name() + " " + planned.Plan.EngineVersion()
-	s.Spec.Fingerprints.SavedPlan = s.keyed(s.Plan)
+	made := &freshness.Of(s.Spec).Fingerprints
+	made.Config, made.Providers, s.Files = now.configuration, now.providers, now.files
+	made.Engine = setup.Engine.Name() + " " + planned.Plan.EngineVersion()
+	made.SavedPlan = s.keyed(s.Plan)
 	return s, s.keepVariables(setup, tree)
 }
 
@@ -137,7 +139,7 @@ func (s *Saved) keyed(data []byte) string {
 
 // EngineName returns terraform or tofu: the engine that made the plan of a spec.
 func EngineName(spec *closure.Spec) string {
-	name, _, _ := strings.Cut(spec.Fingerprints.Engine, " ")
+	name, _, _ := strings.Cut(freshness.Of(spec).Fingerprints.Engine, " ")
 	return name
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/compare"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
@@ -23,7 +24,7 @@ func (s *Saved) CheckSetting(setup *workspace.Setup, tree *config.Tree, engineVe
 	if err != nil {
 		return false, err
 	}
-	was := s.Spec.Fingerprints
+	was := freshness.Of(s.Spec).Fingerprints
 	engine := setup.Engine.Name() + " " + engineVersion
 	var why string
 	switch {

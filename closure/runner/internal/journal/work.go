@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -73,12 +74,19 @@ func (w Work) Untouched() bool {
 	return w.Base.Serial() == w.Result.Serial() && len(state.Diff(w.Base, w.Result)) == 0
 }
 
-// Surprises returns what the engine has changed outside the write set.
+// Surprises is the guard before a commit. It returns the managed objects outside the
+// write set that the apply has added, removed or modified. Refreshed values do not count.
 func (w Work) Surprises() target.Set {
 	if w.Untouched() {
 		return target.Set{}
 	}
-	return w.Spec.Surprises(w.Refreshed, w.Result)
+	var surprises []target.Address
+	for _, change := range state.Diff(w.Refreshed, w.Result) {
+		if address := change.Object.Address; change.Kind != state.Rewritten && address.Kind() == target.Resource && !w.Spec.Covers(address) {
+			surprises = append(surprises, address)
+		}
+	}
+	return target.NewSet(surprises...)
 }
 
 // Remaining returns the planned changes that the result does not show.
@@ -165,7 +173,7 @@ func (w Work) ChangedReads(latest *state.State) []target.Object {
 	for _, change := range state.Diff(w.Base.Slice(w.Spec.Read), latest.Slice(w.Spec.Read)) {
 		address := change.Object.Address
 		isRead := address.Kind() == target.Resource && w.Spec.Read.Contains(address) && !w.Spec.Write.Overlaps(address) && !w.Spec.Excluded.Contains(address)
-		_, existed := w.Spec.Fingerprints.Objects[change.Object.String()]
+		_, existed := freshness.Of(w.Spec).Fingerprints.Objects[change.Object.String()]
 		wasCut := change.Kind == state.Added && existed
 		if isRead && change.Kind != state.Rewritten && !wasCut {
 			changed = append(changed, change.Object)

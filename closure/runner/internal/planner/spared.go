@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
@@ -29,7 +30,7 @@ func (p Planner) checkSpared(ctx context.Context, in workspace.Inputs, kept step
 	if !p.Request.Destroy || p.Request.Unsafe {
 		return nil
 	}
-	spared := closure.NewSpec(kept.scope, kept.final.plan, nil).Spared
+	spared := freshness.Of(closure.NewSpec(kept.scope, kept.final.plan, nil)).Spared
 	if spared.Len() == 0 {
 		return nil
 	}
