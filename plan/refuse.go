@@ -57,11 +57,6 @@ func notAPlan(what string) error {
 	return diag.Errorf(diag.NotAPlan, "the input is %s, not a plan in JSON", what).WithFix(planFix)
 }
 
-func severalDocuments() error {
-	return diag.Errorf(diag.InvalidPlan, "the input holds several documents, and only one plan can be read at a time").
-		WithFix("%s once for each plan, each into a file of its own", showFix)
-}
-
 func refuseNonJSON(data []byte) error {
 	switch {
 	case len(data) == 0:
@@ -149,7 +144,8 @@ func (r *reader) refusal(rest []byte) error {
 	case len(rest) == 0:
 		return nil
 	case bytes.Contains(rest, []byte(`"format_version"`)) || rest[0] == '{':
-		return severalDocuments()
+		return diag.Errorf(diag.InvalidPlan, "the input holds several documents, and only one plan can be read at a time").
+			WithFix("%s once for each plan, each into a file of its own", showFix)
 	}
 	return diag.Errorf(diag.InvalidPlan, "other text follows the plan").WithFix("%s, and keep standard error out of the file", showFix)
 }

@@ -108,11 +108,9 @@ func (l *Lease) Release(ctx context.Context) error {
 	l.heartbeat.stop()
 	ctx, cancel := forCleanup(ctx)
 	defer cancel()
-	return throughOutage(ctx, func() error { return l.remove(ctx) })
-}
-
-func (l *Lease) remove(ctx context.Context) error {
-	return l.ledger.update(ctx, l.workspace, func(s *session) error { return s.removeLease(l.id) })
+	return throughOutage(ctx, func() error {
+		return l.ledger.update(ctx, l.workspace, func(s *session) error { return s.removeLease(l.id) })
+	})
 }
 
 // Leases returns the workspace's leases and waiting requests, oldest first.

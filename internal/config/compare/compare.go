@@ -28,10 +28,6 @@ type Difference struct {
 	Earlier *config.Tree
 	// Upgraded lists the providers of which init may select another version.
 	Upgraded []string
-	// Ignored, if the caller sets it, reports whether version control ignores a file, named as in the older tree.
-	Ignored func(name string) bool
-
-	older, newer *meaning
 }
 
 // Since finds the blocks whose text or files differ between t and the same root module, which is in dir, in an
@@ -73,12 +69,7 @@ func (c comparison) since(t *config.Tree, before fs.FS, dir string) (Difference,
 	older.top, newer.top = ".", t.Source.Resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
 	difference := Difference{Reasons: map[target.Block]Reason{}, Removed: removedBlocks(earlier, t), Notes: engineNotes(older, newer)}
 	c.older, c.newer, c.providers, c.reads = older, newer, changedProviders(older, newer), map[summary.Read]Reason{}
-	difference.Earlier, difference.older, difference.newer = earlier, older, newer
-	for _, source := range slices.Sorted(maps.Keys(c.providers)) {
-		if c.providers[source] {
-			difference.Upgraded = append(difference.Upgraded, source)
-		}
-	}
+	difference.Earlier, difference.Upgraded = earlier, slices.Sorted(maps.Keys(c.providers))
 	if len(newer.locked) > 0 && !older.Source.Exists(config.LockFile) {
 		older.locked = newer.locked
 		difference.Notes = append(difference.Notes, diag.Warningf(diag.UnseenChanges,

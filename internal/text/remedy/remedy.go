@@ -25,7 +25,6 @@ const (
 	LockTimeout
 	NoRelay
 	Targets
-	Files
 	Changed
 	Pending
 	Verify
@@ -58,7 +57,6 @@ var settings = [...]Remedy{
 	LockTimeout:     {"Options.LockTimeout", "--lock-timeout"},
 	NoRelay:         {"Options.NoRelay", "--no-relay"},
 	Targets:         {"Request.Targets", "--target"},
-	Files:           {"Request.Files", "--file"},
 	Changed:         {"Request.Changed", "--changed"},
 	Pending:         {"Request.Pending", "--pending"},
 	Verify:          {"Request.Verify", "--verify"},
