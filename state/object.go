@@ -176,7 +176,7 @@ type Provider struct {
 func (o Object) Provider() Provider {
 	text := o.provider
 	if text == "" { // OpenTofu's provider for_each records one for each instance
-		text = jsonscan.New(parseMembers(o.text).get("provider")).Text()
+		text = o.ownProvider()
 	}
 	var p Provider
 	end := 0

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
@@ -42,27 +41,9 @@ func ofWhollyKnown(f function.Function) function.Function {
 			if slices.ContainsFunc(args, func(arg cty.Value) bool { return !arg.IsWhollyKnown() }) {
 				return cty.DynamicVal, nil
 			}
-			return f.Call(converted(f, args))
+			return eval.Call(f, args)
 		},
 	})
-}
-
-// converted does for f what HCL does for a function that it calls. What does not convert, f refuses.
-func converted(f function.Function, args []cty.Value) []cty.Value {
-	args = slices.Clone(args)
-	for i, arg := range args {
-		parameter := f.VarParam()
-		if fixed := f.Params(); i < len(fixed) {
-			parameter = &fixed[i]
-		}
-		if parameter == nil {
-			break
-		}
-		if fitted, err := convert.Convert(arg, parameter.Type); err == nil {
-			args[i] = fitted
-		}
-	}
-	return args
 }
 
 // lengthFunc also takes strings, and the objects that a plan has in place of maps.

@@ -16,10 +16,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 )
 
 func (f *frame) call(e *hclsyntax.FunctionCallExpr) *Value {
-	name := strings.TrimPrefix(e.Name, "core::")
+	name := syntax.FunctionName(e)
 	if (name == "try" || name == "can") && !e.ExpandFinal && (len(e.Args) == 1 || name == "try" && len(e.Args) > 1) {
 		return f.attempt(name, e.Args)
 	}
@@ -134,8 +136,17 @@ func (f *frame) remembering(name string, values []cty.Value, call func() (cty.Va
 	return decoded, ok
 }
 
-// invoke converts the arguments to the parameters' types, as HCL does, and calls fn.
+// invoke is [Call], with an unknown where fn panics or leaves a part unknown.
 func invoke(fn function.Function, values []cty.Value) (cty.Value, bool) {
+	result, err := Call(fn, values)
+	if _, panicked := errors.AsType[function.PanicError](err); panicked || err == nil && !result.IsWhollyKnown() {
+		return cty.DynamicVal, true
+	}
+	return result, err == nil
+}
+
+// Call converts the arguments to the parameters' types, as HCL does, and calls fn.
+func Call(fn function.Function, values []cty.Value) (cty.Value, error) {
 	parameters := fn.Params()
 	converted := make([]cty.Value, len(values))
 	for i, v := range values {
@@ -144,19 +155,15 @@ func invoke(fn function.Function, values []cty.Value) (cty.Value, bool) {
 			parameter = &parameters[i]
 		}
 		if parameter == nil {
-			return cty.NilVal, false
+			return cty.NilVal, errRejected
 		}
 		argument, err := convert.Convert(v, parameter.Type)
 		if err != nil {
-			return cty.NilVal, false
+			return cty.NilVal, function.NewArgError(i, err)
 		}
 		converted[i] = argument
 	}
-	result, err := fn.Call(converted)
-	if _, panicked := errors.AsType[function.PanicError](err); panicked || err == nil && !result.IsWhollyKnown() {
-		return cty.DynamicVal, true
-	}
-	return result, err == nil
+	return fn.Call(converted)
 }
 
 // attempt is try or can. Both read all of their arguments whole: the engines

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -326,14 +327,8 @@ func (f *frame) objectLiteral(e *hclsyntax.ObjectConsExpr) *Value {
 	return object(byKey, nil).alsoReading(readsOf(keys))
 }
 
-var operators = []*hclsyntax.Operation{
-	hclsyntax.OpLogicalOr, hclsyntax.OpLogicalAnd, hclsyntax.OpLogicalNot, hclsyntax.OpEqual, hclsyntax.OpNotEqual,
-	hclsyntax.OpGreaterThan, hclsyntax.OpGreaterThanOrEqual, hclsyntax.OpLessThan, hclsyntax.OpLessThanOrEqual,
-	hclsyntax.OpAdd, hclsyntax.OpSubtract, hclsyntax.OpMultiply, hclsyntax.OpDivide, hclsyntax.OpModulo, hclsyntax.OpNegate,
-}
-
 func operatorName(op *hclsyntax.Operation) string {
-	return "operator " + string(rune('a'+slices.Index(operators, op)))
+	return "operator " + string(rune('a'+syntax.OperatorIndex(op)))
 }
 
 func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {

@@ -51,8 +51,9 @@ var functions = map[string]function.Function{
 	"csvdecode": stdlib.CSVDecodeFunc, "jsondecode": decoder(decodeJSON), "jsonencode": stdlib.JSONEncodeFunc,
 	"yamldecode": decoder(decodeYAML), "yamlencode": yaml.YAMLEncodeFunc,
 	"base64encode": transform(func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }),
-	"md5":          hexDigest(md5.New), "sha1": hexDigest(sha1.New), "sha256": hexDigest(sha256.New), "sha512": hexDigest(sha512.New),
-	"base64sha256": base64Digest(sha256.New), "base64sha512": base64Digest(sha512.New),
+	"md5":          hashing(md5.New, hex.EncodeToString), "sha1": hashing(sha1.New, hex.EncodeToString),
+	"sha256": hashing(sha256.New, hex.EncodeToString), "base64sha256": hashing(sha256.New, base64.StdEncoding.EncodeToString),
+	"sha512": hashing(sha512.New, hex.EncodeToString), "base64sha512": hashing(sha512.New, base64.StdEncoding.EncodeToString),
 	"base64decode": decoder(decodeBase64), "urlencode": transform(url.QueryEscape),
 
 	"cidrhost": cidrHostFunc, "cidrnetmask": cidrNetmaskFunc, "cidrsubnet": cidrSubnetFunc, "cidrsubnets": cidrSubnetsFunc,
@@ -87,19 +88,11 @@ func predicate(test func(s, part string) bool) function.Function {
 	}, cty.String, cty.String)
 }
 
-func hexDigest(newHash func() hash.Hash) function.Function {
+func hashing(newHash func() hash.Hash, encode func([]byte) string) function.Function {
 	return transform(func(s string) string {
 		h := newHash()
 		h.Write([]byte(s))
-		return hex.EncodeToString(h.Sum(nil))
-	})
-}
-
-func base64Digest(newHash func() hash.Hash) function.Function {
-	return transform(func(s string) string {
-		h := newHash()
-		h.Write([]byte(s))
-		return base64.StdEncoding.EncodeToString(h.Sum(nil))
+		return encode(h.Sum(nil))
 	})
 }
 

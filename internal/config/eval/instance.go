@@ -94,11 +94,7 @@ func (f *frame) topLevel(b *Block) []Argument {
 	}
 	first := len(arguments)
 	for _, nested := range body.Blocks {
-		name := nested.Type
-		if isDynamic(nested) {
-			name = nested.Labels[0]
-		}
-		arguments = append(arguments, Argument{Name: name, At: nested.Range(), Value: f.nested(nested)})
+		arguments = append(arguments, Argument{Name: syntax.GeneratedType(nested), At: nested.Range(), Value: f.nested(nested)})
 	}
 	// Only the order among blocks of one type means something.
 	slices.SortStableFunc(arguments[first:], func(a, b Argument) int { return strings.Compare(a.Name, b.Name) })

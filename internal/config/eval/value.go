@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -133,12 +135,7 @@ func failure(operation string, operands ...*Value) *Value {
 }
 
 func anyFailed(values []*Value) bool {
-	for _, v := range values {
-		if v.failed {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(values, func(v *Value) bool { return v.failed })
 }
 
 // constants returns the values, if all are known.

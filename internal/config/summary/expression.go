@@ -70,12 +70,6 @@ func (a *analyser) note(texts ...string) {
 	}
 }
 
-var operations = []*hclsyntax.Operation{
-	hclsyntax.OpLogicalOr, hclsyntax.OpLogicalAnd, hclsyntax.OpLogicalNot, hclsyntax.OpEqual, hclsyntax.OpNotEqual,
-	hclsyntax.OpGreaterThan, hclsyntax.OpGreaterThanOrEqual, hclsyntax.OpLessThan, hclsyntax.OpLessThanOrEqual,
-	hclsyntax.OpAdd, hclsyntax.OpSubtract, hclsyntax.OpMultiply, hclsyntax.OpDivide, hclsyntax.OpModulo, hclsyntax.OpNegate,
-}
-
 // Enter implements hclsyntax.Walker.
 func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	a.Bind(node)
@@ -108,9 +102,9 @@ func (a *analyser) Enter(node hclsyntax.Node) hcl.Diagnostics {
 	case *hclsyntax.ForExpr:
 		a.note("for", e.KeyVar, e.ValVar, flag(e.KeyExpr != nil), flag(e.CondExpr != nil), flag(e.Group))
 	case *hclsyntax.BinaryOpExpr:
-		a.note("operator", string(rune(slices.Index(operations, e.Op))))
+		a.note("operator", string(rune(syntax.OperatorIndex(e.Op))))
 	case *hclsyntax.UnaryOpExpr:
-		a.note("operator", string(rune(slices.Index(operations, e.Op))))
+		a.note("operator", string(rune(syntax.OperatorIndex(e.Op))))
 	case *hclsyntax.TemplateExpr:
 		a.note("template")
 		a.mention(e)

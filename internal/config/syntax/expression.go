@@ -111,6 +111,15 @@ func FunctionName(call *hclsyntax.FunctionCallExpr) string {
 	return strings.TrimPrefix(call.Name, "core::")
 }
 
+// OperatorIndex returns a number for an operator. Digests that are stored have it.
+func OperatorIndex(op *hclsyntax.Operation) int { return slices.Index(operators, op) }
+
+var operators = []*hclsyntax.Operation{
+	hclsyntax.OpLogicalOr, hclsyntax.OpLogicalAnd, hclsyntax.OpLogicalNot, hclsyntax.OpEqual, hclsyntax.OpNotEqual,
+	hclsyntax.OpGreaterThan, hclsyntax.OpGreaterThanOrEqual, hclsyntax.OpLessThan, hclsyntax.OpLessThanOrEqual,
+	hclsyntax.OpAdd, hclsyntax.OpSubtract, hclsyntax.OpMultiply, hclsyntax.OpDivide, hclsyntax.OpModulo, hclsyntax.OpNegate,
+}
+
 // IsContentFunction reports whether a function reads the file that its first argument names.
 func IsContentFunction(name string) bool { return slices.Contains(contentFunctions, name) }
 
