@@ -306,8 +306,7 @@ func (r *references) within(prefix, dependency string) (found []source) {
 // as dependencies. That list is transitive, so the nearest come first.
 func (r *references) guesses(block target.Block, known []source, reference string) (found []source) {
 	if r.recorded == nil {
-		r.recorded = map[target.Block]map[string]bool{}
-		r.record(jsonscan.New(r.plan.priorState))
+		r.record()
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.recorded[block])) {
 		address, err := target.Parse(name)
@@ -320,27 +319,18 @@ func (r *references) guesses(block target.Block, known []source, reference strin
 	return found
 }
 
-// record reads the dependencies of changing blocks from a state or a part of one.
-func (r *references) record(s *jsonscan.Scanner) {
-	for key := range members(s) {
-		switch string(key) {
-		case "values", "root_module":
-			r.record(s)
-		case "child_modules":
-			for range elements(s) {
-				r.record(s)
-			}
-		case "resources":
-			for range elements(s) {
-				resource := s.Skip()
-				address, err := target.Parse(decode(field(resource, "address"), masks{}).str())
-				if block := address.Block(); err == nil && r.changing[block] != nil && len(r.recorded[block]) == 0 {
-					r.recorded[block] = map[string]bool{}
-					for _, name := range decode(field(resource, "depends_on"), masks{}).all() {
-						r.recorded[block][name.text] = true
-					}
-				}
+// record reads the dependencies of changing blocks from the prior state.
+func (r *references) record() {
+	r.recorded = map[target.Block]map[string]bool{}
+	s := jsonscan.New(r.plan.priorState)
+	walkState(s, func() {
+		resource := s.Skip()
+		address, err := target.Parse(decode(field(resource, "address"), masks{}).str())
+		if block := address.Block(); err == nil && r.changing[block] != nil && len(r.recorded[block]) == 0 {
+			r.recorded[block] = map[string]bool{}
+			for _, name := range decode(field(resource, "depends_on"), masks{}).all() {
+				r.recorded[block][name.text] = true
 			}
 		}
-	}
+	}, func(string) {})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
@@ -45,12 +46,7 @@ func unwrap(data []byte) []byte {
 }
 
 func hasAnyPrefix(data []byte, prefixes ...string) bool {
-	for _, prefix := range prefixes {
-		if bytes.HasPrefix(data, []byte(prefix)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) })
 }
 
 func notAPlan(what string) error {

@@ -179,28 +179,34 @@ func (g *gatherer) note(secret []byte) {
 	}
 }
 
-// state reads a state, its values, or one of its modules.
-func (g *gatherer) state(s *jsonscan.Scanner) {
+// walkState calls resource and output with the cursor at each of those in a state, its values, or one of its modules.
+func walkState(s *jsonscan.Scanner, resource func(), output func(name string)) {
 	for key := range members(s) {
 		switch string(key) {
 		case "values", "root_module":
-			g.state(s)
+			walkState(s, resource, output)
 		case "child_modules":
 			for range elements(s) {
-				g.state(s)
+				walkState(s, resource, output)
 			}
 		case "resources":
 			for range elements(s) {
-				g.stateResource(s)
+				resource()
 			}
 		case "outputs":
 			for name := range members(s) {
-				subject, output := outputPrefix+string(name), s.Skip()
-				value := field(output, "value")
-				g.mark(subject, value, readMarks(field(output, "sensitive")).union(g.plan.withheld.marks(subject, value)))
+				output(string(name))
 			}
 		}
 	}
+}
+
+func (g *gatherer) state(s *jsonscan.Scanner) {
+	walkState(s, func() { g.stateResource(s) }, func(name string) {
+		subject, output := outputPrefix+name, s.Skip()
+		value := field(output, "value")
+		g.mark(subject, value, readMarks(field(output, "sensitive")).union(g.plan.withheld.marks(subject, value)))
+	})
 }
 
 func field(object []byte, name string) []byte {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -74,20 +75,16 @@ func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
 		return values
 	}
 	// Data sources, and what a targeted plan leaves out, are only in the prior state.
-	state := decode(p.priorState, masks{}).attr("values")
-	for _, output := range state.attr("outputs").all() {
-		if selects("output." + output.key) {
-			values = append(values, output.attr("value"))
+	s := jsonscan.New(p.priorState)
+	walkState(s, func() {
+		if resource := decode(s.Skip(), masks{}); selects(resource.attr("address").str()) {
+			values = append(values, resource.attr("values"))
 		}
-	}
-	for modules := []*node{state.attr("root_module")}; len(modules) > 0; modules = modules[1:] {
-		modules = append(modules, modules[0].attr("child_modules").all()...)
-		for _, resource := range modules[0].attr("resources").all() {
-			if selects(resource.attr("address").str()) {
-				values = append(values, resource.attr("values"))
-			}
+	}, func(name string) {
+		if selects("output." + name) {
+			values = append(values, decode(s.Skip(), masks{}).attr("value"))
 		}
-	}
+	})
 	return values
 }
 
