@@ -9,9 +9,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
@@ -27,9 +25,8 @@ type State struct {
 	lineage string
 	serial  uint64
 
-	lookups   atomic.Int64
 	indexOnce sync.Once
-	within    map[target.Address][]int32 // a block or an unkeyed module, to its resources
+	within    map[target.Address][]int // a block or an unkeyed module, to its resources
 	graphOnce sync.Once
 	graph     *graph.Graph
 }
@@ -79,12 +76,12 @@ func (s *State) Outputs() iter.Seq[string] {
 	}
 }
 
-func (s *State) index() map[target.Address][]int32 {
+func (s *State) index() map[target.Address][]int {
 	s.indexOnce.Do(func() {
-		s.within = make(map[target.Address][]int32, len(s.resources))
+		s.within = make(map[target.Address][]int, len(s.resources))
 		for i, r := range s.resources {
 			for at := r.address.Unkeyed(); !at.IsRoot(); at = at.Parent() {
-				s.within[at] = append(s.within[at], int32(i))
+				s.within[at] = append(s.within[at], i)
 			}
 		}
 	})
@@ -98,35 +95,8 @@ func (s *State) overlapping(selector target.Address) iter.Seq2[int, resource] {
 		return slices.All(s.resources)
 	}
 	return func(yield func(int, resource) bool) {
-		for i := range s.candidates(selector) {
+		for _, i := range s.index()[selector.Unkeyed()] {
 			if selector.Overlaps(s.resources[i].address) && !yield(i, s.resources[i]) {
-				return
-			}
-		}
-	}
-}
-
-// candidates yields the positions of the resources that the selector may
-// overlap. The index costs as much as a hundred passes, so it waits for that many.
-func (s *State) candidates(selector target.Address) iter.Seq[int] {
-	const passesPerIndex = 100
-	return func(yield func(int) bool) {
-		if s != empty && s.lookups.Add(1) > passesPerIndex {
-			for _, i := range s.index()[selector.Unkeyed()] {
-				if !yield(int(i)) {
-					return
-				}
-			}
-			return
-		}
-		first := selector
-		for !first.Parent().IsRoot() {
-			first = first.Parent()
-		}
-		prefix := first.Unkeyed().String()
-		for i := range s.resources {
-			rest, ok := strings.CutPrefix(s.resources[i].address.String(), prefix)
-			if ok && (rest == "" || rest[0] == '.' || rest[0] == '[') && !yield(i) {
 				return
 			}
 		}

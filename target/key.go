@@ -88,8 +88,7 @@ func compareNames(a, b string) int {
 	if a == b {
 		return 0
 	}
-	start := sharedWords(a, b)
-	x, y := a[start:], b[start:]
+	x, y := a, b
 	for x != "" && y != "" {
 		if !isDigit(x[0]) || !isDigit(y[0]) {
 			if x[0] != y[0] {
@@ -106,16 +105,6 @@ func compareNames(a, b string) int {
 		}
 	}
 	return cmp.Or(cmp.Compare(len(x), len(y)), strings.Compare(a, b))
-}
-
-// sharedWords returns the length of a prefix of both that ends in no number.
-func sharedWords(a, b string) (length int) {
-	for i := 0; i < min(len(a), len(b)) && a[i] == b[i]; i++ {
-		if !isDigit(a[i]) {
-			length = i + 1
-		}
-	}
-	return length
 }
 
 func cutNumber(s string) (digits, rest string) {
