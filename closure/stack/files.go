@@ -108,7 +108,7 @@ func (a *analysis) touchedFrom(r *root, reads ...snapshot.Read) string {
 	for _, read := range reads {
 		for _, start := range slices.Compact([]string{r.view.dir, r.dir}) {
 			dir, isInside := snapshot.Locate(start, read.Dir)
-			if !isInside || !pattern.IsLiteral(dir) {
+			if !isInside || pattern.Prefix(dir) == "" {
 				dir = start
 			}
 			if name := a.diff.Touched(snapshot.Read{How: read.How, Dir: dir, Text: read.Text}); name != "" {
@@ -164,7 +164,8 @@ func (s *fileSearch) suspects() []graph.Node {
 }
 
 func runsProgram(node graph.Node) bool {
-	return node.Block.Kind() == target.Data && strings.HasPrefix(node.Block.Name(), "external.")
+	typ, _, _ := strings.Cut(node.Block.Name(), ".")
+	return node.Block.Kind() == target.Data && (typ == "external" || typ == "shell_script")
 }
 
 // readsOf evaluates all instances of a block.
@@ -217,7 +218,7 @@ func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
 func argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Read) {
 	workingDirs := []string{"."}
 	for _, argument := range instance.Arguments {
-		if argument.Name == "working_dir" {
+		if strings.HasPrefix(argument.Name, "working_dir") {
 			workingDirs = append(workingDirs, argument.Value.Paths()...)
 		}
 	}
@@ -230,7 +231,7 @@ func argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Re
 		if !isProgram {
 			reads = append(reads, mentioned(snapshot.Names, ".", argument.Name, argument.Value)...)
 		}
-		if runsProgram(node) && argument.Name != "working_dir" {
+		if runsProgram(node) && !strings.HasPrefix(argument.Name, "working_dir") {
 			words, _ := argument.Value.Mentions(argument.Name)
 			for _, dir := range workingDirs {
 				reads = append(reads, snapshot.Command(dir, append([]string{""}, words...))...)

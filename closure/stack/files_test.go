@@ -105,6 +105,41 @@ func TestFilesThatAProgramMayBuildFrom(t *testing.T) {
 	}
 }
 
+func TestFilesThatAProgramComesToThroughOthers(t *testing.T) {
+	const shell, python, node = `["sh", "../tools/a.sh"]`, `["python3", "../tools/a.py"]`, `["node", "../tools/a.js"]`
+	const opens = `open("../data/a.json")`
+	for name, c := range map[string]struct {
+		program string
+		scripts files
+	}{
+		"a module beside it":   {python, files{"tools/a.py": "import helper", "tools/helper.py": opens}},
+		"a dotted module":      {python, files{"tools/a.py": "from lib.util import f", "lib/util.py": opens}},
+		"a package":            {python, files{"tools/a.py": "from lib import util", "lib/util.py": opens}},
+		"a module that is run": {`["python3", "-m", "lib.util"]`, files{"app/lib/util.py": opens}},
+		"no extension":         {node, files{"tools/a.js": `require("../lib/util")`, "lib/util.js": opens}},
+		"an index":             {node, files{"tools/a.js": `import a from "../lib"`, "lib/index.js": opens}},
+		"a Makefile":           {`["make"]`, files{"app/Makefile": "a:\n\tcat $(TOP)/data/a.json"}},
+		"a package's script":   {`["npm", "run", "a"]`, files{"app/package.json": `{"scripts": {"a": "node bin/a.js"}}`, "app/bin/a.js": `read("data/a.json")`}},
+		"a plain file":         {`["sh", "../tools/run"]`, files{"tools/run": opens}},
+		"a glob":               {shell, files{"tools/a.sh": "for f in ../lib/*.sh; do . $f; done", "lib/b.sh": opens}},
+		"a default":            {shell, files{"tools/a.sh": "cat ${FILE:-../data/a.json}"}},
+		"another directory":    {shell, files{"tools/a.sh": "cd ../lib\n./b.sh", "lib/b.sh": opens}},
+		"a computed script":    {`["sh", "../tools/${terraform.workspace}.sh"]`, files{"tools/a.sh": opens}},
+		"a space":              {`["sh", "../my tools/a.sh"]`, files{"my tools/a.sh": opens}},
+		"a computed directory": {"[\"make\"]\nworking_dir = \"../lib/${terraform.workspace}\"", files{"lib/a/Makefile": "a:\n\tcat ../../data/a.json"}},
+	} {
+		f := c.scripts.with(files{"app/main.tf": inBucket("app") + "data \"external\" \"e\" {\nprogram = " + c.program + "\n}"})
+		assert.Equal(t, "data/a.json", readFiles(t, f, files{"data/a.json": "", "data/b.json": ""}), name)
+	}
+}
+
+func TestAShellScriptReadsBesideItselfOnlyIfItAsksWhereItIs(t *testing.T) {
+	for script, want := range map[string]string{"date": "", `tar c "$(dirname "$0")"`: "notes.txt"} {
+		f := files{"app/terragrunt.hcl": `locals { a = run_cmd("../a.sh") }`, "app/main.tf": "", "a.sh": script}
+		assert.Equal(t, want, readFiles(t, f, files{"notes.txt": "", "README.md": ""}), script)
+	}
+}
+
 func TestFilesThatTerragruntReads(t *testing.T) {
 	others := files{
 		"README.md": "", "account.json": "", "app/src/main.py": "", "lib/main.py": "", "teams/a.json": "", "teams/notes.txt": "",
@@ -112,23 +147,24 @@ func TestFilesThatTerragruntReads(t *testing.T) {
 	}
 	inTerraform := func(block string) string { return "terraform {\n" + block + "\n}" }
 	for text, want := range map[string]string{
-		`inputs = { top = get_repo_root(), unused = "../lib" }`:                                      "",
-		`inputs = { v = "${get_terragrunt_dir()}/src" }`:                                             "app/src/main.py",
-		`inputs = { v = "${get_repo_root()}/teams/${get_env("A")}.json" }`:                           "teams/a.json",
-		`inputs = { v = file("../teams/${lower(get_env("A"))}.txt") }`:                               "teams/notes.txt",
-		`locals { a = mark_as_read("${get_repo_root()}/lib") }`:                                      "lib/main.py",
-		`locals { a = [for f in mark_glob_as_read("../teams/{*.json,**/*.json}") : file(f)] }`:       "teams/a.json",
-		`locals { a = run_cmd("--terragrunt-quiet", "../tools/settings.py") }`:                       "account.json app/src/main.py",
-		`inputs = { v = file("${run_cmd("git", "rev-parse", "--show-toplevel")}/lib/main.py") }`:     "lib/main.py",
-		`inputs = jsondecode(read_tfvars_file("../stages/${lower(get_env("A"))}.tfvars"))`:           "stages/dev.tfvars stages/prod.tfvars",
-		`inputs = { v = read_tfvars_file(find_in_parent_folders("stages/${get_env("A")}.tfvars")) }`: "stages/dev.tfvars stages/prod.tfvars",
-		`inputs = { v = read_terragrunt_config("../reads/${lower(get_env("A"))}.hcl").locals.v }`:    "teams/notes.txt",
-		`include "a" { path = "../stages/${get_env("A")}.hcl" }`:                                     "stages/prod.hcl",
-		`include "a" { path = "../stages/${lower(get_env("A"))}.hcl" }`:                              "all",
-		inTerraform(`before_hook "a" { execute = ["cp", "-r", "../lib", "."] }`):                     "app/src/main.py lib/main.py",
-		inTerraform(`before_hook "a" { execute = ["echo", "hello"] }`):                               "",
-		inTerraform(`extra_arguments "a" { arguments = ["-var-file=../stages/p${get_env("A")}"] }`):  "stages/prod.hcl stages/prod.tfvars",
-		inTerraform(`source = "git::https://example.com/m.git?ref=v1"`):                              "app/src/main.py stages/dev.tfvars stages/prod.tfvars",
+		`inputs = { top = get_repo_root(), unused = "../lib" }`:                                              "",
+		`inputs = { v = "${get_terragrunt_dir()}/src" }`:                                                     "app/src/main.py",
+		`inputs = { v = "${get_repo_root()}/teams/${get_env("A")}.json" }`:                                   "teams/a.json",
+		`inputs = { v = file("../teams/${lower(get_env("A"))}.txt") }`:                                       "teams/notes.txt",
+		`locals { a = mark_as_read("${get_repo_root()}/lib") }`:                                              "lib/main.py",
+		`locals { a = [for f in mark_glob_as_read("../teams/{*.json,**/*.json}") : file(f)] }`:               "teams/a.json",
+		`locals { a = run_cmd("--terragrunt-quiet", "../tools/settings.py") }`:                               "account.json app/src/main.py",
+		`inputs = { v = file("${run_cmd("git", "rev-parse", "--show-toplevel")}/lib/main.py") }`:             "lib/main.py",
+		`inputs = jsondecode(read_tfvars_file("../stages/${lower(get_env("A"))}.tfvars"))`:                   "stages/dev.tfvars stages/prod.tfvars",
+		`inputs = { v = read_tfvars_file(find_in_parent_folders("stages/${get_env("A")}.tfvars")) }`:         "stages/dev.tfvars stages/prod.tfvars",
+		`inputs = { v = read_terragrunt_config("../reads/${lower(get_env("A"))}.hcl").locals.v }`:            "teams/notes.txt",
+		`include "a" { path = "../stages/${get_env("A")}.hcl" }`:                                             "stages/prod.hcl",
+		`include "a" { path = "../stages/${lower(get_env("A"))}.hcl" }`:                                      "all",
+		inTerraform(`before_hook "a" { execute = ["cp", "-r", "../lib", "."] }`):                             "app/src/main.py lib/main.py",
+		inTerraform("before_hook \"a\" {\nexecute = [\"make\"]\nworking_dir = \"../l${get_env(\"A\")}\"\n}"): "lib/main.py",
+		inTerraform(`before_hook "a" { execute = ["echo", "hello"] }`):                                       "",
+		inTerraform(`extra_arguments "a" { arguments = ["-var-file=../stages/p${get_env("A")}"] }`):          "stages/prod.hcl stages/prod.tfvars",
+		inTerraform(`source = "git::https://example.com/m.git?ref=v1"`):                                      "app/src/main.py stages/dev.tfvars stages/prod.tfvars",
 	} {
 		f := files{
 			"app/terragrunt.hcl": text, "tools/settings.py": `find_upwards("account.json")`, "reads/a.hcl": `locals { v = file("../teams/notes.txt") }`,

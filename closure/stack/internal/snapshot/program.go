@@ -4,7 +4,7 @@ package snapshot
 //
 //	program = ["sh", "bin/build.sh"]        and in that script        tar c "$TOP/shared/lib"
 //
-// it reads what is in its working directory and beside the script, and shared/lib from any directory above those.
+// it reads what is in its working directory, and shared/lib from any directory above that or the script.
 
 import (
 	"cmp"
@@ -48,49 +48,117 @@ const (
 )
 
 func (d *Diff) readByProgram(dir, argument string) string {
+	if !pattern.IsLiteral(dir) {
+		for _, name := range slices.Concat(d.After.Find(dir), d.Before.Find(dir)) {
+			if !d.After.isDir(name) && !d.Before.isDir(name) {
+				continue
+			}
+			if found := d.readByProgram(name, argument); found != "" {
+				return found
+			}
+		}
+		return ""
+	}
 	p := &program{Diff: d, workingDir: dir, seen: map[string]naming{}}
-	p.scan(pattern.Show(strings.ReplaceAll(argument, Absolute("."), Relative(dir, "."))), dir)
+	argument = pattern.Show(strings.ReplaceAll(argument, Absolute("."), Relative(dir, ".")))
+	p.follow(path.Join(dir, strings.TrimSpace(argument)), implied) // it may have a space in it
+	p.scan(argument, dir, "")
 	return p.found
 }
 
 var (
-	comment  = regexp.MustCompile(`(?m)^\s*(#|// ).*$`)
-	variable = regexp.MustCompile(`\$\{?\w+\}?`)
+	comment = regexp.MustCompile(`(?m)^\s*(#|// ).*$`)
+	// variable takes along the sign before a default, as in ${FILE:-a.json}.
+	variable = regexp.MustCompile(`\$\{\w+:?-|\$\{?\w+\}?`)
 	pathWord = regexp.MustCompile(`[\pL\pN_.@+*/-]+`)
 	upwards  = regexp.MustCompile(`\.\./[\w./-]*`)
+	dotted   = regexp.MustCompile(`^\w+(\.\w+)*$`)
+	isShell  = regexp.MustCompile(`\A#!.*\b(ba|da|z)?sh\b`)
+	ownPlace = regexp.MustCompile(`\$\{?0|BASH_SOURCE|%[xN]`)
 )
 
-// scan follows the words of a command, or of a script that is in dir.
-func (p *program) scan(text, dir string) {
-	words := pathWord.FindAllString(variable.ReplaceAllString(comment.ReplaceAllString(text, ""), "*"), -1)
-	for i, word := range words {
+// recipes holds the files from which these programs take their commands.
+var recipes = map[string]string{"make": "Makefile", "npm": "package.json", "pnpm": "package.json", "yarn": "package.json"}
+
+// scan follows the words of a command, or of a script that is in dir and has that extension.
+func (p *program) scan(text, dir, extension string) {
+	text = variable.ReplaceAllStringFunc(comment.ReplaceAllString(text, ""), func(v string) string {
+		if strings.HasSuffix(v, "-") {
+			return " "
+		}
+		return "*"
+	})
+	words, starts := pathWord.FindAllString(text, -1), slices.Compact([]string{p.workingDir, dir})
+	previous := ""
+	for _, word := range words {
 		if word == "--show-toplevel" {
 			p.follow(".", implied)
 		}
-		starts := []string{p.workingDir, dir}
-		if word == ".." && (i == 0 || words[i-1] != "cd") { // alone it is mostly joined to an argument
-			starts = starts[:1]
+		from := starts
+		if word == ".." && previous != "cd" { // alone it is mostly joined to an argument
+			from = starts[:1]
 		}
 		how := bare
 		if strings.Contains(word, "/") {
 			how = spelled
 		}
-		word = strings.TrimLeft(strings.TrimPrefix(word, "*/"), "/") // what stood before it is not known
-		if !mayBePath(word) {
-			continue
-		}
-		onlyDots := strings.Trim(word, "./") == ""
-		for _, start := range starts {
-			for ; ; start = path.Dir(start) {
-				if name := path.Join(start, word); IsWithin(name, p.workingDir) || IsWithin(name, dir) {
-					p.follow(name, implied)
-				} else {
-					p.follow(pattern.Glob(name)[0], how)
-				}
-				if start == "." || onlyDots || strings.HasPrefix(word, "..") {
-					break
-				}
+		for _, name := range places(word, from) {
+			if IsWithin(name, p.workingDir) || IsWithin(name, dir) {
+				p.follow(name, implied)
+			} else {
+				p.follow(pattern.Glob(name)[0], how)
 			}
+			if (previous == "cd" || previous == "pushd") && p.After.isDir(name) && !slices.Contains(starts, name) {
+				starts = append(starts, name)
+			}
+		}
+		p.followImport(previous, word, extension, starts)
+		if recipe := recipes[word]; recipe != "" {
+			for _, start := range starts {
+				p.follow(path.Join(start, recipe), spelled)
+			}
+		}
+		previous = word
+	}
+}
+
+// places returns what a word may name from these directories, and from those above them.
+func places(word string, starts []string) (names []string) {
+	word = strings.TrimLeft(strings.TrimPrefix(word, "*/"), "/") // what stood before it is not known
+	if !mayBePath(word) {
+		return nil
+	}
+	staysPut := strings.Trim(word, "./") == "" || strings.HasPrefix(word, "..")
+	for _, start := range starts {
+		for ; ; start = path.Dir(start) {
+			names = append(names, path.Join(start, word))
+			if start == "." || staysPut {
+				break
+			}
+		}
+	}
+	return names
+}
+
+// followImport is for the names of modules, which lack their extension, and may be a directory of scripts.
+func (p *program) followImport(previous, word, extension string, starts []string) {
+	isImport := slices.Contains([]string{"from", "import", "require", "require_relative"}, previous)
+	extensions := []string{extension}
+	switch {
+	case extension == "" && dotted.MatchString(word) && (previous == "" || previous == "-m"), extension == ".py" && isImport:
+		word, extensions = strings.ReplaceAll(strings.TrimLeft(word, "."), ".", "/"), []string{".py"}
+		if previous == "" && !strings.Contains(word, "/") { // any argument of a command looks like this
+			return
+		}
+	case extension == "" || !isImport:
+		return
+	case slices.Contains([]string{".mjs", ".cjs", ".ts"}, extension):
+		extensions = append(extensions, ".js")
+	}
+	for _, name := range places(word, starts) {
+		for _, extension := range extensions {
+			p.follow(name+extension, implied)
+			p.follow(path.Join(name, pattern.Segment+extension), implied)
 		}
 	}
 }
@@ -106,23 +174,52 @@ func (p *program) follow(name string, how naming) {
 		p.found = cmp.Or(p.found, p.Matching(path.Join(name, pattern.Any)))
 	}
 	if !pattern.IsLiteral(name) {
+		if isScript(name, "") {
+			for _, script := range p.After.Find(name) {
+				p.follow(script, how)
+			}
+		}
 		return
 	}
 	p.found = cmp.Or(p.found, p.beside(name, how))
-	if text := p.After.text(name); text != "" && isScript(name, text) {
-		p.follow(path.Dir(name), implied)
-		p.scan(text, path.Dir(name))
+	if text := p.After.text(name); text != "" {
+		p.read(name, text, how)
 	}
 	for _, manifest := range []string{"Makefile", "Cargo.toml", "go.mod", "package.json", "pyproject.toml"} {
 		if text := p.After.text(path.Join(name, manifest)); text != "" {
-			p.scan(strings.Join(upwards.FindAllString(text, -1), " "), name)
+			p.scan(strings.Join(upwards.FindAllString(text, -1), " "), name, "")
 		}
+	}
+}
+
+// read follows what a file may have the program do.
+func (p *program) read(name, text string, how naming) {
+	extension := path.Ext(name)
+	mayHoldCommands := how == spelled && (extension == "" || path.Base(name) == "package.json")
+	if !isScript(name, text) && !mayHoldCommands {
+		return
+	}
+	// Other languages look beside a script of their own accord, and a shell does only if the script asks where it is.
+	staysAway := (extension == ".sh" || isShell.MatchString(text)) && !ownPlace.MatchString(text)
+	if firstLine, _, _ := strings.Cut(text, "\n"); extension == "" && strings.Contains(firstLine, "python") {
+		extension = ".py"
+	}
+	for _, dir := range slices.Compact([]string{path.Dir(name), path.Dir(p.After.Real(name))}) {
+		if isScript(name, text) && !staysAway {
+			p.follow(dir, implied)
+		}
+		p.scan(text, dir, extension)
 	}
 }
 
 func isScript(name, text string) bool {
 	extensions := []string{".sh", ".bash", ".zsh", ".py", ".rb", ".pl", ".js", ".mjs", ".cjs", ".ts", ".go", ".ps1", ".bat", ".cmd", ".mk"}
 	return strings.HasPrefix(text, "#!") || slices.Contains(extensions, path.Ext(name)) || path.Base(name) == "Makefile"
+}
+
+func (s *FS) isDir(name string) bool {
+	info, err := s.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 // beside returns a changed file below a directory that is no configuration, and lies in no part of it that has some.

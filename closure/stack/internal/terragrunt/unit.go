@@ -234,11 +234,17 @@ func (r *reading) readSettings(u *Unit, c *config) {
 // readCommand is for a hook. It runs among the files of both the module and the unit, unless it says otherwise.
 func (r *reading) readCommand(u *Unit, command, workingDir *eval.Value) {
 	for _, start := range []string{u.Module, r.dir} {
-		written, _ := textOf(workingDir)
-		if dir, isInside := snapshot.Locate(start, written); isInside {
-			start = dir
+		places := workingDir.Patterns()
+		if len(places) == 0 {
+			places = []string{"."}
 		}
-		u.Reads = append(u.Reads, snapshot.Command(start, wordsOf(command))...)
+		for _, written := range places {
+			dir, isInside := snapshot.Locate(start, written)
+			if !isInside || pattern.Prefix(dir) == "" {
+				dir = start
+			}
+			u.Reads = append(u.Reads, snapshot.Command(dir, wordsOf(command))...)
+		}
 	}
 }
 
