@@ -6,6 +6,7 @@ package stack
 import (
 	"bytes"
 	"cmp"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -86,6 +87,34 @@ func (s *fileSearch) watch(call eval.FileCall) {
 		how = snapshot.Renders
 	}
 	s.calls[site] = append(s.calls[site], readsAs(how, ".", call.Paths...)...)
+	if call.Expr != nil && packages.MatchString(call.Expr.Name) {
+		s.calls[site] = append(s.calls[site], s.sourcesOf(call.Paths)...)
+	}
+}
+
+// packages fits the functions and arguments that take code to deploy, which a pipeline may build first.
+var packages = regexp.MustCompile(`^(file(base64)?(md5|sha\d+)|fileset|source_(dir|file|path))$`)
+
+// sourcesOf is for paths that the repository lacks. What is built there may come from all in the nearest directory that it has.
+func (s *fileSearch) sourcesOf(paths []string) (reads []snapshot.Read) {
+	isThere := func(name string) bool {
+		_, err := fs.Stat(s.root.view.files, name)
+		return err == nil
+	}
+	for _, written := range paths {
+		name, isInside := snapshot.Locate(s.root.view.dir, written)
+		if !pattern.IsLiteral(name) {
+			name = path.Dir(pattern.Prefix(name) + "x")
+		}
+		if !isInside || isThere(name) || s.analysis.after.files.IsAbsent(name) {
+			continue
+		}
+		for name != "." && !isThere(name) {
+			name = path.Dir(name)
+		}
+		reads = append(reads, snapshot.Read{How: snapshot.Nearby, Dir: snapshot.Relative(s.root.view.dir, name)})
+	}
+	return reads
 }
 
 func readsAs(how snapshot.How, dir string, texts ...string) (reads []snapshot.Read) {
@@ -97,7 +126,9 @@ func readsAs(how snapshot.How, dir string, texts ...string) (reads []snapshot.Re
 
 func (s *fileSearch) touched(reads ...snapshot.Read) string {
 	if s.assumed == anyValue { // of which nothing is known, the value that is written says more
-		reads = keep(reads, func(read snapshot.Read) bool { return strings.Trim(read.Text, "/"+pattern.Any+pattern.Segment) != "" })
+		reads = keep(reads, func(read snapshot.Read) bool {
+			return read.How == snapshot.Nearby || strings.Trim(read.Text, "/"+pattern.Any+pattern.Segment) != ""
+		})
 	}
 	return s.analysis.touchedFrom(s.root, reads...)
 }
@@ -130,6 +161,7 @@ func (s *fileSearch) suspects() []graph.Node {
 	for node := range s.Tree.Graph.Nodes() {
 		reads := runsProgram(node)
 		s.Tree.VisitParts(node.Block, func(in *config.Call, p *summary.Part) {
+			reads = reads || packages.MatchString(p.Name)
 			for _, read := range p.Reads {
 				if read.Kind == summary.NamesPath || read.Kind == summary.HandsOver {
 					isNamed = isNamed || s.touched(readsAs(snapshot.Names, ".", in.PathOf(read))...) != ""
@@ -151,6 +183,9 @@ func (s *fileSearch) suspects() []graph.Node {
 		}
 	}
 	for _, call := range s.Tree.Calls {
+		if dir := path.Join(s.root.view.dir, call.Record.Dir); s.analysis.after.files.Real(dir) != dir && !s.analysis.after.files.IsCopy(dir) {
+			mayLeave = true // summaries take .. as if there were no link
+		}
 		mayLeave = mayLeave || slices.ContainsFunc(call.Module.Files, func(f *syntax.File) bool { return bytes.Contains(f.Src, []byte("..")) && mayClimb.Match(f.Src) })
 	}
 	dirs := []string{s.root.view.dir, s.root.dir}
@@ -189,7 +224,7 @@ func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
 			block := scope.Block(b.Kind(), b.Name())
 			for _, key := range s.keysOf(block, maxInstances/len(scopes)) {
 				if b.Kind() != target.Module || node.Opaque { // the arguments of any other call define its variables
-					reads = append(reads, argumentReads(node, block.Instance(key))...)
+					reads = append(reads, s.argumentReads(node, block.Instance(key))...)
 				}
 			}
 		}
@@ -215,7 +250,7 @@ func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
 	return reads
 }
 
-func argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Read) {
+func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Read) {
 	workingDirs := []string{"."}
 	for _, argument := range instance.Arguments {
 		if strings.HasPrefix(argument.Name, "working_dir") {
@@ -227,6 +262,9 @@ func argumentReads(node graph.Node, instance eval.Instance) (reads []snapshot.Re
 		isAboutTheCall := argument.Name == "module call" || argument.Name == "instances" || node.Opaque && argument.Name == "source"
 		if isAboutTheCall {
 			continue
+		}
+		if packages.MatchString(argument.Name) {
+			reads = append(reads, s.sourcesOf(argument.Value.Paths())...)
 		}
 		if !isProgram {
 			reads = append(reads, mentioned(snapshot.Names, ".", argument.Name, argument.Value)...)

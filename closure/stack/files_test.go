@@ -71,6 +71,12 @@ func TestFilesThatBlocksRead(t *testing.T) {
 		uses(`[join(".", var.any), "${var.any}.${var.any}", "${var.any}/*"]`):    "",
 		`resource "x_y" "a" { tags = { dir = abspath("..") } }`:                  "",
 
+		uses(`filebase64sha256("../lib/dist/code.zip")`):                    "lib/main.py",
+		uses(`fileset("../lib/dist", "**")`):                                "lib/main.py",
+		uses(`try(file("../lib/optional.json"), "")`):                       "",
+		`data "archive_file" "z" { source_dir = "../lib/dist/${var.any}" }`: "lib/main.py",
+		`data "archive_file" "z" { source_dir = "../teams/old" }`:           "teams/old/b.json",
+
 		archive + uses(`filemd5(data.archive_file.z.output_path)`):                            "app/src/main.py",
 		`resource "x_y" "b" { name = "../lib/${var.any}" }` + "\n" + uses(`file(x_y.b.name)`): "lib/main.py",
 		`module "m" { source = "acme/m/x" }`:                                                  "app/code.zip app/prod.json app/src/main.py",
@@ -171,6 +177,17 @@ func TestFilesThatTerragruntReads(t *testing.T) {
 			"app/main.tf": "variable \"v\" {}\nvariable \"top\" {}\n" + `resource "x_y" "a" { v = [var.v, "${var.top}/nothing"] }`,
 		}
 		assert.Equal(t, want, readFiles(t, f, others), text)
+	}
+}
+
+func TestAPathClimbsFromWhereALinkedModuleIs(t *testing.T) {
+	for _, expression := range []string{`file("${path.module}/../data/a.txt")`, `"${path.module}/../data"`} {
+		before := files{
+			"app/main.tf":      inBucket("app") + `module "m" { source = "./m" }`,
+			"shared/m/main.tf": `resource "x_y" "a" { v = ` + expression + " }", "shared/data/a.txt": "1",
+		}
+		after := before.edited(t, "shared/data/a.txt", "1", "2")
+		assert.Equal(t, "0 app: module.m.x_y.a", outline(affectedWithLink(t, before, after, "app/m", "../shared/m")), expression)
 	}
 }
 

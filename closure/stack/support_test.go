@@ -2,6 +2,7 @@ package stack_test
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"strings"
 	"testing"
@@ -56,6 +57,17 @@ func fromBucket(name, key string) string {
 func affected(t *testing.T, before, after files, options stack.Options) *stack.Impact {
 	t.Helper()
 	impact, err := stack.Affected(t.Context(), before.fs(), after.fs(), options)
+	require.NoError(t, err)
+	return impact
+}
+
+// affectedWithLink gives both versions a symbolic link.
+func affectedWithLink(t *testing.T, before, after files, link, destination string) *stack.Impact {
+	t.Helper()
+	was, now := before.fs(), after.fs()
+	was[link] = &fstest.MapFile{Data: []byte(destination), Mode: fs.ModeSymlink}
+	now[link] = was[link]
+	impact, err := stack.Affected(t.Context(), was, now, stack.Options{})
 	require.NoError(t, err)
 	return impact
 }

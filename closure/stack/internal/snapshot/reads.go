@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -39,6 +40,11 @@ func Anything() Read { return Read{How: Opens, Dir: ".", Text: pattern.Any} }
 // Touched returns a changed file that one of the reads may come to, or "".
 func (d *Diff) Touched(reads ...Read) string {
 	for _, read := range reads {
+		if through := d.After.throughLinks(read); through != read {
+			if name := d.Touched(through); name != "" {
+				return name
+			}
+		}
 		staysInside := !strings.Contains(read.Text, "..") && !strings.Contains(read.Text, Absolute("."))
 		if read.How == Names && staysInside && len(d.Changed(read.Dir)) == 0 { // as for nearly all strings
 			continue
@@ -48,6 +54,23 @@ func (d *Diff) Touched(reads ...Read) string {
 		}
 	}
 	return ""
+}
+
+// throughLinks resolves the part of a path that climbs, since what is above a link to a directory is what is above its destination.
+func (s *FS) throughLinks(read Read) Read {
+	end := strings.LastIndex(read.Text, "/../") + len("/..")
+	if end < len("/..") || read.How == Runs || !pattern.IsLiteral(read.Text[:end]) {
+		return read
+	}
+	written, isInside := Locate(read.Dir, read.Text[:end])
+	climb, isAbsolute := strings.CutPrefix(read.Text[:end], Absolute(".")+"/")
+	if !isAbsolute {
+		climb = read.Dir + "/" + climb
+	}
+	if resolved := s.Real(climb); isInside && resolved != written && fs.ValidPath(resolved) && !s.IsCopy(read.Dir) {
+		read.Text = Absolute(resolved) + read.Text[end:]
+	}
+	return read
 }
 
 var fileFunction = regexp.MustCompile(`\b(file\w*|templatefile)\s*\(`)
