@@ -187,11 +187,25 @@ func TestAStateThatIsNoRootsForCertainMayBeAnys(t *testing.T) {
 		"no backend":    {"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], inBucket("net"), `provider "x" {}`, 1)},
 		"another key":   {"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], `"net"`, `"placeholder"`, 1)},
 		"another stage": {"live/app/main.tf": backend("s3", "") + fromBucket("net", "var.stage") + inPipeline, "live/dev/main.tf": inBucket("dev")},
-		"in a module":   {"live/app/main.tf": inBucket("app") + `module "net" { source = "acme/remote-state/x" }`},
+		"a backend file": {
+			"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], `"net"`, `"placeholder"`, 1), "live/net/prod.tfbackend": `key = "net"`,
+			"live/partial/main.tf": backend("s3", "") + "output \"vpc\" { value = 1 }",
+		},
+		"in a module": {"live/app/main.tf": inBucket("app") + `module "net" { source = "acme/remote-state/x" }`},
 	} {
 		before := repository.with(changes)
 		assert.Contains(t, outline(affected(t, before, before.edited(t, "modules/vpc/main.tf", "/16", "/8"), stack.Options{})), "1 live/app:", name)
 	}
+}
+
+func TestAPipelineMayGiveAStageAnotherValueThanItsDefault(t *testing.T) {
+	reader := fromBucket("s", `"${var.stage}/net"`) + "variable \"stage\" { default = \"dev\" }\n" + `resource "x_y" "a" { v = data.terraform_remote_state.s.outputs.id }`
+	const id = `output "id" { value = 1 }`
+	before := files{
+		"dev/net/main.tf": inBucket("dev/net") + id, "prod/net/main.tf": inBucket("prod/net") + id,
+		"devices/main.tf": inBucket("devices") + reader, "dev/app/main.tf": inBucket("a") + reader, "keyed/main.tf": inBucket("app-dev") + reader,
+	}
+	assert.Equal(t, "0 prod/net:; 1 devices: x_y.a", outline(affected(t, before, before.edited(t, "prod/net/main.tf", "1", "2"), stack.Options{})))
 }
 
 func TestWhatMayFailOrUpgradeARootAffectsIt(t *testing.T) {
@@ -256,6 +270,28 @@ func TestFilesThatOnlyACommandLineNames(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, outline(affected(t, before, before.edited(t, c.file, c.old, c.replacement), stack.Options{})), c)
 	}
+}
+
+func TestAFileForACommandLineIsKnownByItsContent(t *testing.T) {
+	const body = "variable \"size\" {}\nresource \"x_y\" \"sized\" { v = var.size }"
+	roots := files{"a/main.tf": backend("s3", "") + body, "a/below/main.tf": inBucket("below") + body}
+	for _, c := range []struct{ file, text, want string }{
+		{"a/envs/prod.hcl", `key = "1"`, "0 a: *"},
+		{"a/prod.s3.conf", `bucket = "1"`, "0 a: *"},
+		{"envs/state.tfvars", `key = "1"`, "0 a: *"},
+		{"a/server.conf", "key = \"k\"\nport = 1", ""},
+		{"a/envs/prod.json", `{"size": 1}`, "0 a: x_y.sized; 0 a/below: x_y.sized"},
+		{"a/dashboard.json", `{"size": 1, "title": ""}`, ""},
+		{"a/list.json", `[1, "${"]`, ""},
+		{"a/terraform.tfvars", "size = 1", "0 a: x_y.sized; 0 a/below: x_y.sized"},
+	} {
+		before := roots.with(files{c.file: c.text})
+		assert.Equal(t, c.want, outline(affected(t, before, before.edited(t, c.file, "1", "2"), stack.Options{})), c)
+	}
+
+	before := files{"a/main.tf": inBucket("a") + body, "b/main.tf": inBucket("b") + body, "a/envs/prod.tfvars": "size = 1"}
+	impact := affectedWithLink(t, before, before.edited(t, "a/envs/prod.tfvars", "1", "2"), "b/envs", "../a/envs")
+	assert.Equal(t, "0 a: x_y.sized; 0 b: x_y.sized", outline(impact))
 }
 
 func TestAComputedSourceMayBeAnyModule(t *testing.T) {

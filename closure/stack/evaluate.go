@@ -1,7 +1,11 @@
 package stack
 
 import (
+	"regexp"
+	"strings"
+
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/closure/stack/internal/terragrunt"
@@ -29,6 +33,7 @@ type assumption uint8
 const (
 	asWritten    assumption = iota // their default, or what some variable file gives them
 	anyFileValue                   // any, if some variable file sets them
+	anyStage                       // any, also if their default looks like the name of a stage, and the root is not named after it
 	anyValue                       // any, also if they have only a default
 )
 
@@ -64,13 +69,37 @@ func (a *analysis) evaluate(r *root, tree *config.Tree, assumed assumption, watc
 		switch {
 		case len(loose) > 0 && assumed == asWritten:
 			assigned[name] = eval.Assignment{Expr: e.oneOf(name, loose)}
-		case len(loose) > 0, !isAssigned && assumed == anyValue:
+		case len(loose) > 0, !isAssigned && (assumed == anyValue || assumed == anyStage && e.mayNameAStage(name)):
 			assigned[name], e.hasGuessed = eval.Assignment{Expr: givenElsewhere()}, true
 		}
 	}
 	e.scope = source.Root()
 	return e
 }
+
+// mayNameAStage reports whether a default is one word, such as dev, which the root's own directory and state do not have.
+// A default that is a path or a host says more than that the variable may be anything.
+func (e *evaluation) mayNameAStage(variable string) bool {
+	fallback := e.Source.Body(e.Tree.Root, target.Variable, variable).Attributes["default"]
+	if fallback == nil {
+		return false
+	}
+	value, problems := fallback.Expr.Value(nil)
+	if problems.HasErrors() || value.IsNull() || !value.Type().IsPrimitiveType() {
+		return false
+	}
+	if value.Type() != cty.String {
+		return true
+	}
+	inWords := func(text string) string { return notInWord.ReplaceAllString(" "+text+" ", " ") }
+	own := inWords(e.root.dir)
+	for _, id := range e.root.states {
+		own += inWords(id.Place)
+	}
+	return value.AsString() == "" || !strings.ContainsAny(value.AsString(), "/.") && !strings.Contains(own, inWords(value.AsString()))
+}
+
+var notInWord = regexp.MustCompile(`[^\pL\pN]+`)
 
 // oneOf returns an expression for what a variable is with any of these values, or with none.
 func (e *evaluation) oneOf(name string, loose []hclsyntax.Expression) hclsyntax.Expression {

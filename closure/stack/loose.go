@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"path"
@@ -29,6 +30,8 @@ type looseSetting struct {
 	hasChanged bool
 	// isNamed says that some Terragrunt unit names the file. The units that do not, do not use it.
 	isNamed bool
+	// isForOthers says that its own root loads the file unasked, so that only those below may name it.
+	isForOthers bool
 }
 
 // These stand in the place of a variable's name.
@@ -44,17 +47,23 @@ func isBackendFile(name string) bool {
 	return extension == ".tfbackend" || isNamedSo && slices.Contains([]string{".hcl", ".conf", ".config", ".tfvars"}, extension)
 }
 
+// mayHoldSettings goes by the extensions that files for -var-file and -backend-config have. Their content says the rest.
+func mayHoldSettings(name string) bool {
+	extensions := []string{".backend", ".cfg", ".conf", ".config", ".hcl", ".json", ".tfbackend", ".tfvars", ".vars"}
+	return slices.Contains(extensions, path.Ext(name)) && (snapshot.IsVarFile(name) || !snapshot.IsConfiguration(name))
+}
+
+// locators are the settings that say where a backend keeps a state.
+var locators = []string{"bucket", "conn_str", "container_name", "key", "prefix", "secret_suffix", "storage_account_name", "workspace_key_prefix"}
+
 func (a *analysis) findLooseFiles() {
 	a.loose = looseFiles{}
 	named := a.after.namedFiles()
-	for _, name := range a.configurationFiles() {
-		if !snapshot.IsVarFile(name) && !isBackendFile(name) || a.isLoadedUnasked(name) {
-			continue
-		}
-		now := a.after.settingsIn(name)
+	for _, name := range a.inEitherVersion(func(s *survey) []string { return s.settings }) {
+		now := a.settingsIn(a.after, name)
 		was := now
-		if a.diff != nil && len(a.diff.Changed(name)) > 0 {
-			was = a.before.settingsIn(name)
+		if a.diff != nil && (now != nil || !a.after.files.Has(name)) && len(a.diff.Changed(name)) > 0 {
+			was = a.settingsIn(a.before, name)
 		}
 		names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now)))
 		slices.Sort(names)
@@ -63,18 +72,19 @@ func (a *analysis) findLooseFiles() {
 			if setting != backendSettings && setting != anyVariable && !a.after.mayDeclare(owner, setting) {
 				owner = "."
 			}
-			a.loose[owner] = append(a.loose[owner], looseSetting{
-				file: name, name: setting, value: now[setting].value, hasChanged: was[setting].digest != now[setting].digest, isNamed: named[name],
-			})
+			found := looseSetting{file: name, name: setting, value: now[setting].value, hasChanged: was[setting].digest != now[setting].digest, isNamed: named[name]}
+			if a.isLoadedUnasked(name) {
+				owner, found.value, found.isForOthers = path.Dir(name), nil, true
+			}
+			a.loose[owner] = append(a.loose[owner], found)
 		}
 	}
 }
 
-// configurationFiles returns those of both versions.
-func (a *analysis) configurationFiles() []string {
-	names := slices.Clone(a.after.configuration)
+func (a *analysis) inEitherVersion(filesOf func(*survey) []string) []string {
+	names := slices.Clone(filesOf(a.after))
 	if a.before != nil {
-		names = append(names, a.before.configuration...)
+		names = append(names, filesOf(a.before)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -112,25 +122,37 @@ func (a *analysis) ownerOf(name string) string {
 }
 
 // settingsIn returns the variables that a file sets, and its settings of a backend.
-func (s *survey) settingsIn(name string) map[string]looseSetting {
-	if !s.files.Has(name) {
+func (a *analysis) settingsIn(s *survey, name string) map[string]looseSetting {
+	owner, isJSON := a.ownerOf(name), path.Ext(name) == ".json"
+	isInRoot := a.byDir[owner] != nil
+	if !s.files.Has(name) || isJSON && !isInRoot && !snapshot.IsVarFile(name) {
 		return nil
 	}
-	settings := map[string]looseSetting{}
 	src, err := config.Directory{FS: s.files}.Read(name)
-	whole := looseSetting{digest: summary.EmptyDigest.Add(string(src))}
-	if isBackendFile(name) {
-		settings[backendSettings] = whole
-	}
-	if !snapshot.IsVarFile(name) {
-		return settings
-	}
 	values, parseErr := syntax.ParseValues(&syntax.File{Name: name, Src: src})
-	if err != nil || parseErr != nil {
+	settings, whole := map[string]looseSetting{}, looseSetting{digest: summary.EmptyDigest.Add(string(src))}
+	place, setsOnlyVariables := summary.EmptyDigest, isInRoot && !a.byDir[owner].isRemote()
+	for _, variable := range slices.Sorted(maps.Keys(values)) {
+		digest := summary.OfExpression("value", values[variable].Expr).Digest
+		settings[variable] = looseSetting{value: values[variable].Expr, digest: digest}
+		isDeclared := variable != "" && s.mayDeclare(owner, variable) // JSON that is no object has no names
+		if slices.Contains(locators, variable) && !isJSON && !(isInRoot && isDeclared) {
+			place = place.Add(fmt.Sprint(variable, digest))
+		}
+		setsOnlyVariables = setsOnlyVariables && isDeclared
+	}
+	switch {
+	case !snapshot.IsVarFile(name) && !setsOnlyVariables:
+		clear(settings)
+	case snapshot.IsVarFile(name) && (err != nil || parseErr != nil):
 		settings[anyVariable] = whole
 	}
-	for variable, attribute := range values {
-		settings[variable] = looseSetting{value: attribute.Expr, digest: summary.OfExpression("value", attribute.Expr).Digest}
+	switch {
+	case a.isLoadedUnasked(name):
+	case isBackendFile(name):
+		settings[backendSettings] = whole
+	case place != summary.EmptyDigest:
+		settings[backendSettings] = looseSetting{digest: place}
 	}
 	return settings
 }
@@ -140,7 +162,7 @@ func (l looseFiles) mayBeFor(r *root) iter.Seq[looseSetting] {
 	return func(yield func(looseSetting) bool) {
 		for owner := r.dir; ; owner = path.Dir(owner) {
 			for _, s := range l[owner] {
-				if (r.unit == nil || !s.isNamed) && !yield(s) {
+				if (r.unit == nil || !s.isNamed && !s.isForOthers) && (owner != r.dir || !s.isForOthers) && !yield(s) {
 					return
 				}
 			}
@@ -149,6 +171,11 @@ func (l looseFiles) mayBeFor(r *root) iter.Seq[looseSetting] {
 			}
 		}
 	}
+}
+
+// hasBackendFile reports whether a root has one of its own, which may override what its backend block says.
+func (l looseFiles) hasBackendFile(r *root) bool {
+	return slices.ContainsFunc(l[r.dir], func(s looseSetting) bool { return s.name == backendSettings && isBackendFile(s.file) })
 }
 
 // valuesFor returns those that give a variable a value, by its name.
@@ -176,7 +203,7 @@ func (a *analysis) compareLooseFiles(r *root, g *graph.Graph) {
 		reason := func() Reason {
 			return Reason{Cause: tfconfig.ValueChanged, Detail: "if it is run with " + a.used(r, s.file)}
 		}
-		if r.unit != nil && r.unit.IsRemote {
+		if r.isRemote() {
 			r.affectAll(reason())
 		}
 		name := s.name

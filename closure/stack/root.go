@@ -14,6 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -45,8 +46,10 @@ type root struct {
 
 // isOpaque reports whether the root may have blocks and outputs that its graph lacks.
 func (r *root) isOpaque() bool {
-	return r.graph == nil || r.unit != nil && r.unit.IsRemote
+	return r.graph == nil || r.isRemote()
 }
+
+func (r *root) isRemote() bool { return r.unit != nil && r.unit.IsRemote }
 
 // view is a root module as the engine finds it.
 type view struct {
@@ -149,6 +152,9 @@ func (a *analysis) describeStates(s *survey, r *root, tree *config.Tree) {
 		e = a.evaluate(r, tree, anyFileValue, nil)
 	}
 	backend, states := s.statesOf(r, e)
+	if r.unit == nil && backend != "" && a.loose.hasBackendFile(r) && !slices.ContainsFunc(states, isVague) {
+		states = append(states, stateid.ID{Type: states[0].Type, Place: pattern.Any})
+	}
 	r.backend, r.states = backend, append(r.states, states...)
 	if tree != nil {
 		r.graph = tree.Graph
@@ -156,10 +162,11 @@ func (a *analysis) describeStates(s *survey, r *root, tree *config.Tree) {
 			r.outputs[name] = true
 		}
 		// Where a pipeline says which state is the root's, it says which others the root reads too.
+		assumed := anyStage
 		if r.unit == nil && slices.ContainsFunc(states, isVague) {
-			e = a.evaluate(r, tree, anyValue, nil)
+			assumed = anyValue
 		}
-		r.reads = e.stateReads()
+		r.reads = a.evaluate(r, tree, assumed, nil).stateReads()
 	}
 	r.reads = append(r.reads, r.terragruntReads()...)
 	r.hasOtherOutputs = r.isOpaque()

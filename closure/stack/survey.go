@@ -44,6 +44,8 @@ type survey struct {
 	copied map[string]bool
 	// configuration lists the files that may be configuration, or hold the settings of a backend.
 	configuration []string
+	// settings lists those that a command line may name.
+	settings []string
 }
 
 // directory is what one directory says about itself.
@@ -121,7 +123,7 @@ func (s *survey) markUsedBy(d *directory) {
 // walk returns the directories below top that have configuration, and those that have a
 // stack of Terragrunt. It lists the others too, since variable files are often kept apart.
 func (s *survey) walk(ctx context.Context) (found []*directory, stacks []string) {
-	s.configuration = nil
+	s.configuration, s.settings = nil, nil
 	for pending := []string{"."}; len(pending) > 0 && ctx.Err() == nil; pending = pending[1:] {
 		dir := pending[0]
 		entries, err := s.files.ReadDir(dir)
@@ -129,9 +131,12 @@ func (s *survey) walk(ctx context.Context) (found []*directory, stacks []string)
 			name := path.Join(dir, entry.Name())
 			if entry.IsDir() && entry.Name() != "node_modules" {
 				pending = append(pending, name)
-			} else if snapshot.IsConfiguration(name) || isBackendFile(name) || isPlainHCL(name) {
+				continue
+			}
+			if snapshot.IsConfiguration(name) || isBackendFile(name) || isPlainHCL(name) {
 				s.configuration = append(s.configuration, name)
 			}
+			s.settings = append(s.settings, keep(s.filesAt(name, entry), mayHoldSettings)...)
 		}
 		if !snapshot.IsWithin(s.top, dir) {
 			continue
@@ -145,6 +150,18 @@ func (s *survey) walk(ctx context.Context) (found []*directory, stacks []string)
 		}
 	}
 	return found, stacks
+}
+
+// filesAt returns a name, or those in the directory to which it is a link. A module's files are its own.
+func (s *survey) filesAt(name string, entry fs.DirEntry) []string {
+	names := []string{name}
+	if entry.Type()&fs.ModeSymlink != 0 && !s.files.HasFile(name, syntax.IsSourceFile) {
+		entries, _ := s.files.ReadDir(name) // it may be a file
+		for _, inner := range entries {
+			names = append(names, path.Join(name, inner.Name()))
+		}
+	}
+	return names
 }
 
 // isPlainHCL leaves out the files of other programs, such as image.pkr.hcl and .tflint.hcl.
