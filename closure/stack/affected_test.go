@@ -208,6 +208,36 @@ func TestAPipelineMayGiveAStageAnotherValueThanItsDefault(t *testing.T) {
 	assert.Equal(t, "0 prod/net:; 1 devices: x_y.a", outline(affected(t, before, before.edited(t, "prod/net/main.tf", "1", "2"), stack.Options{})))
 }
 
+func TestWhatIsHandedTheLocationOfAStateMayReadIt(t *testing.T) {
+	const id = `output "id" { value = 1 }`
+	sources := files{
+		"net/main.tf": inBucket("prod/net") + id, "word/main.tf": inBucket("word") + id, "file/main.tf": inBucket("prod/db.tfstate") + id,
+		"gcs/main.tf": backend("gcs", `bucket = "g"; prefix = "prod/dns"`) + id, "partial/main.tf": backend("s3", `bucket = "p"`) + id,
+		"cloud/main.tf": "terraform {\ncloud {\norganization = \"o\"\nworkspaces { name = \"vpc-prod\" }\n}\n}\n" + id,
+	}
+	for arguments, want := range map[string]string{
+		`network = { key = "prod/net" }`:                 "net?",
+		`network = "s3://b/prod/net"`:                    "net?",
+		`db = "${terraform.workspace}/db.tfstate"`:       "file? gcs? partial?",
+		`zone = "prod/dns"`:                              "gcs?",
+		`workspace = "vpc-prod"`:                         "cloud?",
+		`from = ["b", "word"]`:                           "word?",
+		`names = ["word", "prod/other", "10.0.0.0/8"]`:   "",
+		`name = "${terraform.workspace}/${timestamp()}"`: "",
+		`global_remote_state = true`:                     "",
+	} {
+		for name, text := range map[string]string{
+			"app/main.tf":        inBucket("app") + "module \"m\" {\nsource = \"acme/m/x\"\n" + arguments + "\n}",
+			"app/object.tf":      inBucket("app") + "data \"aws_s3_object\" \"o\" {\n" + arguments + "\n}",
+			"app/terragrunt.hcl": "terraform { source = \"tfr:///acme/m/x?version=1.0.0\" }\ninputs = {\n" + arguments + "\n}",
+		} {
+			s := load(t, sources.with(files{name: text}), stack.Options{})
+			assert.Equal(t, want, sourcesOf(s, "app"), text)
+			assert.Empty(t, s.Diagnostics(), text)
+		}
+	}
+}
+
 func TestWhatMayFailOrUpgradeARootAffectsIt(t *testing.T) {
 	before := files{
 		"a/main.tf":          inBucket("a") + "variable \"v\" {\nvalidation {\ncondition = var.v < 2\nerror_message = \"No.\"\n}\n}",

@@ -259,8 +259,7 @@ func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (rea
 	}
 	for _, argument := range instance.Arguments {
 		isProgram := runsProgram(node) && argument.Name != "query"
-		isAboutTheCall := argument.Name == "module call" || argument.Name == "instances" || node.Opaque && argument.Name == "source"
-		if isAboutTheCall {
+		if isAboutTheCall(node, argument.Name) {
 			continue
 		}
 		if packages.MatchString(argument.Name) {
@@ -277,6 +276,10 @@ func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (rea
 		}
 	}
 	return reads
+}
+
+func isAboutTheCall(node graph.Node, argument string) bool {
+	return argument == "module call" || argument == "instances" || node.Opaque && argument == "source"
 }
 
 func mentioned(how snapshot.How, dir, argument string, value *eval.Value) []snapshot.Read {

@@ -29,6 +29,10 @@ func (a *analysis) linkRoots() error {
 		merged := map[linkKey]*link{}
 		for _, read := range r.reads {
 			sources, isCertain := owners.of(read)
+			if read.states == nil && read.dirs == nil { // it is only a guess that a state is read
+				a.connect(r, read, keep(sources, func(s *root) bool { return s != r }), false, merged)
+				continue
+			}
 			if !isCertain && read.kind != Terragrunt && !slices.ContainsFunc(sources, read.mayBeAnsweredBy) {
 				// A pipeline may put a root's state elsewhere than its files say.
 				sources = keep(a.roots, func(s *root) bool { return s != r && (!s.isOpaque() || s.backend == "") && read.mayBeAnsweredBy(s) })

@@ -45,7 +45,7 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 	for _, dir := range read.dirs {
 		wanted = append(wanted, stateid.ID{Type: directoryType, Place: dir})
 	}
-	isCertain = true
+	isCertain = len(read.handed) == 0
 	for _, id := range wanted {
 		claims, isSure := o.claimsOn(id)
 		isCertain = isCertain && (isSure || len(claims) == 0)
@@ -53,9 +53,46 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 			roots = append(roots, c.root)
 		}
 	}
+	for _, text := range slices.Compact(slices.Sorted(slices.Values(read.handed))) {
+		for _, c := range o.all {
+			if c.Type != directoryType && mayLocate(c.ID, text, read.handed) {
+				roots = append(roots, c.root)
+			}
+		}
+	}
 	slices.SortFunc(roots, func(a, b *root) int { return strings.Compare(a.dir, b.dir) })
 	roots = slices.Compact(roots)
 	return roots, isCertain && len(roots) == 1
+}
+
+// mayLocate reports whether a string is the key or the URL of a state. A mere word is one only beside its bucket, or as a workspace.
+func mayLocate(id stateid.ID, text string, others []string) bool {
+	isStateFile := strings.HasSuffix(text, ".tfstate")
+	if !isStateFile && !pattern.IsLiteral(path.Base(text)) {
+		return false
+	}
+	if id.Type == "local" {
+		return isStateFile && strings.Contains(text, "/") && pattern.Overlap(pattern.Any+"/"+strings.TrimLeft(strings.TrimPrefix(text, snapshot.Absolute(".")), "./"), id.Place)
+	}
+	container, key, _ := strings.Cut(id.Place, "/")
+	switch id.Type {
+	case "azurerm", "oci":
+		_, key, _ = strings.Cut(key, "/")
+	case "gcs":
+		if !isStateFile {
+			key = path.Dir(key)
+		}
+	case "consul", "http":
+		key = id.Place
+	}
+	if !isStateFile && !pattern.IsLiteral(path.Base(key)) { // it would fit every string
+		return false
+	}
+	if _, address, isURL := strings.Cut(text, "://"); isURL {
+		return strings.HasSuffix(address, "/"+id.Place) || pattern.Overlap(address, id.Place)
+	}
+	isTelling := isStateFile || strings.Contains(text, "/") || id.Type == "remote" || slices.Contains(others, container)
+	return isTelling && pattern.Overlap(text, key)
 }
 
 // isVague reports whether more is unknown of a state's place than its workspace.

@@ -25,6 +25,8 @@ type stateRead struct {
 	// Either states or dirs holds patterns for what is read.
 	states []stateid.ID
 	dirs   []string
+	// Or else handed holds the strings given to something that we cannot see, which reads a state only if they locate one.
+	handed []string
 
 	// In readers, the zero block stands for all.
 	readers []uses.Reader
@@ -33,21 +35,51 @@ type stateRead struct {
 // namesState fits a module that reads other states for its caller, by its source or by an argument.
 var namesState = regexp.MustCompile(`(?i)remote.?state|state.?key`)
 
+// sharesState fits the arguments of a workspace that say who may read its state.
+var sharesState = regexp.MustCompile(`^(global_remote_state|remote_state_consumer)`)
+
+// readsObject fits the data sources that fetch a file from a bucket.
+var readsObject = regexp.MustCompile(`_(s3|bucket)_object|_storage_blob`)
+
 // stateReads evaluates the data sources that read another state.
 func (e *evaluation) stateReads() (reads []stateRead) {
 	for node := range e.Tree.Graph.Nodes(target.Data) {
 		typ, _, _ := strings.Cut(node.Block.Name(), ".")
 		if kind := LinkKind(typ); kind == RemoteState || kind == TFEOutputs {
 			reads = append(reads, e.readsOf(node, kind)...)
+		} else if readsObject.MatchString(typ) {
+			reads = append(reads, e.handedRead(node))
 		}
 	}
 	for node := range e.Tree.Graph.Nodes(target.Module) {
-		isAboutState := func(p summary.Part) bool { return namesState.MatchString(p.Name + " " + p.Text) }
+		isAboutState := func(p summary.Part) bool {
+			return namesState.MatchString(p.Name+" "+p.Text) && !sharesState.MatchString(p.Name)
+		}
 		if node.Opaque && slices.ContainsFunc(e.Tree.Declared(node.Block).Parts, isAboutState) {
 			reads = append(reads, e.unknownRead(node, RemoteState, []uses.Reader{{Block: node.Block}}))
+		} else if node.Opaque {
+			reads = append(reads, e.handedRead(node))
 		}
 	}
 	return reads
+}
+
+func (e *evaluation) handedRead(node graph.Node) stateRead {
+	b := node.Block
+	read := stateRead{kind: RemoteState, at: e.root.view.locate(node.Range), readers: []uses.Reader{{Block: b}}}
+	scopes, _ := e.scopesOf(e.Tree.Calls[b.Module()], maxInstances)
+	for _, scope := range scopes {
+		block := scope.Block(b.Kind(), b.Name())
+		for _, key := range e.keysOf(block, maxInstances/len(scopes)) {
+			for _, argument := range block.Instance(key).Arguments {
+				if !isAboutTheCall(node, argument.Name) {
+					mentions, _ := argument.Value.Mentions(argument.Name)
+					read.handed = append(read.handed, mentions...)
+				}
+			}
+		}
+	}
+	return read
 }
 
 func (e *evaluation) unknownRead(node graph.Node, kind LinkKind, readers []uses.Reader) stateRead {
@@ -128,7 +160,9 @@ func (r *root) terragruntReads() (reads []stateRead) {
 			add(output.Dependency, uses.Reader{Output: output.Name})
 		}
 	}
+	handed := stateRead{kind: RemoteState, readers: []uses.Reader{{}}}
 	for _, name := range slices.Sorted(maps.Keys(r.unit.Inputs)) {
+		handed.handed = append(handed.handed, r.unit.Inputs[name].Mentions...)
 		for _, output := range r.unit.Inputs[name].Outputs {
 			if r.isOpaque() {
 				add(output.Dependency, uses.Reader{Output: output.Name})
@@ -138,6 +172,9 @@ func (r *root) terragruntReads() (reads []stateRead) {
 				add(output.Dependency, uses.Reader{Block: variable, Output: output.Name})
 			}
 		}
+	}
+	if r.isRemote() {
+		reads = append(reads, handed)
 	}
 	return reads
 }
