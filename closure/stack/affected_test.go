@@ -324,6 +324,23 @@ func TestAFileForACommandLineIsKnownByItsContent(t *testing.T) {
 	assert.Equal(t, "0 a: x_y.sized; 0 b: x_y.sized", outline(impact))
 }
 
+func TestARootWithFilesForBothEnginesMayBeRunByEither(t *testing.T) {
+	const block = `resource "x_y" "a" { v = 1 }`
+	before := files{
+		"calls/main.tf": inBucket("calls") + `module "m" { source = "../m" }`, "m/main.tf": block, "m/main.tofu": block,
+		"both/backend.tf": inBucket("both"), "both/main.tf": block, "both/main.tofu": strings.Replace(block, "1", "10", 1),
+		"both/shared.tf": `resource "x_y" "b" { v = 1 }`, "tofu/main.tofu": inBucket("tofu") + block,
+	}
+	for name, want := range map[string]string{
+		"m/main.tf": "0 calls: module.m.x_y.a", "m/main.tofu": "0 calls: *",
+		"both/main.tf": "0 both: *", "both/main.tofu": "0 both: x_y.a", "both/shared.tf": "0 both: x_y.b", "tofu/main.tofu": "0 tofu: x_y.a",
+	} {
+		assert.Equal(t, want, outline(affected(t, before, before.edited(t, name, "= 1", "= 2"), stack.Options{})), name)
+	}
+	assert.Equal(t, "0 both: *", outline(affected(t, before, before.without("both/main.tofu"), stack.Options{})))
+	assert.Empty(t, affected(t, before, before.edited(t, "both/main.tf", "1", "2"), stack.Options{OpenTofu: true}).Roots)
+}
+
 func TestAComputedSourceMayBeAnyModule(t *testing.T) {
 	before := repository.with(files{"live/edge/m.tf": "locals { m = \"vpc\" }\n" + `module "m" { source = "../../modules/${local.m}" }`})
 	impact := affected(t, before, before.edited(t, "modules/vpc/main.tf", "7", "30"), stack.Options{})

@@ -23,11 +23,13 @@ type root struct {
 	dir string
 	// variant says which of the directory's Terragrunt units this is. Callers see only the first.
 	variant int
-	unit    *terragrunt.Unit
-	view    view
-	graph   *graph.Graph // nil if it is deleted or has a problem
-	problem error
-	deleted bool
+	// isOtherEngine says to read it as the engine does that its own files do not suggest.
+	isOtherEngine bool
+	unit          *terragrunt.Unit
+	view          view
+	graph         *graph.Graph // nil if it is deleted or has a problem
+	problem       error
+	deleted       bool
 
 	backend string
 	states  []stateid.ID // patterns for where its state is, or was
@@ -101,6 +103,7 @@ func (a *analysis) loadTree(s *survey, r *root) (*config.Tree, error) {
 	for _, d := range []*directory{s.dirs[r.dir], s.dirs[r.view.dir]} {
 		options.OpenTofu = options.OpenTofu || d != nil && d.hasTofu
 	}
+	options.OpenTofu = options.OpenTofu != r.isOtherEngine
 	if r.unit != nil {
 		if r.unit.Err != nil {
 			return nil, r.unit.Err
@@ -131,6 +134,30 @@ func (a *analysis) load(r *root) {
 		a.loadVariant(other)
 		a.absorb(r, other)
 	}
+	if !a.options.OpenTofu && r.problem == nil && (a.after.usesTofuFiles(r.dir) || a.before != nil && a.before.usesTofuFiles(r.dir)) {
+		a.loadForOtherEngine(r)
+	}
+}
+
+// loadForOtherEngine is for a root that the engines read differently, since either may run it. Only what the other adds counts.
+func (a *analysis) loadForOtherEngine(r *root) {
+	other := a.after.newRoot(r.dir, 0)
+	other.isOtherEngine = true
+	if a.loadVariant(other); other.problem != nil { // that engine cannot run it
+		return
+	}
+	a.spreadWithin(r)
+	a.spreadWithin(other)
+	other.hasWork = other.everything != nil || slices.ContainsFunc(other.removed, func(b target.Block) bool { return !slices.Contains(r.removed, b) })
+	for block := range other.reasons {
+		node, _ := other.graph.Node(block)
+		_, isKnown := r.reasons[block]
+		other.hasWork = other.hasWork || !isKnown && other.showsInPlan(node)
+	}
+	if other.hasWork {
+		other.affectAll(Reason{Cause: tfconfig.Edited, Detail: "what only one of Terraform and OpenTofu reads"})
+	}
+	a.absorb(r, other)
 }
 
 func (a *analysis) loadVariant(r *root) {

@@ -279,6 +279,16 @@ func (s *survey) modulesOf(dir string) (dirs []*directory, areAll bool) {
 	return dirs, areAll
 }
 
+// usesTofuFiles reports whether a root, or a module that it calls, has some.
+func (s *survey) usesTofuFiles(dir string) bool {
+	for name := range s.reachable([]string{dir}) {
+		if s.dirs[name].hasTofu {
+			return true
+		}
+	}
+	return false
+}
+
 // mayDeclare reports whether the root in dir may have a variable.
 func (s *survey) mayDeclare(dir, variable string) bool {
 	dirs, areAll := s.modulesOf(dir)
