@@ -265,6 +265,9 @@ func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (rea
 		if packages.MatchString(argument.Name) {
 			reads = append(reads, s.sourcesOf(argument.Value.Paths())...)
 		}
+		if isProgram && argument.Name == "program" && runsAnyScript(argument.Value) {
+			reads = append(reads, snapshot.Anything())
+		}
 		if !isProgram {
 			reads = append(reads, mentioned(snapshot.Names, ".", argument.Name, argument.Value)...)
 		}
@@ -276,6 +279,17 @@ func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (rea
 		}
 	}
 	return reads
+}
+
+var interpreter = regexp.MustCompile(`(^|/)((ba|z)?sh|node|perl|pwsh|python[\d.]*|ruby)$`)
+
+// runsAnyScript reports whether nothing is known of the script that a command runs.
+func runsAnyScript(command *eval.Value) bool {
+	words := command.Elements()
+	if len(words) > 1 && slices.ContainsFunc(words[0].Patterns(), interpreter.MatchString) {
+		words = words[1:2]
+	}
+	return len(words) == 1 && slices.Contains(words[0].Paths(), pattern.Any)
 }
 
 func isAboutTheCall(node graph.Node, argument string) bool {

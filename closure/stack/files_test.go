@@ -98,6 +98,8 @@ func TestFilesThatAProgramMayBuildFrom(t *testing.T) {
 		{`program = ["sh", "../tools/build.sh"]`, `tar c "$TOP/lib"`, own + " lib/main.py"},
 		{`program = ["sh", "../tools/build.sh"]`, `cat $(dirname $0)/../teams/$1.json`, own + " teams/a.json"},
 		{`program = ["${path.module}/../tools/build.sh"]`, `open(top / "lib")`, own + " lib/main.py"},
+		{`program = ["sh", terraform.workspace, "a"]`, "", "all"},
+		{`program = ["sh", "../tools/build.sh", terraform.workspace]`, "", own},
 		{`program = ["bash", "-c", "cat ../teams/notes.txt"]`, "", own + " teams/notes.txt"},
 		{"program = [\"make\"]\nworking_dir = \"../lib\"", "", own + " lib/main.py"},
 		{"program = [\"pack\"]\nquery = { from = \"../teams/old\" }", "", own + " teams/old/b.json"},
