@@ -213,12 +213,14 @@ func TestWhatIsHandedTheLocationOfAStateMayReadIt(t *testing.T) {
 	sources := files{
 		"net/main.tf": inBucket("prod/net") + id, "word/main.tf": inBucket("word") + id, "file/main.tf": inBucket("prod/db.tfstate") + id,
 		"gcs/main.tf": backend("gcs", `bucket = "g"; prefix = "prod/dns"`) + id, "partial/main.tf": backend("s3", `bucket = "p"`) + id,
+		"disk/main.tf":  backend("local", "") + id,
 		"cloud/main.tf": "terraform {\ncloud {\norganization = \"o\"\nworkspaces { name = \"vpc-prod\" }\n}\n}\n" + id,
 	}
 	for arguments, want := range map[string]string{
 		`network = { key = "prod/net" }`:                 "net?",
 		`network = "s3://b/prod/net"`:                    "net?",
 		`db = "${terraform.workspace}/db.tfstate"`:       "file? gcs? partial?",
+		`from = "../disk/terraform.tfstate"`:             "disk? partial?",
 		`zone = "prod/dns"`:                              "gcs?",
 		`workspace = "vpc-prod"`:                         "cloud?",
 		`from = ["b", "word"]`:                           "word?",

@@ -72,7 +72,8 @@ func mayLocate(id stateid.ID, text string, others []string) bool {
 		return false
 	}
 	if id.Type == "local" {
-		return isStateFile && strings.Contains(text, "/") && pattern.Overlap(pattern.Any+"/"+strings.TrimLeft(strings.TrimPrefix(text, snapshot.Absolute(".")), "./"), id.Place)
+		end := strings.TrimLeft(strings.TrimPrefix(text, snapshot.Absolute(".")), "./")
+		return isStateFile && strings.Contains(text, "/") && pattern.Overlap(pattern.Any+"/"+end, id.Place)
 	}
 	container, key, _ := strings.Cut(id.Place, "/")
 	switch id.Type {
