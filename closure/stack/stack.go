@@ -24,7 +24,7 @@ type Options struct {
 	Since string
 	// Dir is the directory to search, within the file system. Empty is all of it. Modules and files may be outside it.
 	Dir string
-	// OpenTofu reads every root as OpenTofu does. Without it, only those that have a .tofu file.
+	// OpenTofu reads every root as OpenTofu does. Without it, a root that uses .tofu files is read as both engines do.
 	OpenTofu bool
 	// AddRoots holds patterns for more roots. One that matches no configuration is an error.
 	AddRoots []string
