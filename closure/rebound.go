@@ -25,7 +25,9 @@ func (b *builder) refuseRebound() {
 	written := b.writeSet()
 	survives := func(object state.Object) bool { return !written.Contains(object.ID().Address) }
 	for _, resource := range b.reboundInPart() {
-		if objects := slices.Collect(b.request.State.Objects(resource)); slices.ContainsFunc(objects, survives) {
+		switch objects := slices.Collect(b.request.State.Objects(resource)); {
+		case resource.Kind() == target.Data: // there is nothing to lose
+		case slices.ContainsFunc(objects, survives):
 			b.report(diag.Errorf(diag.Unproven, "only some instances of %s are destroyed, but %s", resource, causeTexts[OtherProvider]).
 				About(resource).WithFix("apply that change first: %s", remedy.Apply(resource)))
 		}
@@ -39,7 +41,7 @@ func (b *builder) reboundInPart() (resources []target.Address) {
 	}
 	for _, selector := range b.writes {
 		resource := selector.WithKey(target.Key{})
-		if resource == selector || selector.Kind() != target.Resource || b.providerChecked[resource] {
+		if resource == selector || !isStored(selector.Block()) || b.providerChecked[resource] {
 			continue
 		}
 		b.providerChecked[resource] = true
@@ -59,7 +61,7 @@ func (b *builder) leaveOutRebound() {
 	judged := map[target.Address]bool{}
 	for selector := range b.barred.All() {
 		whole := selector.WithKey(target.Key{})
-		if whole == selector || selector.Kind() != target.Resource || judged[whole] {
+		if whole == selector || !isStored(selector.Block()) || judged[whole] {
 			continue
 		}
 		judged[whole] = true

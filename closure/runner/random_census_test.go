@@ -78,6 +78,7 @@ var keptSeeds = map[uint64][]feature{
 	2_400_061: nil,                   // a module's depends_on waits for what the named resource depends on
 	2_500_785: nil,                   // an excluded instance would change its provider with the others
 	2_501_958: nil,                   // like 2_300_231, where a module above it has gained keys
+	8_000_727: nil,                   // like 2_500_785, for one selected instance of a data source
 
 	2_000_157: {engineLosesRecord, staleDependentComesLater},
 	2_300_289: {heirIsOnlyNamed},
