@@ -193,6 +193,15 @@ func TestAPathClimbsFromWhereALinkedModuleIs(t *testing.T) {
 	}
 }
 
+func TestASourceClimbsFromWhereALinkedModuleIs(t *testing.T) {
+	before := files{
+		"app/main.tf": inBucket("app") + `module "m" { source = "./m" }`, "app/n/main.tf": "",
+		"shared/m/main.tf": `module "n" { source = "../n" }`, "shared/n/main.tf": `resource "x_y" "a" { v = 1 }`,
+	}
+	after := before.edited(t, "shared/n/main.tf", "1", "2")
+	assert.Equal(t, "0 app: module.m.module.n.x_y.a", outline(affectedWithLink(t, before, after, "app/m", "../shared/m")))
+}
+
 type withSubmodule struct {
 	fstest.MapFS
 	commit string

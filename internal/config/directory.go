@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
@@ -43,4 +45,34 @@ func (d Directory) Read(name string) ([]byte, error) {
 func (d Directory) Exists(name string) bool {
 	_, err := fs.Stat(d.FS, d.Resolve(name))
 	return err == nil
+}
+
+// RealName resolves the relative symbolic links in a name, if the file system tells of them.
+func RealName(fsys fs.FS, name string) string {
+	const maxLinks = 40
+	resolved, links := ".", 0
+	for rest := strings.Split(name, "/"); len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		destination, err := fs.ReadLink(fsys, next)
+		if err != nil || path.IsAbs(destination) || links == maxLinks {
+			resolved = next
+			continue
+		}
+		links++
+		rest = append(strings.Split(filepath.ToSlash(destination), "/"), rest...)
+	}
+	return resolved
+}
+
+// join returns where a local source leads from a module's directory. As in init, .. climbs from where a link to that leads.
+func (d Directory) join(module, source string) string {
+	if module == "." || !strings.Contains(source, "..") {
+		return path.Join(module, source)
+	}
+	root, actual := RealName(d.FS, d.dir), RealName(d.FS, d.Resolve(module))
+	if fromRoot, err := filepath.Rel(d.dir, actual); err == nil && actual != path.Join(root, module) {
+		module = filepath.ToSlash(fromRoot)
+	}
+	return path.Join(module, source)
 }

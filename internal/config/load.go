@@ -208,10 +208,10 @@ func (l *loader) locate(parent *Call, b *Block) *Call {
 	source := b.source()
 	record, listed := l.manifest[key]
 	switch {
-	case isLocal(source) && l.Options.Absent != nil && l.Options.Absent(l.Source.Resolve(path.Join(parent.Record.Dir, source))):
+	case isLocal(source) && l.Options.Absent != nil && l.Options.Absent(l.Source.Resolve(l.Source.join(parent.Record.Dir, source))):
 		c.Opaque = true
 	case isLocal(source) && (!listed || l.lenient && parent.Local || !parent.Recorded || path.Clean(record.Source) != path.Clean(source)):
-		c.Record = ManifestRecord{Key: key, Source: source, Dir: path.Join(parent.Record.Dir, source)}
+		c.Record = ManifestRecord{Key: key, Source: source, Dir: l.Source.join(parent.Record.Dir, source)}
 	case listed: // init has resolved symbolic links, versions and computed sources
 		c.Record, c.Recorded = record, true
 	case l.Options.WithoutInit && b.Part("source") != nil:

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
@@ -176,25 +177,18 @@ func (s *FS) HasFile(dir string, passes func(name string) bool) bool {
 	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && passes(e.Name()) })
 }
 
+// ReadLink implements [fs.ReadLinkFS]. Nothing in a copy is a link.
+func (s *FS) ReadLink(name string) (string, error) { return fs.ReadLink(s.files, name) }
+
+// Lstat implements [fs.ReadLinkFS].
+func (s *FS) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(s.files, name) }
+
 // Real returns a name with its symbolic links resolved, and that of the original for a copy.
 func (s *FS) Real(name string) string {
 	if s.copies != nil {
 		name = s.copies.origin(name)
 	}
-	const maxLinks = 40
-	resolved, links := ".", 0
-	for rest := strings.Split(name, "/"); len(rest) > 0; {
-		next := path.Join(resolved, rest[0])
-		rest = rest[1:]
-		destination, err := fs.ReadLink(s.files, next)
-		if err != nil || path.IsAbs(destination) || links == maxLinks {
-			resolved = next
-			continue
-		}
-		links++
-		rest = append(strings.Split(filepath.ToSlash(destination), "/"), rest...)
-	}
-	return resolved
+	return config.RealName(s.files, name)
 }
 
 // Absolute returns the path that a name has in a made-up checkout. Functions
