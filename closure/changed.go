@@ -145,6 +145,9 @@ func (b *builder) loadUnchecked() (imported []seed) {
 		if block.Kind() == target.Import {
 			imported = append(imported, seed{address: node.To.In(block.Module()), cause: Unchecked})
 		}
+		if block.Kind() == target.Check {
+			b.addCheck(block, Unchecked)
+		}
 		for _, end := range []target.Address{node.From, node.To} {
 			if named := end.In(block.Module()).Block(); !end.IsRoot() && b.declares(named) {
 				b.addBlock(named, Unchecked, nil)

@@ -138,9 +138,20 @@ func (b *builder) selectDeclaration(block target.Block) {
 		b.addWrite(seed{address: address, cause: Targeted})
 	}
 	switch block.Kind() {
-	case target.Resource, target.Data, target.Check, target.Import, target.Moved:
+	case target.Resource, target.Data, target.Import, target.Moved:
+	case target.Check:
+		if b.model != nil && b.model.TakesChecks {
+			b.addCheck(block, Targeted)
+		}
 	default:
 		b.addBlock(block, Targeted, nil)
+	}
+}
+
+// addCheck adds a check block with its own data sources, which its assertions need not read.
+func (b *builder) addCheck(check target.Block, cause Cause) {
+	for _, block := range append(b.model.DataIn(check), check) {
+		b.addBlock(block, cause, nil)
 	}
 }
 

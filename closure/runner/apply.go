@@ -217,7 +217,22 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
 	}
+	if err == nil && !c.plan.IsNoOp() {
+		executed = executed.noting(a.recheck(ctx, c)...)
+	}
 	return result.then(executed), err
+}
+
+// recheck evaluates the check blocks that the engine's own apply would have, and that the plan's slice lacks.
+func (a *application) recheck(ctx context.Context, c candidate) diag.List {
+	if len(c.saved.Checks) == 0 {
+		return nil
+	}
+	in, err := a.setup.Inputs(ctx)
+	if err != nil {
+		return diag.List{diag.Warningf(diag.Unproven, "the check blocks were not evaluated after the apply: %s", diag.From(err)[0].Summary)}
+	}
+	return a.redactor(c.plan).list(a.planner(Request{}, a.report).Recheck(ctx, in, c.saved.Checks))
 }
 
 // reserve takes the reservation and the state's lock, and checks under them that the plan is still fresh.

@@ -33,13 +33,13 @@ import (
 
 // Condition is a condition in one instance, of which only the engine can tell whether it holds.
 type Condition struct {
-	Block target.Block
+	Block target.Block `json:"block"`
 	// At is the instance of a resource or a data source, and for any other block that of its module.
-	At target.Address
+	At target.Address `json:"at,omitzero"`
 	// Reads is what the engine must plan in order to evaluate one of those other blocks.
-	Reads []target.Address
+	Reads []target.Address `json:"reads,omitempty"`
 	// IsStatic says that only the engines' validation can fail on it, which needs nothing to be planned.
-	IsStatic bool
+	IsStatic bool `json:"-"`
 }
 
 // Inquiry says which conditions concern a run.
@@ -288,7 +288,11 @@ func readsAt(at site) []target.Address {
 	if !at.block.Kind().IsResource() {
 		reads = eval.Union(reads, at.scope.Named(at.block.Kind(), at.block.Name()).Value.Reads())
 	}
-	var addresses []target.Address
+	return plannedFor(reads)
+}
+
+// plannedFor returns the selectors that must be planned for some reads to have their values.
+func plannedFor(reads *eval.Reads) (addresses []target.Address) {
 	eval.NewSearch(func(read eval.Read) bool {
 		if !read.Presence && !read.Address.IsRoot() && read.Address.Kind() != target.Ephemeral {
 			addresses = append(addresses, read.Address)

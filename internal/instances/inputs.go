@@ -102,6 +102,8 @@ func isNamedValue(b target.Block) bool {
 	return b.Kind() == target.Variable || b.Kind() == target.Local || b.Kind() == target.Output
 }
 
+func isOncePerModule(b target.Block) bool { return isNamedValue(b) || b.Kind() == target.Check }
+
 func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
 
 // sitesOf returns the instances of a block in some instances of its module. Where keys are not known, one stands for all.
@@ -110,7 +112,7 @@ func sitesOf(root *eval.Scope, module target.Address, block target.Block, key ta
 }
 
 func (s survey) sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (sites []site) {
-	if isNamedValue(block) {
+	if isOncePerModule(block) {
 		for _, scope := range s.scopesOf(root, module) {
 			sites = append(sites, site{block: block, scope: scope})
 		}
@@ -127,7 +129,7 @@ func (s site) place() place { return place{s.scope.Block(s.block.Kind(), s.block
 
 // isOpen reports whether the site stands for instances whose keys are not known.
 func (s site) isOpen() bool {
-	return s.scope.StandsForAny() || !isNamedValue(s.block) && s.place().isOpen()
+	return s.scope.StandsForAny() || !isOncePerModule(s.block) && s.place().isOpen()
 }
 
 func (p place) isOpen() bool {
@@ -140,7 +142,7 @@ func (v *Values) inputsAt(at site) inputs {
 	if known {
 		return in
 	}
-	if isNamedValue(at.block) {
+	if isOncePerModule(at.block) {
 		in = v.inputsOfValue(at)
 	} else {
 		in = inputsOfInstance(at, v.evaluate(at.place())).and(v.servicesOf(at.block))
@@ -182,6 +184,9 @@ func digestOfArgument(at site, argument eval.Argument) eval.Digest {
 }
 
 func (v *Values) inputsOfValue(at site) inputs {
+	if at.block.Kind() == target.Check {
+		return v.inputsOfCheck(at)
+	}
 	value := at.scope.Named(at.block.Kind(), at.block.Name()).Value
 	_, isEvident := value.Known()
 	values := []*eval.Value{value}

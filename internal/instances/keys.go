@@ -154,7 +154,7 @@ func (k *keyer) withPaths(at site) inputs {
 	in.gaps = 0
 	for _, same := range sitesOf(k.recorded, at.scope.Address(), at.block, at.key) {
 		var resolved inputs
-		if isNamedValue(at.block) {
+		if isOncePerModule(at.block) {
 			resolved = k.inputsOfValue(same)
 		} else {
 			p := same.place()

@@ -155,6 +155,10 @@ func (l *layer) visit(scope *eval.Scope) {
 		case !first:
 		case kind == target.Variable || kind == target.Local || kind == target.Output:
 			l.evaluateNamed(scope, block)
+		case kind == target.Check:
+			for _, result := range l.assertionsOf(scope, block) {
+				l.note(uses{Needs: result.Needs, Sees: result.Sees, Reads: result.Value.Reads()})
+			}
 		case kind == target.Ephemeral || isService(block):
 			l.evaluateService(scope, block)
 		}

@@ -32,6 +32,8 @@ type Values struct {
 	*evaluation
 	evidence *Evidence
 	last     *Model
+	// TakesChecks is set by [Values.ForChecks].
+	TakesChecks bool
 }
 
 // evaluation is what has been worked out of one tree.

@@ -11,6 +11,7 @@ import (
 type Showing struct {
 	Facts
 	// Unchanged holds the managed instances and the root outputs that it lists without a change.
+	// It also has the instances of check blocks that it has evaluated, and is true for those that have passed.
 	Unchanged map[Subject]bool
 	// Changing selects what it changes, moves or defers, and Drifted what it has found to differ from the state.
 	Changing, Drifted target.Set
@@ -35,6 +36,7 @@ func (m *Model) Prove(shown Showing) map[Key]Verdict {
 	} else {
 		n.proveSlice(cmp.Or(edits, &Edits{}))
 	}
+	n.proveChecks()
 	if key, ok := n.keyOf(Subject{IsText: true}, m.inputsOfRoot(), eval.Sum{}); ok && !shown.Refutes {
 		n.verdicts[key] = Unchanged
 	}

@@ -41,6 +41,11 @@ func Of(p *plan.Plan, planned target.Set) instances.Showing {
 	for output := range p.Outputs() {
 		shown.Unchanged[instances.Subject{Block: target.NewBlock(target.Address{}, target.Output, output.Name())}] = !output.Action().Mutates()
 	}
+	for check := range p.Checks() {
+		if subject, isBlock := subjectOf(check); isBlock {
+			shown.Unchanged[subject] = check.Status() == "pass"
+		}
+	}
 	shown.Changing, shown.Drifted = target.NewSet(changing...), target.NewSet(drifted...)
 
 	// A data source that was not read is in the plan as the state had it.
@@ -52,6 +57,22 @@ func Of(p *plan.Plan, planned target.Set) instances.Showing {
 		return planned.Contains(selector) && !shown.Changing.Overlaps(selector)
 	}
 	return shown
+}
+
+// checkBlock matches how the engines display an instance of a check block, and no resource, output or variable.
+var checkBlock = regexp.MustCompile(`^(?:(.+)\.)?check\.([^."\[]+)$`)
+
+func subjectOf(check plan.Check) (subject instances.Subject, isBlock bool) {
+	found := checkBlock.FindStringSubmatch(check.Subject())
+	if found == nil {
+		return subject, false
+	}
+	var err error
+	if found[1] != "" {
+		subject.At, err = target.Parse(found[1])
+	}
+	subject.Block = target.NewBlock(subject.At.Unkeyed(), target.Check, found[2])
+	return subject, err == nil && (subject.At.IsRoot() || subject.At.Kind() == target.Module)
 }
 
 // dataIn returns the data sources of a plan's prior state.

@@ -19,6 +19,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/freshness"
+	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/state"
 )
 
@@ -46,6 +47,8 @@ type Saved struct {
 	State *workspace.Identity `json:"state,omitempty"`
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
+	// Checks are the check blocks that are to be evaluated after the apply.
+	Checks []instances.Condition `json:"checks,omitempty"`
 	// NoRefresh says that the plan has not refreshed its objects.
 	NoRefresh bool `json:"no_refresh,omitempty"`
 	// Ephemeral names the ephemeral variables, whose values are left out. It is true for those that the plan was given.
@@ -76,6 +79,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
 	s.Spec.Origin = setup.Origin(setup.Vars)
 	_, s.StaleOutputs = planned.Scope.Stale()
+	s.Checks = planned.Checks
 
 	given := setup.Given()
 	s.Env, s.Paths = exportedVariables(given, tree), &Paths{Root: given.AbsoluteDir, Start: given.StartDir, Home: given.Home}

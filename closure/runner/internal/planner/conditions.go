@@ -44,7 +44,7 @@ func (p Planner) check(ctx context.Context, in workspace.Inputs, kept step, unpr
 		return nil, nil
 	}
 	p.Request.Save, p.Request.Pending, p.Request.ChangedSince, p.Request.Changed = false, false, "", nil
-	scope, err := closure.Compute(ctx, p.selecting(in, kept.scope, unproven))
+	scope, err := closure.Compute(ctx, selecting(in, sliceOf(kept.scope).Values, replacedWithin(p.Request.Replace, kept.scope), unproven))
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func checkedBy(kept step) func(target.Block, target.Address) bool {
 }
 
 // selecting returns the request for a slice that has the conditions.
-func (p Planner) selecting(in workspace.Inputs, scope *closure.Scope, conditions []instances.Condition) closure.Request {
+func selecting(in workspace.Inputs, values *instances.Values, replace target.Set, conditions []instances.Condition) closure.Request {
 	var targets []target.Address
 	var blocks []target.Block
 	for _, condition := range conditions {
@@ -107,8 +107,8 @@ func (p Planner) selecting(in workspace.Inputs, scope *closure.Scope, conditions
 		}
 	}
 	return closure.Request{
-		Config: in.Tree.Graph, State: in.State, Values: valuesOf(sliceOf(scope).Values), Targets: target.NewSet(targets...), Blocks: blocks,
-		Options: closure.Options{Replace: replacedWithin(p.Request.Replace, scope), AllowMissing: true},
+		Config: in.Tree.Graph, State: in.State, Values: valuesOf(values), Targets: target.NewSet(targets...), Blocks: blocks,
+		Options: closure.Options{Replace: replace, AllowMissing: true},
 	}
 }
 

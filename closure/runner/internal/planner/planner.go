@@ -60,6 +60,8 @@ type Outcome struct {
 	Transcript engine.Transcript
 	// Files is set if the request saves its plan.
 	Files *Files
+	// Checks are the check blocks that were evaluated beside Plan, and so will not be by its apply.
+	Checks []instances.Condition
 	// IsOthers, if set, tells what the plan must not change, as another branch has changed it.
 	IsOthers func(instances.Subject) bool
 }
@@ -145,6 +147,9 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 		return outcome, err
 	}
 	p.record(ctx, in, outcome.Scope, outcome.Plan)
+	if outcome, err = p.withChecks(ctx, in, outcome, last); err != nil {
+		return outcome, err
+	}
 	return p.withWholeJSON(ctx, outcome, last.final.json)
 }
 

@@ -31,5 +31,5 @@ func (p Planner) planNothing(ctx context.Context, in workspace.Inputs, scope *cl
 	if err != nil {
 		return Outcome{Scope: scope}, err
 	}
-	return Outcome{Scope: scope, Plan: made.WithGraph(in.Tree.Graph), Diagnostics: scope.Diagnostics()}, nil
+	return p.withChecks(ctx, in, Outcome{Scope: scope, Plan: made.WithGraph(in.Tree.Graph), Diagnostics: scope.Diagnostics()}, step{scope: scope})
 }
