@@ -172,3 +172,32 @@ func TestOutputsAreRightAfterAppliesThatOverlap(t *testing.T) {
 		assert.Equal(t, "2", applyOutput(t, rig.Read("terraform.tfstate"), "all"))
 	})
 }
+
+func TestAnApplyDoesNotTakeItsOwnProgressForAnother(t *testing.T) {
+	t.Parallel()
+	config := applyData("node", "count = 2") + `output "first" { value = terraform_data.node[0].id }` + "\n"
+	rig := applyRigAfter(t, "terraform", config, config+
+		applyData("quick", "input = terraform_data.node[0].id")+applyData("slow", "input = terraform_data.quick.id", applyPauses("slow")))
+	overlapped := false
+	rig.options.Progress = func(event runner.Event) { overlapped = overlapped || strings.Contains(event.Message, "overlapped") }
+	r, err := runner.New(t.Context(), rig.options)
+	require.NoError(t, err)
+	wait := applyInBackground(t, r, applyTo("terraform_data.slow"), applyConfirmed)
+	rig.awaitText("terraform.tfstate", "quick")
+	rig.touch("slow.go")
+	_, err = wait()
+	require.NoError(t, err)
+	assert.False(t, overlapped)
+}
+
+func TestAnOverlapLeavesAloneAnOutputThatReadsNoObject(t *testing.T) {
+	t.Parallel()
+	rig := applyRigFor(t, "terraform", applyData("node", "count = 2"))
+	request := applyTo("terraform_data.node[0]")
+	rig.Write(enginetest.Files{"fixed.tf": `output "also" { value = 2 }`})
+	request.Files = []string{"fixed.tf"}
+	result, err := rig.runnerAt(runner.Applying, func() { rig.apply(applyTo("terraform_data.node[1]")) }).Apply(t.Context(), request, applyConfirmed)
+	require.NoError(t, err)
+	assert.NotContains(t, fmt.Sprint(result.Diagnostics), "stale")
+	assert.Equal(t, "2", applyOutput(t, rig.Read("terraform.tfstate"), "also"))
+}

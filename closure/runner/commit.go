@@ -97,12 +97,13 @@ func readsHaveChanged(objects []target.Object) diag.Diagnostic {
 		WithFix("plan again, with %s for what has been built from their old values", remedy.Replace)
 }
 
-// saveProgress writes what the engine has completed to the state, until stop is called.
+// saveProgress writes what the engine has completed to the state, until stop is called. That returns how far it has raised the serial.
 // It goes on after ctx has ended, since an interrupted engine may take long to finish what it has begun.
-func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) (stop func()) {
+func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) (stop func() uint64) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	progress := j.Progress()
 	var saving sync.WaitGroup
+	var ownWrites uint64
 	saving.Go(func() {
 		pause := cmp.Or(r.options.progressPause, held.lock.Interval())
 		for due := time.Now().Add(pause); ; {
@@ -116,16 +117,24 @@ func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) 
 			// What fails here is tried again, and the commit reports it if it lasts.
 			_ = progress.Send(func(patch state.Patch) error {
 				began := time.Now()
-				_, err := held.lock.Update(ctx, func(latest *state.State) (*state.State, error) { return latest.Merge(patch) })
+				var before uint64
+				after, err := held.lock.Update(ctx, func(latest *state.State) (*state.State, error) {
+					before = latest.Serial()
+					return latest.Merge(patch)
+				})
+				if err == nil {
+					ownWrites += after.Serial() - before
+				}
 				// The pause grows with the cost of a write, so that a large state leaves the machine to the engine.
 				due = time.Now().Add(max(pause, min(time.Since(began), 10*time.Second)))
 				return err
 			})
 		}
 	})
-	return func() {
+	return func() uint64 {
 		cancel()
 		saving.Wait()
+		return ownWrites
 	}
 }
 

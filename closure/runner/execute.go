@@ -30,7 +30,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	stopSaving := a.saveProgress(ctx, j, held)
 	warnings, engineErr := j.Apply(whileHeld, a.setup, saved, engineVersion, func(line string) { report.Log(hide.text(line)) })
 	stop()
-	stopSaving()
+	ownWrites := stopSaving()
 	if engineErr != nil || len(warnings) > 0 {
 		hide.applied = scrub.New(j.Secrets())
 	}
@@ -39,6 +39,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	report.step(Applied, "The engine has ended")
 
 	work, err := j.Work()
+	work.OwnWrites = ownWrites
 	var done committed
 	if err == nil {
 		done, err = a.commit(ctx, j, work, held, RecoverOptions{})

@@ -38,6 +38,10 @@ var errOvertaken = errors.New("their objects keep changing")
 // recompute has the engine evaluate outputs from the latest state, and commits their values alone.
 // It returns a warning if that cannot be done.
 func (r *run) recompute(ctx context.Context, held *hold, outputs []string) diag.List {
+	outputs = slices.DeleteFunc(slices.Clone(outputs), func(name string) bool { // one that reads no object cannot show a dead one
+		tree, err := r.setup.Config()
+		return err == nil && resourcesBehind(tree.Graph, []string{name}).Len() == 0
+	})
 	if len(outputs) == 0 {
 		return nil
 	}

@@ -20,6 +20,8 @@ type Work struct {
 	Base, Refreshed, Result *state.State
 	// Interim holds the earlier results that may have reached the state.
 	Interim []*state.State
+	// OwnWrites is how far those are known to have raised the state's serial.
+	OwnWrites uint64
 }
 
 // Work reads the journal's states, once its engine has ended.
@@ -155,8 +157,8 @@ func (w Work) DoubtfulOutputs(latest *state.State) []string {
 	}
 	for _, change := range state.Diff(w.Base, latest.Slice(target.NewSet(whole...))) {
 		address := change.Object.Address
-		// An instance that the slice lacks may have been cut from it, and is new only if the state has moved on.
-		isNews := change.Kind != state.Rewritten && (change.Kind != state.Added || latest.Serial() != w.Base.Serial())
+		// An instance that the slice lacks may have been cut from it, and is new only if someone else has written.
+		isNews := change.Kind != state.Rewritten && (change.Kind != state.Added || latest.Serial() != w.Base.Serial()+w.OwnWrites)
 		if isNews && address.Kind() == target.Resource && !w.Spec.Covers(address) {
 			return evaluated
 		}
