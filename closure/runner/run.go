@@ -51,6 +51,7 @@ func (r *Runner) resuming(spec *closure.Spec, vars []workspace.Var, env []string
 func (r *Runner) renewing(saved *journal.Saved, vars []Var) opener {
 	return func(ctx context.Context) (*workspace.Setup, error) {
 		renewal := workspace.Renewal{Ephemeral: slices.Collect(maps.Keys(saved.Ephemeral)), Offered: forWorkspace(r.options.Vars), Required: forWorkspace(vars)}
+		renewal.Planned = saved.PlannedVariables()
 		return r.workspace.Preferring(ctx, journal.EngineName(saved.Spec)).WithEnv(saved.Env).Resume(ctx, saved.Vars, renewal)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -96,19 +97,34 @@ func (s *Saved) variableArguments(setup *workspace.Setup, version string, dir *s
 	if err != nil || !engine.AtLeast(version, since) { // older ones refuse variables with a saved plan
 		return nil, err
 	}
-	var planned struct {
-		Variables map[string]struct{ Value json.RawMessage }
-	}
-	if !setup.Engine.OpenTofu && slices.ContainsFunc(values, func(v workspace.Var) bool { return v.File == "" }) {
-		_ = json.Unmarshal(s.PlanJSON, &planned) // it has been parsed before
+	var planned map[string]json.RawMessage
+	if !setup.Engine.OpenTofu {
+		planned = s.PlannedVariables()
 	}
 	for i, v := range values {
 		// Terraform 1.10.0 takes any repeated -var for a string, and then finds that it differs from the plan.
-		if value := planned.Variables[v.Name].Value; v.File == "" && bytes.IndexAny(value, "{[") == 0 {
+		if value := planned[v.Name]; v.File == "" && bytes.IndexAny(value, "{[") == 0 {
 			values[i] = workspace.Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
 		}
 	}
 	return asArguments(setup, values, dir)
+}
+
+// PlannedVariables returns the values of the plan's variables, as its JSON has them.
+func (s *Saved) PlannedVariables() map[string]json.RawMessage {
+	planned, in := map[string]json.RawMessage{}, jsonscan.New(s.PlanJSON)
+	for key := range in.Object() {
+		if string(key) != "variables" {
+			continue
+		}
+		var variables map[string]struct{ Value json.RawMessage }
+		_ = json.Unmarshal(in.Skip(), &variables) // it has been parsed before
+		for name, variable := range variables {
+			planned[name] = variable.Value
+		}
+		break
+	}
+	return planned
 }
 
 // keptValues returns the plan's variables in a form that needs none of their files.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 )
 
@@ -75,13 +77,16 @@ func (s *Setup) IsGiven(values []Var, variable string) bool {
 type Renewal struct {
 	// Ephemeral names the variables that may be given again.
 	Ephemeral []string
+	// Planned has the values of the plan's variables, as its JSON gives them.
+	Planned map[string]json.RawMessage
 	// Offered may have others too, which are passed over. Among the Required they are an error, unless the plan had them so.
 	Offered, Required []Var
 }
 
-// renewed returns the ephemeral values among vars, and the first of vars that sets anything else and is new.
-func (w *Workspace) renewed(ctx context.Context, ephemeral []string, earlier, vars []Var) (renewed []Var, other string, err error) {
-	isEphemeral := func(name string) bool { return slices.Contains(ephemeral, name) }
+// renewed returns the ephemeral values among vars, and the first of vars that would give the plan another value.
+func (w *Workspace) renewed(ctx context.Context, renewal Renewal, earlier, vars []Var) (renewed []Var, other string, err error) {
+	isEphemeral := func(name string) bool { return slices.Contains(renewal.Ephemeral, name) }
+	differing := map[string]string{} // by the variable, since the last assignment wins
 	for _, v := range vars {
 		if v, err = w.read(ctx, v); err != nil {
 			return nil, "", err
@@ -89,9 +94,38 @@ func (w *Workspace) renewed(ctx context.Context, ephemeral []string, earlier, va
 		v.Kept = v.File != "" // only a part of it counts
 		renewed = append(renewed, Filter([]Var{v}, isEphemeral)...)
 		isNew := !slices.ContainsFunc(earlier, func(was Var) bool { return was.Argument() == v.Argument() })
-		if isNew && len(Filter([]Var{v}, func(name string) bool { return !isEphemeral(name) })) > 0 {
-			other = cmp.Or(other, v.File, v.Name)
+		for name, readings := range readingsOf(v) {
+			planned, isDeclared := renewal.Planned[name]
+			isPlanned := func(reading json.RawMessage) bool { return sameJSON(reading, planned) }
+			isPassedOver := isEphemeral(name) || !isDeclared && v.File != "" // as by the engines
+			if delete(differing, name); isNew && !isPassedOver && !slices.ContainsFunc(readings, isPlanned) {
+				differing[name] = cmp.Or(v.File, v.Name)
+			}
 		}
 	}
-	return renewed, other, nil
+	return renewed, cmp.Or(slices.Sorted(maps.Values(differing))...), nil
+}
+
+// readingsOf returns the values that v may give each variable. By its type, a -var is a string or an expression.
+func readingsOf(v Var) map[string][]json.RawMessage {
+	readings := map[string][]json.RawMessage{}
+	if v.File == "" {
+		text, _ := json.Marshal(v.Value) // a string always encodes
+		readings[v.Name] = []json.RawMessage{text}
+		v = Var{File: "var.tfvars", Value: v.Name + " = (\n" + v.Value + "\n)\n"}
+	}
+	assigned, _ := syntax.ParseValues(&syntax.File{Name: v.File, Src: []byte(v.Value)}) // what does not parse assigns nothing
+	for name, argument := range assigned {
+		var text json.RawMessage
+		if value, problems := argument.Expr.Value(nil); !problems.HasErrors() {
+			text, _ = ctyjson.SimpleJSONValue{Value: value}.MarshalJSON() // without it, the value counts as another
+		}
+		readings[name] = append(readings[name], text)
+	}
+	return readings
+}
+
+func sameJSON(a, b json.RawMessage) bool {
+	var x, y ctyjson.SimpleJSONValue
+	return x.UnmarshalJSON(a) == nil && y.UnmarshalJSON(b) == nil && x.RawEquals(y.Value)
 }

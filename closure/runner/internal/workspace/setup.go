@@ -67,14 +67,14 @@ func (w *Workspace) Resume(ctx context.Context, vars []Var, renewal Renewal) (*S
 	if err != nil {
 		return nil, err
 	}
-	inherited, ignored, inheritedErr := w.renewed(ctx, renewal.Ephemeral, vars, kept.vars)
-	offered, _, offeredErr := w.renewed(ctx, renewal.Ephemeral, vars, renewal.Offered)
-	required, refused, err := w.renewed(ctx, renewal.Ephemeral, vars, renewal.Required)
+	inherited, ignored, inheritedErr := w.renewed(ctx, renewal, vars, kept.vars)
+	offered, _, offeredErr := w.renewed(ctx, renewal, vars, renewal.Offered)
+	required, refused, err := w.renewed(ctx, renewal, vars, renewal.Required)
 	if err := cmp.Or(inheritedErr, offeredErr, err); err != nil {
 		return nil, err
 	}
 	if refused != "" {
-		return nil, diag.Errorf(diag.Usage, "a saved plan has its own variables, and takes only ephemeral ones again, so %s cannot be given", refused)
+		return nil, diag.Errorf(diag.Usage, "a saved plan has its own variables, and takes other values only for ephemeral ones, so %s cannot be given", refused)
 	}
 	if ignored != "" {
 		kept.warnings = append(kept.warnings,
