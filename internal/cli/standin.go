@@ -188,10 +188,13 @@ func isSwitchedOn(variable string) bool {
 
 // report prints diagnostics, and those that opening the runner has left.
 func (s *standIn) report(list diag.List) {
-	list = slices.DeleteFunc(slices.Concat(s.out.Diagnostics, list), func(d diag.Diagnostic) bool {
-		return d.Severity == diag.Note && (d.Code == diag.Widened || d.Code == diag.FullPlanAdvised) // see caveats
-	})
-	s.ui.Diagnostics(s.reworded(list))
+	s.ui.Diagnostics(s.reworded(slices.DeleteFunc(slices.Concat(s.out.Diagnostics, list), isOnlyOurs)))
+}
+
+// isOnlyOurs tells what is about how the plan was found. To a wrapper it would be a warning of the engine's.
+func isOnlyOurs(d diag.Diagnostic) bool {
+	isNote := d.Severity == diag.Note && slices.Contains([]diag.Code{diag.Widened, diag.FullPlanAdvised, diag.UnseenChanges}, d.Code) // see caveats
+	return isNote || d.Severity == diag.Warning && d.Code == diag.PieceFailed                                                         // the plan has that error
 }
 
 // ownRemedies are the command's flags that the stand-in has in another form.

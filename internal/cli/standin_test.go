@@ -82,6 +82,38 @@ func TestStandInsPlanAppliesInAnotherClone(t *testing.T) {
 	assert.Regexp(t, `(?s)terraform_data.app will be created.*Resources: 1 added.*size = 1.*terraform_data.other: Creating`, said)
 }
 
+func TestStandInTakesThePlansOwnValuesAgain(t *testing.T) {
+	t.Parallel()
+	_, sh := standInOn(t, "terraform", enginetest.Files{
+		"main.tf":     standInConfig + "\n" + `variable "tags" { type = map(list(string)) }`,
+		"plan.tfvars": `tags = { a = ["x"], b = [] }`,
+		"same.json":   `{"size": 1, "tags": {"b": [], "a": ["x"]}, "undeclared": 0}`,
+	})
+	said := sh(`
+		TFCLOSURE_PENDING=1 tfclosure-engine plan -no-color -var-file=plan.tfvars -out=plan
+		! tfclosure-engine apply -var 'tags={ a = ["y"], b = [] }' plan 2>&1 || exit
+		! tfclosure-engine apply -var-file=same.json -var size=2 plan 2>&1 || exit
+		tfclosure-engine apply -var size=2 -var-file=same.json -var 'tags={ a = ["x"], b = [] }' plan`)
+	assert.Regexp(t, `(?s)tags cannot be given.*size cannot be given.*Resources: 2 added`, said)
+	assert.NotContains(t, said, "Warning")
+}
+
+func TestAFailedPlanOfTheStandInLeavesNoEarlierOne(t *testing.T) {
+	t.Parallel()
+	u, sh := standInOn(t, "terraform", enginetest.Files{"main.tf": standInConfig + `
+		resource "terraform_data" "guard" {
+		  lifecycle {
+		    precondition {
+		      condition     = var.size == 1
+		      error_message = "too large"
+		    }
+		  }
+		}`})
+	const plan = "tfclosure-engine plan -target=terraform_data.app -out=plan"
+	assert.Contains(t, sh(plan+"; ! "+plan+" -var size=2 2>&1"), "too large")
+	assert.NoFileExists(t, u.Path("plan"))
+}
+
 func TestStandInAsksBeforeItGoesBeyondTheTargets(t *testing.T) {
 	t.Parallel()
 	u, sh := standInOn(t, "terraform", enginetest.Files{"main.tf": `
