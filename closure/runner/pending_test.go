@@ -177,6 +177,20 @@ resource "terraform_data" "function" { input = filemd5(data.archive_file.code.ou
 	assert.Equal(t, []string{"terraform_data.function"}, mutated(rig.plan().Plan))
 }
 
+func TestPendingSeesWhatAProgramHasJustBuilt(t *testing.T) {
+	t.Parallel()
+	rig := newPendingRig(t, "terraform", enginetest.Files{"source": "v1", "built": "v1", "main.tf": `
+data "external" "build" { program = ["sh", "-c", "cmp -s source built || cp source built; echo {}"] }
+resource "terraform_data" "function" {
+  input      = filemd5("built")
+  depends_on = [data.external.build]
+}`})
+	rig.plan()
+	require.Zero(t, rig.plan().Scope.Size().Read, "it has a proof")
+	rig.replace("source", "v1", "v2")
+	assert.Equal(t, []string{"terraform_data.function"}, mutated(rig.plan().Plan))
+}
+
 func TestAFileThatIsEditedDuringAPlanGivesNoProof(t *testing.T) {
 	t.Parallel()
 	rig := newPendingRig(t, "terraform", tenantFiles)

@@ -35,6 +35,11 @@ type weighed struct {
 func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values *instances.Values) (found weighed, err error) {
 	engine := background.Start(ctx, func(ctx context.Context) (string, error) { return p.engineForProofs(ctx, in.Tree, ""), nil })
 	defer engine.Abandon()
+	proofs := p.Records.Proofs(ctx)
+	var read freshData
+	if proofs.Len() > 0 {
+		read, values = p.readFirst(ctx, in, values, engine)
+	}
 	var evidence instances.Evidence
 	if revision := p.Request.ChangedSince; revision != "" {
 		compared, failure := p.compareWith(ctx, in, values, revision)
@@ -43,17 +48,13 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 			return found, failure
 		}
 	}
-	proofs := p.Records.Proofs(ctx)
 	if proofs.Len() > 0 && evidence.Earlier == nil { // while the engine tells its version
 		stop := timing.Measure(ctx, "evaluating the configuration")
 		values.With(in.State).PrepareKeys()
 		stop()
 	}
-	requests := values.With(in.State).Requests(false)
 	if evidence.Engine, _ = engine.Wait(); evidence.Engine != "" && proofs.Len() > 0 {
-		evidence.Proofs = proofs.Verdict
-		read, _ := p.readData(ctx, in, values, requests) // they are then pending, and the real plan has the error
-		evidence.Data, evidence.HasRead = read.Data, read.HasRead
+		evidence.Proofs, evidence.Data, evidence.HasRead = proofs.Verdict, read.Data, read.HasRead
 	}
 	found.values = values.Given(evidence)
 	stop := timing.Measure(ctx, "finding what is pending")
@@ -67,6 +68,20 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 	found.values = values.Given(evidence)
 	found.values.With(in.State).Edits() // while the revision can be read
 	return found, err
+}
+
+// readFirst reads the data sources on which proofs rest. One may write files, as a build script does,
+// so it also returns values that have not looked at any file before that.
+func (p Planner) readFirst(ctx context.Context, in workspace.Inputs, values *instances.Values, engine background.Task[string]) (freshData, *instances.Values) {
+	requests := values.With(in.State).Requests(false)
+	if len(requests) == 0 {
+		return freshData{}, values
+	}
+	if name, _ := engine.Wait(); name == "" {
+		return freshData{}, values
+	}
+	read, _ := p.readData(ctx, in, values, requests) // they are then pending, and the real plan has the error
+	return read, instances.Of(in.Tree, p.Setup.Given())
 }
 
 // engineForProofs returns instances.Facts.Engine, or "" if no proof can hold. It asks for the version unless that is given.
