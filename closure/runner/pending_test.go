@@ -234,3 +234,15 @@ func TestAProvidersEnvironmentIsPartOfAProof(t *testing.T) {
 	rig.options.Env = []string{"NULL_REGION=elsewhere"}
 	assert.Equal(t, 1, rig.plan().Scope.Size().Read)
 }
+
+func TestPendingNamesAnImportThatHasNoResource(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := newPendingRig(t, engine, enginetest.Files{"main.tf": `resource "random_id" "declared" { byte_length = 2 }`})
+		rig.plan()
+		rig.Write(enginetest.Files{"import.tf": "import {\n  to = random_id.other\n  id = \"AAA\"\n}"})
+		_, err := rig.runner().Plan(t.Context(), runner.Request{Pending: true})
+		require.ErrorIs(t, err, diag.EngineError)
+		assert.NotContains(t, err.Error(), "lock file")
+		assert.ErrorContains(t, err, "random_id.other")
+	})
+}

@@ -35,7 +35,7 @@ func (r *Runner) WholePlan(ctx context.Context, b *Bundle) (*plan.Plan, error) {
 		if _, err := saved.CheckSetting(run.setup, tree, version); err != nil {
 			return nil, err
 		}
-		text, err := planner.WholeJSON(ctx, run.setup, sliced, saved.Spec.Write.Union(saved.Spec.Read))
+		text, err := planner.WholeJSON(ctx, run.setup, sliced, saved.Spec.Write.Union(saved.Spec.Read), saved.HasEveryChange)
 		if err != nil {
 			return nil, run.redactor(b.plan).err(err)
 		}

@@ -3,7 +3,9 @@ package runner_test
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,4 +97,61 @@ output "other" { value = terraform_data.other.id }`,
 		assert.Len(t, result.Plan.Summary().Changes, 1)
 		assert.Empty(t, result.Plan.Summary().Other)
 	})
+}
+
+func TestWholeJSONOfWhatIsPendingListsAllThatTheFullPlanDoes(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := newPendingRig(t, engine, enginetest.Files{
+			"main.tf": `
+module "m" {
+  source   = "./m"
+  for_each = { a = "small", b = "same" }
+  size     = each.value
+}
+resource "terraform_data" "secret" {
+  count = 2
+  input = { key = sensitive("k"), of = module.m["b"].id }
+}
+output "id" { value = terraform_data.secret[0].id }
+output "hidden" {
+  value     = terraform_data.secret[1].input
+  sensitive = true
+}`,
+			"m/main.tf": `
+variable "size" {}
+resource "terraform_data" "r" { input = var.size }
+resource "terraform_data" "fixed" {}
+output "id" { value = terraform_data.fixed.id }`,
+		})
+		rig.plan()
+		rig.replace("main.tf", "small", "large")
+		var want map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(rig.PlanJSON("-refresh=false"), &want))
+		result, err := rig.runner().Plan(t.Context(), runner.Request{Pending: true, WholeJSON: true})
+		require.NoError(t, err)
+		require.Less(t, result.Scope.Size().Write+result.Scope.Size().Read, 3)
+		for _, name := range []string{"planned_values", "resource_changes", "output_changes"} {
+			assert.Equal(t, elementsOf(want[name]), elementsOf(sectionsOf(t, result.Plan)[name]), name)
+		}
+	})
+}
+
+// elementsOf lists the parts of a JSON value in one order, since the engines' own varies.
+func elementsOf(text json.RawMessage) (parts []string) {
+	var list []json.RawMessage
+	var object map[string]json.RawMessage
+	switch {
+	case json.Unmarshal(text, &list) == nil:
+		for _, element := range list {
+			parts = append(parts, fmt.Sprint(elementsOf(element)))
+		}
+	case json.Unmarshal(text, &object) == nil:
+		for name, member := range object {
+			parts = append(parts, fmt.Sprint(name, elementsOf(member)))
+		}
+	default:
+		parts = []string{string(text)}
+	}
+	slices.Sort(parts)
+	return parts
 }

@@ -149,6 +149,9 @@ func (w *wiring) implied(c *Call, b *Block) {
 		if to := address.In(c.Address).Block(); w.Declared(to) != nil {
 			w.link(to, node, graph.Reference, b.where(), "import")
 		} else {
+			if implied, _, _ := strings.Cut(address.Last().Type, "_"); implied != "" && b.Text("provider") == "" { // the engine asks for it first
+				w.link(node, w.provider(c, implied), graph.Provider, b.where(), "provider")
+			}
 			w.Warnings = append(w.Warnings, diag.Warningf(diag.ImportWithoutTarget, "%s is imported but not declared, so a full plan fails", to).
 				At(b.where()).About(to).WithFix("declare the resource, or remove the import block"))
 		}

@@ -49,6 +49,8 @@ type Saved struct {
 	StaleOutputs []string `json:"stale_outputs,omitempty"`
 	// Checks are the check blocks that are to be evaluated after the apply.
 	Checks []instances.Condition `json:"checks,omitempty"`
+	// HasEveryChange says that what the plan leaves out is unchanged.
+	HasEveryChange bool `json:"has_every_change,omitempty"`
 	// NoRefresh says that the plan has not refreshed its objects.
 	NoRefresh bool `json:"no_refresh,omitempty"`
 	// Ephemeral names the ephemeral variables, whose values are left out. It is true for those that the plan was given.
@@ -79,7 +81,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
 	s.Spec.Origin = setup.Origin(setup.Vars)
 	_, s.StaleOutputs = planned.Scope.Stale()
-	s.Checks = planned.Checks
+	s.Checks, s.HasEveryChange = planned.Checks, planner.HasEveryChange(q)
 
 	given := setup.Given()
 	s.Env, s.Paths = exportedVariables(given, tree), &Paths{Root: given.AbsoluteDir, Start: given.StartDir, Home: given.Home}

@@ -20,6 +20,9 @@ func selectsPart(q Request) bool {
 // IsByEvidence reports whether a request selects all that could change.
 func IsByEvidence(q Request) bool { return q.Pending || q.ChangedSince != "" }
 
+// HasEveryChange reports whether the plan of a request leaves out only what is unchanged.
+func HasEveryChange(q Request) bool { return IsByEvidence(q) && !q.RefreshOnly }
+
 // IsNative reports whether the engine's own full plan will do.
 func IsNative(q Request) bool { return q.All && !q.Save && !selectsPart(q) }
 

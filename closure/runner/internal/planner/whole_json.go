@@ -24,7 +24,7 @@ func (p Planner) withWholeJSON(ctx context.Context, outcome Outcome, sliced []by
 		return outcome, nil
 	}
 	p.Progress.Planning("Reading the whole configuration and state, for the plan's JSON")
-	text, err := WholeJSON(ctx, p.Setup, sliced, outcome.Scope.Write().Union(outcome.Scope.Read()))
+	text, err := WholeJSON(ctx, p.Setup, sliced, outcome.Scope.Write().Union(outcome.Scope.Read()), HasEveryChange(p.Request))
 	var whole *plan.Plan
 	if err == nil {
 		whole, err = plan.Parse(text)
@@ -40,12 +40,12 @@ func (p Planner) withWholeJSON(ctx context.Context, outcome Outcome, sliced []by
 }
 
 // WholeJSON adds to the JSON of a slice's plan what lies outside the slice. That plan has refreshed what planned selects.
-func WholeJSON(ctx context.Context, setup *workspace.Setup, sliced []byte, planned target.Set) ([]byte, error) {
+func WholeJSON(ctx context.Context, setup *workspace.Setup, sliced []byte, planned target.Set, hasEveryChange bool) ([]byte, error) {
 	backdrop, err := planBackdrop(ctx, setup)
 	if err != nil {
 		return nil, errors.Join(diag.Errorf(diag.Unproven, "the plan's JSON cannot be made whole, because the engine fails outside the scope"), err)
 	}
-	return layOver(backdrop, sliced, planned)
+	return layOver(backdrop, sliced, planned, hasEveryChange)
 }
 
 func planBackdrop(ctx context.Context, setup *workspace.Setup) ([]byte, error) {

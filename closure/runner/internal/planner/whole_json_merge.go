@@ -20,7 +20,7 @@ type merger struct {
 }
 
 // layOver returns the slice's plan, with the backdrop's word on all that it has not planned. No change comes from the backdrop.
-func layOver(backdropJSON, slicedJSON []byte, planned target.Set) ([]byte, error) {
+func layOver(backdropJSON, slicedJSON []byte, planned target.Set, hasEveryChange bool) ([]byte, error) {
 	m := &merger{planned: planned}
 	backdrop, whole := m.object(backdropJSON), m.object(slicedJSON)
 	delete(whole, slicedProperty)
@@ -28,6 +28,9 @@ func layOver(backdropJSON, slicedJSON []byte, planned target.Set) ([]byte, error
 	whole["prior_state"] = m.priorState(backdrop["prior_state"], whole["prior_state"])
 	whole["checks"] = m.checks(backdrop["checks"], whole["checks"])
 	m.addSettledOutputs(backdrop, whole)
+	if hasEveryChange {
+		m.addUnchanged(m.object(m.object(whole["prior_state"])["values"]), whole)
+	}
 	text := m.encodeObject(whole)
 	if m.err != nil { // its text may quote a value
 		return nil, diag.Errorf(diag.InvalidPlan, "the engine's JSON for the plan has a shape that this release does not know").WithFix("upgrade tfclosure")
