@@ -99,6 +99,9 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 	if err == nil {
 		outcome, err = r.selectAndPlan(ctx, p, in)
 	}
+	if err == nil && p.Request.Destroy {
+		err = r.restoreMoves(ctx, in, &outcome)
+	}
 	if standIn := r.setup.Engine.StandIn; standIn != nil {
 		standIn.OnPlan(outcome.Transcript)
 	}

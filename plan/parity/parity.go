@@ -192,7 +192,10 @@ func (c *comparison) change(at Difference, full, scoped *plan.Change) {
 		differ(Order)
 	}
 	fromFull, _ := full.PreviousAddress()
-	if fromScoped, _ := scoped.PreviousAddress(); fromFull != fromScoped {
+	fromScoped, _ := scoped.PreviousAddress()
+	// An engine's destroy plan names no moves, unless it was made without a refresh.
+	isUnsaid := full.Action() == plan.Delete && fromFull.IsRoot() != fromScoped.IsRoot()
+	if fromFull != fromScoped && !isUnsaid {
 		differ(Move)
 	}
 	if full.Importing() != scoped.Importing() {
