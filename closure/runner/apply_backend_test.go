@@ -25,6 +25,7 @@ type applyServer struct {
 	sync.Mutex
 	state, lock []byte
 	down        bool
+	readOnly    bool
 	// secretive servers do not say who holds a lock.
 	secretive bool
 }
@@ -46,7 +47,7 @@ func (s *applyServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNotFound)
 	case r.Method == http.MethodGet:
 		_, _ = w.Write(s.state)
-	case r.Method == http.MethodPost && r.URL.Query().Get("ID") != lockID(s.lock):
+	case r.Method == http.MethodPost && (s.readOnly || r.URL.Query().Get("ID") != lockID(s.lock)):
 		w.WriteHeader(http.StatusConflict)
 	case r.Method == http.MethodPost:
 		s.state = body
@@ -154,4 +155,34 @@ func TestLockedOrLostBackend(t *testing.T) {
 		rig.recover(runner.RecoverOptions{})
 		rig.settled()
 	})
+}
+
+func TestTheEnginesOwnApplyLosesNoResultThatTheBackendRefuses(t *testing.T) {
+	t.Parallel()
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		server := &applyServer{secretive: true}
+		rig := applyRigFor(t, engine, server.backend(t, true)+applyData("a"))
+		rig.Run("init")
+		rig.touch("errored.tfstate/in-the-way")
+		result, err := rig.runnerAt(runner.Claimed, func() { server.set(func() { server.readOnly = true }) }).Apply(t.Context(), applyTo("terraform_data.a"), applyConfirmed)
+		require.ErrorIs(t, err, diag.StateUnavailable)
+		assert.False(t, result.Committed)
+
+		server.set(func() { server.readOnly = false })
+		kept := rig.Path(".tfclosure/errored-" + string(result.Run.ID) + ".tfstate")
+		require.ErrorContains(t, err, "state push "+kept)
+		rig.Run("state", "push", kept)
+		rig.settled()
+	})
+}
+
+func TestTheEnginesOwnApplyHidesANewSecretInItsError(t *testing.T) {
+	t.Parallel()
+	server := &applyServer{secretive: true}
+	rig := applyRigFor(t, "terraform", server.backend(t, true)+applyData("a")+
+		applyData("b", "input = sensitive(terraform_data.a.id)")+applyData("c", applyRuns("echo ${terraform_data.b.output} Saved plan is stale, Failed to save state; exit 1")))
+	rig.Run("init")
+	_, err := rig.runner().Apply(t.Context(), applyTo("terraform_data.c"), applyConfirmed)
+	require.ErrorIs(t, err, diag.ApplyIncomplete)
+	assert.ErrorContains(t, err, "echo (sensitive value)")
 }

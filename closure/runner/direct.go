@@ -1,8 +1,12 @@
 package runner
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -11,9 +15,11 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -103,11 +109,19 @@ func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Sa
 	args := slices.Concat(d.arguments("apply"), d.variables, []string{d.planFile})
 	outcome, engineErr := d.engine.Stream(whileHeld, func(line string) { report.Log(hide.text(line)) }, args...)
 	report.step(Applied, "The engine has ended")
-	engineErr = hide.err(engineErr)
 	if engine.IsStalePlan(engineErr) {
 		return d.fail(ctx, job, diag.Errorf(diag.StaleSpec, "the plan is stale: another apply got in between, and nothing was changed").WithFix("plan again"))
 	}
+	if engine.FailedToSave(engineErr) {
+		return d.fail(ctx, job, d.unsaved(saved.Spec.Run, outcome.State, engineErr, hide))
+	}
 	latest, err := d.setup.ReadState(context.WithoutCancel(ctx))
+	if err == nil && (engineErr != nil || len(outcome.Diagnostics) > 0) {
+		var text bytes.Buffer
+		_, _ = latest.WriteTo(&text) // a buffer does not fail
+		hide.applied = scrub.New(journal.SecretsIn(text.Bytes()))
+	}
+	engineErr = hide.err(engineErr)
 	if err != nil || errors.Is(engineErr, diag.StateLocked) {
 		return d.fail(ctx, job, errors.Join(engineErr, err))
 	}
@@ -116,6 +130,25 @@ func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Sa
 	ended.Committed = true
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)
 	return ended.noting(hide.list(outcome.Diagnostics)...), err
+}
+
+// unsaved explains a result that the backend has refused. The engine has put it in errored.tfstate, or else has printed it.
+func (d *direct) unsaved(run string, printed []byte, engineErr error, hide redactor) error {
+	text, path := printed, d.setup.Path("errored.tfstate")
+	var lost error
+	if printed == nil {
+		text, _ = os.ReadFile(path) // it only tells what to hide
+	} else {
+		path = filepath.Join(private.HomePath(d.setup.Home), "errored-"+run+".tfstate")
+		lost = d.awaitRoom(run, filepath.Dir(path), func() error {
+			_, err := private.Home(d.setup.Home)
+			return cmp.Or(err, private.WriteFile(path, bytes.NewReader(printed)))
+		})
+	}
+	hide.applied = scrub.New(journal.SecretsIn(text))
+	advice := diag.Errorf(diag.StateUnavailable, "the result of run %s is not in the state", run).
+		WithFix("before any other apply, run: %s", quote.Command(d.setup.Engine.Name(), "state", "push", path))
+	return errors.Join(hide.err(engineErr), cmp.Or(lost, error(advice)))
 }
 
 // engineOptions returns the options with which the engine's own plan comes closest to a spec. Its plan p may be nil.

@@ -131,20 +131,28 @@ func incomplete(remaining []target.Object) diag.Diagnostic {
 	return d
 }
 
-// keep says where an uncommitted result is. If it is only in memory, it waits for room on the disk.
+// keep says where an uncommitted result is.
 func (r *run) keep(j *journal.Journal) error {
-	err := j.KeepResult()
+	if err := r.awaitRoom(j.Spec.Run, j.Dir(), j.KeepResult); err != nil {
+		return err
+	}
+	return j.Advice()
+}
+
+// awaitRoom tries to write a result that is only in memory, until there is room on the disk.
+func (r *run) awaitRoom(id, dir string, write func() error) error {
+	err := write()
 	if err != nil {
-		r.report.step(Waiting, "The result cannot be written to "+j.Dir()+". Make room there, and do not end this process")
+		r.report.step(Waiting, "The result cannot be written to "+dir+". Make room there, and do not end this process")
 	}
 	giveUp := time.Now().Add(max(r.setup.LockTimeout, time.Hour))
 	for err != nil {
 		if time.Now().After(giveUp) {
-			return diag.Errorf(diag.RecoveryNeeded, "the result of run %s could be written nowhere: %w", j.Spec.Run, err).
+			return diag.Errorf(diag.RecoveryNeeded, "the result of run %s could be written nowhere: %w", id, err).
 				WithFix("import what its log says was created")
 		}
 		time.Sleep(200 * time.Millisecond)
-		err = j.KeepResult()
+		err = write()
 	}
-	return j.Advice()
+	return nil
 }

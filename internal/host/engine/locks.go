@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -70,8 +71,14 @@ func HasTriedRemotely(err error) bool {
 }
 
 // IsStalePlan reports whether an apply has refused its plan, because the state has been written since.
-func IsStalePlan(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "Saved plan is stale")
+func IsStalePlan(err error) bool { return hasSummary(err, "Saved plan is stale") }
+
+// FailedToSave reports whether an apply's result has not reached the backend.
+func FailedToSave(err error) bool { return hasSummary(err, "Failed to save state") }
+
+// hasSummary passes over details, where a provisioner's output may quote another engine.
+func hasSummary(err error, summary string) bool {
+	return slices.ContainsFunc(diag.From(err), func(d diag.Diagnostic) bool { return d.Summary == summary })
 }
 
 var completion = regexp.MustCompile(`: (Refresh|Read|Creation|Modifications|Destruction|Import) complete`)

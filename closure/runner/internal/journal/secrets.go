@@ -17,6 +17,11 @@ func (j *Journal) Secrets() []string {
 		text, _ = os.ReadFile(j.path(stateFile)) // Work reports a fault
 	}
 	text, _ = j.key.Open(text) // likewise
+	return SecretsIn(text)
+}
+
+// SecretsIn returns the texts that a state marks as sensitive. What is no state has none.
+func SecretsIn(text []byte) []string {
 	var result struct {
 		Resources []struct {
 			Instances []struct {
@@ -25,7 +30,7 @@ func (j *Journal) Secrets() []string {
 			}
 		}
 	}
-	_ = json.Unmarshal(text, &result) // Work reports a fault
+	_ = json.Unmarshal(text, &result) // whoever needs the state reports a fault
 	var secrets []string
 	for _, resource := range result.Resources {
 		for _, instance := range resource.Instances {
