@@ -157,3 +157,21 @@ resource "local_file" "deleted" {
 		}, strings.Split(strings.TrimSpace(got.String()), "\n"))
 	})
 }
+
+func TestAWithheldVariableHidesTheValuesThatItReplaces(t *testing.T) {
+	w := enginetest.Applied(t, "terraform", enginetest.Files{"main.tf": `
+		variable "token" { default = "hush-default" }
+		variable "size" { default = "small" }
+		resource "terraform_data" "a" {
+		  input = { size = var.size, url = "https://${var.token}@host", env = toset([{ value = "other" }, { value = "x${var.token}" }]) }
+		}
+		output "token" { value = "is ${var.token}" }`, "terraform.tfvars": `token = "hush-old"`})
+	p, err := plan.Parse(w.PlanJSON("-var=token=a-hush-new", "-var=size=large"))
+	require.NoError(t, err)
+	rule, err := plan.ParseIgnore("var.token")
+	require.NoError(t, err)
+	printed := afterRedact(t, p.Withhold(rule))
+	assert.NotContains(t, printed, "hush")
+	assert.Contains(t, printed, `"size":"small"`)
+	assert.Contains(t, printed, `"value":"other"`)
+}

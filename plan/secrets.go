@@ -100,11 +100,16 @@ func gatherSecrets(p *Plan) *secrets {
 		}
 		g.delta(outputPrefix+o.name, &o.delta)
 	}
-	variables := jsonscan.New(p.variables)
+	variables, withheld := jsonscan.New(p.variables), gatherer{values: map[string]bool{}}
 	for name := range members(variables) {
 		subject := variablePrefix + string(name)
 		value := field(variables.Skip(), "value")
-		g.mark(subject, value, p.withheld.marks(subject, value).union(g.marked[subject]))
+		selected := p.withheld.marks(subject, value)
+		g.mark(subject, value, selected.union(g.marked[subject]))
+		withheld.collect(jsonscan.New(value), selected)
+	}
+	if len(withheld.values) > 0 && !p.withheld.all {
+		g.predecessors(scrub.New(slices.Collect(maps.Keys(withheld.values))))
 	}
 	g.copies = scrub.New(slices.Collect(maps.Keys(g.values)))
 	return &secrets{marked: g.marked, constants: g.constants, copies: g.copies, noValues: p.withheld.all}

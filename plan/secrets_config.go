@@ -59,6 +59,9 @@ func (c configGatherer) module(module *node, prefix string, arguments *node) {
 	for _, variable := range module.attr("variables").all() {
 		secret := variable.attr("sensitive").isTrue() || variable.attr("ephemeral").isTrue() ||
 			c.unmarked && scrub.IsCredentialName(variable.key) || root && c.marked[variablePrefix+variable.key] != nil
+		if root {
+			c.withheldDefault(variable)
+		}
 		if !secret {
 			continue
 		}

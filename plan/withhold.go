@@ -3,8 +3,10 @@ package plan
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -13,8 +15,8 @@ import (
 // what the plan prints and of [Plan.Redact], and so are their copies.
 //
 // A rule without a path selects every attribute. The addresses output.NAME and
-// var.NAME select an output and a variable of the root module. A path that goes
-// on inside a string of JSON selects that whole string.
+// var.NAME select an output and a variable of the root module, with the old values
+// that it replaces. A path that goes on inside a string of JSON selects that whole string.
 //
 // A mistyped rule withholds more, never less. Where a rule has no wildcard and its path leads nowhere, the whole
 // object is withheld. Where its address is in neither the plan nor the configuration, every value is. So is every
@@ -130,6 +132,64 @@ func (c configGatherer) withheldArguments(block string, arguments *node) {
 			}
 		}
 	}
+}
+
+// withheldDefault hides a root variable's default, which is no copy of its value if another has been given.
+func (c configGatherer) withheldDefault(variable *node) {
+	address, _ := target.Parse("var." + variable.key) // what has no address is matched by no rule
+	for _, path := range c.plan.withheld.paths(address) {
+		c.constant(variable.attr("default"), marksAt(variable.attr("default"), path.text))
+	}
+}
+
+// predecessors notes the values that those of withheld variables replace. A plan
+// has only a variable's new value, and no state marks where the old one has gone.
+func (g *gatherer) predecessors(variables *scrub.Scrubber) {
+	look := func(d *delta) {
+		if d.action.Mutates() {
+			g.replaced(decode(d.before, masks{}), decode(d.after, masks{}), variables)
+		}
+	}
+	for i := range g.plan.changes {
+		look(&g.plan.changes[i].delta)
+	}
+	for i := range g.plan.outputs {
+		look(&g.plan.outputs[i].delta)
+	}
+}
+
+func (g *gatherer) replaced(before, after *node, variables *scrub.Scrubber) {
+	copies := func(n *node) int { return strings.Count(variables.Text(n.text), RedactedText) }
+	if before == nil || !after.any(func(n *node) bool { return copies(n) > 0 }) {
+		return
+	}
+	switch {
+	case before.is(objectNode) && after.is(objectNode):
+		for _, child := range after.all() {
+			g.replaced(before.attr(child.key), child, variables)
+		}
+	case before.is(listNode) && after.is(listNode): // the elements of a set change places
+		added := lacking(after, before)
+		for _, old := range lacking(before, after) {
+			for _, child := range added {
+				g.replaced(old, child, variables)
+			}
+		}
+	case before.kind != after.kind || copies(before) < copies(after):
+		before.any(func(n *node) bool {
+			if n.kind == stringNode || n.kind == numberNode {
+				g.note([]byte(n.text))
+			}
+			return false
+		})
+	}
+}
+
+// lacking returns the elements of a list that another does not have.
+func lacking(list, other *node) []*node {
+	return slices.DeleteFunc(slices.Clone(list.all()), func(n *node) bool {
+		return slices.ContainsFunc(other.all(), func(o *node) bool { return equal(n, o) })
+	})
 }
 
 // unreached returns the marks for a value that no mask describes.
