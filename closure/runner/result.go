@@ -24,7 +24,7 @@ type Result struct {
 	Plan  *plan.Plan
 	// Spec describes the plan if it was saved.
 	Spec *closure.Spec
-	// Gate is what is stored with a saved plan.
+	// Gate is what is stored with a saved plan, or with a retry's request.
 	Gate Gate
 	// Parity compares the plan with the full plan, if the request verifies.
 	Parity *parity.Result

@@ -53,7 +53,7 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 const detachedAt = "detached at "
 
 // Retry plans a failed run again as a new attempt, in this directory as it is.
-// The run's branch must be checked out.
+// The run's branch must be checked out. It fails at the run's gate as [Runner.Plan] does.
 func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	l := r.options.Ledger
 	if l == nil {
@@ -87,7 +87,12 @@ func (r *Runner) Retry(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	if err != nil {
 		return published(fail(ctx, l, job, err))
 	}
-	return published(r.planQueued(ctx, job, stored, commit))
+	result, err := published(r.planQueued(ctx, job, stored, commit))
+	if err != nil {
+		return result, err
+	}
+	result.Gate = stored.Request.Gate // also where the plan is not saved
+	return result, r.verdict(result, stored.Request)
 }
 
 // isCheckedOut reports whether a checkout can stand for a run's. One outside a repository can stand for any.

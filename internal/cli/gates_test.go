@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
@@ -109,4 +111,33 @@ func TestADryRunExitsAsTheGateWould(t *testing.T) {
 
 	u.json(exitDenied, "apply", "--target=terraform_data.a", "--confirm-scope", "--policy=deny.hcl", "--policy=allow.hcl")
 	assert.NoFileExists(t, u.Path("terraform.tfstate"))
+}
+
+func TestAFailedPlanLeavesNoEarlierOneAndItsRetryMeetsTheGate(t *testing.T) {
+	u := newOperator(t, `resource "terraform_data" "a" { input = tonumber(file("size")) }`)
+	u.Write(enginetest.Files{"size": "1", "deny.hcl": "version = 1\ndefault = \"deny\"\n"})
+	plan := []string{"plan", "--target=terraform_data.a", "--out=spec", "--bundle=bundle", "--plan-json=json"}
+	u.json(exitDone, plan...)
+
+	u.Write(enginetest.Files{"size": "large"})
+	saved := u.json(exitError, append(plan, "--policy=deny.hcl")...)
+	unsaved := u.json(exitError, "plan", "--target=terraform_data.a", "--policy=deny.hcl")
+	for _, name := range []string{"spec", "bundle", "json"} {
+		assert.NoFileExists(t, u.Path(name))
+	}
+
+	u.Write(enginetest.Files{"size": "2"})
+	for _, id := range []string{string(saved.Run.ID), string(unsaved.Run.ID)} {
+		retried := u.json(exitDenied, "runs", "retry", id)
+		assert.Equal(t, []diag.Code{diag.PolicyDenied}, retried.codes(diag.Error))
+		assert.Empty(t, retried.Command)
+	}
+}
+
+func TestAPlanIsWrittenThroughALink(t *testing.T) {
+	u := newOperator(t, `resource "terraform_data" "a" {}`)
+	u.Write(enginetest.Files{"artifacts/plan": "an earlier plan"})
+	require.NoError(t, os.Symlink("artifacts/plan", u.Path("link")))
+	u.json(exitDone, "plan", "--target=terraform_data.a", "--bundle=link")
+	u.json(exitDone, "show", "artifacts/plan")
 }

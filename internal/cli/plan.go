@@ -181,6 +181,7 @@ func (a *app) planAndWrite(ctx context.Context, request runner.Request, files pl
 	a.out.take(result)
 	// A plan that the gate stops is still written and shown, with the findings.
 	if err != nil && !errors.Is(err, diag.PolicyDenied) && !errors.Is(err, diag.NeedsApproval) {
+		a.removeEarlier(err, files.spec, files.bundle, files.planJSON)
 		return nil, err
 	}
 	err = errors.Join(a.writePrivate(files.planJSON, result.Plan), a.writePrivate(files.spec, result.Spec))

@@ -166,6 +166,9 @@ func (a *app) retryCommand() *cobra.Command {
 		RunE: a.withLedger(func(ctx context.Context, r *runner.Runner, _ *ledger.Ledger, args []string) error {
 			result, err := r.Retry(ctx, lifecycle.ID(args[0]))
 			a.out.take(result)
+			if result.Plan != nil {
+				_ = a.out.judge(result, rulesOf(result.Gate)) // for its findings; err says what stops the plan
+			}
 			if err == nil && result.Run.HasPlan {
 				a.out.Command = a.applyWith("--run", string(result.Run.ID), "--confirm-scope")
 				a.out.say("To apply this attempt:\n  %s", a.out.Command)

@@ -17,6 +17,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
+	"github.com/tfclosure/tfclosure/internal/host/links"
 	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 	"github.com/tfclosure/tfclosure/plan"
@@ -221,12 +222,30 @@ func planJSONFlag(cmd *cobra.Command) *string {
 func (a *app) checkDestinations(names ...string) error {
 	seen := map[string]bool{}
 	for _, name := range names {
-		if name != "" && seen[a.path(name)] {
+		if name != "" && seen[a.destination(name)] {
 			return diag.Errorf(diag.Usage, "%s is named for two different files", name)
 		}
-		seen[a.path(name)] = name != ""
+		seen[a.destination(name)] = name != ""
 	}
 	return nil
+}
+
+// destination follows links, as the engine does. Replacing one would leave an earlier plan behind it, or break /dev/stdout.
+func (a *app) destination(name string) string { return links.Resolve(a.path(name)) }
+
+// removeEarlier deletes what a plan that has failed was to replace, so that no later step checks or applies
+// an earlier plan in its place. The engine would have written one that cannot be applied.
+func (a *app) removeEarlier(failure error, names ...string) {
+	for _, name := range names {
+		if name != "" && !errors.Is(failure, diag.Usage) && a.isRegular(name) {
+			_ = os.Remove(a.destination(name)) // the failure is what matters
+		}
+	}
+}
+
+func (a *app) isRegular(name string) bool {
+	info, err := os.Stat(a.path(name))
+	return err == nil && info.Mode().IsRegular()
 }
 
 // writePrivate writes a file that only its owner can read, if a name is given.
@@ -238,7 +257,7 @@ func (a *app) writePrivate(name string, content io.WriterTo) error {
 	if name == "-" || err == nil && !info.Mode().IsRegular() { // replacing a device or a pipe would destroy it
 		return diag.Errorf(diag.Usage, "cannot write to %s, which is not a regular file", name).WithFix("name a file")
 	}
-	if err := private.WriteFile(a.path(name), content); err != nil {
+	if err := private.WriteFile(a.destination(name), content); err != nil {
 		return fmt.Errorf("cannot write %s: %w", name, err)
 	}
 	return nil

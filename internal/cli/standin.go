@@ -167,11 +167,6 @@ func (s *standIn) bundle() (*runner.Bundle, error) {
 	return nil, nil
 }
 
-func (s *standIn) isRegular(name string) bool {
-	info, err := os.Stat(s.path(name))
-	return err == nil && info.Mode().IsRegular()
-}
-
 func (s *standIn) isScoped() bool {
 	l := s.line
 	if !slices.Contains([]string{"plan", "apply", "destroy"}, l.Command) || len(l.Arguments) > 0 && l.Unknown == nil || !s.isRootModule() {

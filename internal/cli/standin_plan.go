@@ -147,9 +147,7 @@ func (s *standIn) failedToPlan(q runner.Request, result *runner.Result, err erro
 	if engineCan && !hasReadPipe {
 		return forTheEngine{err}
 	}
-	if s.line.Out != "" && slices.ContainsFunc(diag.From(err), engine.HasSaid) {
-		_ = os.Remove(s.path(s.line.Out)) // the engine would have replaced an earlier plan with one that cannot be applied
-	}
+	s.removeEarlier(err, s.line.Out)
 	s.ui.Plan(s.planned)
 	s.report(result.Diagnostics)
 	return err
