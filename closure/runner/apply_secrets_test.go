@@ -74,3 +74,22 @@ func TestAPlanThatCannotBeAppliedIsErased(t *testing.T) {
 	_, err = rig.runner().ApplySpec(t.Context(), overtaken, applyConfirmed)
 	assert.ErrorIs(t, err, diag.StaleSpec)
 }
+
+func TestAnUndeclaredValueIsNotStored(t *testing.T) {
+	enginetest.Each(t, func(t *testing.T, engine string) {
+		rig := applyRigFor(t, engine, `variable "name" {}`+"\n"+applyData("a", "input = var.name"))
+		rig.Write(enginetest.Files{"all.auto.tfvars": "name = \"a\"\nothers = \"hush\"", "all.tfvars.json": `{"more": "hush"}`})
+		request := applyTo("terraform_data.a")
+		request.Vars = []runner.Var{{Name: "mistyped", Value: "hush"}}
+		failed, err := rig.runner().Plan(t.Context(), request)
+		require.Error(t, err)
+		assert.False(t, rig.ledgerHolds(failed.Run.ID, "hush"))
+
+		request.Vars = []runner.Var{{File: "all.tfvars.json"}}
+		spec := rig.save(request)
+		assert.False(t, rig.ledgerHolds(lifecycle.ID(spec.Run), "hush"))
+		_, err = rig.runner().ApplySpec(t.Context(), spec, applyConfirmed)
+		require.NoError(t, err)
+		rig.settled()
+	})
+}

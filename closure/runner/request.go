@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // Request says what to plan. To plan everything, set All: an empty request is an error, so that
@@ -71,7 +72,11 @@ func (r *run) mayBeSecret(values []workspace.Var) bool {
 		return true
 	}
 	isMarkedElsewhere := func(v workspace.Var) bool { return r.secrets().Text(v.Value) != v.Value }
-	return len(workspace.Filter(values, tree.IsSecret)) > 0 || slices.ContainsFunc(values, isMarkedElsewhere)
+	// Nothing says what an undeclared variable holds. It may be a secret under a mistyped name.
+	isSecret := func(name string) bool {
+		return tree.IsSecret(name) || tree.Root.Module.Lookup(target.Variable, name) == nil
+	}
+	return len(workspace.Filter(values, isSecret)) > 0 || slices.ContainsFunc(values, isMarkedElsewhere)
 }
 
 func requestOf(ctx context.Context, l *ledger.Ledger, run lifecycle.Run) (storedRequest, error) {

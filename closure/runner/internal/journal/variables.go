@@ -19,10 +19,12 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// keepVariables stores the run's variables, but for the ephemeral ones.
+// keepVariables stores the run's variables, but for the ephemeral ones, and those that a shared file has for other root modules.
 func (s *Saved) keepVariables(setup *workspace.Setup, tree *config.Tree) error {
 	values, err := setup.Values()
-	isLasting := func(name string) bool { return !tree.IsEphemeral(name) }
+	isLasting := func(name string) bool {
+		return tree.Root.Module.Lookup(target.Variable, name) != nil && !tree.IsEphemeral(name)
+	}
 	s.Values = workspace.Filter(values, isLasting)
 	for _, v := range setup.Vars {
 		if v.File != "" && !v.Kept { // the apply reads it again, to see if it has changed
