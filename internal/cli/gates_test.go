@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/internal/testing/enginetest"
+	"github.com/tfclosure/tfclosure/plan"
 )
 
 // newReader returns an operator for commands that need no engine.
@@ -116,11 +118,11 @@ func TestADryRunExitsAsTheGateWould(t *testing.T) {
 func TestAFailedPlanLeavesNoEarlierOneAndItsRetryMeetsTheGate(t *testing.T) {
 	u := newOperator(t, `resource "terraform_data" "a" { input = tonumber(file("size")) }`)
 	u.Write(enginetest.Files{"size": "1", "deny.hcl": "version = 1\ndefault = \"deny\"\n"})
-	plan := []string{"plan", "--target=terraform_data.a", "--out=spec", "--bundle=bundle", "--plan-json=json"}
-	u.json(exitDone, plan...)
+	line := []string{"plan", "--target=terraform_data.a", "--out=spec", "--bundle=bundle", "--plan-json=json"}
+	u.json(exitDone, line...)
 
 	u.Write(enginetest.Files{"size": "large"})
-	saved := u.json(exitError, append(plan, "--policy=deny.hcl")...)
+	saved := u.json(exitError, append(line, "--policy=deny.hcl")...)
 	unsaved := u.json(exitError, "plan", "--target=terraform_data.a", "--policy=deny.hcl")
 	for _, name := range []string{"spec", "bundle", "json"} {
 		assert.NoFileExists(t, u.Path(name))
@@ -140,4 +142,25 @@ func TestAPlanIsWrittenThroughALink(t *testing.T) {
 	require.NoError(t, os.Symlink("artifacts/plan", u.Path("link")))
 	u.json(exitDone, "plan", "--target=terraform_data.a", "--bundle=link")
 	u.json(exitDone, "show", "artifacts/plan")
+}
+
+func TestRedactedOrErroredPlansPassForNoGoodOnes(t *testing.T) {
+	u := newOperator(t, `
+		variable "secret" { sensitive = true }
+		variable "file" { default = "needed" }
+		resource "terraform_data" "a" { input = { secret = var.secret, file = file(var.file) } }`)
+	_, err := u.Try("plan", "-var=secret=any", "-out=errored")
+	require.Error(t, err)
+	u.json(exitDone, "analyze", "errored")
+	u.json(exitError, "analyze", "errored", "--detailed-exitcode")
+
+	u.Write(enginetest.Files{"needed": ""})
+	for _, name := range []string{"first", "second"} {
+		p, err := plan.Parse(u.PlanJSON("-var=secret=hush-" + name))
+		require.NoError(t, err)
+		redacted, err := p.Redact()
+		require.NoError(t, err)
+		require.NoError(t, private.WriteFile(u.Path(name), redacted))
+	}
+	assert.Equal(t, []diag.Code{diag.PlansDiffer}, u.json(exitDenied, "parity", "first", "second").codes(diag.Error))
 }
