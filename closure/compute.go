@@ -72,8 +72,7 @@ func (b *builder) checkGraph() {
 			WithFix("run init, and load it again"))
 	}
 	if b.request.Changed != nil && b.request.State == nil {
-		b.report(diag.Notef(diag.UnseenChanges, "there is no state, so every resource counts as missing, and is selected").
-			WithFix("to learn what a change can affect without a state, use tfconfig.Difference.Affected"))
+		b.report(diag.Notef(diag.UnseenChanges, "there is no state, so every resource counts as missing, and is selected"))
 	}
 	// A cycle anywhere fails the full plan, so there is nothing for a scoped plan to agree with.
 	for _, cycle := range b.graph.Cycles() {

@@ -43,7 +43,9 @@ func (s *Scope) findSize() Size {
 		return size
 	}
 	for instance, isNew := range s.model.InstancesIn(held) {
-		count(instance, isNew && !s.request.Destroy)
+		if !isNew || !s.request.Destroy {
+			count(instance, isNew)
+		}
 	}
 	return size
 }

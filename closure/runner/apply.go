@@ -15,6 +15,7 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // ApplyOptions say how far an apply may go. With the zero value it changes nothing.
@@ -216,6 +217,10 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	executed, err := execute(ctx, job, c.saved, found.engineVersion, a.redactor(result.Plan))
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
+	}
+	if err == nil && !c.saved.HasEveryChange && !c.saved.Spec.Covers(target.Address{}) {
+		executed = executed.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
+			WithFix("follow it with a full plan: %s", remedy.FullPlan))
 	}
 	if err == nil && !c.plan.IsNoOp() {
 		executed = executed.noting(a.recheck(ctx, c)...)

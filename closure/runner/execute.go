@@ -110,10 +110,6 @@ func (a *application) conclude(ctx context.Context, job *ledger.Job, work journa
 	if ended.Run.ID != "" {
 		ended = ended.noting(a.reconcile(ctx, a.nameNow(work.Spec.Workspace), done.state)...)
 	}
-	if failure == nil && !work.Spec.Covers(target.Address{}) {
-		ended = ended.noting(diag.Notef(diag.FullPlanAdvised, "this apply was targeted, so other changes may be pending").
-			WithFix("follow it with a full plan: %s", remedy.FullPlan))
-	}
 	return ended, failure
 }
 

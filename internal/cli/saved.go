@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/freshness"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/host/links"
 	"github.com/tfclosure/tfclosure/internal/host/private"
@@ -233,11 +235,11 @@ func (a *app) checkDestinations(names ...string) error {
 // destination follows links, as the engine does. Replacing one would leave an earlier plan behind it, or break /dev/stdout.
 func (a *app) destination(name string) string { return links.Resolve(a.path(name)) }
 
-// removeEarlier deletes what a plan that has failed was to replace, so that no later step checks or applies
+// removeEarlier deletes what a plan was to replace if the engine has failed it, so that no later step checks or applies
 // an earlier plan in its place. The engine would have written one that cannot be applied.
 func (a *app) removeEarlier(failure error, names ...string) {
 	for _, name := range names {
-		if name != "" && !errors.Is(failure, diag.Usage) && a.isRegular(name) {
+		if name != "" && slices.ContainsFunc(diag.From(failure), engine.HasSaid) && a.isRegular(name) {
 			_ = os.Remove(a.destination(name)) // the failure is what matters
 		}
 	}
