@@ -26,7 +26,16 @@ resource "terraform_data" "db" {
   input    = "owned by team ${each.key}"
 }
 resource "terraform_data" "app" { input = sensitive("postgres://${terraform_data.db[%q].id}:5432") }
-resource "terraform_data" "bystander" { input = { note = "as old as any", size = %d, db = terraform_data.db["new"].id } }`
+variable "sound" { default = true }
+resource "terraform_data" "bystander" {
+  input = { note = "as old as any", size = %d, db = terraform_data.db["new"].id }
+  lifecycle {
+    postcondition {
+      condition     = var.sound || self.input.note == ""
+      error_message = "No."
+    }
+  }
+}`
 	enginetest.Each(t, func(t *testing.T, engine string) {
 		w := enginetest.Applied(t, engine, enginetest.Files{"main.tf": fmt.Sprintf(config, "old", 1)})
 		w.Write(enginetest.Files{"main.tf": fmt.Sprintf(config, "new", 2)})
@@ -35,6 +44,10 @@ resource "terraform_data" "bystander" { input = { note = "as old as any", size =
 		require.ErrorIs(t, err, diag.Unproven)
 		assert.ErrorContains(t, err, "terraform_data.app still has a value")
 		assert.NotContains(t, err.Error(), "bystander", "it has a word of the database by chance, and keeps it")
+
+		w.Write(enginetest.Files{"terraform.tfvars": "sound = false"})
+		_, err = r.Plan(t.Context(), request)
+		assert.ErrorContains(t, err, "terraform_data.app still has a value", "the ID shows that without a plan")
 
 		_, err = r.Apply(t.Context(), instancesOf(t, "terraform_data.app"), confirmed)
 		require.NoError(t, err)

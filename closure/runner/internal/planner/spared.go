@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -34,55 +35,62 @@ func (p Planner) checkSpared(ctx context.Context, in workspace.Inputs, kept step
 	if spared.Len() == 0 {
 		return nil
 	}
-	marks := marksOf(in.State, kept.scope.Write())
-	var suspects []target.Address
-	for object := range in.State.Slice(spared).Objects(target.Address{}) {
-		if address := object.ID().Address; spared.Contains(address) && marks.meets(wordsIn(textsOf(object))) {
-			suspects = append(suspects, address)
-		}
-	}
-	if len(suspects) == 0 {
+	marks := marksOf(in.State, kept.scope.Write(), textsOf)
+	users := holdersOf(marks, in.State, spared)
+	if len(users) == 0 {
 		return nil
 	}
 	p.Progress.Planning("Checking the dependents that the destroy spares")
 	p.Request = Request{NoRefresh: true, Options: closure.Options{AllowMissing: true}}
 	scope, err := closure.Compute(ctx, closure.Request{
-		Config: in.Tree.Graph, State: in.State, Values: valuesOf(sliceOf(kept.scope).Values), Targets: target.NewSet(suspects...), Options: p.Request.Options,
+		Config: in.Tree.Graph, State: in.State, Values: valuesOf(sliceOf(kept.scope).Values), Targets: target.NewSet(users...), Options: p.Request.Options,
 	})
-	if err != nil {
-		return err
+	var made *plan.Plan
+	if err == nil {
+		made, _, err = p.planOnce(ctx, in, scope)
 	}
-	made, _, err := p.planOnce(ctx, in, scope)
-	if err != nil {
-		return err
+	if err == nil {
+		users = losersOf(marks, made, target.NewSet(users...))
+	} else { // a destroy goes ahead where a plan fails, so only what cannot be chance stops it
+		users = holdersOf(marksOf(in.State, kept.scope.Write(), idOf), in.State, spared)
 	}
-	return refuseUsers(made, scope.Write(), marks)
+	var refusals diag.List
+	for _, user := range users {
+		refusals = append(refusals, diag.Errorf(diag.Unproven, "%s still has a value of what is destroyed, since an edit to it has not been applied", user).
+			About(user).WithFix("apply that first: %s", remedy.Apply(user)).WithFix("destroy it too: add %s", remedy.Target(user)))
+	}
+	return cmp.Or(ctx.Err(), refusals.Err())
 }
 
-func refuseUsers(made *plan.Plan, suspects target.Set, marks words) error {
-	var refusals diag.List
-	for change := range made.Mutations() {
-		if address := change.Address(); suspects.Contains(address) && takesAway(change, marks) {
-			refusals = append(refusals, diag.Errorf(diag.Unproven, "%s still has a value of what is destroyed, since an edit to it has not been applied", address).
-				About(address).WithFix("apply that first: %s", remedy.Apply(address)).WithFix("destroy it too: add %s", remedy.Target(address)))
+func holdersOf(marks words, st *state.State, among target.Set) (holders []target.Address) {
+	for object := range st.Slice(among).Objects(target.Address{}) {
+		if address := object.ID().Address; among.Contains(address) && marks.meets(wordsIn(textsOf(object))) {
+			holders = append(holders, address)
 		}
 	}
-	return refusals.Err()
+	return holders
 }
 
-func takesAway(change plan.Change, marks words) bool {
-	return marks.meets(wordsIn(textsIn(change.Before())).without(wordsIn(textsIn(change.After()))))
+// losersOf returns the objects from which a plan takes a mark away.
+func losersOf(marks words, made *plan.Plan, among target.Set) (losers []target.Address) {
+	for change := range made.Mutations() {
+		lost := wordsIn(textsIn(change.Before())).without(wordsIn(textsIn(change.After())))
+		if among.Contains(change.Address()) && marks.meets(lost) {
+			losers = append(losers, change.Address())
+		}
+	}
+	return losers
 }
 
 // words is a set of runs of letters and digits.
 type words map[string]bool
 
 func wordsIn(texts []string) words {
-	const shortest = 3 // shorter ones are everywhere
+	const shortest = 3 // shorter ones are everywhere, and so are the middle parts of a UUID
 	found := words{}
 	for _, text := range texts {
 		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-			if len(word) >= shortest {
+			if isPartOfUUID := len(word) == 4 && strings.Trim(word, "0123456789abcdef") == ""; len(word) >= shortest && !isPartOfUUID {
 				found[word] = true
 			}
 		}
@@ -106,7 +114,7 @@ func (w words) without(other words) words {
 }
 
 // marksOf returns the words that tell the destroyed instances of each resource from those that survive.
-func marksOf(st *state.State, destroyed target.Set) words {
+func marksOf(st *state.State, destroyed target.Set, read func(state.Object) []string) words {
 	marks, seen := words{}, map[target.Address]bool{}
 	for resource := range st.Slice(destroyed).Resources(target.Address{}) {
 		if seen[resource.Unkeyed()] {
@@ -116,14 +124,19 @@ func marksOf(st *state.State, destroyed target.Set) words {
 		var going, staying []string
 		for object := range st.Objects(resource.Unkeyed()) {
 			if destroyed.Contains(object.ID().Address) {
-				going = append(going, textsOf(object)...)
+				going = append(going, read(object)...)
 			} else {
-				staying = append(staying, textsOf(object)...)
+				staying = append(staying, read(object)...)
 			}
 		}
 		maps.Copy(marks, wordsIn(going).without(wordsIn(staying)))
 	}
 	return marks
+}
+
+func idOf(object state.Object) []string {
+	id, _ := object.Attribute("id") // without one there is no word
+	return []string{id}
 }
 
 func textsIn(value plan.Value) []string {
