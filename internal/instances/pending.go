@@ -49,9 +49,6 @@ func (m *Model) findPending() Pending {
 				pending.Unsettled = append(pending.Unsettled, Edit{instance, flaw})
 			}
 		}
-		if isPlain := !m.Repeats(node.Block) && slices.Equal(stored.instances, []target.Address{whole}); isPlain {
-			continue
-		}
 		s := surveyAll(m.root, node.Block)
 		for _, leftover := range m.leftovers(whole, s) {
 			pending.Unsettled = append(pending.Unsettled, Edit{leftover, Undeclared})
