@@ -28,9 +28,10 @@ type Verdict uint8
 
 // The verdicts. The zero Verdict says that no plan is known.
 const (
-	Refuted   Verdict = iota + 1 // it has a change, or has drifted
-	Unchanged                    // it has no change
-	Undrifted                    // it has no change, and a sweep for drift has found none
+	Refuted     Verdict = iota + 1 // it has a change, or has drifted
+	Unchanged                      // it has no change
+	Undrifted                      // it has no change, and a sweep for drift has found none
+	Unrefreshed                    // it has no change, but the real object has not been looked at
 )
 
 // Facts is what a key takes from outside the configuration and the state.

@@ -23,6 +23,8 @@ type Showing struct {
 	Refutes bool
 	// SeeksDrift makes drift a refutation, and its absence a verdict of its own.
 	SeeksDrift bool
+	// SkipsRefresh says that it may not have looked at the real objects.
+	SkipsRefresh bool
 }
 
 // Prove returns the verdicts of a plan that has succeeded.
@@ -134,6 +136,8 @@ func (n notary) verdictOn(at site) Verdict {
 	case n.evidence == nil && shown.Blocks != nil && shown.Drifted.Overlaps(subject.At): // its readers have not been looked at
 	case shown.SeeksDrift:
 		return Undrifted
+	case shown.SkipsRefresh:
+		return Unrefreshed
 	default:
 		return Unchanged
 	}

@@ -95,7 +95,11 @@ func (s *Set) Dated(key instances.Key) (instances.Verdict, time.Time) {
 func Segment(verdicts map[instances.Key]instances.Verdict, at time.Time) []byte {
 	segment := []byte(header)
 	for _, key := range slices.SortedFunc(maps.Keys(verdicts), compareKeys) {
-		segment = appendRecord(segment, key, record{verdict: verdicts[key], found: at.UnixMicro(), used: at.UnixMicro()})
+		r := record{verdict: verdicts[key], found: at.UnixMicro(), used: at.UnixMicro()}
+		if r.verdict == instances.Unrefreshed { // it must not outdate drift that another plan has found
+			r.found = 0
+		}
+		segment = appendRecord(segment, key, r)
 	}
 	return sealed(segment)
 }

@@ -202,7 +202,7 @@ func (p Planner) recordShown(ctx context.Context, in workspace.Inputs, values *i
 		return
 	}
 	defer timing.Measure(ctx, "recording proofs")()
-	shown.Refutes, shown.SeeksDrift = q.RefreshOnly, p.SeeksDrift
+	shown.Refutes, shown.SeeksDrift, shown.SkipsRefresh = q.RefreshOnly, p.SeeksDrift, q.NoRefresh || q.MinimalRefresh
 	model := values.With(in.State)
 	verdicts := model.Prove(shown)
 	switch isSteady, steady := p.Setup.Steadiness(proof.WrittenFiles(shown.Data)); {
