@@ -36,7 +36,7 @@ func (v *Values) pathsOpenedBy(at site) (paths []string, areAll bool) {
 			paths = append(paths, name.AsString())
 		}
 	}
-	return paths, !slices.ContainsFunc(paths, func(name string) bool { return v.files.at(name).Path == "" })
+	return paths, !slices.ContainsFunc(paths, func(name string) bool { return !v.files.at(name).isPlain })
 }
 
 func (v *Values) isSpared(at site) bool {
@@ -44,13 +44,26 @@ func (v *Values) isSpared(at site) bool {
 	return areAll && v.inputsAt(at).gaps == 0
 }
 
-func (v *Values) filesOpenedBy(at site) eval.Sum {
-	var h hash
+// filesOpenedBy hashes what git keeps of the files that a data source reads, and their modes, which go into an archive.
+func (v *Values) filesOpenedBy(at site) (contents, modes eval.Sum) {
 	paths, _ := v.pathsOpenedBy(at)
 	for _, name := range paths {
-		h = h.sums(v.files.at(name).Sum)
+		found := v.files.at(name)
+		contents, modes = hash{}.sums(contents, found.Sum).done(), hash{}.sums(modes, found.modes).done()
 	}
-	return h.done()
+	return contents, modes
+}
+
+// fileWrittenBy hashes an archive as it is now. If it is gone, or was made from other files, the engine must write it again.
+func (v *Values) fileWrittenBy(at site) eval.Sum {
+	for _, argument := range v.evaluate(at.place()).Arguments {
+		if name, isKnown := argument.Value.Known(); argument.Name == "output_path" && isKnown && !name.IsNull() && name.Type() == cty.String {
+			if located, reachable := v.source.Inputs.Locate(name.AsString()); reachable {
+				return contentOf(v.source.Inputs.FS, located)
+			}
+		}
+	}
+	return eval.Sum{}
 }
 
 // Requests returns the data sources that must be read, each with those that make the same request, and so have the same result.

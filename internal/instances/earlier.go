@@ -135,7 +135,7 @@ func (e *Earlier) judge(at site, now inputs) standing {
 		return standing{isEdited: true, detail: "it is new" + e.origins.of(at.block, at.address())}
 	}
 	before := e.inputsAt(was)
-	opensOthers := at.block.Kind() == target.Data && e.filesOpenedBy(was) != e.newer.filesOpenedBy(at)
+	opensOthers := at.block.Kind() == target.Data && e.opensOthers(was, at)
 	switch {
 	case before.sum == now.sum && !opensOthers && before.doubt == "":
 		return standing{isVouched: true}
@@ -145,6 +145,12 @@ func (e *Earlier) judge(at site, now inputs) standing {
 		return standing{detail: "its keys depend on " + before.doubt}
 	}
 	return e.compareArguments(was, at)
+}
+
+func (e *Earlier) opensOthers(was, at site) bool {
+	before, _ := e.filesOpenedBy(was)
+	now, _ := e.newer.filesOpenedBy(at)
+	return before != now
 }
 
 // compareArguments names the first argument that differs or, failing that, one that is in doubt.

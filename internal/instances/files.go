@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/config/eval"
@@ -25,18 +26,26 @@ import (
 type namedFiles struct {
 	inputs eval.Inputs
 	inRoot map[string]bool // the names in the root module's directory
-	hashed map[string]eval.NamedFile
+	hashed map[string]hashedFiles
+}
+
+// hashedFiles adds to what git keeps of some files what else an archive of them depends on.
+type hashedFiles struct {
+	eval.NamedFile
+	modes eval.Sum
+	// isPlain says that the sums leave nothing out: no working data, no link to a directory, and nothing that cannot be read.
+	isPlain bool
 }
 
 func newNamedFiles(inputs eval.Inputs) *namedFiles {
-	return &namedFiles{inputs: inputs, hashed: map[string]eval.NamedFile{}}
+	return &namedFiles{inputs: inputs, hashed: map[string]hashedFiles{}}
 }
 
 // named implements eval.Inputs.Named.
 func (n *namedFiles) named(text string, rooted bool) eval.NamedFile {
 	if !rooted {
 		if summary.MayBePath(text) && n.mayExist(text) || n.isAbsoluteFile(text) {
-			return n.at(text)
+			return n.at(text).NamedFile
 		}
 		return eval.NamedFile{}
 	}
@@ -49,7 +58,7 @@ func (n *namedFiles) named(text string, rooted bool) eval.NamedFile {
 		if isSystemPath := path.IsAbs(word) && !n.isNearRoot(word); word == "" || isSystemPath || !n.mayExist(word) {
 			continue
 		}
-		if found := n.at(word); found != (eval.NamedFile{}) {
+		if found := n.at(word).NamedFile; found != (eval.NamedFile{}) {
 			all = eval.NamedFile{Path: cmp.Or(all.Path, found.Path), Sum: hash{}.sums(all.Sum, found.Sum).done(), Doubt: cmp.Or(all.Doubt, found.Doubt)}
 		}
 	}
@@ -88,7 +97,7 @@ func (n *namedFiles) mayExist(name string) bool {
 	return n.inRoot[first]
 }
 
-func (n *namedFiles) at(name string) eval.NamedFile {
+func (n *namedFiles) at(name string) hashedFiles {
 	name = path.Clean(name)
 	found, hashed := n.hashed[name]
 	if !hashed {
@@ -102,39 +111,49 @@ func (n *namedFiles) at(name string) eval.NamedFile {
 const maxFiles, maxLevels = 20_000, 40
 
 // hash follows links, and keeps of each mode what git does. A directory without files is none, as in git.
-func (n *namedFiles) hash(name string) eval.NamedFile {
+func (n *namedFiles) hash(name string) hashedFiles {
 	top, reachable := n.inputs.Locate(name)
 	if !reachable {
-		return eval.NamedFile{}
+		return hashedFiles{}
 	}
-	var all hash
-	files := 0
+	var all, modes hash
+	files, isPlain, links := 0, true, map[string]bool{}
 	for pending := []string{"."}; len(pending) > 0; pending = pending[1:] {
 		at := path.Join(top, pending[0])
 		info, err := fs.Stat(n.inputs.FS, at)
 		switch {
 		case errors.Is(err, ErrUnsteady), files == maxFiles, strings.Count(pending[0], "/") == maxLevels:
-			return eval.NamedFile{Doubt: name + ", which is too large to compare, or is being changed"}
+			return hashedFiles{NamedFile: eval.NamedFile{Doubt: name + ", which is too large to compare, or is being changed"}}
 		case err != nil:
+			isPlain = false
 		case info.IsDir():
 			entries, err := fs.ReadDir(n.inputs.FS, at)
 			if errors.Is(err, ErrUnsteady) {
-				return eval.NamedFile{Doubt: name + ", which is being changed"}
+				return hashedFiles{NamedFile: eval.NamedFile{Doubt: name + ", which is being changed"}}
 			}
+			isPlain = isPlain && err == nil && !links[pending[0]]
 			for _, entry := range entries {
-				if !syntax.IsWorkingData(entry.Name()) {
-					pending = append(pending, path.Join(pending[0], entry.Name()))
+				if syntax.IsWorkingData(entry.Name()) {
+					isPlain = false
+					continue
+				}
+				below := path.Join(pending[0], entry.Name())
+				if pending = append(pending, below); entry.Type()&fs.ModeSymlink != 0 {
+					links[below] = true
 				}
 			}
 		case info.Mode().IsRegular():
 			files++
 			all = all.texts(pending[0], (info.Mode() & 0o100).String()).sums(contentOf(n.inputs.FS, at))
+			modes = modes.texts(info.Mode().String(), strconv.FormatBool(links[pending[0]]))
+		default:
+			isPlain = false
 		}
 	}
 	if files == 0 {
-		return eval.NamedFile{}
+		return hashedFiles{}
 	}
-	return eval.NamedFile{Path: name, Sum: all.done()}
+	return hashedFiles{eval.NamedFile{Path: name, Sum: all.done()}, modes.done(), isPlain}
 }
 
 // ErrUnsteady is what a file system gives for a file that has changed during the run.

@@ -48,7 +48,7 @@ type Facts struct {
 type Data struct{ Values, Sensitive []byte }
 
 // keyVersion changes whenever the same key could come to mean something else.
-const keyVersion = "tfclosure proof 1"
+const keyVersion = "tfclosure proof 2"
 
 // watchesClock lists the resources that plan a change once a date has passed.
 var watchesClock = []string{"tls_self_signed_cert", "tls_locally_signed_cert", "time_rotating", "acme_certificate", "vault_pki_secret_backend_cert", "vault_pki_secret_backend_sign"}
@@ -105,12 +105,18 @@ func (k *keyer) keyAt(at site) (Key, bool) {
 	case isRootOutput(at.block):
 		own = sha256.Sum256(k.stored.state.Output(at.block.Name()))
 	case at.block.Kind() == target.Data:
-		if !k.isSpared(at) {
-			return Key{}, false
-		}
-		own = k.filesOpenedBy(at)
+		return k.keyOfSpared(at, k.fileWrittenBy(at))
 	}
 	return k.keyOf(subject, k.withPaths(at), own)
+}
+
+// keyOfSpared is for a data source that only computes. What it has written is no part of its result.
+func (k *keyer) keyOfSpared(at site, written eval.Sum) (Key, bool) {
+	if !k.isSpared(at) {
+		return Key{}, false
+	}
+	contents, modes := k.filesOpenedBy(at)
+	return k.keyOf(at.subject(), k.withPaths(at), hash{}.sums(contents, modes, written).done())
 }
 
 // markOf returns a key that needs no inputs. It is set beside a refutation in a module, so that this is looked into.
@@ -216,7 +222,7 @@ func (k *keyer) resultAt(at site) (eval.Sum, bool) {
 		key, ok := k.keyOf(Subject{Block: at.block}, k.withPaths(at), eval.Sum{})
 		return hash(key[:]).done(), ok
 	}
-	if key, isSpared := k.keyAt(at); isSpared {
+	if key, isSpared := k.keyOfSpared(at, eval.Sum{}); isSpared {
 		return hash(key[:]).done(), true
 	}
 	address := at.address()
