@@ -25,7 +25,8 @@ type storedBlock struct {
 }
 
 type storedObject struct {
-	json []byte
+	json     []byte
+	provider string // the source address, which state replace-provider changes
 	// flaw says why the next plan changes it, whatever the configuration is.
 	flaw string
 	sum  eval.Sum
@@ -33,7 +34,7 @@ type storedObject struct {
 
 func (o *storedObject) hash() eval.Sum {
 	if o.sum == (eval.Sum{}) {
-		o.sum = sha256.Sum256(o.json)
+		o.sum = hash{}.sums(sha256.Sum256(o.json)).texts(o.provider).done()
 	}
 	return o.sum
 }
@@ -51,7 +52,7 @@ func (s *stored) of(block target.Block) *storedBlock {
 		id := object.ID()
 		known, listed := indexed.objects[id.Address]
 		if !listed {
-			known = new(storedObject)
+			known = &storedObject{provider: object.Provider().Source}
 			indexed.instances, indexed.objects[id.Address] = append(indexed.instances, id.Address), known
 		}
 		if id.Deposed != "" {

@@ -92,6 +92,8 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 	switch {
 	case name == FromOutside:
 		return unknown(name).with(volatile)
+	case strings.HasSuffix(name, "::direxists"): // the local provider's, which is not pure as the others are
+		return result.with(volatile)
 	case name == "plantimestamp", name == "pathexpand" && f.inputs.Home == "" && !isTextWithout(arguments, "~"):
 		return result.with(volatile)
 	case slices.Contains(volatileFunctions, name):
