@@ -94,7 +94,7 @@ func (b *builder) followChanges(sources target.Set, uncompared []target.Block) (
 	}
 	// A value that nothing reads can still fail on what is about to change.
 	for _, found := range candidates {
-		isValue := found.block.Kind() == target.Local || found.block.Kind() == target.Variable || found.block.Kind() == target.Output
+		isValue := slices.Contains([]target.Kind{target.Local, target.Variable, target.Output, target.Ephemeral}, found.block.Kind())
 		if isValue && !isRootOutput(found.block) && b.model != nil && b.isUnread(found.block) {
 			b.addBlock(found.block, Dependent, found.trail)
 			b.evaluated = append(b.evaluated, instances.Subject{Block: found.block})
@@ -140,6 +140,7 @@ func (b *builder) loadUnchecked() (imported []seed) {
 		b.addBlock(value.Block, Unchecked, nil)
 	}
 	b.evaluated = append(b.evaluated, edits.Values...)
+	b.addChainsOf(edits.Texts)
 	for _, block := range edits.Texts {
 		node, _ := b.graph.Node(block)
 		if block.Kind() == target.Import {

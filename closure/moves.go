@@ -136,6 +136,30 @@ func (s *Scope) arrives(selector target.Address, hops int) bool {
 	})
 }
 
+// addChainsOf adds the settled moves that share an end with those among the blocks, and so on, since the engines check them together.
+func (b *builder) addChainsOf(blocks []target.Block) {
+	isListed := map[target.Block]bool{}
+	for _, block := range blocks {
+		isListed[block] = true
+	}
+	byEnd := map[target.Block][]*move{}
+	var chain []*move
+	for _, m := range b.moves {
+		if isListed[m.node.Block] {
+			chain = append(chain, m)
+		} else if !m.pending {
+			byEnd[m.from.Block()], byEnd[m.to.Block()] = append(byEnd[m.from.Block()], m), append(byEnd[m.to.Block()], m)
+		}
+	}
+	for ; len(chain) > 0; chain = chain[1:] {
+		b.addBlock(chain[0].node.Block, Unchecked, nil)
+		for _, end := range []target.Block{chain[0].from.Block(), chain[0].to.Block()} {
+			chain = append(chain, byEnd[end]...)
+			delete(byEnd, end)
+		}
+	}
+}
+
 // addMentions keeps the removed blocks that name something in the slice, and the
 // settled moves of its blocks, which keep the engines from implying others.
 func (b *builder) addMentions() {

@@ -303,43 +303,47 @@ func plannedFor(reads *eval.Reads) (addresses []target.Address) {
 }
 
 // conditionsOf returns the expressions of a block's conditions.
-func conditionsOf(source *values.Source, tree *config.Tree, block target.Block) (found []hclsyntax.Expression) {
+func conditionsOf(source *values.Source, tree *config.Tree, block target.Block) []hclsyntax.Expression {
+	return argumentsOfConditions(source, tree, block, "condition")
+}
+
+func argumentsOfConditions(source *values.Source, tree *config.Tree, block target.Block, name string) (found []hclsyntax.Expression) {
 	body := source.Body(tree.Calls[block.Module()], block.Kind(), block.Name())
 	if !block.Kind().IsResource() {
-		return conditionsIn(body)
+		return conditionsIn(body, name)
 	}
 	for _, nested := range body.Blocks {
 		if nested.Type == "lifecycle" {
-			found = append(found, conditionsIn(nested.Body)...)
+			found = append(found, conditionsIn(nested.Body, name)...)
 		}
 	}
 	return found
 }
 
-func conditionsIn(body *hclsyntax.Body) (found []hclsyntax.Expression) {
+func conditionsIn(body *hclsyntax.Body, name string) (found []hclsyntax.Expression) {
 	for _, nested := range body.Blocks {
-		if argument := nested.Body.Attributes["condition"]; argument != nil && config.IsCondition(nested.Type) {
+		if argument := nested.Body.Attributes[name]; argument != nil && config.IsCondition(nested.Type) {
 			found = append(found, argument.Expr)
 		}
 	}
 	for _, argument := range syntax.AttributesOf(body) {
 		if config.IsCondition(argument.Name) {
-			found = append(found, conditionsInJSON(argument.Expr)...)
+			found = append(found, conditionsInJSON(argument.Expr, name)...)
 		}
 	}
 	return found
 }
 
 // conditionsInJSON reads an object, or a list of them, which is how JSON syntax gives nested blocks.
-func conditionsInJSON(expr hclsyntax.Expression) (found []hclsyntax.Expression) {
+func conditionsInJSON(expr hclsyntax.Expression, name string) (found []hclsyntax.Expression) {
 	switch expr := expr.(type) {
 	case *hclsyntax.TupleConsExpr:
 		for _, element := range expr.Exprs {
-			found = append(found, conditionsInJSON(element)...)
+			found = append(found, conditionsInJSON(element, name)...)
 		}
 	case *hclsyntax.ObjectConsExpr:
 		for _, item := range expr.Items {
-			if name, _ := syntax.AddressText(item.KeyExpr, false); name == "condition" {
+			if key, _ := syntax.AddressText(item.KeyExpr, false); key == name {
 				found = append(found, item.ValueExpr)
 			}
 		}

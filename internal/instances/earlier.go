@@ -101,7 +101,7 @@ func (e *Earlier) hides(block target.Block) bool {
 }
 
 func (e *Earlier) hasText(block target.Block, hasInstances bool, now inputs) bool {
-	return e.tree.Declared(block) != nil && !e.hides(block) && e.inputsOfText(block, hasInstances).sum == now.sum
+	return e.tree.Declared(block) != nil && !e.hides(block) && now.gaps == 0 && e.inputsOfText(block, hasInstances).sum == now.sum
 }
 
 // scopeFor returns the earlier module instance with the same address, or nil.
@@ -139,7 +139,7 @@ func (e *Earlier) judge(at site, now inputs) standing {
 	switch {
 	case before.sum == now.sum && !opensOthers && before.doubt == "":
 		return standing{isVouched: true}
-	case isNamedValue(at.block):
+	case isEvaluated(at.block):
 		return standing{isEdited: before.sum != now.sum && before.doubt == ""}
 	case was.isOpen() && !at.isOpen():
 		return standing{detail: "its keys depend on " + before.doubt}

@@ -40,7 +40,7 @@ type Edits struct {
 	// Outputs holds the root outputs, and EditedOutputs says which of them differ since the earlier revision.
 	Outputs       []target.Block
 	EditedOutputs map[target.Block]bool
-	// Values holds the variables, local values and modules' outputs that the engine must evaluate, as they may fail.
+	// Values holds the variables, local values, modules' outputs and ephemeral resources that the engine must evaluate, as they may fail.
 	Values []Subject
 	// Texts holds the declarations that it must load, and Root says that it must load the root module's.
 	Texts []target.Block
@@ -193,7 +193,7 @@ func (a auditor) audit(at site) {
 	case !standing.isEdited && a.LeavesAlone(subject):
 	case isRootOutput(at.block):
 		a.Outputs, a.EditedOutputs[at.block] = append(a.Outputs, at.block), standing.isEdited
-	case isNamedValue(at.block):
+	case isEvaluated(at.block):
 		a.Values = append(a.Values, subject)
 	case standing.isEdited:
 		a.Edited = append(a.Edited, Edit{subject.At, standing.detail})

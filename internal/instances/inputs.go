@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
@@ -27,7 +29,7 @@ import (
 // Subject is something that the engine can find to be unchanged, or sound.
 type Subject struct {
 	Block target.Block
-	// At is an instance, or a selector where keys are not known. For a variable, a local value or an output it is the module instance.
+	// At is an instance, or a selector where keys are not known. For a variable, a local value, an output or an ephemeral resource it is the module instance.
 	At target.Address
 	// IsText says that the subject is the block's declaration, which the engine validates even if it has no instances.
 	// That of the zero Block is the root module's: its settings, and the values that it is given.
@@ -101,6 +103,9 @@ func lockedProviders(tree *config.Tree) map[string]string {
 func isNamedValue(b target.Block) bool {
 	return b.Kind() == target.Variable || b.Kind() == target.Local || b.Kind() == target.Output
 }
+
+// isEvaluated reports whether a block leaves nothing in the state, and so matters by itself only where it fails.
+func isEvaluated(b target.Block) bool { return isNamedValue(b) || b.Kind() == target.Ephemeral }
 
 func isOncePerModule(b target.Block) bool { return isNamedValue(b) || b.Kind() == target.Check }
 
@@ -193,6 +198,9 @@ func (v *Values) inputsOfValue(at site) inputs {
 	if v.tree.Declared(at.block).ConditionsDigest() != summary.EmptyDigest {
 		values = append(values, v.doubtfulConditions(at, value)...)
 	}
+	if at.scope.StandsForAny() { // the call's count or for_each may fail, and the module may have no resource to show it
+		values = append(values, at.scope.Setting())
+	}
 	if isEvident && len(values) == 1 && !isRootOutput(at.block) {
 		return inputs{isEvident: true}
 	}
@@ -204,7 +212,7 @@ func (v *Values) inputsOfValue(at site) inputs {
 	return in
 }
 
-// doubtfulConditions returns those of a variable or an output that are not known to be true.
+// doubtfulConditions returns those of a variable or an output that are not known to be true, and the messages that may fail.
 func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eval.Value) {
 	for _, expr := range conditionsOf(v.source, v.tree, at.block) {
 		var same proof // the instances of a module mostly get the same few values
@@ -219,6 +227,15 @@ func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eva
 			v.digests.validations[same] = true
 		} else {
 			doubtful = append(doubtful, condition)
+		}
+	}
+	for _, expr := range argumentsOfConditions(v.source, v.tree, at.block, "error_message") { // the engines evaluate it whether the condition holds or not
+		if template, isTemplate := expr.(*hclsyntax.TemplateExpr); isTemplate && template.IsStringLiteral() {
+			continue
+		}
+		message := at.evaluate(expr)
+		if text, isKnown := message.Known(); !isKnown || text.IsNull() || !text.Type().IsPrimitiveType() {
+			doubtful = append(doubtful, message)
 		}
 	}
 	return doubtful

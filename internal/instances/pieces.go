@@ -86,7 +86,7 @@ func (k *keyer) sweepable(sweep Sweep) (found []site) {
 			case target.Data:
 				isFit = isFit && k.hasRead(at)
 			}
-			isLeftForLast := block.Kind() == target.Data || isNamedValue(block) && subject.At == subject.At.Unkeyed()
+			isLeftForLast := block.Kind() == target.Data || block.Kind() == target.Ephemeral || isNamedValue(block) && subject.At == subject.At.Unkeyed()
 			if !isFit && isStored(block) {
 				unfit.add(subject.At)
 			} else if isFit && !isLeftForLast && sweep.Wanted(subject) {

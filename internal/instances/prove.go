@@ -117,12 +117,11 @@ func (n notary) prove(at site) {
 func (n notary) verdictOn(at site) Verdict {
 	subject, shown := at.subject(), n.shown
 	switch kind := at.block.Kind(); {
-	case at.block.Kind() == target.Ephemeral:
 	case isRootOutput(at.block):
 		if shown.Unchanged[subject] {
 			return Unchanged
 		}
-	case isNamedValue(at.block):
+	case isEvaluated(at.block):
 		if !n.inputsAt(at).isEvident {
 			return Unchanged
 		}

@@ -19,10 +19,14 @@ import (
 //
 // no instance has new inputs, yet the full plan fails. So each declaration is a subject of its own, and
 // the engine loads it once. Where it has instances, their inputs show what an edit elsewhere does to it.
-// Where it has none, the declarations that it reads count too.
+// Where it has none, the declarations and the files that it reads count too, and so does its provider, which is still configured.
 
 // text hashes a declaration: alone, and with all that it reads.
-type text struct{ own, whole eval.Sum }
+type text struct {
+	own, whole eval.Sum
+	// readsFiles says that the whole may call a file function.
+	readsFiles bool
+}
 
 // textOf needs what the block depends on to have been asked for before it.
 func (v *Values) textOf(block target.Block) text {
@@ -30,9 +34,10 @@ func (v *Values) textOf(block target.Block) text {
 		return known
 	}
 	node, _ := v.tree.Graph.Node(block)
-	lines := []string{v.digests.locked[node.Provider]}
+	lines, readsFiles := []string{v.digests.locked[node.Provider]}, false
 	v.tree.VisitParts(block, func(_ *config.Call, part *summary.Part) {
 		lines = append(lines, fmt.Sprint(part.Name, " ", part.Digest))
+		readsFiles = readsFiles || slices.ContainsFunc(part.Reads, mayCallFileFunction)
 	})
 	if block.Kind() == target.Module {
 		call := v.tree.Calls[block.Module()].Children[block.Name()]
@@ -45,15 +50,19 @@ func (v *Values) textOf(block target.Block) text {
 	for e := range v.tree.Graph.Dependencies(block) {
 		above, _ := v.tree.Graph.Node(e.To)
 		lines = append(lines, fmt.Sprint(e.To, " ", above.Repetition, " ", v.digests.locked[above.Provider]))
-		if whole := v.digests.ofTexts[e.To].whole; !e.To.Kind().IsResource() {
-			read = append(read, string(whole[:]))
+		if other := v.digests.ofTexts[e.To]; !e.To.Kind().IsResource() {
+			read, readsFiles = append(read, string(other.whole[:])), readsFiles || other.readsFiles
 		}
 	}
 	slices.Sort(lines)
 	slices.Sort(read)
 	own := hash{}.texts(lines...).done()
-	v.digests.ofTexts[block] = text{own, hash{}.sums(own).texts(read...).done()}
+	v.digests.ofTexts[block] = text{own, hash{}.sums(own).texts(read...).done(), readsFiles}
 	return v.digests.ofTexts[block]
+}
+
+func mayCallFileFunction(read summary.Read) bool {
+	return read.Kind != summary.NamesPath && read.Kind != summary.HandsOver && read.Kind != summary.ReadsClock
 }
 
 func settingsOf(module *config.Module) (texts []string) {
@@ -69,7 +78,12 @@ func (v *Values) inputsOfText(block target.Block, hasInstances bool) inputs {
 		return inputs{sum: v.textOf(block).own}
 	}
 	in := inputs{sum: v.textOf(block).whole}
-	if block.Kind() != target.Import {
+	switch declared := v.tree.Declared(block); {
+	case hasSites(block):
+		return in.and(v.filesValidatedIn(block)).and(v.servicesOf(block))
+	case block.Kind() == target.Provider && declared != nil && isRepeated(declared): // even one that nothing uses is expanded
+		return in.and(v.inputsOfService(block))
+	case block.Kind() != target.Import:
 		return in
 	}
 	// The engines insist that what it imports to is declared.
@@ -79,6 +93,19 @@ func (v *Values) inputsOfText(block target.Block, hasInstances bool) inputs {
 		keys = keys.texts(p.address().String())
 	}
 	return in.and(inputs{sum: keys.done()}).and(v.inputsOfService(block))
+}
+
+// filesValidatedIn stands for the files that the engine reads when it validates a block, with all keys and resources unknown.
+func (v *Values) filesValidatedIn(block target.Block) inputs {
+	if !v.textOf(block).readsFiles {
+		return inputs{}
+	}
+	at := site{block: block, scope: anyInstanceOf(v.root, block.Module())}
+	if at.scope == nil || !isNamedValue(block) && !isRepeated(v.tree.Declared(block)) && at.place().block.Lacks(at.key) {
+		return inputs{gaps: eval.Unbounded} // the evaluator does not look into what is not enabled
+	}
+	in := v.inputsAt(at)
+	return inputs{sum: in.sum, gaps: in.gaps & eval.Unbounded}
 }
 
 // inputsOfRoot covers what every slice has: the root module's settings and variables, and what it is given.
@@ -119,12 +146,14 @@ func (v *Values) subjectsOf(block target.Block) (sites []site, isDeclared bool) 
 	if !v.isSubject(block) {
 		return nil, false
 	}
-	if isStored(block) || isNamedValue(block) {
+	if hasSites(block) {
 		sites = sitesOf(v.root, block.Module(), block, target.Key{})
 	}
 	v.digests.hasInstances[block] = len(sites) > 0
 	return sites, true
 }
+
+func hasSites(block target.Block) bool { return isStored(block) || isEvaluated(block) }
 
 func (v *Values) isSubject(block target.Block) bool {
 	declared := v.tree.Declared(block)
