@@ -8,7 +8,7 @@ linters:
     rules:
       # Package opaque reaches these through a type constraint, which the linter does not follow.
       - linters: [unused]
-        text: '(heldTree|heldValues|heldSlice|heldStandIn|heldTranscript|\(\*Box\[V\]\)\.box) is unused'
+        text: '(heldTree|heldValues|heldSlice|heldStandIn|heldTranscript|heldRecord|heldLocator|\(\*Box\[V\]\)\.box) is unused'
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

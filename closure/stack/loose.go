@@ -136,7 +136,7 @@ func (a *analysis) settingsIn(s *survey, name string) map[string]looseSetting {
 		digest := summary.OfExpression("value", values[variable].Expr).Digest
 		settings[variable] = looseSetting{value: values[variable].Expr, digest: digest}
 		isDeclared := variable != "" && s.mayDeclare(owner, variable) // JSON that is no object has no names
-		if slices.Contains(locators, variable) && !isJSON && !(isInRoot && isDeclared) {
+		if slices.Contains(locators, variable) && !isJSON && (!isInRoot || !isDeclared) {
 			place = place.Add(fmt.Sprint(variable, digest))
 		}
 		setsOnlyVariables = setsOnlyVariables && isDeclared
