@@ -44,7 +44,7 @@ func (r *Runner) Plan(ctx context.Context, request Request) (*Result, error) {
 	return result, r.verdict(result, request)
 }
 
-// Drift makes a refresh-only plan of a request, and records it as a drift run.
+// Drift makes a refresh-only plan of a request, or an ordinary one where the engine fails on that, and records it as a drift run.
 // See plan.Plan.ExplainDrift for what it has found, which is pending from then on.
 // A large state is checked in pieces. If one fails, the error matches diag.PieceFailed, and the plan has the others.
 func (r *Runner) Drift(ctx context.Context, request Request) (*Result, error) {

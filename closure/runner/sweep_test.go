@@ -79,8 +79,13 @@ func TestRandomSweeps(t *testing.T) {
 			for range 1 + random.IntN(2) {
 				_ = os.Remove(rig.Path("out/" + pick(random, "hub", "db-a", "db-b", "db-c", "note-a", "note-b", "note-c")))
 			}
-			single, err := tryPlan(rig.Workspace, "-refresh-only")
+			full, err := tryPlan(rig.Workspace)
 			require.NoError(t, err)
+			single, err := tryPlan(rig.Workspace, "-refresh-only")
+			if err != nil { // the engines fail on a reference to an instance that is gone, and their full plan has the drift
+				require.ErrorContains(t, err, "Invalid index")
+				single = full
+			}
 
 			var found []string
 			for shards, i := seed%3+1, 1; i <= shards; i++ {
@@ -94,10 +99,19 @@ func TestRandomSweeps(t *testing.T) {
 			}
 			assert.ElementsMatch(t, drifted(single), slices.Compact(slices.Sorted(slices.Values(found))))
 
-			full, err := tryPlan(rig.Workspace)
-			require.NoError(t, err)
 			require.NoError(t, parity.Compare(full, rig.plan().Plan, nil).Err(), "drift and then --pending is the full plan")
 		})
+	}
+}
+
+func TestDriftFindsADeletedInstanceThatIsReadByKey(t *testing.T) {
+	t.Parallel()
+	rig := newPendingRig(t, "tofu", filesOnDisk)
+	require.NoError(t, os.Remove(rig.Path("out/db-a")))
+	for _, request := range []runner.Request{{All: true}, {All: true, Shard: runner.Shard{Index: 1, Count: 1}}, instancesOf(t, `module.m["a"]`)} {
+		result, err := rig.runner().Drift(t.Context(), request)
+		require.NoError(t, err)
+		assert.Equal(t, []string{`local_file.db["a"]`}, drifted(result.Plan))
 	}
 }
 

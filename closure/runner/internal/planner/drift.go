@@ -27,8 +27,9 @@ func (p Planner) planDrift(ctx context.Context, tree *config.Tree, everything *c
 	isShard := p.Request.Shard.Count > 0
 	in, err := p.Setup.Inputs(ctx)
 	count := len(in.State.Inventory())
+	natively := func(p Planner) (Outcome, error) { return p.planNatively(ctx, tree, everything) }
 	if !isShard && (err != nil || !p.piecesPay(in, count)) {
-		return p.planNatively(ctx, tree, everything)
+		return p.findDrift(natively)
 	}
 	var outcome Outcome
 	if err == nil {
@@ -39,7 +40,7 @@ func (p Planner) planDrift(ctx context.Context, tree *config.Tree, everything *c
 	case outcome.Plan != nil:
 		outcome.Scope = everything
 	case ctx.Err() == nil: // what stops the pieces may not stop the engine
-		return p.planNatively(ctx, tree, everything)
+		return p.findDrift(natively)
 	}
 	return outcome, err
 }
@@ -89,9 +90,23 @@ func (p Planner) sweepForDrift(ctx context.Context, in workspace.Inputs, count i
 	if err != nil {
 		return selected, err
 	}
-	outcome, err := p.planUntilStable(ctx, in, selected.Scope)
+	outcome, err := p.findDrift(func(p Planner) (Outcome, error) { return p.planUntilStable(ctx, in, selected.Scope) })
 	outcome.Diagnostics = slices.Concat(selected.Diagnostics, notes, slices.DeleteFunc(outcome.Diagnostics, isAboutScope))
 	return outcome, errors.Join(err, s.failures.Err())
+}
+
+// findDrift makes an ordinary plan where the refresh-only one fails, as that has the drift too.
+// The engines cannot only refresh a reference to an instance that someone has deleted.
+func (p Planner) findDrift(plan func(Planner) (Outcome, error)) (Outcome, error) {
+	outcome, err := plan(p)
+	if !p.SeeksDrift || !errors.Is(err, diag.EngineError) {
+		return outcome, err
+	}
+	p.Request.RefreshOnly = false
+	if ordinary, err := plan(p); err == nil {
+		return ordinary, nil
+	}
+	return outcome, err
 }
 
 func isAboutScope(d diag.Diagnostic) bool {

@@ -85,7 +85,7 @@ func (p Planner) Plan(ctx context.Context, in workspace.Inputs, scope *closure.S
 		return p.planNatively(ctx, in.Tree, scope)
 	}
 	if !p.Request.Verify {
-		return p.planUntilStable(ctx, in, scope)
+		return p.findDrift(func(p Planner) (Outcome, error) { return p.planUntilStable(ctx, in, scope) })
 	}
 	p.Progress.Verifying("Planning everything too, to compare")
 	whole := background.Start(ctx, func(ctx context.Context) (attempt, error) {
