@@ -153,6 +153,16 @@ func (a *analysis) touchedFrom(r *root, reads ...snapshot.Read) string {
 // mayClimb finds the paths that lead out of a directory, and that summaries do not record.
 var mayClimb = regexp.MustCompile(`\.\./[^"\n]*(\$\{|%|\*)|"[./]*\.\./?"`)
 
+// mayClimbIn spares most lines the pattern, which is slow.
+func mayClimbIn(f *syntax.File) bool {
+	for line := range bytes.Lines(f.Src) {
+		if bytes.Contains(line, []byte("..")) && mayClimb.Match(line) {
+			return true
+		}
+	}
+	return false
+}
+
 // suspects returns the blocks that are worth evaluating. That is all of them if a
 // path to a changed file may be passed around, and else those that read files themselves.
 func (s *fileSearch) suspects() []graph.Node {
@@ -186,7 +196,7 @@ func (s *fileSearch) suspects() []graph.Node {
 		if dir := path.Join(s.root.view.dir, call.Record.Dir); s.analysis.after.files.Real(dir) != dir && !s.analysis.after.files.IsCopy(dir) {
 			mayLeave = true // summaries take .. as if there were no link
 		}
-		mayLeave = mayLeave || slices.ContainsFunc(call.Module.Files, func(f *syntax.File) bool { return bytes.Contains(f.Src, []byte("..")) && mayClimb.Match(f.Src) })
+		mayLeave = mayLeave || slices.ContainsFunc(call.Module.Files, mayClimbIn)
 	}
 	dirs := []string{s.root.view.dir, s.root.dir}
 	if mayLeave {
