@@ -15,6 +15,8 @@ type owners struct {
 	// exact holds the claims without a wildcard by their place, so that most look-ups search nothing.
 	exact map[string][]claim
 	all   []claim
+	// named remembers the claims that a string may name, since every unit of a stack is handed much the same strings.
+	named map[string][]claim
 }
 
 // claim says that a root has its state, or its directory, at some place.
@@ -27,7 +29,7 @@ type claim struct {
 const directoryType = "(directory)"
 
 func newOwners(roots []*root) owners {
-	o := owners{exact: map[string][]claim{}}
+	o := owners{exact: map[string][]claim{}, named: map[string][]claim{}}
 	for _, r := range roots {
 		for _, id := range append(slices.Clip(r.states), stateid.ID{Type: directoryType, Place: r.dir}) {
 			o.all = append(o.all, claim{id, r})
@@ -53,9 +55,9 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 			roots = append(roots, c.root)
 		}
 	}
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(read.handed))) {
-		for _, c := range o.all {
-			if c.Type != directoryType && mayLocate(c.ID, text, read.handed) {
+	for _, text := range read.handed {
+		for _, c := range o.namedBy(text) {
+			if isTelling(c.ID, text, read.handed) {
 				roots = append(roots, c.root)
 			}
 		}
@@ -65,8 +67,23 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 	return roots, isCertain && len(roots) == 1
 }
 
-// mayLocate reports whether a string is the key or the URL of a state. A mere word is one only beside its bucket, or as a workspace.
-func mayLocate(id stateid.ID, text string, others []string) bool {
+func (o owners) namedBy(text string) []claim {
+	claims, isKnown := o.named[text]
+	if !isKnown {
+		claims = keep(o.all, func(c claim) bool { return c.Type != directoryType && mayLocate(c.ID, text) })
+		o.named[text] = claims
+	}
+	return claims
+}
+
+// isTelling reports whether a string that fits a state means it. A mere word does only beside its bucket, or as a workspace.
+func isTelling(id stateid.ID, text string, others []string) bool {
+	container, _, _ := strings.Cut(id.Place, "/")
+	return strings.HasSuffix(text, ".tfstate") || strings.Contains(text, "/") || id.Type == "remote" || slices.Contains(others, container)
+}
+
+// mayLocate reports whether a string fits the key or the URL of a state.
+func mayLocate(id stateid.ID, text string) bool {
 	isStateFile := strings.HasSuffix(text, ".tfstate")
 	if !isStateFile && !pattern.IsLiteral(path.Base(text)) {
 		return false
@@ -75,7 +92,7 @@ func mayLocate(id stateid.ID, text string, others []string) bool {
 		end := strings.TrimLeft(strings.TrimPrefix(text, snapshot.Absolute(".")), "./")
 		return isStateFile && strings.Contains(text, "/") && pattern.Overlap(pattern.Any+"/"+end, id.Place)
 	}
-	container, key, _ := strings.Cut(id.Place, "/")
+	_, key, _ := strings.Cut(id.Place, "/")
 	switch id.Type {
 	case "azurerm", "oci":
 		_, key, _ = strings.Cut(key, "/")
@@ -92,8 +109,7 @@ func mayLocate(id stateid.ID, text string, others []string) bool {
 	if _, address, isURL := strings.Cut(text, "://"); isURL {
 		return strings.HasSuffix(address, "/"+id.Place) || pattern.Overlap(address, id.Place)
 	}
-	isTelling := isStateFile || strings.Contains(text, "/") || id.Type == "remote" || slices.Contains(others, container)
-	return isTelling && pattern.Overlap(text, key)
+	return pattern.Overlap(text, key)
 }
 
 // isVague reports whether more is unknown of a state's place than its workspace.
