@@ -125,15 +125,13 @@ func (s *Scope) merged(seeds []seed) []seed {
 	if s.model == nil {
 		return seeds
 	}
-	addresses := make([]target.Address, len(seeds))
 	first := map[target.Address]seed{}
-	for i, found := range slices.Backward(seeds) {
-		addresses[i] = found.address
+	for _, found := range slices.Backward(seeds) {
 		first[found.address.WithKey(target.Key{})] = found
 		first[found.address] = found
 	}
 	var merged []seed
-	for _, address := range s.model.Merge(addresses) {
+	for _, address := range s.model.Merge(addressesOfSeeds(seeds)) {
 		found := first[address]
 		found.address = address
 		merged = append(merged, found)

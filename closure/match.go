@@ -130,11 +130,7 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 			distances[candidate] = distance
 		}
 	}
-	var near []target.Address
-	for candidate := range distances {
-		near = append(near, candidate)
-	}
-	slices.SortFunc(near, func(a, b target.Address) int { return cmp.Or(distances[a]-distances[b], a.Compare(b)) })
+	near := slices.SortedFunc(maps.Keys(distances), func(a, b target.Address) int { return cmp.Or(distances[a]-distances[b], a.Compare(b)) })
 	return near[:min(len(near), maxMatches)]
 }
 

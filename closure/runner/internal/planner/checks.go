@@ -9,7 +9,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/proof"
-	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -26,7 +25,7 @@ func (p Planner) withChecks(ctx context.Context, in workspace.Inputs, outcome Ou
 // checksBeside returns the check blocks that a plan of all that is pending must evaluate, and that its slice has not.
 func (p Planner) checksBeside(kept step) []instances.Condition {
 	slice := sliceOf(kept.scope)
-	if !IsByEvidence(p.Request) || p.Request.Destroy || p.Request.RefreshOnly || kept.scope.Excluded().Len() > 0 || !hasChecks(slice) {
+	if !IsByEvidence(p.Request) || p.Request.Destroy || p.Request.RefreshOnly || kept.scope.Excluded().Len() > 0 || len(slices.Collect(slice.Graph().Nodes(target.Check))) == 0 {
 		return nil
 	}
 	var shown instances.Showing
@@ -37,13 +36,6 @@ func (p Planner) checksBeside(kept step) []instances.Condition {
 		_, isListed := shown.Unchanged[instances.Subject{Block: check.Block, At: check.At}]
 		return isListed && kept.final.targets == nil
 	})
-}
-
-func hasChecks(slice *instances.Slice) bool {
-	for range slice.Graph().Nodes(target.Check) {
-		return true
-	}
-	return false
 }
 
 // Recheck evaluates check blocks on the result of an apply, as the engine's own apply would have.
@@ -65,33 +57,16 @@ func (p Planner) evaluateChecks(ctx context.Context, in workspace.Inputs, values
 		return nil, nil
 	}
 	values = values.ForChecks()
-	p.Request.Save, p.Request.Pending, p.Request.ChangedSince, p.Request.Changed = false, false, "", nil
 	scope, err := closure.Compute(ctx, selecting(in, values, p.Request.Replace, checks))
 	if err != nil {
 		return nil, err
 	}
 	p.Progress.Planning("Evaluating check blocks")
-	p.Progress = withoutSteps{p.Progress}
-	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: checks})
-	defer box.remove()
+	made, err := p.planAside(ctx, in, scope, checks)
 	if err != nil {
 		return nil, err
 	}
-	if last.err != nil {
-		return nil, withoutSecretsOf(last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs)).Err()
-	}
-	p.record(ctx, in, scope, last.final.plan)
-	return aboutChecks(in, last.final.plan, InUsersFiles(last.final.Diagnostics, box.Dirs)), nil
-}
-
-// aboutChecks keeps the warnings that point into a check block. The others are of resources that are not pending.
-func aboutChecks(in workspace.Inputs, made *plan.Plan, warnings diag.List) diag.List {
-	return withoutSecretsOf(made, slices.DeleteFunc(warnings, func(d diag.Diagnostic) bool {
-		for node := range in.Tree.Graph.Nodes(target.Check) {
-			if at := node.Range; at.File == d.Range.File && at.Line <= d.Range.Line && d.Range.Line <= at.EndLine {
-				return false
-			}
-		}
-		return true
-	}))
+	p.record(ctx, in, scope, made.plan)
+	// The other warnings are of resources that are not pending.
+	return slices.DeleteFunc(made.Diagnostics, func(d diag.Diagnostic) bool { return len(blocksAt(in.Tree.Graph, d.Range, target.Check)) == 0 }), nil
 }

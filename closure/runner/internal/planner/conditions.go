@@ -6,7 +6,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/plan"
@@ -43,7 +42,6 @@ func (p Planner) check(ctx context.Context, in workspace.Inputs, kept step, unpr
 	if len(unproven) == 0 {
 		return nil, nil
 	}
-	p.Request.Save, p.Request.Pending, p.Request.ChangedSince, p.Request.Changed = false, false, "", nil
 	scope, err := closure.Compute(ctx, selecting(in, sliceOf(kept.scope).Values, replacedWithin(p.Request.Replace, kept.scope), unproven))
 	if err != nil {
 		return nil, err
@@ -52,12 +50,8 @@ func (p Planner) check(ctx context.Context, in workspace.Inputs, kept step, unpr
 		p.Request.Destroy, p.Request.RefreshOnly = false, !p.Request.NoRefresh && !p.Request.MinimalRefresh
 	}
 	p.Progress.Planning("Checking conditions outside the slice")
-	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, conditions: unproven})
-	defer box.remove()
-	if err != nil || last.err == nil {
-		return nil, err
-	}
-	return last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs).Err()
+	made, err := p.planAside(ctx, in, scope, unproven)
+	return made.errored, err
 }
 
 // canCheckInDestroy reports whether a destroy of a slice, which is never applied, stops just where the full destroy would.

@@ -115,20 +115,13 @@ func (p Planner) readData(ctx context.Context, in workspace.Inputs, values *inst
 		return freshData{state: in.State}, err
 	}
 	p.Progress.Planning(fmt.Sprintf("Reading data sources: %d", len(requests)))
-	p.Request = Request{NoRefresh: true, Options: closure.Options{AllowMissing: true, Unsafe: p.Request.Unsafe}}
-	scope, err := closure.Compute(ctx, closure.Request{
-		Config: in.Tree.Graph, State: in.State, Values: valuesOf(values),
-		Targets: target.NewSet(slices.Collect(maps.Keys(requests))...), Options: closure.Options{AllowMissing: true},
-	})
+	made, err := p.planTargets(ctx, in, values, slices.Collect(maps.Keys(requests)))
 	if err != nil {
 		return freshData{}, err
 	}
-	made, refreshed, err := p.planOnce(ctx, in, scope)
-	if err != nil {
-		return freshData{}, err
-	}
-	read := freshData{Showing: proof.Of(made, sliceOf(scope).Planned)}
-	read.Blocks = slices.Collect(scope.Blocks())
+	read := freshData{Showing: proof.Of(made.plan, sliceOf(made.scope).Planned)}
+	read.Blocks = slices.Collect(made.scope.Blocks())
+	refreshed, _ := state.Parse(made.refreshed) // there may be none yet
 	isFresh := func(address target.Address) bool { return address.Kind() == target.Data && read.HasRead(address) }
 	read.state, err = in.State.Merge(state.Patch{Base: in.State, Result: refreshed, Covers: isFresh, OnConflict: state.KeepResult})
 	for first, others := range requests {
@@ -140,45 +133,6 @@ func (p Planner) readData(ctx context.Context, in workspace.Inputs, values *inst
 	}
 	return read, err
 }
-
-// planOnce plans a scope without widening it, and also returns the state as the plan has refreshed it.
-func (p Planner) planOnce(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (*plan.Plan, *state.State, error) {
-	p.Progress = withoutSteps{p.Progress}
-	last, box, _, err := p.loop(ctx, problem{inputs: in, request: p.Request, start: scope, neverWidens: true})
-	defer box.remove()
-	if err != nil {
-		return nil, nil, err
-	}
-	if last.err != nil {
-		return nil, nil, withoutSecretsOf(last.final.errored, InUsersFiles(diag.From(last.err), box.Dirs)).Err()
-	}
-	files, err := box.files(nil)
-	if err = cmp.Or(err, box.harvest()); err != nil {
-		return nil, nil, err
-	}
-	refreshed, _ := state.Parse(Refreshed(files.Plan, files.State)) // there may be none yet
-	return last.final.plan, refreshed, nil
-}
-
-// withoutSecretsOf hides what only a failed plan knows to be secret. That plan may be nil.
-func withoutSecretsOf(errored *plan.Plan, failures diag.List) diag.List {
-	if errored == nil {
-		return failures
-	}
-	for i, d := range failures {
-		d.Summary, d.Detail, d.Source, d.Values = errored.RedactText(d.Summary), errored.RedactText(d.Detail), errored.RedactText(d.Source), slices.Clone(d.Values)
-		for k, value := range d.Values {
-			d.Values[k] = errored.RedactText(value)
-		}
-		failures[i] = d
-	}
-	return failures
-}
-
-// withoutSteps passes on only the log.
-type withoutSteps struct{ Progress }
-
-func (withoutSteps) Planning(string) {}
 
 // record stores the proofs that a plan of a slice gives.
 func (p Planner) record(ctx context.Context, in workspace.Inputs, scope *closure.Scope, made *plan.Plan) {

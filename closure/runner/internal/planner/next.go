@@ -16,10 +16,9 @@ type problem struct {
 	inputs  workspace.Inputs
 	request Request
 	start   *closure.Scope
-	// conditions is set if the plan is made only to check them.
+	// isAside is set if the plan only serves the real one, and conditions if it is made only to check them.
+	isAside    bool
 	conditions []instances.Condition
-	// neverWidens is set if the plan only prepares the real one.
-	neverWidens bool
 }
 
 // attempt is one run of the engine's plan.
@@ -65,7 +64,7 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 	}
 	scope := attempts[len(attempts)-1].scope
 	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
-	if narrowed.final == nil || job.neverWidens {
+	if narrowed.final == nil || job.isAside {
 		return narrowed
 	}
 

@@ -159,7 +159,7 @@ func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox
 	providers := newProviders(p.Setup, p.Progress)
 	// Which plan is kept shows only once its providers have gone, so each that may be is rendered.
 	standIn := p.Setup.Engine.StandIn
-	renders := standIn != nil && standIn.WantsText && job.conditions == nil && !job.neverWidens
+	renders := standIn != nil && standIn.WantsText && !job.isAside
 	for {
 		step := next(ctx, job, attempts)
 		if step.final != nil {
@@ -252,7 +252,7 @@ func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome
 		failures := InUsersFiles(diag.From(last.err), box.Dirs)
 		return outcome, withFirstStage(failures, in.Tree.Graph, last.final.Planned).Err()
 	}
-	traces, err := p.weigh(box.traces(last.final.json))
+	traces, err := p.weigh(slices.Concat(box.pathsShown(last.final.json), box.sourcesRead(last.final.plan)))
 	if err != nil {
 		return outcome, err
 	}

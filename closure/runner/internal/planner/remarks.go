@@ -59,10 +59,8 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 // firstStage returns what decides the instances of the block at a place: those that change, if any do.
 func firstStage(g *graph.Graph, place diag.Range, planned []target.Address) target.Set {
 	var all, changing []target.Address
-	for node := range g.Nodes(target.Resource, target.Data, target.Ephemeral, target.Module, target.Import) {
-		if at := node.Range; at.File == place.File && at.Line <= place.Line && place.Line <= at.EndLine {
-			all = slices.AppendSeq(all, closure.FirstStage(g, node.Block).All())
-		}
+	for _, block := range blocksAt(g, place, target.Resource, target.Data, target.Ephemeral, target.Module, target.Import) {
+		all = slices.AppendSeq(all, closure.FirstStage(g, block).All())
 	}
 	for _, address := range all {
 		if slices.ContainsFunc(planned, address.Contains) {
@@ -73,6 +71,15 @@ func firstStage(g *graph.Graph, place diag.Range, planned []target.Address) targ
 		return target.NewSet(all...)
 	}
 	return target.NewSet(changing...)
+}
+
+func blocksAt(g *graph.Graph, place diag.Range, kinds ...target.Kind) (blocks []target.Block) {
+	for node := range g.Nodes(kinds...) {
+		if at := node.Range; at.File == place.File && at.Line <= place.Line && place.Line <= at.EndLine {
+			blocks = append(blocks, node.Block)
+		}
+	}
+	return blocks
 }
 
 // InUsersFiles points the engine's diagnostics at the files that the copies in dirs were cut from.

@@ -41,16 +41,8 @@ func (p Planner) checkSpared(ctx context.Context, in workspace.Inputs, kept step
 		return nil
 	}
 	p.Progress.Planning("Checking the dependents that the destroy spares")
-	p.Request = Request{NoRefresh: true, Options: closure.Options{AllowMissing: true}}
-	scope, err := closure.Compute(ctx, closure.Request{
-		Config: in.Tree.Graph, State: in.State, Values: valuesOf(sliceOf(kept.scope).Values), Targets: target.NewSet(users...), Options: p.Request.Options,
-	})
-	var made *plan.Plan
-	if err == nil {
-		made, _, err = p.planOnce(ctx, in, scope)
-	}
-	if err == nil {
-		users = losersOf(marks, made, target.NewSet(users...))
+	if made, err := p.planTargets(ctx, in, sliceOf(kept.scope).Values, users); err == nil {
+		users = losersOf(marks, made.plan, target.NewSet(users...))
 	} else { // a destroy goes ahead where a plan fails, so only what cannot be chance stops it
 		users = holdersOf(marksOf(in.State, kept.scope.Write(), idOf), in.State, spared)
 	}

@@ -164,20 +164,20 @@ func (s *sweeper) check(ctx context.Context, piece []instances.Subject) (drifted
 	if err != nil {
 		return drifted, err
 	}
-	made, _, err := p.planOnce(ctx, s.in, scope)
+	made, err := p.planAside(ctx, s.in, scope, nil)
 	if err != nil && p.SeeksDrift && ctx.Err() == nil { // drift is still to be found where a change cannot be planned
 		p.Request.RefreshOnly = true
 		request.Changed, request.Values, request.Targets, request.AllowMissing = nil, valuesOf(s.values), scope.Write(), true
 		if scope, err = closure.Compute(ctx, request); err == nil {
-			made, _, err = p.planOnce(ctx, s.in, scope)
+			made, err = p.planAside(ctx, s.in, scope, nil)
 		}
 	}
 	if err != nil {
 		return drifted, err
 	}
-	shown := proof.Of(made, sliceOf(scope).Planned)
+	shown := proof.Of(made.plan, sliceOf(scope).Planned)
 	shown.Facts, shown.Blocks = s.facts, slices.Collect(scope.Blocks())
-	p.recordShown(ctx, s.in, sliceOf(scope).Values, shown, made.EngineVersion())
+	p.recordShown(ctx, s.in, sliceOf(scope).Values, shown, made.plan.EngineVersion())
 	return shown.Drifted, nil
 }
 

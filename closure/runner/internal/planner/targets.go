@@ -1,12 +1,11 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
-	tfjson "github.com/hashicorp/terraform-json"
-
-	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/graph"
+	"github.com/tfclosure/tfclosure/internal/proof"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -26,36 +25,16 @@ func (n narrowing) first() []target.Address {
 		}
 		return slices.Concat(layout.Targets, blockers(n.plannedInPart()))
 	}
+	// Nothing in the slice repeats, so a key names what is left over in the state.
 	planned := slices.Collect(n.planned.All())
-	if !slices.ContainsFunc(planned, isKeyed) || n.scope.Excluded().Len() > 0 || n.hasMoves() {
+	isVague := func(selector target.Address) bool { return !n.isConcrete(selector) }
+	if !slices.ContainsFunc(planned, isKeyed) || slices.ContainsFunc(planned, isVague) || n.scope.Excluded().Len() > 0 {
 		return nil
 	}
-	var targets []target.Address
-	for _, selector := range planned {
-		if n.isConcrete(selector) {
-			targets = append(targets, selector)
-			continue
-		}
-		// The engine plans a dependency of its targets unasked, in every module instance.
-		why := n.scope.Why(selector)
-		isDependency := (why.Cause == closure.Dependency || why.Cause == closure.PendingChange) && len(why.Path) > 0
-		if !isDependency || n.request.WithDependents || len(n.request.Files) > 0 || IsByEvidence(n.request) || n.request.Changed != nil {
-			return nil
-		}
-	}
-	return targets
+	return planned
 }
 
 func isKeyed(address target.Address) bool { return address != address.Unkeyed() }
-
-func (n narrowing) hasMoves() bool {
-	for _, reason := range n.scope.Widenings() {
-		if reason.Cause == closure.PendingMove {
-			return true
-		}
-	}
-	return slices.ContainsFunc(slices.Collect(n.scope.Validation()), func(b target.Block) bool { return b.Kind() == target.Moved })
-}
 
 // isConcrete reports whether the engine reads a selector as we do. To the
 // engine, a module step without a key is only the instance without one.
@@ -68,17 +47,21 @@ func (n narrowing) isConcrete(selector target.Address) bool {
 			return false
 		}
 	}
+	named := engineTargets{selector.WithKey(target.Key{}): true}
 	for resource := range n.State.Resources(selector) { // left over from when a module was repeated
-		if !engineMatches(selector.WithKey(target.Key{}), resource) {
+		if !named.match(resource) {
 			return false
 		}
 	}
 	return true
 }
 
-func engineMatches(selector, address target.Address) bool {
+// engineTargets is a set of -target options.
+type engineTargets map[target.Address]bool
+
+func (t engineTargets) match(address target.Address) bool {
 	for at := address; !at.IsRoot(); at = at.Parent() {
-		if at == selector || at.WithKey(target.Key{}) == selector {
+		if t[at] || t[at.WithKey(target.Key{})] {
 			return true
 		}
 	}
@@ -102,21 +85,13 @@ func (n narrowing) destroyed() []target.Address {
 
 // retarget returns other targets if p, which was made with used, is not the one to keep.
 func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []target.Address, again bool) {
-	named := map[target.Address]bool{}
+	named := engineTargets{}
 	for _, selector := range used {
 		named[selector] = true
 	}
-	isNamed := func(address target.Address) bool {
-		for at := address; !at.IsRoot(); at = at.Parent() {
-			if named[at] || named[at.WithKey(target.Key{})] {
-				return true
-			}
-		}
-		return false
-	}
 	for change := range p.Mutations() {
 		address := change.Address()
-		again = again || used == nil && !n.wants(address) || used != nil && n.wants(address) && !isNamed(address)
+		again = again || used == nil && !n.wants(address) || used != nil && n.wants(address) && !named.match(address)
 	}
 	if !again {
 		return nil, false
@@ -131,7 +106,7 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 		if resource := instance.WithKey(target.Key{}); n.wants(resource) {
 			instance = resource
 		}
-		if instance.Kind() != target.Ephemeral && n.wants(instance) && !isNamed(instance) {
+		if instance.Kind() != target.Ephemeral && n.wants(instance) && !named.match(instance) {
 			named[instance], targets = true, append(targets, instance)
 		}
 	}
@@ -142,27 +117,11 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 		}
 	}
 	// Naming one instance of a data source hides the others, so all that are wanted must be named.
-	for _, address := range readWhilePlanning(p) {
+	for _, address := range slices.SortedFunc(maps.Keys(proof.Of(p, n.planned).Data), target.Address.Compare) {
 		name(address)
 	}
 	for object := range n.State.Slice(n.planned).Objects(target.Address{}) { // a refresh-only plan lists no changes
 		name(object.ID().Address)
 	}
 	return targets, true
-}
-
-// readWhilePlanning returns the data sources that a plan lists only in its prior state.
-func readWhilePlanning(p *plan.Plan) (addresses []target.Address) {
-	decoded, err := p.TerraformJSON()
-	if err != nil || decoded.PriorState == nil || decoded.PriorState.Values == nil {
-		return nil
-	}
-	for modules := []*tfjson.StateModule{decoded.PriorState.Values.RootModule}; len(modules) > 0 && modules[0] != nil; modules = append(modules[1:], modules[0].ChildModules...) {
-		for _, resource := range modules[0].Resources {
-			if address, err := target.Parse(resource.Address); err == nil && address.Kind() == target.Data {
-				addresses = append(addresses, address)
-			}
-		}
-	}
-	return addresses
 }
