@@ -67,6 +67,21 @@ func BenchmarkSweep(b *testing.B) {
 	full.report(b, "full")
 }
 
+// The engine's single run grows with the square of the state, so these sizes are timed without it.
+func BenchmarkLargeDrift(b *testing.B) {
+	for _, instances := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(instances), func(b *testing.B) {
+			w := newCommitted(b, "tofu", sized(estate.TenantResources, instances))
+			var drift expense
+			for b.Loop() {
+				w.cool()
+				drift.measure(b, func() { w.tfclosure("drift", "--json") })
+			}
+			drift.report(b, "drift")
+		})
+	}
+}
+
 func BenchmarkPending(b *testing.B) {
 	for _, shape := range tenantShapes {
 		for _, instances := range []int{10_000, 100_000} {
