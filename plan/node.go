@@ -123,6 +123,7 @@ type node struct {
 	kind      nodeKind
 	sensitive bool // by this value's own mask
 	hidden    bool // by any mask on the same object, which is what printing goes by
+	redacted  bool // it is unknown, but only because a part of what [Plan.Redact] has replaced was
 	offset    int
 	key       string // within the parent object
 	text      string
@@ -152,7 +153,7 @@ func scanNode(s *jsonscan.Scanner, m masks) *node {
 	n := &node{sensitive: m.sensitive.whole(), hidden: m.sensitive.whole() || m.hidden.whole(), offset: s.Offset()}
 	switch {
 	case m.unknown.whole():
-		n.kind = unknownNode
+		n.kind, n.redacted = unknownNode, first == '"' && s.Text() == RedactedText
 	case first == '"':
 		n.kind, n.text = stringNode, s.Text()
 	case first == '[':

@@ -6,6 +6,8 @@ import (
 	"iter"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 )
 
 // RedactedText stands for a secret, in whatever is printed or redacted.
@@ -209,6 +211,9 @@ func toCty(n *node, marked bool) cty.Value {
 			attrs[child.key] = toCty(child, marked)
 		}
 		return cty.ObjectVal(attrs)
+	}
+	if n.redacted { // package parity must not take it for a plain unknown
+		return cty.DynamicVal.Mark(scrub.Placeholder)
 	}
 	return cty.DynamicVal
 }

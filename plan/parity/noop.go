@@ -70,10 +70,13 @@ func (o NoOpOptions) changes(p *plan.Plan) []string {
 	var lines []string
 	for change := range p.Mutations() {
 		differences, excused := o.differences(change)
-		if excused || o.skips(change.Address()) {
+		if excused && !isRedacted(change.After()) || o.skips(change.Address()) {
 			continue
 		}
 		lines = append(lines, quote.Line(change.Object().String()+": "+describe(&change)))
+		if excused {
+			lines = append(lines, "  a redacted value may change too; check the plan before you redact it")
+		}
 		for _, d := range differences {
 			text := fmt.Sprintf("%s: %.200s -> %.200s%s", d.Path, d.Before, d.After, likelyCause(suspects[change.Address()], d.Path))
 			lines = append(lines, "  "+quote.Line(text))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -37,7 +38,8 @@ func Compare(full, scoped *plan.Plan, covers func(target.Address) bool) Result {
 // Compare finds where two plans would do different things: in actions, the
 // order of a replacement, values, unknowns, moves, imports, deferrals,
 // invocations and outputs. A plan that may be errored agrees with nothing, and plans
-// that have changes do not agree if nothing of them was compared.
+// that have changes do not agree if nothing of them was compared. Nor do values
+// that [plan.Plan.Redact] has replaced, since any two of those look alike.
 //
 // The order of entries, drift, the engine's version and the time of planning do
 // not count, and an object that is left alone is the same as one not listed.
@@ -210,6 +212,12 @@ func (c *comparison) change(at Difference, full, scoped *plan.Change) {
 }
 
 func (c *comparison) values(at Difference, kind Kind, full, scoped plan.Value) {
+	unseen := Difference{Kind: redacted, Object: at.Object, Output: at.Output, Full: "redacted", Scoped: "redacted"}
+	isNoted := len(c.found) > 0 && c.found[len(c.found)-1] == unseen
+	// Where only one is redacted, the values differ.
+	if !isNoted && isRedacted(full) && isRedacted(scoped) {
+		c.add(unseen)
+	}
 	for _, d := range plan.Diff(full, scoped) {
 		if c.onlyPlanTime(d) {
 			continue
@@ -220,6 +228,24 @@ func (c *comparison) values(at Difference, kind Kind, full, scoped plan.Value) {
 		}
 		c.add(at)
 	}
+}
+
+// isRedacted reports whether [plan.Plan.Redact] has replaced a part of a value or of a key in it.
+func isRedacted(v plan.Value) bool {
+	value, _ := v.Cty() // an absent one is null
+	return holdsPlaceholder(value)
+}
+
+func holdsPlaceholder(marked cty.Value) bool {
+	value, _ := marked.Unmark()
+	if value.CanIterateElements() {
+		for key, element := range value.Elements() {
+			if holdsPlaceholder(key) || holdsPlaceholder(element) {
+				return true
+			}
+		}
+	}
+	return marked.HasMark(scrub.Placeholder) || value.Type() == cty.String && strings.Contains(value.AsString(), plan.RedactedText)
 }
 
 // onlyPlanTime reports whether two strings differ by plantimestamp() alone.

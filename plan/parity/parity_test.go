@@ -2,6 +2,7 @@ package parity_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -127,4 +128,37 @@ func TestComparingNothingOfPlansWithChangesFails(t *testing.T) {
 	}
 	assert.NoError(t, parity.Compare(idle, idle, typo).Err())
 	assert.NoError(t, parity.Compare(Of(t, output), Of(t, output), typo).Err())
+}
+
+func TestRedactedValuesProveNothing(t *testing.T) {
+	redact := func(properties string) *plan.Plan {
+		p, err := Of(t, properties).Redact()
+		require.NoError(t, err)
+		return p
+	}
+	const marked = `"after_sensitive":{"p":true}`
+	// A copy of an output's secret is redacted wherever it is.
+	const secret = `,"output_changes":{"o":{"actions":["create"],"after":"SECRET","after_sensitive":true}}`
+	for properties, want := range map[string]string{
+		Changes(Entry("a.b", "update", `"before":{"p":"SECRET"}`, `"after":{"p":"SECRET"}`, marked)):                "a.b=redacted;",
+		Changes(Entry("a.b", "delete", `"before":{"p":"SECRET"}`, `"before_sensitive":{"p":true}`)):                 "a.b=redacted;",
+		Changes(Entry("a.b", "create", `"after":{"p":{"k":"SECRET"}}`, `"after_unknown":{"p":{"u":true}}`, marked)): "a.b=redacted;",
+		Changes(Entry("a.b", "create", `"after":{"l":["x/SECRET"]}`)) + secret:                                      "a.b=redacted;output.o=redacted;",
+		Changes(Entry("a.b", "create", `"after":{"m":{"SECRET":1}}`)) + secret:                                      "a.b=redacted;output.o=redacted;",
+	} {
+		first, second := strings.ReplaceAll(properties, "SECRET", "Hush-first"), strings.ReplaceAll(properties, "SECRET", "Hush-second")
+		require.NoError(t, parity.Compare(Of(t, first), Of(t, first), nil).Err())
+		assert.False(t, parity.Compare(Of(t, first), redact(first), nil).Equal(), properties)
+
+		result := parity.Compare(redact(first), redact(second), nil)
+		assert.Equal(t, want, kinds(result), properties)
+		assert.ErrorIs(t, result.Err(), diag.PlansDiffer)
+		assert.ErrorContains(t, result.Err(), "compare them before you redact them")
+	}
+
+	p := redact(Changes(Entry("a.b", "update", `"before":{"n":1,"p":"Hush-old"}`, `"after":{"n":2,"p":"Hush-new"}`, marked, `"before_sensitive":{"p":true}`),
+		Entry("a.plain", "create", `"after":{}`, `"after_unknown":{"p":true}`, marked)))
+	assert.NoError(t, parity.Compare(p, p, target.MustParse("a.plain").Contains).Err())
+	ignore := []plan.Ignore{{Address: plan.MustParsePattern("a.plain")}, {Address: plan.MustParsePattern("a.b"), Path: plan.MustParsePath("n")}}
+	assert.ErrorContains(t, parity.NoOpOptions{Ignore: ignore}.Check(p), "a redacted value may change too")
 }

@@ -30,6 +30,8 @@ const (
 	Errored    Kind = "errored" // a plan is missing, or may be errored
 	// NothingCompared says that a plan has changes, and the scope covers no object of either plan.
 	NothingCompared Kind = "nothing_compared"
+
+	redacted Kind = "redacted" // both have a redacted value, which may differ unseen
 )
 
 // Difference is one disagreement, about an object, an output or a whole plan.
@@ -90,6 +92,10 @@ func (r Result) Err() error {
 	}
 	for _, d := range r.differences {
 		lines = append(lines, d.String())
+	}
+	if r.done && !slices.ContainsFunc(r.differences, func(d Difference) bool { return d.Kind != redacted }) {
+		return diag.Errorf(diag.PlansDiffer, "the plans are redacted, so their secrets cannot be compared").
+			WithDetail(list(lines)).WithFix("compare them before you redact them")
 	}
 	return diag.Errorf(diag.PlansDiffer, "the plans differ").WithDetail(list(lines))
 }
