@@ -1,5 +1,10 @@
 package plan
 
+import (
+	"slices"
+	"strings"
+)
+
 // Action is what a plan does to one object. Later releases may add actions.
 type Action string
 
@@ -19,29 +24,21 @@ const (
 	Unknown          Action = "unknown" // anything else, which counts as a mutation
 )
 
-var engineActions = map[Action][]string{
-	NoOp: {"no-op"}, Create: {"create"}, ReadData: {"read"}, Update: {"update"}, Delete: {"delete"},
-	DeleteThenCreate: {"delete", "create"}, CreateThenDelete: {"create", "delete"},
-	Forget: {"forget"}, CreateThenForget: {"create", "forget"}, ForgetThenCreate: {"forget", "create"},
-	Open: {"open"},
+var knownActions = []Action{
+	NoOp, Create, ReadData, Update, Delete, DeleteThenCreate, CreateThenDelete, Forget, CreateThenForget, ForgetThenCreate, Open,
 }
 
 func classify(words []string) Action {
-	var action Action
-	switch len(words) {
-	case 1:
-		action = Action(words[0])
-	case 2:
-		action = Action(words[0] + "-then-" + words[1])
-	}
-	if known := engineActions[action]; known == nil || len(known) != len(words) {
+	const then = "-then-"
+	action := Action(strings.Join(words, then))
+	if !action.Known() || strings.Contains(words[0], then) {
 		return Unknown
 	}
 	return action
 }
 
 // Known reports whether this release knows what the action does.
-func (a Action) Known() bool { return engineActions[a] != nil }
+func (a Action) Known() bool { return slices.Contains(knownActions, a) }
 
 // Destroys reports whether the action deletes an object, alone or as half of
 // a replacement. An action that is not [Action.Known] may do so too.

@@ -11,11 +11,19 @@ type delta struct {
 	plan   *Plan
 	action Action
 	words  []string
+	// subject is its key in secrets.marked.
+	subject string
 
 	before, after, afterUnknown     []byte
 	beforeSensitive, afterSensitive []byte
 	replacePaths, importing         []byte
 }
+
+// Action returns the classified action.
+func (d delta) Action() Action { return d.action }
+
+// Actions returns the engine's own list of actions.
+func (d delta) Actions() []string { return slices.Clone(d.words) }
 
 // Change is what a plan does to one object.
 type Change struct {
@@ -37,12 +45,6 @@ func (c Change) Type() string { return c.object.Address.Last().Type }
 
 // Provider returns the provider's name as the plan gives it.
 func (c Change) Provider() string { return c.provider }
-
-// Action returns the classified action.
-func (c Change) Action() Action { return c.action }
-
-// Actions returns the engine's own list of actions.
-func (c Change) Actions() []string { return slices.Clone(c.words) }
 
 // Reason returns why the engine chose the action.
 func (c Change) Reason() Reason { return c.reason }
@@ -78,12 +80,6 @@ type Output struct {
 
 // Name returns the output's name.
 func (o Output) Name() string { return o.name }
-
-// Action returns the classified action.
-func (o Output) Action() Action { return o.action }
-
-// Actions returns the engine's own list of actions.
-func (o Output) Actions() []string { return slices.Clone(o.words) }
 
 // String returns the action and the output.
 func (o Output) String() string { return string(o.action) + " output." + o.name }

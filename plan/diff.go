@@ -154,7 +154,7 @@ func (c Change) ReplacePaths() []Path {
 	s := c.plan.secrets()
 	var paths []Path
 	for _, steps := range decode(c.replacePaths, masks{}).all() {
-		if path := s.path(c.Address().String(), steps); !slices.Contains(paths, path) {
+		if path := s.path(c.subject, steps); !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -125,7 +125,7 @@ func (p *Plan) Mutations() iter.Seq[Change] {
 			if _, planned := p.Change(c.object); planned {
 				continue
 			}
-			c.action, c.words, c.before, c.beforeSensitive = NoOp, engineActions[NoOp], c.after, c.afterSensitive
+			c.action, c.words, c.before, c.beforeSensitive = NoOp, []string{string(NoOp)}, c.after, c.afterSensitive
 			if !yield(c) {
 				return
 			}
@@ -165,6 +165,23 @@ func (p *Plan) Checks() iter.Seq[Check] { return slices.Values(p.checks) }
 
 // Invocations yields the provider actions that the plan invokes.
 func (p *Plan) Invocations() iter.Seq[Invocation] { return slices.Values(p.invocations) }
+
+// objectDeltas returns the deltas of all that has an address, which is all but the outputs.
+func (p *Plan) objectDeltas() []*delta {
+	all := make([]*delta, 0, len(p.changes)+len(p.drift))
+	for _, changes := range [][]Change{p.changes, p.drift} {
+		for i := range changes {
+			all = append(all, &changes[i].delta)
+		}
+	}
+	for i := range p.deferred {
+		all = append(all, &p.deferred[i].Change.delta)
+	}
+	for _, call := range p.invocations {
+		all = append(all, call.config)
+	}
+	return all
+}
 
 // IsNoOp reports whether the plan is known to do nothing. A move, an import,
 // an output change, an invocation, a deferral and [Plan.MayBeErrored] all make it false.

@@ -48,7 +48,7 @@ func Parse(data []byte) (*Plan, error) {
 	if err := refuseNonJSON(data); err != nil {
 		return nil, err
 	}
-	r := reader{Scanner: jsonscan.New(data), plan: &Plan{lazy: &lazy{}}, words: map[string]string{}, seen: map[string]bool{}}
+	r := reader{Scanner: jsonscan.New(data), plan: &Plan{lazy: &lazy{}}, seen: map[string]bool{}}
 	r.document()
 	if err := r.refusal(data[r.Offset():]); err != nil {
 		return nil, err
@@ -70,9 +70,8 @@ func (r *reader) hasLostErrored() bool {
 
 type reader struct {
 	*jsonscan.Scanner
-	plan  *Plan
-	words map[string]string // interned
-	seen  map[string]bool   // top-level properties
+	plan *Plan
+	seen map[string]bool // top-level properties
 }
 
 func (r *reader) document() {
@@ -109,7 +108,9 @@ func (r *reader) document() {
 		case "checks":
 			r.checks()
 		case "action_invocations":
-			r.invocations()
+			for range r.Array() {
+				p.invocations = append(p.invocations, r.invocation())
+			}
 		case "variables":
 			p.variables = r.Skip()
 		case "planned_values":
@@ -136,16 +137,6 @@ func (r *reader) flag() *bool {
 		return nil
 	}
 	return new(r.Bool())
-}
-
-func (r *reader) word() string {
-	text := r.Bytes()
-	word, ok := r.words[string(text)]
-	if !ok {
-		word = string(text)
-		r.words[word] = word
-	}
-	return word
 }
 
 // present reads a value, and gives nil for null.
@@ -192,9 +183,9 @@ func (r *reader) change() Change {
 		case "deposed":
 			c.object.Deposed = r.Text()
 		case "provider_name":
-			c.provider = r.word()
+			c.provider = r.Text()
 		case "action_reason":
-			c.reason = Reason(r.word())
+			c.reason = Reason(r.Text())
 		case "change":
 			c.delta = r.delta()
 		}
@@ -209,32 +200,25 @@ func (r *reader) change() Change {
 	if c.previous == c.object.Address {
 		c.previous = target.Address{}
 	}
+	c.subject = c.object.Address.String()
 	return c
 }
 
 // addressFromParts puts together the address of the entry at the cursor of a
 // copied scanner. Terraform 1.0.0 writes only the parts in resource_drift.
-func addressFromParts(entry jsonscan.Scanner) (target.Address, bool) {
-	var module, mode, typ, name, index string
-	for key := range members(&entry) {
-		switch string(key) {
-		case "module_address":
-			module = entry.Text()
-		case "mode":
-			mode = entry.Text()
-		case "type":
-			typ = entry.Text()
-		case "name":
-			name = entry.Text()
-		case "index":
-			index = indexText(&entry)
-		}
+func addressFromParts(at jsonscan.Scanner) (target.Address, bool) {
+	entry := scanNode(&at, masks{})
+	mode := entry.attr("mode").str()
+	text := entry.attr("type").str() + "." + entry.attr("name").str()
+	if index := entry.attr("index"); index.is(stringNode) {
+		text += target.StringKey(index.text).String()
+	} else if !vacant(index) {
+		text += "[" + index.text + "]"
 	}
-	text := typ + "." + name + index
 	if mode == "data" {
 		text = "data." + text
 	}
-	if module != "" {
+	if module := entry.attr("module_address").str(); module != "" {
 		text = module + "." + text
 	}
 	address, err := target.Parse(text)
@@ -242,22 +226,16 @@ func addressFromParts(entry jsonscan.Scanner) (target.Address, bool) {
 	return address, err == nil && isResource && address.Kind() != target.Module
 }
 
-func indexText(s *jsonscan.Scanner) string {
-	switch s.Peek() {
-	case 'n':
-		return ""
-	case '"':
-		return target.StringKey(s.Text()).String()
-	}
-	return "[" + string(s.Skip()) + "]"
-}
-
 func (r *reader) delta() delta {
 	d := delta{plan: r.plan, action: Unknown}
 	for key := range r.Object() {
 		switch string(key) {
 		case "actions":
-			d.action, d.words = r.actions()
+			d.words = make([]string, 0, 2)
+			for range r.Array() {
+				d.words = append(d.words, r.Text())
+			}
+			d.action = classify(d.words)
 		case "before":
 			d.before = r.Skip()
 		case "after":
@@ -277,25 +255,13 @@ func (r *reader) delta() delta {
 	return d
 }
 
-func (r *reader) actions() (Action, []string) {
-	words := make([]string, 0, 2)
-	for range r.Array() {
-		words = append(words, r.word())
-	}
-	action := classify(words)
-	if action == Unknown {
-		return action, append([]string{}, words...)
-	}
-	return action, engineActions[action]
-}
-
 func (r *reader) deferred() {
 	for range r.Array() {
 		d := Deferred{Change: Change{delta: delta{action: Unknown}}}
 		for key := range r.Object() {
 			switch string(key) {
 			case "reason":
-				d.Reason = r.word()
+				d.Reason = r.Text()
 			case "resource_change":
 				d.Change = r.change()
 			case "action_invocation":
@@ -309,7 +275,9 @@ func (r *reader) deferred() {
 
 func (r *reader) outputs() {
 	for name := range r.Object() {
-		r.plan.outputs = append(r.plan.outputs, Output{name: string(name), delta: r.delta()})
+		o := Output{name: string(name), delta: r.delta()}
+		o.subject = outputPrefix + o.name
+		r.plan.outputs = append(r.plan.outputs, o)
 	}
 	slices.SortStableFunc(r.plan.outputs, func(a, b Output) int { return strings.Compare(a.name, b.name) })
 }
@@ -328,7 +296,7 @@ func (r *reader) check() {
 		case "address":
 			c.subject = r.property("to_display")
 		case "status":
-			c.status = CheckStatus(r.word())
+			c.status = CheckStatus(r.Text())
 		case "instances":
 			r.checks()
 		case "problems":
@@ -352,18 +320,13 @@ func (r *reader) property(name string) (text string) {
 	return text
 }
 
-func (r *reader) invocations() {
-	for range r.Array() {
-		r.plan.invocations = append(r.plan.invocations, r.invocation())
-	}
-}
-
 func (r *reader) invocation() Invocation {
 	call := Invocation{config: &delta{plan: r.plan, action: Unknown}}
 	for key := range r.Object() {
 		switch string(key) {
 		case "address":
 			call.Address = r.address()
+			call.config.subject = call.Address.String()
 		case "config_values":
 			call.config.after = r.Skip()
 		case "config_unknown":
@@ -376,7 +339,7 @@ func (r *reader) invocation() Invocation {
 				case "triggering_resource_address":
 					call.Trigger = r.address()
 				case "action_trigger_event":
-					call.Event = r.word()
+					call.Event = r.Text()
 				}
 			}
 		}

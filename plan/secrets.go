@@ -74,16 +74,8 @@ type gatherer struct {
 func gatherSecrets(p *Plan) *secrets {
 	g := gatherer{plan: p, values: map[string]bool{}, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
 	g.unmarked = p.formatVersion == "0.1"
-	for _, changes := range [][]Change{p.changes, p.drift} {
-		for i := range changes {
-			g.delta(changes[i].Address().String(), &changes[i].delta)
-		}
-	}
-	for _, d := range p.deferred {
-		g.delta(d.Change.Address().String(), &d.Change.delta)
-	}
-	for _, call := range p.invocations {
-		g.delta(call.Address.String(), call.config)
+	for _, d := range p.objectDeltas() {
+		g.delta(d)
 	}
 	g.state(jsonscan.New(p.plannedValues))
 	g.state(jsonscan.New(p.priorState))
@@ -94,11 +86,11 @@ func gatherSecrets(p *Plan) *secrets {
 
 	// Old engines mark an output only in the state or the configuration.
 	for _, o := range p.outputs {
-		if declared := g.marked[outputPrefix+o.name]; o.afterSensitive == nil {
+		if declared := g.marked[o.subject]; o.afterSensitive == nil {
 			g.collect(jsonscan.New(o.before), declared)
 			g.collect(jsonscan.New(o.after), declared)
 		}
-		g.delta(outputPrefix+o.name, &o.delta)
+		g.delta(&o.delta)
 	}
 	variables, withheld := jsonscan.New(p.variables), gatherer{values: map[string]bool{}}
 	for name := range members(variables) {
@@ -115,9 +107,9 @@ func gatherSecrets(p *Plan) *secrets {
 	return &secrets{marked: g.marked, constants: g.constants, copies: g.copies, noValues: p.withheld.all}
 }
 
-func (g *gatherer) delta(subject string, d *delta) {
-	g.masked(subject, d.before, d.beforeSensitive)
-	g.masked(subject, d.after, d.afterSensitive)
+func (g *gatherer) delta(d *delta) {
+	g.masked(d.subject, d.before, d.beforeSensitive)
+	g.masked(d.subject, d.after, d.afterSensitive)
 }
 
 func (g *gatherer) masked(subject string, value, mask []byte) {

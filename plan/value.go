@@ -48,16 +48,12 @@ func (d delta) value(subject string, raw, unknown, sensitive []byte) Value {
 	return Value{decode(raw, masks{readMarks(unknown), readMarks(sensitive), s.marked[subject]}), [2]*secrets{s}, d.plan.watch.on(subject)}
 }
 
-// Before returns the object's attributes before the change, which are null for
-// a create. Each call decodes them anew.
-func (c Change) Before() Value {
-	return c.value(c.Address().String(), c.before, nil, c.beforeSensitive)
-}
+// Before returns the object's attributes, or the output's value, before the change.
+// That is null for a create. Each call decodes it anew.
+func (d delta) Before() Value { return d.value(d.subject, d.before, nil, d.beforeSensitive) }
 
-// After returns the object's planned attributes, which are null for a delete.
-func (c Change) After() Value {
-	return c.value(c.Address().String(), c.after, c.afterUnknown, c.afterSensitive)
-}
+// After returns the planned attributes or value, which is null for a delete.
+func (d delta) After() Value { return d.value(d.subject, d.after, d.afterUnknown, d.afterSensitive) }
 
 // Import returns what identifies the imported object: an id or an identity.
 func (c Change) Import() Value {
@@ -68,20 +64,12 @@ func (c Change) Import() Value {
 	return v
 }
 
-// Before returns the output's value before the change.
-func (o Output) Before() Value { return o.value(outputPrefix+o.name, o.before, nil, o.beforeSensitive) }
-
-// After returns the output's planned value.
-func (o Output) After() Value {
-	return o.value(outputPrefix+o.name, o.after, o.afterUnknown, o.afterSensitive)
-}
-
 // Config returns the arguments that the action is invoked with.
 func (i Invocation) Config() Value {
 	if i.config == nil {
 		return Value{}
 	}
-	return i.config.value(i.Address.String(), i.config.after, i.config.afterUnknown, i.config.afterSensitive)
+	return i.config.After()
 }
 
 // Problems returns the messages of the conditions that failed, redacted.

@@ -25,25 +25,17 @@ func (p *Plan) Watch(inspect func(*Plan)) (unseen []string) {
 func (p *Plan) adoptChanges() {
 	p.changes, p.drift, p.deferred = slices.Clone(p.changes), slices.Clone(p.drift), slices.Clone(p.deferred)
 	p.outputs, p.checks, p.invocations = slices.Clone(p.outputs), slices.Clone(p.checks), slices.Clone(p.invocations)
-	for i := range p.changes {
-		p.changes[i].plan = p
+	for i, call := range p.invocations {
+		p.invocations[i].config = new(*call.config)
 	}
-	for i := range p.drift {
-		p.drift[i].plan = p
-	}
-	for i := range p.deferred {
-		p.deferred[i].Change.plan = p
+	for _, d := range p.objectDeltas() {
+		d.plan = p
 	}
 	for i := range p.outputs {
 		p.outputs[i].plan = p
 	}
 	for i := range p.checks {
 		p.checks[i].plan = p
-	}
-	for i := range p.invocations {
-		config := *p.invocations[i].config
-		config.plan = p
-		p.invocations[i].config = &config
 	}
 }
 

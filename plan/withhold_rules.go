@@ -47,18 +47,9 @@ func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
 	add := func(d *delta) {
 		values = append(values, decode(d.before, masks{}), decode(d.after, masks{unknown: readMarks(d.afterUnknown)}))
 	}
-	changes := slices.Concat(p.changes, p.drift)
-	for _, d := range p.deferred {
-		changes = append(changes, d.Change)
-	}
-	for _, c := range changes {
-		if pattern.Matches(c.Address()) {
-			add(&c.delta)
-		}
-	}
-	for _, call := range p.invocations {
-		if pattern.Matches(call.Address) {
-			add(call.config)
+	for _, d := range p.objectDeltas() {
+		if selects(d.subject) {
+			add(d)
 		}
 	}
 	for _, o := range p.outputs {
