@@ -90,16 +90,18 @@ func (t *tracer) carries(parent *member, s source, unknown bool) bool {
 func leaves(diffs []Difference, after bool) (texts []string) {
 	const most = 64
 	for _, d := range diffs {
-		n := d.Before.node
+		side := d.Before
 		if after {
-			n = d.After.node
+			side = d.After
 		}
-		n.any(func(n *node) bool {
-			if n.text != "" && n.kind != boolNode && len(texts) < most {
-				texts = append(texts, n.text)
+		for text := range side.node.texts {
+			if len(texts) == most {
+				return texts
 			}
-			return len(texts) == most
-		})
+			if text != "" {
+				texts = append(texts, text)
+			}
+		}
 	}
 	return texts
 }

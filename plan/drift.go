@@ -106,27 +106,20 @@ type texts string
 
 // plannedTexts returns what the plan sets or takes away, in objects and in outputs.
 func (p *Plan) plannedTexts() texts {
-	var all strings.Builder
-	add := func(n *node) bool {
-		if n.kind == stringNode || n.kind == numberNode {
-			all.WriteString("\x00" + n.text + "\x00")
-		}
-		return false
-	}
 	var differences []Difference
 	for c := range p.Mutations() {
 		if c.action != Delete {
-			differences = append(differences, Diff(c.Before(), c.After())...)
+			differences = append(differences, c.Differences()...)
 		}
 	}
 	for _, o := range p.outputs {
 		differences = append(differences, Diff(o.Before(), o.After())...)
 	}
+	var all []string
 	for _, d := range differences {
-		d.Before.node.any(add)
-		d.After.node.any(add)
+		all = slices.AppendSeq(slices.AppendSeq(all, d.Before.node.texts), d.After.node.texts)
 	}
-	return texts(all.String())
+	return texts("\x00" + strings.Join(all, "\x00") + "\x00")
 }
 
 // holdsPartOf reports whether an old or a new value is among the texts or, unless it is short, inside one.

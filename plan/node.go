@@ -40,22 +40,23 @@ func readMarks(mask []byte) *marks {
 	if !bytes.Contains(mask, []byte("true")) {
 		return nil
 	}
-	return scanMarks(jsonscan.New(mask))
+	return scanMarks(jsonscan.New(mask), nil, func(_ []byte, first byte) bool { return first == 't' })
 }
 
-func scanMarks(s *jsonscan.Scanner) (m *marks) {
-	switch s.Peek() {
-	case 't':
+// scanMarks marks the values that pass a test of their key and their first byte.
+func scanMarks(s *jsonscan.Scanner, key []byte, isMarked func(key []byte, first byte) bool) (m *marks) {
+	switch first := s.Peek(); {
+	case isMarked(key, first):
 		return &marks{all: true}
-	case '{':
+	case first == '{':
 		for key := range s.Object() {
-			if child := scanMarks(s); child != nil {
+			if child := scanMarks(s, key, isMarked); child != nil {
 				m = m.with(string(key), child)
 			}
 		}
-	case '[':
+	case first == '[':
 		for i := range s.Array() {
-			if child := scanMarks(s); child != nil {
+			if child := scanMarks(s, nil, isMarked); child != nil {
 				m = m.with(strconv.Itoa(i), child)
 				m.list = true
 			}
@@ -241,7 +242,10 @@ func (n *node) any(test func(*node) bool) bool {
 	return n != nil && (test(n) || slices.ContainsFunc(n.children, func(child *node) bool { return child.any(test) }))
 }
 
-func (n *node) hasUnknown() bool { return n.any(func(n *node) bool { return n.kind == unknownNode }) }
+// texts yields the strings and numbers in n, without the keys.
+func (n *node) texts(yield func(string) bool) {
+	n.any(func(n *node) bool { return (n.kind == stringNode || n.kind == numberNode) && !yield(n.text) })
+}
 
 // equal compares values alone, and not their sensitivity.
 func equal(a, b *node) bool {

@@ -47,7 +47,7 @@ type references struct {
 	resources map[string]*node
 	traces    map[string]trace
 	answers   map[question][]source
-	recorded  map[target.Block]map[string]bool
+	recorded  map[target.Block][]string
 }
 
 type question struct {
@@ -308,7 +308,7 @@ func (r *references) guesses(block target.Block, known []source, reference strin
 	if r.recorded == nil {
 		r.record()
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.recorded[block])) {
+	for _, name := range r.recorded[block] {
 		address, err := target.Parse(name)
 		other := address.Block()
 		if err == nil && r.changing[other] != nil && !slices.ContainsFunc(known, func(s source) bool { return s.block == other }) {
@@ -321,16 +321,11 @@ func (r *references) guesses(block target.Block, known []source, reference strin
 
 // record reads the dependencies of changing blocks from the prior state.
 func (r *references) record() {
-	r.recorded = map[target.Block]map[string]bool{}
-	s := jsonscan.New(r.plan.priorState)
-	walkState(s, func() {
-		resource := s.Skip()
-		address, err := target.Parse(decode(field(resource, "address"), masks{}).str())
+	r.recorded = map[target.Block][]string{}
+	walkState(jsonscan.New(r.plan.priorState), func(e stateEntry) {
+		address, err := target.Parse(e.subject)
 		if block := address.Block(); err == nil && r.changing[block] != nil && len(r.recorded[block]) == 0 {
-			r.recorded[block] = map[string]bool{}
-			for _, name := range decode(field(resource, "depends_on"), masks{}).all() {
-				r.recorded[block][name.text] = true
-			}
+			r.recorded[block] = slices.Compact(slices.Sorted(decode(e.dependsOn, masks{}).texts))
 		}
-	}, func(string) {})
+	})
 }

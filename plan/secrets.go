@@ -1,10 +1,6 @@
 package plan
 
 import (
-	"maps"
-	"slices"
-	"strconv"
-
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
@@ -65,20 +61,21 @@ func attributeName(key string) bool {
 type gatherer struct {
 	secrets
 	plan   *Plan
-	values map[string]bool
+	values []string
 	// unmarked is set for plans in format 0.1. Before Terraform 0.15 they have no
 	// masks, and the first masks leave out what a provider's schema calls sensitive.
 	unmarked bool
 }
 
 func gatherSecrets(p *Plan) *secrets {
-	g := gatherer{plan: p, values: map[string]bool{}, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
+	g := gatherer{plan: p, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
 	g.unmarked = p.formatVersion == "0.1"
 	for _, d := range p.objectDeltas() {
 		g.delta(d)
 	}
-	g.state(jsonscan.New(p.plannedValues))
-	g.state(jsonscan.New(p.priorState))
+	for _, state := range [][]byte{p.plannedValues, p.priorState} {
+		walkState(jsonscan.New(state), func(e stateEntry) { g.masked(e.subject, e.value, e.mask) })
+	}
 	for _, section := range p.unknownSections {
 		g.anywhere(jsonscan.New(section), section)
 	}
@@ -92,7 +89,7 @@ func gatherSecrets(p *Plan) *secrets {
 		}
 		g.delta(&o.delta)
 	}
-	variables, withheld := jsonscan.New(p.variables), gatherer{values: map[string]bool{}}
+	variables, withheld := jsonscan.New(p.variables), gatherer{}
 	for name := range members(variables) {
 		subject := variablePrefix + string(name)
 		value := field(variables.Skip(), "value")
@@ -101,9 +98,9 @@ func gatherSecrets(p *Plan) *secrets {
 		withheld.collect(jsonscan.New(value), selected)
 	}
 	if len(withheld.values) > 0 && !p.withheld.all {
-		g.predecessors(scrub.New(slices.Collect(maps.Keys(withheld.values))))
+		g.predecessors(scrub.New(withheld.values))
 	}
-	g.copies = scrub.New(slices.Collect(maps.Keys(g.values)))
+	g.copies = scrub.New(g.values)
 	return &secrets{marked: g.marked, constants: g.constants, copies: g.copies, noValues: p.withheld.all}
 }
 
@@ -115,7 +112,9 @@ func (g *gatherer) delta(d *delta) {
 func (g *gatherer) masked(subject string, value, mask []byte) {
 	m := readMarks(mask).union(g.plan.withheld.marks(subject, value))
 	if g.unmarked {
-		m = m.union(guessMarks(jsonscan.New(value)))
+		m = m.union(scanMarks(jsonscan.New(value), nil, func(key []byte, first byte) bool {
+			return first == '"' && scrub.IsCredentialName(string(key))
+		}))
 	}
 	g.mark(subject, value, m)
 }
@@ -130,80 +129,50 @@ func (g *gatherer) mark(subject string, value []byte, m *marks) {
 	}
 }
 
-func guessMarks(s *jsonscan.Scanner) (m *marks) {
-	if s.Peek() == '[' {
-		for i := range s.Array() {
-			if child := guessMarks(s); child != nil {
-				m = m.with(strconv.Itoa(i), child)
-			}
-		}
-		return m
-	}
-	for key := range members(s) {
-		if s.Peek() == '"' && scrub.IsCredentialName(string(key)) {
-			m = m.with(string(key), &marks{all: true})
-		} else if child := guessMarks(s); child != nil {
-			m = m.with(string(key), child)
-		}
-	}
-	return m
-}
-
 // collect notes each string and number under a mark.
 func (g *gatherer) collect(s *jsonscan.Scanner, m *marks) {
-	if m == nil {
-		return
-	}
-	switch first := s.Peek(); {
-	case first == '{':
-		for key := range s.Object() {
-			g.collect(s, m.attr(key))
-		}
-	case first == '[':
+	switch {
+	case m == nil:
+	case m.all:
+		g.values = append(g.values, s.Texts()...)
+	case s.Peek() == '[':
 		for i := range s.Array() {
 			g.collect(s, m.index(i))
 		}
-	case m.all && first == '"':
-		g.note(s.Bytes())
-	case m.all && (first == '-' || first-'0' < 10):
-		g.note(s.Skip())
-	}
-}
-
-func (g *gatherer) note(secret []byte) {
-	if !g.values[string(secret)] { // most are repeats, and a lookup allocates nothing
-		g.values[string(secret)] = true
-	}
-}
-
-// walkState calls resource and output with the cursor at each of those in a state, its values, or one of its modules.
-func walkState(s *jsonscan.Scanner, resource func(), output func(name string)) {
-	for key := range members(s) {
-		switch string(key) {
-		case "values", "root_module":
-			walkState(s, resource, output)
-		case "child_modules":
-			for range elements(s) {
-				walkState(s, resource, output)
-			}
-		case "resources":
-			for range elements(s) {
-				resource()
-			}
-		case "outputs":
-			for name := range members(s) {
-				output(string(name))
-			}
+	default:
+		for key := range members(s) {
+			g.collect(s, m.attr(key))
 		}
 	}
 }
 
-func (g *gatherer) state(s *jsonscan.Scanner) {
-	walkState(s, func() { g.stateResource(s) }, func(name string) {
-		subject, output := outputPrefix+name, s.Skip()
-		value := field(output, "value")
-		g.mark(subject, value, readMarks(field(output, "sensitive")).union(g.plan.withheld.marks(subject, value)))
-	})
+// stateEntry is a resource or an output in a state, undecoded.
+type stateEntry struct {
+	subject                string // a key of secrets.marked
+	value, mask, dependsOn []byte
+}
+
+// walkState visits each entry of a state, of its values, or of one of its modules.
+func walkState(s *jsonscan.Scanner, visit func(stateEntry)) {
+	for key := range members(s) {
+		switch string(key) {
+		case "values", "root_module":
+			walkState(s, visit)
+		case "child_modules":
+			for range elements(s) {
+				walkState(s, visit)
+			}
+		case "resources":
+			for range elements(s) {
+				visit(stateResource(s))
+			}
+		case "outputs":
+			for name := range members(s) {
+				output := s.Skip()
+				visit(stateEntry{subject: outputPrefix + string(name), value: field(output, "value"), mask: field(output, "sensitive")})
+			}
+		}
+	}
 }
 
 func field(object []byte, name string) []byte {
@@ -216,8 +185,8 @@ func field(object []byte, name string) []byte {
 	return nil
 }
 
-func (g *gatherer) stateResource(s *jsonscan.Scanner) {
-	var address, values, mask []byte
+func stateResource(s *jsonscan.Scanner) (entry stateEntry) {
+	var address []byte
 	for key := range members(s) {
 		switch string(key) {
 		case "address":
@@ -225,12 +194,15 @@ func (g *gatherer) stateResource(s *jsonscan.Scanner) {
 				address = s.Bytes()
 			}
 		case "values":
-			values = s.Skip()
+			entry.value = s.Skip()
 		case "sensitive_values":
-			mask = s.Skip()
+			entry.mask = s.Skip()
+		case "depends_on":
+			entry.dependsOn = s.Skip()
 		}
 	}
-	g.masked(subjectOf(address), values, mask)
+	entry.subject = subjectOf(address)
+	return entry
 }
 
 // subjectOf returns the key in secrets.marked for an address as a plan spells it.

@@ -147,7 +147,7 @@ func (c configGatherer) constant(value *node, m *marks) {
 	if m.all {
 		c.constants[value.offset] = true
 		if value.is(stringNode) || value.is(numberNode) {
-			c.note([]byte(value.text))
+			c.values = append(c.values, value.text)
 		}
 	}
 	for i, child := range value.children {

@@ -58,7 +58,7 @@ func (d delta) After() Value { return d.value(d.subject, d.after, d.afterUnknown
 // Import returns what identifies the imported object: an id or an identity.
 func (c Change) Import() Value {
 	v := c.value("", c.importing, nil, nil)
-	if c.plan != nil && c.plan.withheld.coversID(c.Address()) {
+	if c.plan != nil && c.plan.withheld.coversID(c.subject) {
 		return v.with(hide(v.node))
 	}
 	return v
@@ -100,7 +100,9 @@ func (v Value) Presence() Presence {
 func (v Value) Sensitive() bool { return v.node != nil && v.node.sensitive }
 
 // WhollyKnown reports whether nothing in the value is unknown.
-func (v Value) WhollyKnown() bool { return !v.node.hasUnknown() }
+func (v Value) WhollyKnown() bool {
+	return !v.node.any(func(n *node) bool { return n.kind == unknownNode })
+}
 
 func (v Value) with(n *node) Value { return Value{n, v.secrets, v.origin} }
 

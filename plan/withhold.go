@@ -53,11 +53,15 @@ type withheld struct {
 	warnings diag.List
 }
 
-// paths returns what is withheld of an address.
-func (w withheld) paths(address target.Address) (paths []Path) {
+// paths returns what is withheld of a subject, which is an address or a key of secrets.marked.
+func (w withheld) paths(subject string) (paths []Path) {
 	if w.all {
 		return []Path{{}}
 	}
+	if len(w.rules) == 0 {
+		return nil
+	}
+	address, _ := target.Parse(addressOf(subject)) // what has no address is matched by no rule
 	for _, rule := range w.rules {
 		if rule.Address.Matches(address) {
 			paths = append(paths, rule.Path)
@@ -66,22 +70,17 @@ func (w withheld) paths(address target.Address) (paths []Path) {
 	return paths
 }
 
-func (w withheld) coversID(address target.Address) bool {
-	return slices.ContainsFunc(w.paths(address), func(p Path) bool { return p.Contains(Path{}.Attr("id")) })
+func (w withheld) coversID(subject string) bool {
+	return slices.ContainsFunc(w.paths(subject), func(p Path) bool { return p.Contains(Path{}.Attr("id")) })
 }
 
 // marks returns what is withheld of one value. The subject is a key of secrets.marked.
 func (w withheld) marks(subject string, value []byte) (m *marks) {
-	if !w.all && len(w.rules) == 0 {
-		return nil
-	}
-	isNamed := addressOf(subject) != subject
-	address, _ := target.Parse(addressOf(subject)) // what has no address is matched by no rule
-	paths := w.paths(address)
+	paths := w.paths(subject)
 	if len(paths) == 0 {
 		return nil
 	}
-	decoded := decode(value, masks{})
+	decoded, isNamed := decode(value, masks{}), addressOf(subject) != subject
 	for _, path := range paths {
 		if path.text == "" && !isNamed {
 			path.text = "[*]" // an object stays one, with the names of its attributes
@@ -107,9 +106,8 @@ func marksAt(n *node, path string) (m *marks) {
 		}
 		var found *marks
 		switch {
-		case step.kind == anyStep, step.kind == nameStep && step.name == key:
-			found = marksAt(child, rest)
-		case n.kind == listNode && step.kind == indexStep && step.index == i:
+		case step.kind == anyStep, step.kind == nameStep && step.name == key,
+			n.kind == listNode && step.kind == indexStep && step.index == i:
 			found = marksAt(child, rest)
 		case n.kind == listNode && step.kind == nameStep: // env.value for env[*].value
 			found = marksAt(child, path)
@@ -123,8 +121,7 @@ func marksAt(n *node, path string) (m *marks) {
 
 // withheldArguments hides constants of a block that has no instance in the plan, and so no marks.
 func (c configGatherer) withheldArguments(block string, arguments *node) {
-	address, _ := target.Parse(block) // what has no address is matched by no rule
-	for _, path := range c.plan.withheld.paths(address) {
+	for _, path := range c.plan.withheld.paths(block) {
 		first, _, _ := cutStep(path.text)
 		for _, argument := range arguments.all() {
 			if path.text == "" || first.kind == anyStep || first.name == argument.key {
@@ -136,8 +133,7 @@ func (c configGatherer) withheldArguments(block string, arguments *node) {
 
 // withheldDefault hides a root variable's default, which is no copy of its value if another has been given.
 func (c configGatherer) withheldDefault(variable *node) {
-	address, _ := target.Parse("var." + variable.key) // what has no address is matched by no rule
-	for _, path := range c.plan.withheld.paths(address) {
+	for _, path := range c.plan.withheld.paths(variablePrefix + variable.key) {
 		c.constant(variable.attr("default"), marksAt(variable.attr("default"), path.text))
 	}
 }
@@ -176,12 +172,7 @@ func (g *gatherer) replaced(before, after *node, variables *scrub.Scrubber) {
 			}
 		}
 	case before.kind != after.kind || copies(before) < copies(after):
-		before.any(func(n *node) bool {
-			if n.kind == stringNode || n.kind == numberNode {
-				g.note([]byte(n.text))
-			}
-			return false
-		})
+		g.values = slices.AppendSeq(g.values, before.texts)
 	}
 }
 

@@ -40,25 +40,23 @@ func (w *withheld) warn(format string, args ...any) {
 
 // valuesOf returns the values of all that a pattern selects. A node is nil where the plan leaves a value out.
 func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
-	selects := func(name string) bool {
-		address, err := target.Parse(name)
+	selects := func(subject string) bool {
+		address, err := target.Parse(addressOf(subject))
 		return err == nil && pattern.Matches(address)
 	}
 	add := func(d *delta) {
-		values = append(values, decode(d.before, masks{}), decode(d.after, masks{unknown: readMarks(d.afterUnknown)}))
+		if selects(d.subject) {
+			values = append(values, decode(d.before, masks{}), decode(d.after, masks{unknown: readMarks(d.afterUnknown)}))
+		}
 	}
 	for _, d := range p.objectDeltas() {
-		if selects(d.subject) {
-			add(d)
-		}
+		add(d)
 	}
 	for _, o := range p.outputs {
-		if selects("output." + o.name) {
-			add(&o.delta)
-		}
+		add(&o.delta)
 	}
 	for _, variable := range decode(p.variables, masks{}).all() {
-		if selects("var." + variable.key) {
+		if selects(variablePrefix + variable.key) {
 			values = append(values, variable.attr("value"))
 		}
 	}
@@ -66,14 +64,9 @@ func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
 		return values
 	}
 	// Data sources, and what a targeted plan leaves out, are only in the prior state.
-	s := jsonscan.New(p.priorState)
-	walkState(s, func() {
-		if resource := decode(s.Skip(), masks{}); selects(resource.attr("address").str()) {
-			values = append(values, resource.attr("values"))
-		}
-	}, func(name string) {
-		if selects("output." + name) {
-			values = append(values, decode(s.Skip(), masks{}).attr("value"))
+	walkState(jsonscan.New(p.priorState), func(e stateEntry) {
+		if selects(e.subject) {
+			values = append(values, decode(e.value, masks{}))
 		}
 	})
 	return values

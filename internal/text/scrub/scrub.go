@@ -34,7 +34,7 @@ type Scrubber struct {
 // New returns a Scrubber for the secrets, or nil if none is long enough to look for.
 func New(secrets []string) *Scrubber {
 	found := pieces{onlyAfter: map[string]map[string]bool{}}
-	for _, secret := range secrets {
+	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) { // most are repeats
 		found.add(secret, 0)
 	}
 	forms := found.anywhere
