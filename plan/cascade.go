@@ -3,6 +3,7 @@ package plan
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
@@ -94,15 +95,7 @@ type member struct {
 	children []*member
 	top      *member // some ancestor, to find the root quickly
 
-	diffs  []Difference
-	diffed bool
-}
-
-func (m *member) differences() []Difference {
-	if !m.diffed {
-		m.diffs, m.diffed = spread(m.change.Differences(), nil), true
-	}
-	return m.diffs
+	differences func() []Difference
 }
 
 func (m *member) root() *member {
@@ -134,32 +127,32 @@ func (m *member) flatten() (c Cascade) {
 }
 
 type tracer struct {
-	plan    *Plan
 	members []*member
 	byBlock map[target.Block][]*member
-	drift   map[target.Address]Change
+	drift   map[target.Object]Change
 
 	references *references
-	relevant   map[target.Address][]Path
+	relevant   func() relevance
 	groups     map[grouping]map[string]*group
 }
 
 func newTracer(p *Plan) *tracer {
-	t := &tracer{plan: p, byBlock: map[target.Block][]*member{}, drift: map[target.Address]Change{}, groups: map[grouping]map[string]*group{}}
+	t := &tracer{
+		byBlock: map[target.Block][]*member{}, drift: p.driftByObject(),
+		relevant: sync.OnceValue(p.relevant), groups: map[grouping]map[string]*group{},
+	}
 	for i := range p.changes {
 		c := &p.changes[i]
 		if c.object.Deposed == "" && (c.action == ReadData || c.action.Mutates() && c.managed()) {
-			t.members = append(t.members, &member{Step: Step{Address: c.Address(), Action: c.action}, change: c, block: c.Address().Block()})
+			differences := sync.OnceValue(func() []Difference { return spread(c.Differences(), nil) })
+			t.members = append(t.members, &member{
+				Step: Step{Address: c.Address(), Action: c.action}, change: c, block: c.Address().Block(), differences: differences,
+			})
 		}
 	}
 	slices.SortStableFunc(t.members, func(a, b *member) int { return a.Address.Compare(b.Address) })
 	for _, m := range t.members {
 		t.byBlock[m.block] = append(t.byBlock[m.block], m)
-	}
-	for _, c := range p.drift {
-		if c.object.Deposed == "" {
-			t.drift[c.Address()] = c
-		}
 	}
 	t.references = newReferences(p, t.byBlock)
 	return t
@@ -245,7 +238,7 @@ func (m *member) attach(c candidate) bool {
 
 // drifted reports whether m undoes something that was done outside the engine.
 func (t *tracer) drifted(m *member) bool {
-	drift, ok := t.drift[m.Address]
+	drift, ok := t.drift[m.change.object]
 	if !ok || drift.action == Delete {
 		return ok
 	}

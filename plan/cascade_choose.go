@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 	"strings"
-
-	"github.com/tfclosure/tfclosure/target"
 )
 
 // candidate is a possible parent. The zero candidate is none.
@@ -66,7 +64,7 @@ func (t *tracer) weigh(m *member, diffs []Difference, s source) (c candidate, ex
 	}
 
 	// The new value is known, and shows nothing of the parent's. So it may have changed for another reason.
-	engineNamesIt := t.relevantPaths(parent.Address) != nil
+	engineNamesIt := t.relevant().of(parent.Address) != nil
 	if s.weak || s.guessed && !engineNamesIt {
 		return candidate{}, false
 	}
@@ -77,7 +75,7 @@ func (t *tracer) weigh(m *member, diffs []Difference, s source) (c candidate, ex
 
 // carries reports whether what is read of parent changes, or becomes unknown.
 func (t *tracer) carries(parent *member, s source, unknown bool) bool {
-	read := t.relevantPaths(parent.Address)
+	read := t.relevant().of(parent.Address)
 	if s.attribute != "" {
 		read = []Path{Path{}.Attr(s.attribute)}
 	}
@@ -117,13 +115,4 @@ func echoes(downstream, upstream []Difference) bool {
 		}
 	}
 	return false
-}
-
-// relevantPaths returns the attributes of an instance that the engine says
-// feed the planned changes, or nil.
-func (t *tracer) relevantPaths(address target.Address) []Path {
-	if t.relevant == nil {
-		t.relevant = t.plan.relevant()
-	}
-	return relevantTo(t.relevant, address)
 }

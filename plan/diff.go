@@ -93,9 +93,11 @@ func (d *differ) compare(path Path, a, b *node) {
 	case a.isHidden() || b.isHidden():
 		d.found = append(d.found, Difference{path, d.view.with(hide(a)), d.view.with(hide(b))})
 	case a.is(objectNode) && b.is(objectNode):
-		d.objects(path, a, b)
+		d.attributes(path, a.children, b.children)
 	case a.is(listNode) && b.is(listNode):
-		d.lists(path, a.children, b.children)
+		for _, pair := range unmatched(a.children, b.children) {
+			d.compare(path.element(pair.position()), a.index(pair.before), b.index(pair.after))
+		}
 	default:
 		d.found = append(d.found, Difference{path, d.view.with(a), d.view.with(b)})
 	}
@@ -114,8 +116,8 @@ func hide(n *node) *node {
 	return &hidden
 }
 
-func (d *differ) objects(path Path, a, b *node) {
-	for x, y := a.children, b.children; len(x)+len(y) > 0; {
+func (d *differ) attributes(path Path, x, y []*node) {
+	for len(x)+len(y) > 0 {
 		var left, right *node
 		var key string
 		switch {
@@ -129,19 +131,6 @@ func (d *differ) objects(path Path, a, b *node) {
 		if !identical(left, right) {
 			d.compare(path.Attr(d.view.scrubKey(key)), left, right)
 		}
-	}
-}
-
-func (d *differ) lists(path Path, a, b []*node) {
-	for _, pair := range unmatched(a, b) {
-		var before, after *node
-		if pair.before != noElement {
-			before = a[pair.before]
-		}
-		if pair.after != noElement {
-			after = b[pair.after]
-		}
-		d.compare(path.element(pair.position()), before, after)
 	}
 }
 

@@ -30,8 +30,12 @@ func unmatched(a, b []*node) []elementPair {
 		return []elementPair{{0, 0}}
 	}
 	removed, added := withoutCommon(contents(a), contents(b))
+	candidates := lookalikes(a, b, removed, added)
+	for _, i := range positions(removed) { // failing that, it is edited in place
+		candidates = append(candidates, elementPair{i, i})
+	}
 	var pairs []elementPair
-	for _, pair := range append(lookalikes(a, b, removed, added), inPlace(removed)...) {
+	for _, pair := range candidates {
 		if removed[pair.before] && pair.after < len(added) && added[pair.after] {
 			removed[pair.before], added[pair.after] = false, false
 			pairs = append(pairs, pair)
@@ -112,13 +116,6 @@ func positions(flags []bool) (set []int) {
 		}
 	}
 	return set
-}
-
-func inPlace(removed []bool) (pairs []elementPair) {
-	for _, i := range positions(removed) {
-		pairs = append(pairs, elementPair{i, i})
-	}
-	return pairs
 }
 
 // lookalikes proposes which removed object has become which added one, the likeliest first.

@@ -63,7 +63,7 @@ func (p *Plan) ExplainDrift(ignore ...Ignore) iter.Seq[Drifted] {
 		}
 		relevant, planned := p.relevant(), sync.OnceValue(p.plannedTexts)
 		for _, c := range p.drift {
-			if d, ok := p.explainDrift(c, relevantTo(relevant, c.Address()), planned, ignore); ok && !yield(d) {
+			if d, ok := p.explainDrift(c, relevant.of(c.Address()), planned, ignore); ok && !yield(d) {
 				return
 			}
 		}
@@ -162,22 +162,16 @@ func empty(n *node) bool {
 // spread splits an object that comes or goes into its attributes, so that each
 // has a path. It leaves those for which whole, if given, holds.
 func spread(diffs []Difference, whole func(Path) bool) (all []Difference) {
+	isOpen := func(n *node) bool { return n.is(objectNode) && !n.hidden && len(n.children) > 0 }
 	for _, d := range diffs {
 		before, after := d.Before.node, d.After.node
-		switch {
-		case whole != nil && whole(d.Path):
-			all = append(all, d)
-			continue
-		case vacant(before) && after.is(objectNode) && !after.hidden && len(after.children) > 0:
-			before = &node{kind: objectNode}
-		case vacant(after) && before.is(objectNode) && !before.hidden && len(before.children) > 0:
-			after = &node{kind: objectNode}
-		default:
+		comesOrGoes := vacant(before) && isOpen(after) || vacant(after) && isOpen(before)
+		if !comesOrGoes || whole != nil && whole(d.Path) {
 			all = append(all, d)
 			continue
 		}
 		inner := differ{view: d.Before}
-		inner.objects(d.Path, before, after)
+		inner.attributes(d.Path, before.all(), after.all())
 		all = append(all, spread(inner.found, whole)...)
 	}
 	return all
@@ -185,9 +179,19 @@ func spread(diffs []Difference, whole func(Path) bool) (all []Difference) {
 
 func vacant(n *node) bool { return n == nil || n.kind == nullNode }
 
-// relevant reads relevant_attributes.
-func (p *Plan) relevant() map[target.Address][]Path {
-	paths := map[target.Address][]Path{}
+func (p *Plan) driftByObject() map[target.Object]Change {
+	drift := make(map[target.Object]Change, len(p.drift))
+	for _, c := range p.drift {
+		drift[c.object] = c
+	}
+	return drift
+}
+
+// relevance has the attributes that feed the planned changes, as relevant_attributes lists them.
+type relevance map[target.Address][]Path
+
+func (p *Plan) relevant() relevance {
+	paths := relevance{}
 	for _, entry := range decode(p.relevantAttributes, masks{}).all() {
 		if address, err := target.Parse(entry.attr("resource").str()); err == nil {
 			paths[address] = append(paths[address], p.secrets().path(address.String(), entry.attr("attribute")))
@@ -196,11 +200,10 @@ func (p *Plan) relevant() map[target.Address][]Path {
 	return paths
 }
 
-// relevantTo adds the entries for the whole resource, which a splat or a computed index gives.
-func relevantTo(relevant map[target.Address][]Path, address target.Address) []Path {
-	paths := slices.Clip(relevant[address])
+// of returns an instance's paths, or nil. It adds those of the whole resource, which a splat or a computed index gives.
+func (r relevance) of(address target.Address) []Path {
 	if whole := address.WithKey(target.Key{}); whole != address {
-		paths = append(paths, relevant[whole]...)
+		return append(slices.Clip(r[address]), r[whole]...)
 	}
-	return slices.Clip(paths)
+	return r[address]
 }

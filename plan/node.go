@@ -40,8 +40,10 @@ func readMarks(mask []byte) *marks {
 	if !bytes.Contains(mask, []byte("true")) {
 		return nil
 	}
-	return scanMarks(jsonscan.New(mask), nil, func(_ []byte, first byte) bool { return first == 't' })
+	return scanMarks(jsonscan.New(mask), nil, isTrue)
 }
+
+func isTrue(_ []byte, first byte) bool { return first == 't' }
 
 // scanMarks marks the values that pass a test of their key and their first byte.
 func scanMarks(s *jsonscan.Scanner, key []byte, isMarked func(key []byte, first byte) bool) (m *marks) {

@@ -61,10 +61,7 @@ func PerpetualDiffs(applied, next *Plan) iter.Seq[Perpetual] {
 		if applied == nil || next == nil {
 			return
 		}
-		drift := map[target.Object]Change{}
-		for _, c := range next.drift {
-			drift[c.object] = c
-		}
+		drift := next.driftByObject()
 		for again := range next.Mutations() {
 			first, ok := applied.Change(again.object)
 			if ok && writes(first.action) && writes(again.action) {

@@ -204,7 +204,7 @@ func (r *redactor) configuration() {
 		r.object(func(key []byte) {
 			switch string(key) {
 			case "constant_value", "default":
-				r.value(r.unreached())
+				r.value(r.unreached)
 			case "description", "source":
 				if r.Peek() == '"' {
 					r.value(nil)
@@ -225,9 +225,9 @@ func (r *redactor) value(m *marks) {
 	case first == 'n':
 	case m.whole(), r.configAt > 0 && r.constants[start-r.configAt]:
 		r.overwrite(`"` + RedactedText + `"`)
-	case r.noValues && (first == '"' || first == '-' || first-'0' < 10):
+	case r.unreached.whole() && (first == '"' || first == '-' || first-'0' < 10):
 		r.overwrite(`"` + RedactedText + `"`)
-	case m == nil && r.copies == nil && r.configAt == 0 && !r.noValues:
+	case m == nil && r.copies == nil && r.configAt == 0 && r.unreached == nil:
 	case first == '{':
 		for key := range r.Object() {
 			r.key(key)

@@ -259,7 +259,9 @@ func (r *references) once(name string, find func() trace) trace {
 func (r *references) triggers(block target.Block) []source {
 	return r.answer(question{block, "replace_triggered_by "}, func() []source {
 		if r.inGraph(block) {
-			return r.walkTriggers(block)
+			return r.walk(block, func(e graph.Edge) bool {
+				return e.From == block && (e.Kind == graph.ReplaceTriggeredBy || e.Kind == graph.State)
+			})
 		}
 		return r.guesses(block, nil, "")
 	})
@@ -269,7 +271,7 @@ func (r *references) triggers(block target.Block) []source {
 func (r *references) awaited(block target.Block) []source {
 	return r.answer(question{block, "depends_on "}, func() (found []source) {
 		if r.inGraph(block) {
-			return r.walkOrder(block)
+			return r.walk(block, func(e graph.Edge) bool { return e.Kind != graph.Trigger && e.Kind != graph.Provider })
 		}
 		module, resource := r.resource(block)
 		for m, owner := module, resource; m != nil; m, owner = m.parent, m.call {

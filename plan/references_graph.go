@@ -58,13 +58,3 @@ func (r *references) walkValues(block target.Block, argument string) []source {
 func inCondition(e graph.Edge) bool {
 	return strings.HasSuffix(e.Argument, "precondition") || strings.HasSuffix(e.Argument, "postcondition") || e.Argument == "validation"
 }
-
-func (r *references) walkTriggers(block target.Block) []source {
-	return r.walk(block, func(e graph.Edge) bool {
-		return e.From == block && (e.Kind == graph.ReplaceTriggeredBy || e.Kind == graph.State)
-	})
-}
-
-func (r *references) walkOrder(block target.Block) []source {
-	return r.walk(block, func(e graph.Edge) bool { return e.Kind != graph.Trigger && e.Kind != graph.Provider })
-}

@@ -20,8 +20,8 @@ type secrets struct {
 	// constants are the offsets of secret values within the configuration.
 	constants map[int]bool
 	copies    *scrub.Scrubber
-	// noValues makes a secret of every value, also where no mask can reach.
-	noValues bool
+	// unreached marks the values that no mask describes. They are secret only where every value is.
+	unreached *marks
 }
 
 func (p *Plan) secrets() *secrets {
@@ -77,7 +77,7 @@ func gatherSecrets(p *Plan) *secrets {
 		walkState(jsonscan.New(state), func(e stateEntry) { g.masked(e.subject, e.value, e.mask) })
 	}
 	for _, section := range p.unknownSections {
-		g.anywhere(jsonscan.New(section), section)
+		g.anywhere(section)
 	}
 	g.configuration(p.config())
 
@@ -101,7 +101,10 @@ func gatherSecrets(p *Plan) *secrets {
 		g.predecessors(scrub.New(withheld.values))
 	}
 	g.copies = scrub.New(g.values)
-	return &secrets{marked: g.marked, constants: g.constants, copies: g.copies, noValues: p.withheld.all}
+	if p.withheld.all {
+		g.unreached = everything
+	}
+	return new(g.secrets)
 }
 
 func (g *gatherer) delta(d *delta) {
@@ -219,26 +222,14 @@ var maskOf = map[string]string{
 }
 
 // anywhere finds values with masks beside them in a section that a later engine has added.
-func (g *gatherer) anywhere(s *jsonscan.Scanner, section []byte) {
-	if s.Peek() == '[' {
-		for range s.Array() {
-			g.anywhere(s, section)
+func (g *gatherer) anywhere(section []byte) {
+	at := func(n *node) *jsonscan.Scanner { return jsonscan.New(section[n.offset:]) }
+	decode(section, masks{}).any(func(n *node) bool {
+		for valueKey, maskKey := range maskOf {
+			if value, mask := n.attr(valueKey), n.attr(maskKey); value != nil && mask != nil {
+				g.collect(at(value), scanMarks(at(mask), nil, isTrue))
+			}
 		}
-		return
-	}
-	if s.Peek() != '{' {
-		s.Skip()
-		return
-	}
-	fields := map[string][]byte{}
-	for key := range s.Object() {
-		start := s.Offset()
-		g.anywhere(s, section)
-		fields[string(key)] = section[start:s.Offset()]
-	}
-	for value, mask := range maskOf {
-		if fields[value] != nil {
-			g.mark("", fields[value], readMarks(fields[mask]))
-		}
-	}
+		return false
+	})
 }

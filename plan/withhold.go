@@ -182,11 +182,3 @@ func lacking(list, other *node) []*node {
 		return slices.ContainsFunc(other.all(), func(o *node) bool { return equal(n, o) })
 	})
 }
-
-// unreached returns the marks for a value that no mask describes.
-func (s *secrets) unreached() *marks {
-	if s.noValues {
-		return everything
-	}
-	return nil
-}
