@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/stack"
@@ -107,13 +108,12 @@ func (a Affected) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
 	if a.stages() > 1 {
 		head += "\n" + noTransaction + "\n"
 	}
-	errors, remarks := document{Diagnostics: a.Diagnostics}.diagnosticSections()
+	errors, remarks := diagnosticSections(a.Diagnostics)
 	return writeWithin(w, options, head, append(a.stageSections(), errors, remarks))
 }
 
 func (a Affected) stageSections() []*section {
 	byStage := map[int][]item{}
-	var stages []int
 	for _, root := range a.Roots {
 		heading := "- " + code(root.Dir)
 		if len(root.After) > 0 {
@@ -124,10 +124,8 @@ func (a Affected) stageSections() []*section {
 			next.detail = append(next.detail, "  "+bullet(join(": ", l.name, l.reason)))
 		}
 		byStage[root.Stage] = append(byStage[root.Stage], next)
-		stages = append(stages, root.Stage)
 	}
-	slices.Sort(stages)
-	return mapped(slices.Compact(stages), func(stage int) *section {
+	return mapped(slices.Sorted(maps.Keys(byStage)), func(stage int) *section {
 		return listSection(fmt.Sprintf("Stage %d", stage), byStage[stage], rankDestructive, lineCount(byStage[stage]) > screenLines)
 	})
 }

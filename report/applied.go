@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
@@ -32,26 +31,11 @@ func (r Report) appliedOutputs() map[string]plan.Value {
 	return outputs
 }
 
-type stateDocument struct {
-	Outputs map[string]struct {
-		Value     json.RawMessage
-		Sensitive bool
-	}
-	Resources []struct {
-		Module, Mode, Type, Name string
-		Instances                []struct {
-			Key        json.RawMessage `json:"index_key"`
-			Attributes json.RawMessage
-			Sensitive  [][]stateStep `json:"sensitive_attributes"`
-		}
-	}
-}
-
 // stateStep is a step of a path in a state: a name, or an index with its type.
 type stateStep struct{ Value json.RawMessage }
 
 type plannedResource struct {
-	Address string          `json:"address"`
+	Address target.Address  `json:"address"`
 	Values  json.RawMessage `json:"values"`
 	Mask    json.RawMessage `json:"sensitive_values"`
 }
@@ -63,24 +47,26 @@ type settledOutput struct {
 }
 
 func withResults(p *plan.Plan, applied *state.State) (*plan.Plan, error) {
-	var planText, stateText bytes.Buffer
-	_, _ = p.WriteTo(&planText)        // a buffer takes everything
-	_, _ = applied.WriteTo(&stateText) // likewise
-	var result stateDocument
-	if err := json.Unmarshal(stateText.Bytes(), &result); err != nil {
-		return nil, err
-	}
+	var planText bytes.Buffer
+	_, _ = p.WriteTo(&planText) // a buffer takes everything
 	var properties map[string]json.RawMessage
 	if err := json.Unmarshal(planText.Bytes(), &properties); err != nil {
 		return nil, err
 	}
 	outputs := map[string]settledOutput{}
 	for planned := range p.Outputs() {
-		if output, exists := result.Outputs[planned.Name()]; exists && planned.Action().Mutates() {
+		var output struct {
+			Value     json.RawMessage
+			Sensitive bool
+		}
+		if planned.Action().Mutates() && json.Unmarshal(applied.Output(planned.Name()), &output) == nil {
 			outputs[planned.Name()] = settledOutput{planned.Actions(), output.Value, output.Sensitive}
 		}
 	}
-	resources := result.resources(plannedMasks(properties["resource_changes"]))
+	resources, err := appliedResources(applied, plannedMasks(properties["resource_changes"]))
+	if err != nil {
+		return nil, err
+	}
 	properties["planned_values"] = encoded(map[string]map[string][]plannedResource{"root_module": {"resources": resources}})
 	properties["output_changes"] = encoded(outputs)
 	return plan.Parse(encoded(properties))
@@ -110,23 +96,23 @@ func plannedMasks(resourceChanges json.RawMessage) map[target.Address]json.RawMe
 	return masks
 }
 
-// resources lists each instance once for each mask that is known of it.
-func (s stateDocument) resources(planned map[target.Address]json.RawMessage) (all []plannedResource) {
-	for _, r := range s.Resources {
-		resource := join(".", r.Module, strings.TrimPrefix(r.Mode, "managed"), r.Type, r.Name)
-		for _, instance := range r.Instances {
-			text := resource
-			if instance.Key != nil {
-				text += "[" + string(instance.Key) + "]"
-			}
-			address, _ := target.Parse(text) // without one, the state's own marks still count
-			all = append(all, plannedResource{text, instance.Attributes, planned[address]})
-			for _, path := range instance.Sensitive {
-				all = append(all, plannedResource{text, instance.Attributes, maskOf(path)})
-			}
+// appliedResources lists each instance once for each mask that is known of it.
+func appliedResources(applied *state.State, planned map[target.Address]json.RawMessage) (all []plannedResource, err error) {
+	for object := range applied.Objects(target.Address{}) {
+		var instance struct {
+			Attributes json.RawMessage
+			Sensitive  [][]stateStep `json:"sensitive_attributes"`
+		}
+		if err := json.Unmarshal(object.JSON(), &instance); err != nil {
+			return nil, err
+		}
+		address := object.ID().Address
+		all = append(all, plannedResource{address, instance.Attributes, planned[address]})
+		for _, path := range instance.Sensitive {
+			all = append(all, plannedResource{address, instance.Attributes, maskOf(path)})
 		}
 	}
-	return all
+	return all, nil
 }
 
 func maskOf(path []stateStep) json.RawMessage {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,12 +39,7 @@ var symbols = map[plan.Action]string{
 	plan.Forget: ".", plan.CreateThenForget: "+/.", plan.ForgetThenCreate: "./+", plan.ReadData: "<=", plan.NoOp: " ",
 }
 
-func symbol(action plan.Action) string {
-	if s, ok := symbols[action]; ok {
-		return s
-	}
-	return "?"
-}
+func symbol(action plan.Action) string { return cmp.Or(symbols[action], "?") }
 
 // fates are the engines' words for the actions.
 var fates = map[plan.Action]string{

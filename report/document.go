@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
-
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/plan"

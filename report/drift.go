@@ -33,14 +33,7 @@ func (d document) driftPart(verbose bool) driftPart {
 	if d.driftOnly || d.refreshOnly {
 		return driftPart{title: "Drift", entries: mapped(d.Drift, values.drift)}
 	}
-	var relevant, unrelated []plan.Drifted
-	for _, drifted := range d.Drift {
-		if drifted.Relevant {
-			relevant = append(relevant, drifted)
-		} else {
-			unrelated = append(unrelated, drifted)
-		}
-	}
+	relevant, unrelated := partition(d.Drift, func(d plan.Drifted) bool { return d.Relevant })
 	if verbose {
 		entries := mapped(slices.Concat(relevant, unrelated), values.drift)
 		for i := range relevant {
@@ -49,23 +42,23 @@ func (d document) driftPart(verbose bool) driftPart {
 		return driftPart{title: "Drift", entries: entries}
 	}
 	part := driftPart{title: "Drift that affects this plan", entries: mapped(relevant, values.relevantDrift)}
-	count := func(title string, doubtful bool) string {
-		n := len(slices.DeleteFunc(slices.Clone(unrelated), func(d plan.Drifted) bool { return d.MayBeRelevant != doubtful }))
-		if n == 0 {
+	doubtful, harmless := partition(unrelated, func(d plan.Drifted) bool { return d.MayBeRelevant })
+	count := func(title string, drift []plan.Drifted) string {
+		if len(drift) == 0 {
 			return ""
 		}
-		return title + plural(n, "object")
+		return title + plural(len(drift), "object")
 	}
-	part.rest = join(". ", count("Drift that may affect this plan: ", true), count("Drift that does not affect this plan: ", false))
+	part.rest = join(". ", count("Drift that may affect this plan: ", doubtful), count("Drift that does not affect this plan: ", harmless))
 	return part
 }
 
 func (v valueStyle) relevantDrift(d plan.Drifted) entry {
-	all := len(d.Attributes)
-	d.Attributes = slices.DeleteFunc(slices.Clone(d.Attributes), func(a plan.DriftedAttribute) bool { return !a.Relevant })
+	shown, others := partition(d.Attributes, func(a plan.DriftedAttribute) bool { return a.Relevant })
+	d.Attributes = shown
 	e := v.drift(d)
-	if all > len(d.Attributes) {
-		e.heading += fmt.Sprintf(" (%s not shown)", plural(all-len(d.Attributes), "other attribute"))
+	if len(others) > 0 {
+		e.heading += fmt.Sprintf(" (%s not shown)", plural(len(others), "other attribute"))
 	}
 	return e
 }

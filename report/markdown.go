@@ -93,7 +93,7 @@ func (d document) markdownHead() (head string) {
 }
 
 func (d document) sections(verbose bool) []*section {
-	errors, remarks := d.diagnosticSections()
+	errors, remarks := diagnosticSections(d.Diagnostics)
 	all := []*section{errors}
 	if d.origin.Root != "" { // one pull request may have a comment for each of several
 		const longest = 100
@@ -127,14 +127,7 @@ func (d document) sections(verbose bool) []*section {
 
 // changeSections show every heading, and the most dangerous values that fit on a screen. The others follow, folded.
 func (d document) changeSections(verbose bool) []*section {
-	var destructive, others []entry
-	for _, e := range d.changeEntries(verbose) {
-		if e.isDestructive() {
-			destructive = append(destructive, e)
-		} else {
-			others = append(others, e)
-		}
-	}
+	destructive, others := partition(d.changeEntries(verbose), entry.isDestructive)
 	othersTitle := "Changes"
 	if len(destructive) > 0 {
 		othersTitle = "Other changes"
@@ -175,22 +168,18 @@ func (d document) analysisSections(verbose bool) []*section {
 	return sections
 }
 
-func (d document) diagnosticSections() (errors, remarks *section) {
-	var failures, others []item
-	for _, problem := range d.Diagnostics {
-		heading, lines := diagnosticText(problem)
-		next := item{text: bullet(heading), detailRank: rankDestructiveDetail}
-		for _, text := range slices.DeleteFunc(lines, func(text string) bool { return strings.TrimSpace(text) == "" }) {
-			next.detail = append(next.detail, "  "+bullet(strings.TrimSpace(text)))
-		}
-		if problem.Severity == diag.Error {
-			failures = append(failures, next)
-		} else {
-			others = append(others, next)
-		}
-	}
-	return listSection("Errors", failures, rankVerdict, false),
-		listSection("Warnings and notes", others, rankVerdict, lineCount(others) > shortSection)
+func diagnosticSections(all diag.List) (errors, remarks *section) {
+	failures, others := partition(all, func(d diag.Diagnostic) bool { return d.Severity == diag.Error })
+	items := mapped(others, diagnosticItem)
+	return listSection("Errors", mapped(failures, diagnosticItem), rankVerdict, false),
+		listSection("Warnings and notes", items, rankVerdict, lineCount(items) > shortSection)
+}
+
+func diagnosticItem(problem diag.Diagnostic) item {
+	heading, lines := diagnosticText(problem)
+	lines = slices.DeleteFunc(mapped(lines, strings.TrimSpace), func(text string) bool { return text == "" })
+	detail := mapped(lines, func(text string) string { return "  " + bullet(text) })
+	return item{text: bullet(heading), detail: detail, detailRank: rankDestructiveDetail}
 }
 
 // sections give the scope in numbers, and name only what the reader did not ask for.

@@ -97,7 +97,12 @@ func (t *terminal) review(d document) {
 		t.paragraph(effectStyles[d.Policy.Effect], d.Policy.headline())
 	}
 	if d.Parity != nil {
-		t.parity(d.Parity)
+		s := alarm
+		if d.Parity.Equal {
+			s = green
+		}
+		t.lists(d.Parity.list(t.Verbose))
+		t.paragraph(s, d.Parity.headline())
 	}
 }
 
@@ -268,14 +273,5 @@ func (t *terminal) summary(d document) {
 	t.paragraph(s, headline)
 	if addition != "" {
 		t.line(plain, 0, addition)
-	}
-}
-
-func (t *terminal) parity(c *comparison) {
-	t.lists(c.list(t.Verbose))
-	if c.Equal {
-		t.paragraph(green, c.headline())
-	} else {
-		t.paragraph(alarm, c.headline())
 	}
 }

@@ -39,6 +39,11 @@ func mapped[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
+func partition[T any](items []T, test func(T) bool) (passing, failing []T) {
+	fails := func(item T) bool { return !test(item) }
+	return slices.DeleteFunc(slices.Clone(items), fails), slices.DeleteFunc(slices.Clone(items), test)
+}
+
 // list is a titled part of a report that is the same in every form.
 type list struct {
 	title string

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -114,32 +115,18 @@ func (c *Condition) test(pl *plan.Plan, s subject, address target.Address) (hold
 	return result.True(), ""
 }
 
+// withoutSecrets makes each secret unknown. So it does an object with a redacted key, which may stand for any.
 func withoutSecrets(v plan.Value) cty.Value {
 	value, _ := v.Cty() // an absent one is null
-	return concealed(value)
-}
-
-func concealed(value cty.Value) cty.Value {
-	switch {
-	case value.IsMarked(), value.Type() == cty.String && isRedacted(value.AsString()):
-		return cty.DynamicVal
-	case value.Type().IsObjectType():
-		attributes := value.AsValueMap()
-		for name, attribute := range attributes {
-			if isRedacted(name) { // it may stand for any key
-				return cty.DynamicVal
-			}
-			attributes[name] = concealed(attribute)
+	value, _ = cty.Transform(value, func(_ cty.Path, part cty.Value) (cty.Value, error) {
+		switch t := part.Type(); {
+		case part.IsMarked(), t == cty.String && isRedacted(part.AsString()),
+			t.IsObjectType() && slices.ContainsFunc(slices.Collect(maps.Keys(t.AttributeTypes())), isRedacted):
+			return cty.DynamicVal, nil
 		}
-		return cty.ObjectVal(attributes)
-	case !value.Type().IsTupleType():
-		return value
-	}
-	elements := value.AsValueSlice()
-	for i, element := range elements {
-		elements[i] = concealed(element)
-	}
-	return cty.TupleVal(elements)
+		return part, nil
+	})
+	return value
 }
 
 func isRedacted(text string) bool { return strings.Contains(text, plan.RedactedText) }

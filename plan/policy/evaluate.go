@@ -203,7 +203,7 @@ func (r Rule) finding(s subject, outcome string) Finding {
 
 func (l Limit) finding(object target.Object, reason string) Finding {
 	return Finding{
-		Rule: l.Name, Effect: l.effect(), Approvals: l.Approvals, Object: object,
+		Rule: l.Name, Effect: cmp.Or(l.Effect, Deny), Approvals: l.Approvals, Object: object,
 		Reason: fmt.Sprintf("%s, and the limit is %d", reason, l.Max), Message: l.Message, Range: l.Range,
 	}
 }

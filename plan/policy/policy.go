@@ -184,15 +184,8 @@ func (p *Policy) Validate() error {
 	return errors.Join(faults...)
 }
 
-func (l Limit) effect() Effect {
-	if l.Effect == "" {
-		return Deny
-	}
-	return l.Effect
-}
-
 func (l Limit) limitProblems() []string {
-	problems := append(l.problems(), effectProblems(l.effect(), l.Approvals)...)
+	problems := append(l.problems(), effectProblems(cmp.Or(l.Effect, Deny), l.Approvals)...)
 	if l.Measure != Destroys && l.Measure != CascadeSize {
 		problems = append(problems, "the measure must be destroys or cascade_size")
 	}

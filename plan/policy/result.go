@@ -77,10 +77,6 @@ func (r *Result) mergeFrom(first int) {
 	r.findings = kept
 }
 
-func (r Result) denied() bool {
-	return !r.judged || slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Effect == Deny })
-}
-
 // Approvals returns how many approvals the plan needs: the most that any finding asks for.
 func (r Result) Approvals() (n int) {
 	for _, f := range r.findings {
@@ -93,7 +89,7 @@ func (r Result) Approvals() (n int) {
 // [Result.Err], which also counts approvals.
 func (r Result) Effect() Effect {
 	switch {
-	case r.denied():
+	case !r.judged, slices.ContainsFunc(r.findings, func(f Finding) bool { return f.Effect == Deny }):
 		return Deny
 	case r.Approvals() > 0:
 		return RequireApproval
