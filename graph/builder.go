@@ -18,7 +18,7 @@ func (b *Builder) Grow(nodes, edges int) {
 	b.g.nodes = slices.Grow(b.g.nodes, max(nodes, 0))
 	b.g.links = slices.Grow(b.g.links, max(edges, 0))
 	if b.g.ids == nil {
-		b.g.ids = make(map[target.Block]id, max(nodes, 0))
+		b.g.ids, b.wordIDs = make(map[target.Block]id, max(nodes, 0)), map[string]id{}
 	}
 }
 
@@ -57,9 +57,6 @@ func (b *Builder) ensure(block target.Block) id {
 func (b *Builder) word(text string) id {
 	word, ok := b.wordIDs[text]
 	if !ok {
-		if b.wordIDs == nil {
-			b.wordIDs = map[string]id{}
-		}
 		word = id(len(b.g.words))
 		b.wordIDs[text] = word
 		b.g.words = append(b.g.words, text)

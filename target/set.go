@@ -4,7 +4,8 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
-	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
 // Set is an immutable set of selectors, none of which contains another.
@@ -70,13 +71,7 @@ func (s Set) Union(other Set) Set { return NewSet(slices.Concat(s.members, other
 func (s Set) Equal(other Set) bool { return slices.Equal(s.members, other.members) }
 
 // String lists the selectors, separated by commas.
-func (s Set) String() string {
-	texts := make([]string, len(s.members))
-	for i, member := range s.members {
-		texts[i] = member.text
-	}
-	return strings.Join(texts, ", ")
-}
+func (s Set) String() string { return quote.List(s.members, len(s.members)) }
 
 // everything spells the root in a set's JSON, where a stray empty string must not select it.
 const everything = "*"
