@@ -9,78 +9,48 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
-// Setting is a remedy that takes no value.
-type Setting uint8
+// Setting is a remedy that takes no value: its name in the library, an arrow, and its name in the command.
+type Setting string
+
+const arrow = " -> "
 
 // The settings.
 const (
-	AllowMissing Setting = iota
-	Destroy
-	Replace
-	NoWiden
-	Unsafe
-	WithDependents
-	Engine
-	Dir
-	LockTimeout
-	NoRelay
-	Targets
-	Changed
-	Pending
-	Verify
-	NoRefresh
-	RefreshOnly
-	MinimalRefresh
-	VarFile
-	ApplyVars
-	Confirm
-	FullPlan
-	Refresh
-	WriteSpec
-	WriteBundle
-	Inventory
-	Recover
-	AcceptSurprises
-	ChooseSide
-	KeepResult
+	AllowMissing    Setting = "Options.AllowMissing -> --allow-missing"
+	Destroy         Setting = "Options.Destroy -> --destroy"
+	Replace         Setting = "Options.Replace -> --replace"
+	NoWiden         Setting = "Options.NoWiden -> --no-widen"
+	Unsafe          Setting = "Options.Unsafe -> --unsafe-target"
+	WithDependents  Setting = "Options.WithDependents -> --with-dependents"
+	Engine          Setting = "Options.Engine -> --engine"
+	Dir             Setting = "Options.Dir -> --chdir"
+	LockTimeout     Setting = "Options.LockTimeout -> --lock-timeout"
+	NoRelay         Setting = "Options.NoRelay -> --no-relay"
+	Targets         Setting = "Request.Targets -> --target"
+	Changed         Setting = "Request.Changed -> --changed"
+	Pending         Setting = "Request.Pending -> --pending"
+	Verify          Setting = "Request.Verify -> --verify"
+	NoRefresh       Setting = "Request.NoRefresh -> --refresh=false"
+	RefreshOnly     Setting = "Request.RefreshOnly -> --refresh-only"
+	MinimalRefresh  Setting = "Request.MinimalRefresh -> --minimal-refresh"
+	VarFile         Setting = "Var.File -> --var-file"
+	ApplyVars       Setting = "ApplyOptions.Vars -> --var"
+	Confirm         Setting = "ApplyOptions.Confirm -> --confirm-scope"
+	FullPlan        Setting = "Request.All -> tfclosure plan"
+	Refresh         Setting = "Runner.Apply with Request.RefreshOnly -> tfclosure apply --refresh-only --confirm-scope"
+	WriteSpec       Setting = "Spec.WriteTo -> tfclosure plan --out FILE"
+	WriteBundle     Setting = "Bundle.WriteTo -> tfclosure plan --bundle FILE"
+	Inventory       Setting = "Runner.Inventory -> tfclosure state list"
+	Recover         Setting = "Runner.Recover -> tfclosure state recover"
+	AcceptSurprises Setting = "Runner.Recover with AcceptSurprises -> tfclosure state recover --confirm-scope"
+	ChooseSide      Setting = "Runner.Recover with OnConflict -> tfclosure state recover --keep result|latest"
+	KeepResult      Setting = "Runner.Recover with OnConflict set to KeepResult -> tfclosure state recover --keep result"
 )
 
-var settings = [...]Remedy{
-	AllowMissing:    {"Options.AllowMissing", "--allow-missing"},
-	Destroy:         {"Options.Destroy", "--destroy"},
-	Replace:         {"Options.Replace", "--replace"},
-	NoWiden:         {"Options.NoWiden", "--no-widen"},
-	Unsafe:          {"Options.Unsafe", "--unsafe-target"},
-	WithDependents:  {"Options.WithDependents", "--with-dependents"},
-	Engine:          {"Options.Engine", "--engine"},
-	Dir:             {"Options.Dir", "--chdir"},
-	LockTimeout:     {"Options.LockTimeout", "--lock-timeout"},
-	NoRelay:         {"Options.NoRelay", "--no-relay"},
-	Targets:         {"Request.Targets", "--target"},
-	Changed:         {"Request.Changed", "--changed"},
-	Pending:         {"Request.Pending", "--pending"},
-	Verify:          {"Request.Verify", "--verify"},
-	NoRefresh:       {"Request.NoRefresh", "--refresh=false"},
-	RefreshOnly:     {"Request.RefreshOnly", "--refresh-only"},
-	MinimalRefresh:  {"Request.MinimalRefresh", "--minimal-refresh"},
-	VarFile:         {"Var.File", "--var-file"},
-	ApplyVars:       {"ApplyOptions.Vars", "--var"},
-	Confirm:         {"ApplyOptions.Confirm", "--confirm-scope"},
-	FullPlan:        {"Request.All", "tfclosure plan"},
-	Refresh:         {"Runner.Apply with Request.RefreshOnly", "tfclosure apply --refresh-only --confirm-scope"},
-	WriteSpec:       {"Spec.WriteTo", "tfclosure plan --out FILE"},
-	WriteBundle:     {"Bundle.WriteTo", "tfclosure plan --bundle FILE"},
-	Inventory:       {"Runner.Inventory", "tfclosure state list"},
-	Recover:         {"Runner.Recover", "tfclosure state recover"},
-	AcceptSurprises: {"Runner.Recover with AcceptSurprises", "tfclosure state recover --confirm-scope"},
-	ChooseSide:      {"Runner.Recover with OnConflict", "tfclosure state recover --keep result|latest"},
-	KeepResult:      {"Runner.Recover with OnConflict set to KeepResult", "tfclosure state recover --keep result"},
-}
-
-func (s Setting) String() string { return settings[s].library }
+func (s Setting) String() string { return strings.Split(string(s), arrow)[0] }
 
 // InCommand returns the flag or the command.
-func (s Setting) InCommand() string { return settings[s].command }
+func (s Setting) InCommand() string { return strings.Split(string(s), arrow)[1] }
 
 // Remedy is a setting or a call with its values.
 type Remedy struct{ library, command string }

@@ -15,29 +15,18 @@ var (
 	// credentialEndings do so only at its end.
 	credentialEndings = []string{"pass", "pwd", "pem", "secrets", "tokens", "credentials", "secret_string", "authorization"}
 	// harmlessEndings are common arguments whose values, such as "required", would be hidden all over a plan.
-	harmlessEndings = []string{"bypass", "http_tokens"}
+	// They are written without separators.
+	harmlessEndings = []string{"bypass", "httptokens"}
+
+	separators         = strings.NewReplacer("_", "", "-", "", ".", "")
+	credentialSuffixes = strings.Fields(separators.Replace(strings.Join(slices.Concat(credentialWords, credentialEndings), " ")))
 )
 
 // IsCredentialName reports whether a value of this name is a credential: DB_PASSWORD is, and password_length is not.
 func IsCredentialName(name string) bool {
-	name = strings.ToLower(name)
-	ends := func(word string) bool { return endsWith(name, word) }
-	return (slices.ContainsFunc(credentialWords, ends) || slices.ContainsFunc(credentialEndings, ends)) &&
-		!slices.ContainsFunc(harmlessEndings, ends)
-}
-
-// endsWith passes over separators in both.
-func endsWith(name, word string) bool {
-	for {
-		name, word = strings.TrimRight(name, "_-."), strings.TrimRight(word, "_")
-		if word == "" {
-			return true
-		}
-		if name == "" || name[len(name)-1] != word[len(word)-1] {
-			return false
-		}
-		name, word = name[:len(name)-1], word[:len(word)-1]
-	}
+	name = separators.Replace(strings.ToLower(name))
+	ends := func(word string) bool { return strings.HasSuffix(name, word) }
+	return slices.ContainsFunc(credentialSuffixes, ends) && !slices.ContainsFunc(harmlessEndings, ends)
 }
 
 // CredentialPattern returns a regular expression that finds any mention of a credential, as in password_length.

@@ -5,6 +5,7 @@ package scrub
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 	"sort"
 )
@@ -37,13 +38,10 @@ func New(secrets []string) *Scrubber {
 	for _, secret := range slices.Compact(slices.Sorted(slices.Values(secrets))) { // most are repeats
 		found.add(secret, 0)
 	}
-	forms := found.anywhere
-	for _, form := range forms {
+	for _, form := range found.anywhere {
 		delete(found.onlyAfter, form)
 	}
-	for form := range found.onlyAfter {
-		forms = append(forms, form)
-	}
+	forms := slices.AppendSeq(found.anywhere, maps.Keys(found.onlyAfter))
 	if len(forms) == 0 {
 		return nil
 	}
