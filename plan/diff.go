@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 )
 
 // Difference is one place where two values differ. It prints and marshals
@@ -68,7 +70,7 @@ func (c Change) Differences() []Difference { return Diff(c.Before(), c.After()) 
 // The elements of lists and sets are matched by content. One that is removed has
 // its old position in the path, and any other its new position.
 func Diff(before, after Value) []Difference {
-	d := differ{view: Value{secrets: [2]*secrets{before.secrets[0], after.secrets[0]}, origin: cmp.Or(after.origin, before.origin)}}
+	d := differ{view: Value{secrets: [2]*scrub.Scrubber{before.secrets[0], after.secrets[0]}, origin: cmp.Or(after.origin, before.origin)}}
 	if d.view.secrets[0] == d.view.secrets[1] {
 		d.view.secrets[1] = nil
 	}
@@ -152,7 +154,7 @@ func (c Change) ReplacePaths() []Path {
 
 // path converts the engine's list of steps, and ends it at a sensitive value.
 func (s *secrets) path(subject string, steps *node) (path Path) {
-	hidden, view := s.marked[subject], Value{secrets: [2]*secrets{s}}
+	hidden, view := s.marked[subject], Value{secrets: [2]*scrub.Scrubber{s.copies}}
 	if steps.is(stringNode) {
 		return path.Attr(view.scrubKey(steps.text))
 	}

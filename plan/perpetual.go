@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
+	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -91,7 +92,7 @@ func recurrences(first, again, drift Change) []Perpetual {
 		return []Perpetual{{Address: again.Address(), Action: Create, Suspect: suspectOtherOwner}}
 	}
 	asked, wanted := first.After(), again.After()
-	r := recurrence{again: again, drifted: driftOf(drift), view: Value{secrets: [2]*secrets{asked.secrets[0], wanted.secrets[0]}}}
+	r := recurrence{again: again, drifted: driftOf(drift), view: Value{secrets: [2]*scrub.Scrubber{asked.secrets[0], wanted.secrets[0]}}}
 	r.compare(Path{}, again.Before().node, wanted.node, asked.node)
 	if len(r.found) > 0 || r.edited || again.reason == reasonTainted || again.reason == reasonRequested || again.reason == reasonTriggered {
 		return r.found // any unknowns follow from something else

@@ -86,13 +86,6 @@ func (r *redactor) ahead(name string) []byte {
 	return nil
 }
 
-func (r *redactor) marksAhead(name string) *marks {
-	if len(r.marked) == 0 {
-		return nil
-	}
-	return r.marked[subjectOf(r.ahead(name))]
-}
-
 func (r *redactor) document() {
 	r.object(func(key []byte) {
 		switch string(key) {
@@ -158,19 +151,21 @@ func (r *redactor) named(m *marks) {
 }
 
 // entry copies anything that has an address.
-func (r *redactor) entry() {
-	m := r.marksAhead("address")
-	if m == nil && len(r.marked) > 0 && r.ahead("address") == nil {
-		m = r.marksWithoutAddress()
-	}
-	r.fields(m)
-}
+func (r *redactor) entry() { r.fields(r.marksAhead()) }
 
-func (r *redactor) marksWithoutAddress() *marks {
-	if address, ok := addressFromParts(*r.Scanner); ok {
-		return r.marked[address.String()]
+// marksAhead returns the marks of the entry at the cursor, without moving it.
+func (r *redactor) marksAhead() *marks {
+	if len(r.marked) == 0 {
+		return nil
 	}
-	return r.marksAhead("resource")
+	address := r.ahead("address")
+	if m := r.marked[subjectOf(address)]; m != nil || address != nil {
+		return m
+	}
+	if joined, ok := addressFromParts(*r.Scanner); ok {
+		return r.marked[joined.String()]
+	}
+	return r.marked[subjectOf(r.ahead("resource"))]
 }
 
 func (r *redactor) fields(m *marks) {

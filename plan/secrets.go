@@ -32,16 +32,9 @@ func (p *Plan) secrets() *secrets {
 	return p.lazy.secrets
 }
 
-func (s *secrets) scrubString(text string) string {
-	if s == nil {
-		return text
-	}
-	return s.copies.Text(text)
-}
-
 // RedactText replaces the plan's secrets in any text, such as an engine's log.
 // It finds the same copies as [Plan.Redact], so a log may be redacted line by line.
-func (p *Plan) RedactText(text string) string { return p.secrets().scrubString(text) }
+func (p *Plan) RedactText(text string) string { return p.secrets().copies.Text(text) }
 
 // attributeName reports whether key looks like a name from a schema. Those are
 // kept even where a secret is spelled the same, as "password" often is.

@@ -36,7 +36,7 @@ const SensitiveMark mark = "sensitive"
 type Value struct {
 	node *node
 	// secrets are those of its plan, and of the plan that it was compared with.
-	secrets [2]*secrets
+	secrets [2]*scrub.Scrubber
 	origin  *origin // nil unless the plan is watched
 }
 
@@ -45,7 +45,7 @@ func (d delta) value(subject string, raw, unknown, sensitive []byte) Value {
 		return Value{}
 	}
 	s := d.plan.secrets()
-	return Value{decode(raw, masks{readMarks(unknown), readMarks(sensitive), s.marked[subject]}), [2]*secrets{s}, d.plan.watch.on(subject)}
+	return Value{decode(raw, masks{readMarks(unknown), readMarks(sensitive), s.marked[subject]}), [2]*scrub.Scrubber{s.copies}, d.plan.watch.on(subject)}
 }
 
 // Before returns the object's attributes, or the output's value, before the change.
@@ -254,7 +254,7 @@ func (v Value) appendTo(out []byte, n *node, quote string) []byte {
 }
 
 func (v Value) scrub(text string) string {
-	return v.secrets[1].scrubString(v.secrets[0].scrubString(text))
+	return v.secrets[1].Text(v.secrets[0].Text(text))
 }
 
 func (v Value) scrubKey(key string) string {
