@@ -141,10 +141,9 @@ func (n counts) appliedSummary() string {
 	return fmt.Sprintf("Apply complete! Resources: %s%d added, %d changed, %d destroyed.", imported, n.Create+n.Replace, n.Update, n.Destroy)
 }
 
-func (d document) appliedEntries(verbose bool) []entry {
-	values := d.values(verbose)
+func (d document) appliedEntries() []entry {
 	return mapped(slices.Sorted(maps.Keys(d.AppliedOutputs)), func(name string) entry {
-		lines := values.whole(unchanged, name, d.AppliedOutputs[name])
+		lines := d.values.whole(unchanged, name, d.AppliedOutputs[name])
 		if len(lines) == 1 {
 			return entry{action: plan.NoOp, heading: lines[0].text}
 		}

@@ -12,9 +12,6 @@ import (
 
 // chains returns the cascades that have more than a root.
 func (d document) chains() []plan.Cascade {
-	if d.driftOnly {
-		return nil
-	}
 	return slices.DeleteFunc(slices.Clone(d.Cascades), func(c plan.Cascade) bool { return len(c.Steps) < 2 })
 }
 

@@ -87,27 +87,19 @@ func (c change) heading() string {
 }
 
 // changeEntries returns the changes and the deferred reads, the most dangerous first.
-func (d document) changeEntries(verbose bool) []entry {
-	if d.driftOnly {
-		return nil
-	}
-	values := d.values(verbose)
+func (d document) changeEntries() []entry {
 	entries := mapped(slices.Concat(d.Changes, d.reads), func(c change) entry {
-		return entry{c.Action, c.heading(), values.change(c)}
+		return entry{c.Action, c.heading(), d.values.change(c)}
 	})
 	slices.SortStableFunc(entries, func(a, b entry) int { return a.danger() - b.danger() })
 	return entries
 }
 
 // outputEntries returns one entry for each output that changes. Its first line serves as its heading.
-func (d document) outputEntries(verbose bool) (entries []entry) {
-	if d.driftOnly {
-		return nil
-	}
-	values := d.values(verbose)
+func (d document) outputEntries() (entries []entry) {
 	for _, name := range slices.Sorted(maps.Keys(d.OutputValues)) {
 		output := d.OutputValues[name]
-		lines := values.output(name, output)
+		lines := d.values.output(name, output)
 		e := entry{action: output.action, heading: name, lines: lines}
 		if len(lines) == 1 && lines[0].mark == mark(symbol(output.action)) {
 			e.heading, e.lines = lines[0].text, nil
@@ -117,17 +109,13 @@ func (d document) outputEntries(verbose bool) (entries []entry) {
 	return entries
 }
 
-func (d document) invocationEntries(verbose bool) []entry {
-	if d.driftOnly {
-		return nil
-	}
-	values := d.values(verbose)
+func (d document) invocationEntries() []entry {
 	return mapped(d.Invocations, func(call plan.Invocation) entry {
 		heading := call.Address.String() + " will be invoked"
 		if !call.Trigger.IsRoot() {
 			heading += fmt.Sprintf(" on %s of %s", call.Event, call.Trigger)
 		}
-		return entry{plan.Create, heading, values.attributes(added, call.Config())}
+		return entry{plan.Create, heading, d.values.attributes(added, call.Config())}
 	})
 }
 

@@ -19,7 +19,7 @@ const formatVersion = "1.0"
 // WriteJSON writes one indented document, whose format_version is 1.x. Within
 // that, properties are only added. Without a plan it has no property "changes".
 func (r Report) WriteJSON(w io.Writer) error {
-	return writeJSON(w, r.document())
+	return writeJSON(w, r.document(true))
 }
 
 func writeJSON(w io.Writer, document any) error {
@@ -46,9 +46,10 @@ type document struct {
 	Parity      *comparison `json:"parity,omitempty"`
 	Diagnostics diag.List   `json:"diagnostics"`
 
-	origin              closure.Origin
-	command             string
-	driftOnly, noValues bool
+	origin    closure.Origin
+	command   string
+	driftOnly bool
+	values    valueStyle
 }
 
 type analysis struct {
@@ -131,7 +132,7 @@ type failedCheck struct {
 	Problems []string         `json:"problems,omitempty"`
 }
 
-func (r Report) document() document {
+func (r Report) document(verbose bool) document {
 	c := censor{Report: r, withheld: r.withhold(r.Plan)}
 	d := document{
 		FormatVersion: formatVersion,
@@ -142,7 +143,7 @@ func (r Report) document() document {
 		origin:        r.Origin,
 		command:       r.Command,
 		driftOnly:     r.DriftOnly,
-		noValues:      r.NoValues,
+		values:        valueStyle{verbose: verbose, namesOnly: r.NoValues},
 	}
 	if r.Plan == nil {
 		return d
@@ -153,6 +154,14 @@ func (r Report) document() document {
 	}
 	if r.Previous != nil {
 		d.PerpetualDiffs = slices.AppendSeq([]plan.Perpetual{}, plan.PerpetualDiffs(r.withhold(r.Previous), c.withheld))
+	}
+	return d
+}
+
+// listed returns the document whose parts people are shown. A drift report leaves out what is planned.
+func (d document) listed() document {
+	if d.driftOnly {
+		d.analysis = &analysis{Errored: d.Errored, Drift: d.Drift, FailedChecks: d.FailedChecks, AppliedOutputs: d.AppliedOutputs}
 	}
 	return d
 }

@@ -28,20 +28,19 @@ type driftPart struct {
 }
 
 // driftPart keeps to what affects the plan, unless the report is verbose or the plan only refreshes.
-func (d document) driftPart(verbose bool) driftPart {
-	values := d.values(verbose)
+func (d document) driftPart() driftPart {
 	if d.driftOnly || d.refreshOnly {
-		return driftPart{title: "Drift", entries: mapped(d.Drift, values.drift)}
+		return driftPart{title: "Drift", entries: mapped(d.Drift, d.values.drift)}
 	}
 	relevant, unrelated := partition(d.Drift, func(d plan.Drifted) bool { return d.Relevant })
-	if verbose {
-		entries := mapped(slices.Concat(relevant, unrelated), values.drift)
+	if d.values.verbose {
+		entries := mapped(slices.Concat(relevant, unrelated), d.values.drift)
 		for i := range relevant {
 			entries[i].heading += ", which affects this plan"
 		}
 		return driftPart{title: "Drift", entries: entries}
 	}
-	part := driftPart{title: "Drift that affects this plan", entries: mapped(relevant, values.relevantDrift)}
+	part := driftPart{title: "Drift that affects this plan", entries: mapped(relevant, d.values.relevantDrift)}
 	doubtful, harmless := partition(unrelated, func(d plan.Drifted) bool { return d.MayBeRelevant })
 	count := func(title string, drift []plan.Drifted) string {
 		if len(drift) == 0 {

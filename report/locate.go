@@ -43,16 +43,11 @@ func (l locator) place(at diag.Range) *sarifPlace {
 // ofFinding points at the block, or for what is no longer declared at the nearest
 // module call. Failing that it points at the rule.
 func (l locator) ofFinding(f policy.Finding) *sarifPlace {
-	candidates := []diag.Range{l.declaration(f.Object.Address), f.Range}
+	var attribute diag.Range
 	if call := l.tree.Calls[f.Object.Address.Parent().Unkeyed()]; call != nil && l.isUsers(call) {
-		candidates = slices.Insert(candidates, 0, f.AttributeRange)
+		attribute = f.AttributeRange
 	}
-	for _, at := range candidates {
-		if place := l.place(at); place != nil {
-			return place
-		}
-	}
-	return nil
+	return cmp.Or(l.place(attribute), l.place(l.declaration(f.Object.Address)), l.place(f.Range))
 }
 
 // lastResort is never nil.

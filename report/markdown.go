@@ -38,8 +38,8 @@ const (
 // a click. Where it exceeds its size, destructive changes are dropped last, and
 // each cut is counted where it was made. Too small a size gives [diag.Usage].
 func (r Report) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
-	d := r.document()
-	return writeWithin(w, options, d.markdownHead(), d.sections(options.Verbose))
+	d := r.document(options.Verbose)
+	return writeWithin(w, options, d.markdownHead(), d.sections())
 }
 
 // writeWithin writes the head, and as much of the sections as the size allows.
@@ -92,7 +92,7 @@ func (d document) markdownHead() (head string) {
 	return head
 }
 
-func (d document) sections(verbose bool) []*section {
+func (d document) sections() []*section {
 	errors, remarks := diagnosticSections(d.Diagnostics)
 	all := []*section{errors}
 	if d.origin.Root != "" { // one pull request may have a comment for each of several
@@ -101,21 +101,21 @@ func (d document) sections(verbose bool) []*section {
 		all = []*section{paragraph(rankDestructive, text), errors}
 	}
 	if d.analysis != nil {
-		all = append(all, d.changeSections(verbose)...)
+		all = append(all, d.listed().changeSections()...)
 	}
 	if d.Policy != nil {
 		denied, needsApproval, allowed := d.Policy.lists()
 		all = append(all, denied.section(rankVerdict), needsApproval.section(rankVerdict), allowed.section(rankScope))
 	}
 	if d.Parity != nil {
-		all = append(all, d.Parity.list(verbose).section(rankVerdict))
+		all = append(all, d.Parity.list(d.values).section(rankVerdict))
 	}
 	if d.analysis != nil {
-		all = append(all, d.analysisSections(verbose)...)
+		all = append(all, d.listed().analysisSections()...)
 	}
 	all = append(all, remarks)
 	if d.Scope != nil && !d.driftOnly {
-		all = append(all, d.Scope.sections(verbose)...)
+		all = append(all, d.Scope.sections(d.values.verbose)...)
 	}
 	if d.command != "" {
 		// The indent keeps a command from closing its fence.
@@ -126,8 +126,8 @@ func (d document) sections(verbose bool) []*section {
 }
 
 // changeSections show every heading, and the most dangerous values that fit on a screen. The others follow, folded.
-func (d document) changeSections(verbose bool) []*section {
-	destructive, others := partition(d.changeEntries(verbose), entry.isDestructive)
+func (d document) changeSections() []*section {
+	destructive, others := partition(d.changeEntries(), entry.isDestructive)
 	othersTitle := "Changes"
 	if len(destructive) > 0 {
 		othersTitle = "Other changes"
@@ -139,14 +139,14 @@ func (d document) changeSections(verbose bool) []*section {
 	sections := []*section{
 		inView("Destructive changes", destructive, rankDestructive, rankDestructiveDetail),
 		inView(othersTitle, others, rankChanges, rankDetail),
-		inView("Actions to invoke", d.invocationEntries(verbose), rankChanges, rankDetail),
-		inView("Changes to Outputs", d.outputEntries(verbose), rankChanges, rankDetail),
-		inView("Outputs that have changed", d.appliedEntries(verbose), rankChanges, rankDetail),
+		inView("Actions to invoke", d.invocationEntries(), rankChanges, rankDetail),
+		inView("Changes to Outputs", d.outputEntries(), rankChanges, rankDetail),
+		inView("Outputs that have changed", d.appliedEntries(), rankChanges, rankDetail),
 	}
 	return append(sections, diffSection("Values of the changes above", view.folded, rankDetail, true))
 }
 
-func (d document) analysisSections(verbose bool) []*section {
+func (d document) analysisSections() []*section {
 	var cascades []item
 	for i, cascade := range d.chains() {
 		text := fmt.Sprintf("- %s, which %s\n", code(stepLine(cascade.Steps[0])), reach(cascade))
@@ -156,10 +156,10 @@ func (d document) analysisSections(verbose bool) []*section {
 		cascades = append(cascades, item{text: text})
 	}
 	sections := []*section{listSection("Cascades", cascades, rankNotes, lineCount(cascades) > 2*shortSection)}
-	for _, l := range d.planLists(verbose) {
+	for _, l := range d.planLists() {
 		sections = append(sections, l.section(rankNotes))
 	}
-	drift := d.driftPart(verbose)
+	drift := d.driftPart()
 	items := mapped(drift.entries, func(e entry) item { return e.item(rankDetail) })
 	sections = append(sections, diffSection(drift.title, items, rankNotes, !d.isAboutDrift() && lineCount(items) > shortSection))
 	if drift.rest != "" {

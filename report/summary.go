@@ -67,17 +67,14 @@ func (d document) otherCounts() string {
 }
 
 // planLists are what a plan leaves undone, or has found wrong.
-func (d document) planLists(verbose bool) []list {
+func (d document) planLists() []list {
 	checks := list{"Failed checks", mapped(d.FailedChecks, func(c failedCheck) string {
 		return strings.Join(append([]string{c.Subject, string(c.Status)}, c.Problems...), ": ")
 	})}
-	if d.driftOnly {
-		return []list{checks}
-	}
 	deferred := list{"Deferred to a later plan", mapped(d.Deferred, func(d deferral) string {
 		return fmt.Sprintf("%s: %s (%s)", d.Address, strings.Join(d.Actions, ", "), d.Reason)
 	})}
-	perpetual := list{"Changes that came back after the last apply", mapped(d.PerpetualDiffs, d.values(verbose).perpetual)}
+	perpetual := list{"Changes that came back after the last apply", mapped(d.PerpetualDiffs, d.values.perpetual)}
 	return []list{deferred, checks, perpetual}
 }
 

@@ -29,7 +29,7 @@ type TextOptions struct {
 // WriteText writes the report for a terminal. The summary comes last, where a long
 // report cannot push it off the screen. Control characters in values are spelled out.
 func (r Report) WriteText(w io.Writer, options TextOptions) error {
-	d := r.document()
+	d := r.document(options.Verbose)
 	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
 	if options.OutcomeOnly {
 		t.diagnostics(d.Diagnostics)
@@ -38,7 +38,7 @@ func (r Report) WriteText(w io.Writer, options TextOptions) error {
 	}
 	if d.analysis != nil && d.AppliedOutputs != nil {
 		t.paragraph(green, d.Counts.appliedSummary())
-		t.entries("Outputs that have changed", d.appliedEntries(t.Verbose))
+		t.entries("Outputs that have changed", d.appliedEntries())
 	}
 	return t.out.Flush()
 }
@@ -82,7 +82,7 @@ type terminal struct {
 
 func (t *terminal) review(d document) {
 	if d.analysis != nil {
-		t.plan(d)
+		t.plan(d.listed())
 	}
 	if d.Scope != nil && !d.driftOnly {
 		t.scope(d.Scope)
@@ -101,7 +101,7 @@ func (t *terminal) review(d document) {
 		if d.Parity.Equal {
 			s = green
 		}
-		t.lists(d.Parity.list(t.Verbose))
+		t.lists(d.Parity.list(d.values))
 		t.paragraph(s, d.Parity.headline())
 	}
 }
@@ -182,9 +182,9 @@ func (t *terminal) plan(d document) {
 	if d.Errored {
 		t.paragraph(alarm, erroredWarning)
 	}
-	t.entries("Planned changes", d.changeEntries(t.Verbose))
-	t.entries("Actions to invoke", d.invocationEntries(t.Verbose))
-	t.entries("Changes to Outputs", d.outputEntries(t.Verbose))
+	t.entries("Planned changes", d.changeEntries())
+	t.entries("Actions to invoke", d.invocationEntries())
+	t.entries("Changes to Outputs", d.outputEntries())
 	for _, cascade := range d.chains() {
 		t.paragraph(bold, fmt.Sprintf("Cascade from %s, which %s", cascade.Steps[0].Address, reach(cascade)))
 		shown := cascade.Steps[:min(len(cascade.Steps), t.most(100))]
@@ -193,8 +193,8 @@ func (t *terminal) plan(d document) {
 		}
 		t.more(len(cascade.Steps) - len(shown))
 	}
-	t.lists(d.planLists(t.Verbose)...)
-	drift := d.driftPart(t.Verbose)
+	t.lists(d.planLists()...)
+	drift := d.driftPart()
 	t.entries(drift.title, drift.entries)
 	if drift.rest != "" {
 		t.paragraph(faint, drift.rest+" (verbose output shows it)")

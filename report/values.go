@@ -30,10 +30,6 @@ type line struct {
 // valueStyle turns values into lines.
 type valueStyle struct{ verbose, namesOnly bool }
 
-func (d document) values(verbose bool) valueStyle {
-	return valueStyle{verbose: verbose, namesOnly: d.noValues}
-}
-
 const (
 	// maxInline is the length up to which a list, or a string of JSON, stays on its attribute's line.
 	maxInline = 80

@@ -61,8 +61,7 @@ func (c *comparison) headline() string {
 	return fmt.Sprintf("Parity: the plans differ (%d compared).", c.Compared)
 }
 
-func (c *comparison) list(verbose bool) list {
-	values := valueStyle{verbose: verbose}
+func (c *comparison) list(values valueStyle) list {
 	return list{"Differences", mapped(c.Differences, func(d parity.Difference) string {
 		return fmt.Sprintf("%s (%s): full: %s; scoped: %s", d.Subject(), d.Kind, values.cut(d.Full), values.cut(d.Scoped))
 	})}
