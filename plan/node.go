@@ -126,7 +126,7 @@ type node struct {
 	kind      nodeKind
 	sensitive bool // by this value's own mask
 	hidden    bool // by any mask on the same object, which is what printing goes by
-	redacted  bool // it is unknown, but only because a part of what [Plan.Redact] has replaced was
+	redacted  bool // it was partly known, and [Plan.Redact] has made it one unknown
 	offset    int
 	key       string // within the parent object
 	text      string
