@@ -1,7 +1,6 @@
 package closure_test
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -12,21 +11,11 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/freshness"
+	"github.com/tfclosure/tfclosure/internal/testing/statetest"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
-
-// specState has a resource t.NAME for each name, with those instances.
-func specState(t *testing.T, instances map[string]string) *state.State {
-	var resources []string
-	for name, text := range instances {
-		resources = append(resources, fmt.Sprintf(`{"mode":"managed","type":"t","name":%q,"provider":"provider.t","instances":[%s]}`, name, text))
-	}
-	s, err := state.Parse([]byte(`{"version":4,"lineage":"one","serial":1,"resources":[` + strings.Join(resources, ",") + `]}`))
-	require.NoError(t, err)
-	return s
-}
 
 func specFor(t *testing.T, s *state.State, options closure.Options, salt string) *closure.Spec {
 	scope, err := closure.Compute(t.Context(), closure.Request{State: s, Targets: target.NewSet(target.MustParse("t.a")), Options: options})
@@ -38,7 +27,7 @@ func specFor(t *testing.T, s *state.State, options closure.Options, salt string)
 
 func TestSpecIsFreshUntilWhatItReadChanges(t *testing.T) {
 	const one, two, reader = `{"attributes":{"id":1}}`, `{"attributes":{"id":2}}`, `{"attributes":{"id":1},"dependencies":["t.read"]}`
-	planned := specState(t, map[string]string{"a": reader, "read": one, "other": one})
+	planned := statetest.With(t, map[string]string{"a": reader, "read": one, "other": one})
 	spec := specFor(t, planned, closure.Options{}, "salt")
 	for name, test := range map[string]struct {
 		latest map[string]string
@@ -52,7 +41,7 @@ func TestSpecIsFreshUntilWhatItReadChanges(t *testing.T) {
 		"new key":      {map[string]string{"a": reader + `,{"index_key":"k"}`, "read": one}, `t.a["k"]`},
 		"deposed":      {map[string]string{"a": reader + `,{"deposed":"00000001"}`, "read": one}, "00000001"},
 	} {
-		if err := spec.CheckFresh(specState(t, test.latest), []byte("salt")); test.stale == "" {
+		if err := spec.CheckFresh(statetest.With(t, test.latest), []byte("salt")); test.stale == "" {
 			assert.NoError(t, err, name)
 		} else if assert.ErrorIs(t, err, diag.StaleSpec, name) {
 			assert.ErrorContains(t, err, test.stale, name)
@@ -61,9 +50,9 @@ func TestSpecIsFreshUntilWhatItReadChanges(t *testing.T) {
 	assert.ErrorIs(t, spec.CheckFresh(nil, []byte("salt")), diag.StaleSpec)
 	assert.NotEqual(t, freshness.Of(spec).Fingerprints.Objects, freshness.Of(specFor(t, planned, closure.Options{}, "pepper")).Fingerprints.Objects)
 
-	destroy := specFor(t, specState(t, map[string]string{"a": one}), closure.Options{Destroy: true}, "")
-	assert.NoError(t, destroy.CheckFresh(specState(t, map[string]string{"a": one, "other": one}), nil))
-	assert.ErrorContains(t, destroy.CheckFresh(specState(t, map[string]string{"a": one, "user": `{"dependencies":["t.a"]}`}), nil), "t.user")
+	destroy := specFor(t, statetest.With(t, map[string]string{"a": one}), closure.Options{Destroy: true}, "")
+	assert.NoError(t, destroy.CheckFresh(statetest.With(t, map[string]string{"a": one, "other": one}), nil))
+	assert.ErrorContains(t, destroy.CheckFresh(statetest.With(t, map[string]string{"a": one, "user": `{"dependencies":["t.a"]}`}), nil), "t.user")
 }
 
 func TestReadSpec(t *testing.T) {
