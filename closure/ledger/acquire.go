@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/host/patience"
-
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -81,8 +80,8 @@ func (l *Ledger) Acquire(ctx context.Context, request LeaseRequest) (*Lease, err
 		// Leave the queue; and a commit that seemed to fail may have gone through.
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), outageLimit)
 		defer cancel()
-		_ = l.update(cleanup, lease.workspace, func(s *session) error { // it expires anyway
-			return s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND id = ? AND NOT pinned", s.workspace, string(lease.id))
+		_ = l.update(cleanup, lease.workspace, func(s *session) { // it expires anyway
+			s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND id = ? AND NOT pinned", s.workspace, string(lease.id))
 		})
 		return nil, err
 	}
@@ -97,10 +96,7 @@ func (l *Lease) await(ctx context.Context, request LeaseRequest) error {
 	var announced LeaseID
 	for {
 		var conflict *ConflictError
-		err := l.ledger.update(ctx, l.workspace, func(s *session) (err error) {
-			conflict, err = l.try(s, request)
-			return err
-		})
+		err := l.ledger.update(ctx, l.workspace, func(s *session) { conflict = l.try(s, request) })
 		left := time.Until(giveUp)
 		switch {
 		case err != nil:
@@ -122,29 +118,21 @@ func (l *Lease) await(ctx context.Context, request LeaseRequest) error {
 }
 
 // try grants the lease, or returns what blocks it and keeps its place in the queue.
-func (l *Lease) try(s *session, request LeaseRequest) (*ConflictError, error) {
-	leases, err := s.leases(s.workspace)
-	if err != nil {
-		return nil, err
-	}
-	conflict, expired := obstacles(leases, l.id, request.Reservation)
+func (l *Lease) try(s *session, request LeaseRequest) *ConflictError {
+	conflict, expired := obstacles(s.leases(s.workspace), l.id, request.Reservation)
 	if conflict != nil {
-		if request.Wait == 0 {
-			return conflict, nil
+		if request.Wait > 0 {
+			l.store(s, request, true, min(l.ttl, waiterTTL))
 		}
-		return conflict, l.store(s, request, true, min(l.ttl, waiterTTL))
+		return conflict
 	}
 	// Removing these is what keeps their holders from committing over this one.
 	for _, id := range expired {
-		if err := s.removeLease(id); err != nil {
-			return nil, err
-		}
+		s.removeLease(id)
 	}
-	err = s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND expires < ? AND NOT pinned", s.workspace, s.now.Add(-forgetAfter).UnixMilli())
-	if err != nil {
-		return nil, err
-	}
-	return nil, l.store(s, request, false, l.ttl)
+	s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND expires < ? AND NOT pinned", s.workspace, s.now.Add(-forgetAfter).UnixMilli())
+	l.store(s, request, false, l.ttl)
+	return nil
 }
 
 // obstacles returns the lease that blocks a request, a holder before a waiter,
@@ -184,12 +172,10 @@ func contested(wanted, held target.Reservation) (target.Address, bool) {
 	return address, true
 }
 
-func (l *Lease) store(s *session, request LeaseRequest, waiting bool, ttl time.Duration) error {
+func (l *Lease) store(s *session, request LeaseRequest, waiting bool, ttl time.Duration) {
 	reservation, err := json.Marshal(request.Reservation)
-	if err != nil {
-		return err
-	}
-	return s.do(`INSERT INTO tfclosure_leases (workspace, id, holder, reservation, waiting, since, expires)
+	s.fail(err)
+	s.do(`INSERT INTO tfclosure_leases (workspace, id, holder, reservation, waiting, since, expires)
 		VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, id) DO UPDATE
 		SET waiting = excluded.waiting, expires = excluded.expires, holder = excluded.holder, reservation = excluded.reservation,
 			since = CASE WHEN excluded.waiting THEN tfclosure_leases.since ELSE excluded.since END

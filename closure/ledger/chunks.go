@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -27,47 +28,37 @@ const (
 
 // writePart stores data from an offset on. Doing it again, with the same data or
 // more, is harmless.
-func (s *session) writePart(id lifecycle.ID, kind part, offset int64, data []byte) error {
-	for start := 0; start < len(data); start += chunkSize {
-		err := s.do(`INSERT INTO tfclosure_chunks (run, kind, start, data) VALUES (?, ?, ?, ?)
+func (s *session) writePart(id lifecycle.ID, kind part, offset int64, data []byte) {
+	for chunk := range slices.Chunk(data, chunkSize) {
+		s.do(`INSERT INTO tfclosure_chunks (run, kind, start, data) VALUES (?, ?, ?, ?)
 			ON CONFLICT (run, kind, start) DO UPDATE SET data = excluded.data`,
-			string(id), string(kind), offset+int64(start), data[start:min(start+chunkSize, len(data))])
-		if err != nil {
-			return err
-		}
+			string(id), string(kind), offset, chunk)
+		offset += chunkSize
 	}
-	return nil
 }
 
-func (s *session) partSize(id lifecycle.ID, kind part) (size int64, err error) {
-	_, err = s.one("SELECT start + length(data) FROM tfclosure_chunks WHERE run = ? AND kind = ? ORDER BY start DESC LIMIT 1",
+func (s *session) partSize(id lifecycle.ID, kind part) (size int64) {
+	s.one("SELECT start + length(data) FROM tfclosure_chunks WHERE run = ? AND kind = ? ORDER BY start DESC LIMIT 1",
 		[]any{string(id), string(kind)}, &size)
-	return size, err
+	return size
 }
 
-func (s *session) readPart(id lifecycle.ID, kind part, offset int64) (data []byte, err error) {
+func (s *session) readPart(id lifecycle.ID, kind part, offset int64) (data []byte) {
 	var start int64
 	var chunk []byte
-	err = s.each("SELECT start, data FROM tfclosure_chunks WHERE run = ? AND kind = ? AND start + length(data) > ? ORDER BY start",
-		[]any{string(id), string(kind), offset}, []any{&start, &chunk}, func() error {
+	s.each("SELECT start, data FROM tfclosure_chunks WHERE run = ? AND kind = ? AND start + length(data) > ? ORDER BY start",
+		[]any{string(id), string(kind), offset}, []any{&start, &chunk}, func() {
 			data = append(data, chunk[max(0, offset-start):]...)
-			return nil
 		})
-	return data, err
+	return data
 }
 
-func (s *session) removePart(id lifecycle.ID, kind part) error {
-	return s.do("DELETE FROM tfclosure_chunks WHERE run = ? AND kind = ?", string(id), string(kind))
+func (s *session) removePart(id lifecycle.ID, kind part) {
+	s.do("DELETE FROM tfclosure_chunks WHERE run = ? AND kind = ?", string(id), string(kind))
 }
 
 func (l *Ledger) read(ctx context.Context, id lifecycle.ID, kind part, offset int64) (data []byte, err error) {
-	err = l.direct(ctx, func(s *session) error {
-		run, err := s.run(id)
-		if err == nil {
-			data, err = s.readPart(run.ID, kind, max(0, offset))
-		}
-		return err
-	})
+	err = l.direct(ctx, func(s *session) { data = s.readPart(s.run(id).ID, kind, max(0, offset)) })
 	return data, err
 }
 
@@ -90,25 +81,17 @@ func (l *Ledger) Report(ctx context.Context, id lifecycle.ID) (json.RawMessage, 
 // StoredPlan returns exactly the bytes that [Job.Planned] was given. If there are
 // none, the error matches [diag.PlanNotStored]. They are erased once the run has ended.
 func (l *Ledger) StoredPlan(ctx context.Context, id lifecycle.ID) (stored []byte, err error) {
-	err = l.direct(ctx, func(s *session) error {
-		run, err := s.run(id)
-		if err != nil {
-			return err
-		}
-		if stored, err = s.readPart(run.ID, planPart, 0); err != nil {
-			return err
-		}
+	err = l.direct(ctx, func(s *session) {
+		run := s.run(id)
+		stored = s.readPart(run.ID, planPart, 0)
 		// Read last, the digest is missing if the plan was pruned meanwhile.
-		digest, err := s.readPart(run.ID, digestPart, 0)
+		digest := s.readPart(run.ID, digestPart, 0)
 		switch sum := sha256.Sum256(stored); {
-		case err != nil:
-			return err
 		case !run.HasPlan || digest == nil:
-			return diag.Errorf(diag.PlanNotStored, "run %s is %s, and has no stored plan", run.ID, run.Status).WithFix("plan again, and save the plan")
+			s.fail(diag.Errorf(diag.PlanNotStored, "run %s is %s, and has no stored plan", run.ID, run.Status).WithFix("plan again, and save the plan"))
 		case !bytes.Equal(digest, sum[:]):
-			return corrupt("plan")
+			s.fail(corrupt("plan"))
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err

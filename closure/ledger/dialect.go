@@ -9,14 +9,13 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 )
 
-// dialect is all that differs between the databases.
+// dialect is what differs between the databases.
 type dialect struct {
-	postgres   bool
-	nowMillis  string
-	serialKey  string
-	bytes      string
-	isolation  sql.IsolationLevel
-	lockSchema string
+	postgres  bool
+	nowMillis string
+	serialKey string
+	bytes     string
+	isolation sql.IsolationLevel
 }
 
 var (
@@ -32,8 +31,7 @@ var (
 		bytes:     "BYTEA",
 		// Whatever the server's default, a transaction must see what was
 		// committed while it waited for the workspace's lock.
-		isolation:  sql.LevelReadCommitted,
-		lockSchema: "SELECT pg_advisory_xact_lock(hashtext('tfclosure_schema'))",
+		isolation: sql.LevelReadCommitted,
 	}
 )
 

@@ -35,8 +35,8 @@ func (l *Ledger) Reconcile(ctx context.Context, workspace string, inventory Inve
 	if err := errors.Join(json.NewEncoder(zipper).Encode(addresses), zipper.Close()); err != nil {
 		return err
 	}
-	return l.update(ctx, workspace, func(s *session) error {
-		return s.do(`INSERT INTO tfclosure_inventories (workspace, lineage, serial, updated, addresses) VALUES (?, ?, ?, ?, ?)
+	return l.update(ctx, workspace, func(s *session) {
+		s.do(`INSERT INTO tfclosure_inventories (workspace, lineage, serial, updated, addresses) VALUES (?, ?, ?, ?, ?)
 			ON CONFLICT (workspace) DO UPDATE
 			SET lineage = excluded.lineage, serial = excluded.serial, updated = excluded.updated, addresses = excluded.addresses
 			WHERE excluded.lineage <> tfclosure_inventories.lineage OR excluded.serial >= tfclosure_inventories.serial`,
@@ -51,10 +51,9 @@ func (l *Ledger) Inventory(ctx context.Context, workspace string) (Inventory, er
 		updated   int64
 		packed    []byte
 	)
-	err := l.direct(ctx, func(s *session) error {
-		_, err := s.one("SELECT lineage, serial, updated, addresses FROM tfclosure_inventories WHERE workspace = ?",
+	err := l.direct(ctx, func(s *session) {
+		s.one("SELECT lineage, serial, updated, addresses FROM tfclosure_inventories WHERE workspace = ?",
 			[]any{workspaceName(workspace)}, &inventory.Lineage, &inventory.Serial, &updated, &packed)
-		return err
 	})
 	if err != nil || packed == nil {
 		return Inventory{}, err

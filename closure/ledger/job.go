@@ -42,16 +42,10 @@ type Job struct {
 }
 
 // newJob stores a run that has just become running.
-func (l *Ledger) newJob(s *session, w lifecycle.Workspace, run lifecycle.Run) (job *Job, err error) {
-	if err := s.save(&run); err != nil {
-		return nil, err
-	}
-	job = &Job{ledger: l, workspace: w, run: run, lastBeat: time.Now()}
-	if job.logSize, err = s.partSize(run.ID, logPart); err != nil {
-		return nil, err
-	}
-	_, err = job.renew(s)
-	return job, err
+func (l *Ledger) newJob(s *session, w lifecycle.Workspace, run lifecycle.Run) *Job {
+	job := &Job{ledger: l, workspace: w, run: s.save(run), logSize: s.partSize(run.ID, logPart), lastBeat: time.Now()}
+	job.renew(s)
+	return job
 }
 
 // launch starts a job's heartbeat, if the transaction that made it went through.
@@ -95,11 +89,7 @@ func (j *Job) beat(ctx context.Context) {
 		return
 	}
 	var running bool
-	err := j.updateWithLog(ctx, func(s *session) (err error) {
-		running, err = j.renew(s)
-		return err
-	})
-	if err != nil {
+	if j.updateWithLog(ctx, func(s *session) { running = j.renew(s) }) != nil {
 		return // the next beat tries again
 	}
 	if j.lastBeat = time.Now(); !running {
@@ -107,10 +97,10 @@ func (j *Job) beat(ctx context.Context) {
 	}
 }
 
-func (j *Job) renew(s *session) (running bool, err error) {
-	renewed, err := s.exec("UPDATE tfclosure_runs SET expires = ? WHERE id = ? AND status = 'running'",
+func (j *Job) renew(s *session) (running bool) {
+	renewed := s.do("UPDATE tfclosure_runs SET expires = ? WHERE id = ? AND status = 'running'",
 		s.now.Add(j.ledger.jobTTL).UnixMilli(), string(j.run.ID))
-	return renewed > 0, err
+	return renewed > 0
 }
 
 func (j *Job) unstoredLog() []byte {
@@ -121,13 +111,11 @@ func (j *Job) unstoredLog() []byte {
 
 // updateWithLog stores the log so far in the same transaction as work, so whoever
 // sees a run's new status also sees its whole log.
-func (j *Job) updateWithLog(ctx context.Context, work func(*session) error) error {
+func (j *Job) updateWithLog(ctx context.Context, work func(*session)) error {
 	text := j.unstoredLog()
-	err := j.ledger.update(ctx, j.run.Workspace, func(s *session) error {
-		if err := s.writePart(j.run.ID, logPart, j.logSize, text); err != nil {
-			return err
-		}
-		return work(s)
+	err := j.ledger.update(ctx, j.run.Workspace, func(s *session) {
+		s.writePart(j.run.ID, logPart, j.logSize, text)
+		work(s)
 	})
 	if err == nil {
 		j.logSize += int64(len(text))
@@ -159,32 +147,20 @@ func (j *Job) Planned(ctx context.Context, outcome lifecycle.Outcome, stored []b
 			return lifecycle.Run{}, err
 		}
 	}
-	return j.end(ctx, planned, func(s *session) error {
-		if err := s.writePart(j.run.ID, planPart, int64(ahead), stored[ahead:]); err != nil {
-			return err
-		}
-		if err := s.writePart(j.run.ID, digestPart, 0, digest); err != nil {
-			return err
-		}
-		return s.writePart(j.run.ID, changesPart, 0, changes)
+	return j.end(ctx, planned, func(s *session) {
+		s.writePart(j.run.ID, planPart, int64(ahead), stored[ahead:])
+		s.writePart(j.run.ID, digestPart, 0, digest)
+		s.writePart(j.run.ID, changesPart, 0, changes)
 	})
 }
 
 // storeAhead stores one chunk of a plan, unless the run is past planning: a plan
 // that may have been approved is never written to.
 func (j *Job) storeAhead(ctx context.Context, planned transition, start int, chunk []byte) error {
-	ctx, cancel := forCleanup(ctx)
-	defer cancel()
-	return throughOutage(ctx, func() error {
-		return j.ledger.update(ctx, j.run.Workspace, func(s *session) error {
-			run, err := s.run(j.run.ID)
-			if err != nil {
-				return err
-			}
-			if _, err := planned(run); err != nil {
-				return err
-			}
-			return s.writePart(run.ID, planPart, int64(start), chunk)
+	return throughOutage(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return j.ledger.update(ctx, j.run.Workspace, func(s *session) {
+			s.allowed(planned(s.run(j.run.ID)))
+			s.writePart(j.run.ID, planPart, int64(start), chunk)
 		})
 	})
 }
@@ -199,7 +175,7 @@ func (j *Job) Applied(ctx context.Context) (lifecycle.Run, error) {
 			return run.Recover(true)
 		}
 		return run.Apply()
-	}, nil)
+	}, func(*session) {})
 }
 
 // Reported ends a drift run with its report, which the caller has redacted.
@@ -207,7 +183,7 @@ func (j *Job) Reported(ctx context.Context, report json.RawMessage) (lifecycle.R
 	if !json.Valid(report) {
 		return lifecycle.Run{}, diag.Errorf(diag.Usage, "the drift report is not JSON")
 	}
-	return j.end(ctx, lifecycle.Run.Complete, func(s *session) error { return s.writePart(j.run.ID, reportPart, 0, report) })
+	return j.end(ctx, lifecycle.Run.Complete, func(s *session) { s.writePart(j.run.ID, reportPart, 0, report) })
 }
 
 // Fail ends the job as failed, with a reason that holds no secret. If the run has
@@ -221,42 +197,24 @@ func (j *Job) Fail(ctx context.Context, reason string) error {
 		return nil
 	}
 	j.finished = true
-	ctx, cancel := forCleanup(ctx)
-	defer cancel()
-	return throughOutage(ctx, func() error {
-		return j.updateWithLog(ctx, func(s *session) error {
-			run, err := s.run(j.run.ID)
-			if err != nil || run.Status != lifecycle.Running || run.Claimed != j.run.Claimed {
-				return err
+	return throughOutage(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return j.updateWithLog(ctx, func(s *session) {
+			if run := s.run(j.run.ID); run.Status == lifecycle.Running && run.Claimed == j.run.Claimed {
+				s.save(s.allowed(run.Fail(shorten(reason))))
 			}
-			if run, err = run.Fail(shorten(reason)); err != nil {
-				return err
-			}
-			return s.save(&run)
 		})
 	})
 }
 
 // end makes the run's last transition in this job, and stores what goes with it.
 // After an error the job goes on, so that Fail can still say why.
-func (j *Job) end(ctx context.Context, last transition, store func(*session) error) (run lifecycle.Run, err error) {
-	ctx, cancel := forCleanup(ctx)
-	defer cancel()
+func (j *Job) end(ctx context.Context, last transition, store func(*session)) (run lifecycle.Run, err error) {
 	j.storing.Lock()
-	err = throughOutage(ctx, func() error {
-		return j.updateWithLog(ctx, func(s *session) (err error) {
-			if run, err = s.wholeRun(j.run.ID); err != nil {
-				return err
-			}
-			if run, err = last(run); err != nil {
-				return err
-			}
-			if store != nil {
-				if err := store(s); err != nil {
-					return err
-				}
-			}
-			return s.save(&run)
+	err = throughOutage(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return j.updateWithLog(ctx, func(s *session) {
+			run = s.allowed(last(s.withChanges(s.run(j.run.ID))))
+			store(s)
+			run = s.save(run)
 		})
 	})
 	j.finished = j.finished || err == nil

@@ -73,28 +73,25 @@ func (l *Lease) Vacate(ctx context.Context) error {
 // Abandon ends the heartbeat. A pinned lease then stays until [LeaseRequest.Resume] takes it up, or it is released by force.
 func (l *Lease) Abandon(ctx context.Context) error {
 	l.heartbeat.stop()
-	return l.ledger.update(ctx, l.workspace, func(s *session) error {
-		return s.do("UPDATE tfclosure_leases SET expires = ? WHERE workspace = ? AND id = ?", s.now.UnixMilli(), s.workspace, string(l.id))
+	return l.ledger.update(ctx, l.workspace, func(s *session) {
+		s.do("UPDATE tfclosure_leases SET expires = ? WHERE workspace = ? AND id = ?", s.now.UnixMilli(), s.workspace, string(l.id))
 	})
 }
 
 // set is renew, through a short outage.
 func (l *Lease) set(ctx context.Context, assignments string, values ...any) error {
-	ctx, cancel := context.WithTimeout(ctx, defaultTTL)
-	defer cancel()
-	return throughOutage(ctx, func() error { return l.renew(ctx, assignments, values...) })
+	return throughOutage(ctx, func(ctx context.Context) error { return l.renew(ctx, assignments, values...) })
 }
 
 // renew extends the lease, and makes further assignments to its columns.
 func (l *Lease) renew(ctx context.Context, assignments string, values ...any) error {
-	err := l.ledger.update(ctx, l.workspace, func(s *session) error {
+	err := l.ledger.update(ctx, l.workspace, func(s *session) {
 		args := slices.Concat([]any{s.now.Add(l.ttl).UnixMilli()}, values, []any{s.workspace, string(l.id)})
-		renewed, err := s.exec("UPDATE tfclosure_leases SET expires = ?"+assignments+" WHERE workspace = ? AND id = ?", args...)
-		if err == nil && renewed == 0 {
-			return diag.Errorf(diag.LeaseLost, "lease %s is no longer held", l.id).
-				WithDetail("it was released, or it expired and another run reserved the same objects")
+		renewed := s.do("UPDATE tfclosure_leases SET expires = ?"+assignments+" WHERE workspace = ? AND id = ?", args...)
+		if renewed == 0 {
+			s.fail(diag.Errorf(diag.LeaseLost, "lease %s is no longer held", l.id).
+				WithDetail("it was released, or it expired and another run reserved the same objects"))
 		}
-		return err
 	})
 	if errors.Is(err, diag.LeaseLost) {
 		l.heartbeat.lose()
@@ -106,10 +103,8 @@ func (l *Lease) renew(ctx context.Context, assignments string, values ...any) er
 // is lost or released does nothing. After an error the lease expires, unless it is pinned.
 func (l *Lease) Release(ctx context.Context) error {
 	l.heartbeat.stop()
-	ctx, cancel := forCleanup(ctx)
-	defer cancel()
-	return throughOutage(ctx, func() error {
-		return l.ledger.update(ctx, l.workspace, func(s *session) error { return s.removeLease(l.id) })
+	return throughOutage(context.WithoutCancel(ctx), func(ctx context.Context) error {
+		return l.ledger.update(ctx, l.workspace, func(s *session) { s.removeLease(l.id) })
 	})
 }
 
@@ -118,10 +113,7 @@ func (l *Ledger) Leases(ctx context.Context, workspace string) (leases []LeaseIn
 	if err := checkName("workspace name", workspace); err != nil {
 		return nil, err
 	}
-	err = l.direct(ctx, func(s *session) error {
-		leases, err = s.leases(workspaceName(workspace))
-		return err
-	})
+	err = l.direct(ctx, func(s *session) { leases = s.leases(workspaceName(workspace)) })
 	return leases, err
 }
 
@@ -129,40 +121,37 @@ func (l *Ledger) Leases(ctx context.Context, workspace string) (leases []LeaseIn
 // then on. It returns what was released; if there is no such lease, the error
 // matches [diag.LeaseNotFound]. A waiting request only loses its place.
 func (l *Ledger) ForceRelease(ctx context.Context, workspace string, id LeaseID) (released LeaseInfo, err error) {
-	err = l.update(ctx, workspace, func(s *session) error {
-		leases, err := s.leases(s.workspace)
-		if err != nil {
-			return err
-		}
-		for _, lease := range leases {
+	err = l.update(ctx, workspace, func(s *session) {
+		for _, lease := range s.leases(s.workspace) {
 			if strings.EqualFold(string(lease.ID), string(id)) {
 				released = lease
-				return s.removeLease(lease.ID)
+				s.removeLease(lease.ID)
+				return
 			}
 		}
-		return diag.Errorf(diag.LeaseNotFound, "workspace %q has no lease %q", s.workspace, id).
-			WithFix("list the leases; this one may have been released already")
+		s.fail(diag.Errorf(diag.LeaseNotFound, "workspace %q has no lease %q", s.workspace, id).
+			WithFix("list the leases; this one may have been released already"))
 	})
 	return released, err
 }
 
-func (s *session) leases(workspace string) (leases []LeaseInfo, err error) {
+func (s *session) leases(workspace string) (leases []LeaseInfo) {
 	var (
 		row         LeaseInfo
 		reservation []byte
 		since       int64
 	)
-	err = s.each("SELECT id, holder, reservation, waiting, pinned, note, since, expires <= "+s.dialect.nowMillis+
+	s.each("SELECT id, holder, reservation, waiting, pinned, note, since, expires <= "+s.dialect.nowMillis+
 		" FROM tfclosure_leases WHERE workspace = ? ORDER BY seq", []any{workspace},
 		[]any{&row.ID, &row.Holder, &reservation, &row.Waiting, &row.Pinned, &row.Note, &since, &row.Expired},
-		func() error {
+		func() {
 			row.Since = fromMillis(since)
 			leases = append(leases, row)
-			return decode("reservation", reservation, &leases[len(leases)-1].Reservation)
+			s.fail(decode("reservation", reservation, &leases[len(leases)-1].Reservation))
 		})
-	return leases, err
+	return leases
 }
 
-func (s *session) removeLease(id LeaseID) error {
-	return s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND id = ?", s.workspace, string(id))
+func (s *session) removeLease(id LeaseID) {
+	s.do("DELETE FROM tfclosure_leases WHERE workspace = ? AND id = ?", s.workspace, string(id))
 }

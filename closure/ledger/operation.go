@@ -40,34 +40,23 @@ func (l *Ledger) Record(ctx context.Context, workspace string, operation Operati
 	if operation.Kind != Move && operation.Kind != Unlock {
 		return Operation{}, diag.Errorf(diag.Usage, "%q is not a kind of operation", operation.Kind).WithFix("use move or unlock")
 	}
-	err := l.update(ctx, workspace, func(s *session) (err error) {
+	err := l.update(ctx, workspace, func(s *session) {
 		operation.Time, operation.Canceled = s.now, nil
 		if operation.Kind == Move {
-			operation.Canceled, err = s.cancel("", fmt.Sprintf("%s was moved to %s", operation.From, operation.To),
+			operation.Canceled = s.cancel("", fmt.Sprintf("%s was moved to %s", operation.From, operation.To),
 				func(run lifecycle.Run) bool { return run.SpoiledByMove(operation.From, operation.To) }, "status = 'planned'")
-			if err != nil {
-				return err
-			}
 		}
 		body, err := json.Marshal(operation)
-		if err != nil {
-			return err
-		}
-		return s.do("INSERT INTO tfclosure_operations (workspace, body) VALUES (?, ?)", s.workspace, body)
+		s.fail(err)
+		s.do("INSERT INTO tfclosure_operations (workspace, body) VALUES (?, ?)", s.workspace, body)
 	})
 	return operation, err
 }
 
 // Operations returns the workspace's recorded operations, newest first.
 func (l *Ledger) Operations(ctx context.Context, workspace string) (operations []Operation, err error) {
-	err = l.direct(ctx, func(s *session) error {
-		operations = nil
-		var body []byte
-		return s.each("SELECT body FROM tfclosure_operations WHERE workspace = ? ORDER BY seq DESC",
-			[]any{workspaceName(workspace)}, []any{&body}, func() error {
-				operations = append(operations, Operation{})
-				return decode("operation", body, &operations[len(operations)-1])
-			})
+	err = l.direct(ctx, func(s *session) {
+		operations = documents[Operation](s, "operation", "SELECT body FROM tfclosure_operations WHERE workspace = ? ORDER BY seq DESC", workspaceName(workspace))
 	})
 	return operations, err
 }

@@ -22,20 +22,16 @@ func (l *Ledger) Prune(ctx context.Context, workspace string, age time.Duration)
 	}
 	old := "workspace = ? AND status NOT IN ('queued', 'running') AND updated + ? <= " + l.dialect.nowMillis
 	var runs []lifecycle.Run
-	err = l.direct(ctx, func(s *session) (err error) {
-		runs, err = s.runs(old+` AND id IN (SELECT run FROM tfclosure_chunks WHERE kind IN ('plan', 'log', 'private'))`,
+	err = l.direct(ctx, func(s *session) {
+		runs = s.runs(old+` AND id IN (SELECT run FROM tfclosure_chunks WHERE kind IN ('plan', 'log', 'private'))`,
 			workspaceName(workspace), age.Milliseconds())
-		return err
 	})
 	// One run at a time, so that leases and claims are not kept waiting.
 	for i := 0; i < len(runs) && err == nil; i++ {
 		var had bool
-		err = l.update(ctx, workspace, func(s *session) error {
-			still, err := s.runs(old+" AND id = ?", s.workspace, age.Milliseconds(), string(runs[i].ID))
-			if had = false; err == nil && len(still) > 0 {
-				had, err = s.prune(still[0])
-			}
-			return err
+		err = l.update(ctx, workspace, func(s *session) {
+			run, isStillOld := first(s.runs(old+" AND id = ?", s.workspace, age.Milliseconds(), string(runs[i].ID)))
+			had = isStillOld && s.prune(run)
 		})
 		if had && err == nil {
 			pruned++
@@ -44,20 +40,15 @@ func (l *Ledger) Prune(ctx context.Context, workspace string, age time.Duration)
 	return pruned, err
 }
 
-func (s *session) prune(run lifecycle.Run) (had bool, err error) {
-	if _, _, err := run.Retry(""); err != nil {
-		if err := s.removePart(run.ID, privatePart); err != nil {
-			return false, err
-		}
-	}
-	deleted, err := s.exec("DELETE FROM tfclosure_chunks WHERE run = ? AND kind IN ('plan', 'digest', 'log')", string(run.ID))
-	if err != nil || !run.HasPlan {
-		return deleted > 0, err
+func (s *session) prune(run lifecycle.Run) (had bool) {
+	s.eraseUnretriable(run)
+	deleted := s.do("DELETE FROM tfclosure_chunks WHERE run = ? AND kind IN ('plan', 'digest', 'log')", string(run.ID))
+	if !run.HasPlan {
+		return deleted > 0
 	}
 	if run.HasPlan = false; run.Status == lifecycle.Planned {
-		if run, err = run.Cancel("its plan was pruned"); err != nil {
-			return false, err
-		}
+		run = s.allowed(run.Cancel("its plan was pruned"))
 	}
-	return true, s.save(&run)
+	s.save(run)
+	return true
 }

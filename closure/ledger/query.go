@@ -12,10 +12,7 @@ func (l *Ledger) Run(ctx context.Context, id lifecycle.ID) (run lifecycle.Run, e
 	if err := l.failAbandoned(ctx); err != nil {
 		return run, err
 	}
-	err = l.direct(ctx, func(s *session) error {
-		run, err = s.wholeRun(id)
-		return err
-	})
+	err = l.direct(ctx, func(s *session) { run = s.withChanges(s.run(id)) })
 	return run, err
 }
 
@@ -55,10 +52,8 @@ func (l *Ledger) Runs(ctx context.Context, filter Filter) ([]lifecycle.Run, erro
 // reports whether there is one. Take it with [Ledger.Start].
 func (l *Ledger) NextPlan(ctx context.Context, w lifecycle.Workspace) (lifecycle.Run, bool, error) {
 	runs, err := l.find(ctx, "status = 'queued' AND workspace = ? ORDER BY seq LIMIT 1", workspaceName(w.Name))
-	if len(runs) == 0 {
-		return lifecycle.Run{}, false, err
-	}
-	return runs[0], true, nil
+	run, found := first(runs)
+	return run, found, err
 }
 
 // NextApply returns the workspace's oldest run that is queued for apply and passes
@@ -77,12 +72,11 @@ func (l *Ledger) find(ctx context.Context, condition string, args ...any) (runs 
 	if err := l.failAbandoned(ctx); err != nil {
 		return nil, err
 	}
-	err = l.direct(ctx, func(s *session) error {
-		runs, err = s.runs(condition, args...)
-		for i := 0; i < len(runs) && err == nil; i++ {
-			err = s.loadChanges(&runs[i])
+	err = l.direct(ctx, func(s *session) {
+		runs = s.runs(condition, args...)
+		for i, run := range runs {
+			runs[i] = s.withChanges(run)
 		}
-		return err
 	})
 	if err != nil {
 		return nil, err

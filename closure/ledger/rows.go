@@ -13,122 +13,105 @@ import (
 // can be large and never change, so they are stored apart.
 
 // runs returns the runs that an SQL condition selects, without their changes.
-func (s *session) runs(condition string, args ...any) (runs []lifecycle.Run, err error) {
-	var body []byte
-	err = s.each("SELECT body FROM tfclosure_runs WHERE "+condition, args, []any{&body}, func() error {
-		runs = append(runs, lifecycle.Run{})
-		return decode("run", body, &runs[len(runs)-1])
-	})
-	return runs, err
+func (s *session) runs(condition string, args ...any) []lifecycle.Run {
+	return documents[lifecycle.Run](s, "run", "SELECT body FROM tfclosure_runs WHERE "+condition, args...)
+}
+
+func first(runs []lifecycle.Run) (run lifecycle.Run, found bool) {
+	if len(runs) == 0 {
+		return run, false
+	}
+	return runs[0], true
 }
 
 // run returns one run, without its changes.
-func (s *session) run(id lifecycle.ID) (lifecycle.Run, error) {
+func (s *session) run(id lifecycle.ID) lifecycle.Run {
 	if checkName("run ID", string(id)) == nil {
-		runs, err := s.runs("id = ?", strings.ToLower(string(id)))
-		if err != nil {
-			return lifecycle.Run{}, err
-		}
-		if len(runs) > 0 {
-			return runs[0], nil
+		if run, found := first(s.runs("id = ?", strings.ToLower(string(id)))); found {
+			return run
 		}
 	}
-	return lifecycle.Run{}, diag.Errorf(diag.RunNotFound, "the ledger has no run %.64q", id).WithFix("list the runs to find its ID")
+	s.fail(diag.Errorf(diag.RunNotFound, "the ledger has no run %.64q", id).WithFix("list the runs to find its ID"))
+	return lifecycle.Run{}
 }
 
-func (s *session) wholeRun(id lifecycle.ID) (lifecycle.Run, error) {
-	run, err := s.run(id)
-	if err == nil {
-		err = s.loadChanges(&run)
-	}
-	return run, err
-}
-
-func (s *session) loadChanges(run *lifecycle.Run) error {
+func (s *session) withChanges(run lifecycle.Run) lifecycle.Run {
 	if run.Status == lifecycle.Queued {
-		return nil
+		return run
 	}
-	data, err := s.readPart(run.ID, changesPart, 0)
-	if err != nil || data == nil {
-		return err
+	if data := s.readPart(run.ID, changesPart, 0); data != nil {
+		s.fail(decode("list of changes", data, &run.Changes))
 	}
-	return decode("list of changes", data, &run.Changes)
+	return run
 }
 
-func (s *session) unusedRunID() (lifecycle.ID, error) {
+func (s *session) unusedRunID() lifecycle.ID {
 	for {
-		id := newID()
-		taken, err := s.one("SELECT 1 FROM tfclosure_runs WHERE id = ?", []any{id}, new(int))
-		if err != nil || !taken {
-			return lifecycle.ID(id), err
+		if id := newID(); !s.one("SELECT 1 FROM tfclosure_runs WHERE id = ?", []any{id}, new(int)) {
+			return lifecycle.ID(id)
 		}
 	}
 }
 
-// save stores a new or changed run, and sets its times.
-func (s *session) save(run *lifecycle.Run) error {
+// allowed takes the outcome of a transition, and fails the session if that was refused.
+func (s *session) allowed(run lifecycle.Run, refusal error) lifecycle.Run {
+	s.fail(refusal)
+	return run
+}
+
+// save stores a new or changed run, and returns it with its times.
+func (s *session) save(run lifecycle.Run) lifecycle.Run {
+	if s.err != nil {
+		return run
+	}
 	run.Updated = s.now
 	if run.Created.IsZero() {
 		run.Created = s.now
 	}
-	if err := s.eraseSpent(run); err != nil {
-		return err
-	}
-	row := *run
+	s.eraseSpent(&run)
+	row := run
 	row.Changes = plan.Summary{}
 	body, err := json.Marshal(row)
-	if err != nil {
-		return err
-	}
-	return s.do(`INSERT INTO tfclosure_runs (id, workspace, branch, started_by, targeted, status, apply_queued, updated, expires, body)
+	s.fail(err)
+	s.do(`INSERT INTO tfclosure_runs (id, workspace, branch, started_by, targeted, status, apply_queued, updated, expires, body)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?) ON CONFLICT (id) DO UPDATE
 		SET status = excluded.status, apply_queued = excluded.apply_queued, updated = excluded.updated, body = excluded.body`,
 		string(run.ID), run.Workspace, run.Branch, string(run.Trigger), run.Targeted, string(run.Status), run.ApplyQueued,
 		s.now.UnixMilli(), body)
+	return run
 }
 
 // eraseSpent deletes a plan that can no longer be applied, and private bytes that no job or retry will read. Both hold secrets.
-func (s *session) eraseSpent(run *lifecycle.Run) error {
+func (s *session) eraseSpent(run *lifecycle.Run) {
 	if run.Status == lifecycle.Queued || run.Status == lifecycle.Running || run.Status == lifecycle.Planned && run.HasPlan {
-		return nil
+		return
 	}
 	run.HasPlan = false
-	spent := []part{planPart, digestPart}
-	if _, _, err := run.Retry(""); err != nil {
-		spent = append(spent, privatePart)
-	}
 	if !s.dialect.postgres { // SQLite would leave the bytes in its free pages
-		if err := s.do("PRAGMA secure_delete = ON"); err != nil {
-			return err
-		}
+		s.do("PRAGMA secure_delete = ON")
 	}
-	for _, kind := range spent {
-		if err := s.removePart(run.ID, kind); err != nil {
-			return err
-		}
+	s.removePart(run.ID, planPart)
+	s.removePart(run.ID, digestPart)
+	s.eraseUnretriable(*run)
+}
+
+// eraseUnretriable deletes a run's private bytes, unless it can be retried.
+func (s *session) eraseUnretriable(run lifecycle.Run) {
+	if _, _, err := run.Retry(""); err != nil {
+		s.removePart(run.ID, privatePart)
 	}
-	return nil
 }
 
 // cancel cancels the runs that a rule picks among those that an SQL condition
 // selects in the workspace. The condition only saves reading the others.
-func (s *session) cancel(by lifecycle.ID, reason string, rule func(lifecycle.Run) bool, condition string, args ...any) (canceled []lifecycle.ID, err error) {
-	runs, err := s.runs(condition+" AND workspace = ?", append(args, s.workspace)...)
-	if err != nil {
-		return nil, err
+func (s *session) cancel(by lifecycle.ID, reason string, rule func(lifecycle.Run) bool, condition string, args ...any) (canceled []lifecycle.ID) {
+	for _, run := range s.runs(condition+" AND workspace = ?", append(args, s.workspace)...) {
+		if rule(run) {
+			run = s.allowed(run.Cancel(reason))
+			run.CanceledBy = by
+			s.save(run)
+			canceled = append(canceled, run.ID)
+		}
 	}
-	for _, run := range runs {
-		if !rule(run) {
-			continue
-		}
-		if run, err = run.Cancel(reason); err != nil {
-			return nil, err
-		}
-		run.CanceledBy = by
-		if err := s.save(&run); err != nil {
-			return nil, err
-		}
-		canceled = append(canceled, run.ID)
-	}
-	return canceled, nil
+	return canceled
 }

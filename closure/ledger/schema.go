@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
 )
@@ -38,41 +39,25 @@ var migrations = [][]string{{
 // migrate applies the steps that the database lacks, all or none.
 func (l *Ledger) migrate(ctx context.Context, steps [][]string) error {
 	var version int
-	readVersion := func(s *session) error {
-		_, err := s.one("SELECT version FROM tfclosure_schema", nil, &version)
-		return err
-	}
+	readVersion := func(s *session) { s.one("SELECT version FROM tfclosure_schema", nil, &version) }
 	// An error here usually means a new database; any other shows again below.
 	if l.direct(ctx, readVersion) == nil && version >= len(steps) {
 		return checkVersion(version, len(steps))
 	}
-	return l.transact(ctx, func(s *session) error {
-		for _, statement := range []string{
-			l.dialect.lockSchema,
-			"CREATE TABLE IF NOT EXISTS tfclosure_schema (version INTEGER NOT NULL)",
-			"INSERT INTO tfclosure_schema SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM tfclosure_schema)",
-		} {
-			if statement == "" {
-				continue
-			}
-			if err := s.do(statement); err != nil {
-				return err
-			}
+	return l.transact(ctx, func(s *session) {
+		if l.dialect.postgres {
+			s.do("SELECT pg_advisory_xact_lock(hashtext('tfclosure_schema'))")
 		}
-		if err := readVersion(s); err != nil {
-			return err
+		s.do("CREATE TABLE IF NOT EXISTS tfclosure_schema (version INTEGER NOT NULL)")
+		s.do("INSERT INTO tfclosure_schema SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM tfclosure_schema)")
+		readVersion(s)
+		if s.fail(checkVersion(version, len(steps))); s.err != nil {
+			return
 		}
-		if err := checkVersion(version, len(steps)); err != nil {
-			return err
+		for _, statement := range slices.Concat(steps[version:]...) {
+			s.do(l.dialect.define(statement))
 		}
-		for _, step := range steps[version:] {
-			for _, statement := range step {
-				if err := s.do(l.dialect.define(statement)); err != nil {
-					return err
-				}
-			}
-		}
-		return s.do("UPDATE tfclosure_schema SET version = ?", len(steps))
+		s.do("UPDATE tfclosure_schema SET version = ?", len(steps))
 	})
 }
 

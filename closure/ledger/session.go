@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -9,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfclosure/tfclosure/internal/host/patience"
-
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 )
 
 const (
@@ -27,65 +27,69 @@ type querier interface {
 }
 
 // session runs the statements of one call, in a transaction or outside any.
+//
+// It keeps its first failure. From then on statements do nothing and queries find
+// nothing, the transaction is rolled back, and the call returns that failure.
 type session struct {
 	ctx     context.Context
 	db      querier
 	dialect dialect
+	err     error
 	// Only update sets these: the locked workspace, and the time once it was locked.
 	workspace string
 	now       time.Time
 }
 
-// exec returns the number of rows that the statement changed.
-func (s *session) exec(query string, args ...any) (int64, error) {
-	result, err := s.db.ExecContext(s.ctx, s.dialect.bind(query), args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
+// fail keeps err, which may be nil, unless the session has failed before.
+func (s *session) fail(err error) { s.err = cmp.Or(s.err, err) }
 
-func (s *session) do(query string, args ...any) error {
-	_, err := s.exec(query, args...)
-	return err
+// do returns the number of rows that the statement changed.
+func (s *session) do(query string, args ...any) (changed int64) {
+	if s.err != nil {
+		return 0
+	}
+	var result sql.Result
+	if result, s.err = s.db.ExecContext(s.ctx, s.dialect.bind(query), args...); s.err == nil {
+		changed, s.err = result.RowsAffected()
+	}
+	return changed
 }
 
 // each scans every row into columns, and calls visit after each.
-func (s *session) each(query string, args, columns []any, visit func() error) error {
+func (s *session) each(query string, args, columns []any, visit func()) {
+	if s.err != nil {
+		return
+	}
 	rows, err := s.db.QueryContext(s.ctx, s.dialect.bind(query), args...)
-	if err != nil {
-		return err
+	if s.err = err; err != nil {
+		return
 	}
 	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
-		}
-		if err := visit(); err != nil {
-			return err
+	for s.err == nil && rows.Next() {
+		if s.err = rows.Scan(columns...); s.err == nil {
+			visit()
 		}
 	}
-	return rows.Err()
+	s.fail(rows.Err())
 }
 
 // one scans the query's only row into columns, and reports whether there is one.
-func (s *session) one(query string, args []any, columns ...any) (found bool, err error) {
-	err = s.each(query, args, columns, func() error {
-		found = true
-		return nil
-	})
-	return found, err
+func (s *session) one(query string, args []any, columns ...any) (found bool) {
+	s.each(query, args, columns, func() { found = true })
+	return found
 }
 
 // direct runs statements that need no transaction. It may call work again.
-func (l *Ledger) direct(ctx context.Context, work func(*session) error) error {
+func (l *Ledger) direct(ctx context.Context, work func(*session)) error {
 	return explain(ctx, whileBusy(ctx, func() error {
-		return work(&session{ctx: ctx, db: l.db, dialect: l.dialect})
+		s := &session{ctx: ctx, db: l.db, dialect: l.dialect}
+		work(s)
+		return s.err
 	}))
 }
 
 // transact runs work in a transaction. It may roll back and call work again.
-func (l *Ledger) transact(ctx context.Context, work func(*session) error) error {
+func (l *Ledger) transact(ctx context.Context, work func(*session)) error {
 	if !l.dialect.postgres {
 		select {
 		case l.writer <- struct{}{}:
@@ -103,12 +107,10 @@ func (l *Ledger) transact(ctx context.Context, work func(*session) error) error 
 		s := &session{ctx: ctx, db: tx, dialect: l.dialect}
 		if l.dialect.postgres {
 			// A client that freezes or vanishes here must not keep its locks.
-			if err := s.do("SET LOCAL idle_in_transaction_session_timeout = '30s'"); err != nil {
-				return err
-			}
+			s.do("SET LOCAL idle_in_transaction_session_timeout = '30s'")
 		}
-		if err := work(s); err != nil {
-			return err
+		if work(s); s.err != nil {
+			return s.err
 		}
 		return tx.Commit()
 	}))
@@ -116,29 +118,22 @@ func (l *Ledger) transact(ctx context.Context, work func(*session) error) error 
 
 // update runs work in a transaction that has the workspace to itself. Every
 // change to leases and runs goes through here, so they happen in one order.
-func (l *Ledger) update(ctx context.Context, workspace string, work func(*session) error) error {
+func (l *Ledger) update(ctx context.Context, workspace string, work func(*session)) error {
 	workspace = workspaceName(workspace)
 	if err := checkName("workspace name", workspace); err != nil {
 		return err
 	}
-	return l.transact(ctx, func(s *session) error {
+	return l.transact(ctx, func(s *session) {
 		// Writing first takes PostgreSQL's row lock, or SQLite's write lock.
-		err := s.do(`INSERT INTO tfclosure_workspaces (name) VALUES (?)
+		s.do(`INSERT INTO tfclosure_workspaces (name) VALUES (?)
 			ON CONFLICT (name) DO UPDATE SET name = excluded.name`, workspace)
-		if err != nil {
-			return err
-		}
 		var now int64
 		var version int
-		if _, err := s.one("SELECT "+s.dialect.nowMillis+", version FROM tfclosure_schema", nil, &now, &version); err != nil {
-			return err
-		}
+		s.one("SELECT "+s.dialect.nowMillis+", version FROM tfclosure_schema", nil, &now, &version)
 		// A newer release may have upgraded the tables since Open.
-		if err := checkVersion(version, len(migrations)); err != nil {
-			return err
-		}
+		s.fail(checkVersion(version, len(migrations)))
 		s.workspace, s.now = workspace, fromMillis(now)
-		return work(s)
+		work(s)
 	})
 }
 
@@ -153,8 +148,10 @@ func whileBusy(ctx context.Context, try func() error) error {
 }
 
 // throughOutage is for work that does no harm when it is done twice.
-func throughOutage(ctx context.Context, try func() error) error {
-	return retry(ctx, outageLimit, isOutage, try)
+func throughOutage(ctx context.Context, try func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, defaultTTL)
+	defer cancel()
+	return retry(ctx, outageLimit, isOutage, func() error { return try(ctx) })
 }
 
 func isOutage(err error) bool { return errors.Is(err, diag.LedgerUnavailable) }
@@ -179,6 +176,17 @@ func explain(ctx context.Context, err error) error {
 	}
 	return diag.Errorf(diag.LedgerUnavailable, "cannot use the ledger: %w", err).
 		WithFix("check that its database is reachable, writable and not full, and try again")
+}
+
+// documents decodes the one column of each row that a query finds.
+func documents[T any](s *session, what, query string, args ...any) (all []T) {
+	var body []byte
+	s.each(query, args, []any{&body}, func() {
+		var document T
+		s.fail(decode(what, body, &document))
+		all = append(all, document)
+	})
+	return all
 }
 
 func decode[T any](what string, data []byte, into *T) error {

@@ -13,33 +13,19 @@ const maxReason = 4096
 // Start begins the plan of a queued run. Of several workers that try, one gets
 // the job, and the others a *[lifecycle.TransitionError].
 func (l *Ledger) Start(ctx context.Context, w lifecycle.Workspace, id lifecycle.ID) (*Job, error) {
-	var job *Job
-	err := l.withRunOf(ctx, w, id, func(s *session, run lifecycle.Run) (err error) {
-		if run, err = run.Start(); err == nil {
-			job, err = l.newJob(s, w, run)
-		}
-		return err
-	})
-	return launch(ctx, job, err)
+	return l.takeRun(ctx, w, id, func(s *session, run lifecycle.Run) lifecycle.Run { return s.allowed(run.Start()) })
 }
 
 // Claim begins the apply of a planned run: in one transaction it passes the gate
 // and cancels the rival plans. It takes no lease, so acquire the run's
 // reservation first.
 func (l *Ledger) Claim(ctx context.Context, w lifecycle.Workspace, id lifecycle.ID) (*Job, error) {
-	var job *Job
-	err := l.withRunOf(ctx, w, id, func(s *session, run lifecycle.Run) (err error) {
-		if run, err = w.Claim(run); err != nil {
-			return err
-		}
-		_, err = s.cancel(run.ID, "run "+string(run.ID)+" was claimed for apply",
+	return l.takeRun(ctx, w, id, func(s *session, run lifecycle.Run) lifecycle.Run {
+		run = s.allowed(w.Claim(run))
+		s.cancel(run.ID, "run "+string(run.ID)+" was claimed for apply",
 			func(other lifecycle.Run) bool { return w.ClaimCancels(run, other) }, "status IN ('queued', 'planned')")
-		if err == nil {
-			job, err = l.newJob(s, w, run)
-		}
-		return err
+		return run
 	})
-	return launch(ctx, job, err)
 }
 
 // Approve records an approval of a planned run.
@@ -70,46 +56,38 @@ func (l *Ledger) Recover(ctx context.Context, id lifecycle.ID, complete bool) (l
 type transition func(lifecycle.Run) (lifecycle.Run, error)
 
 func (l *Ledger) step(ctx context.Context, id lifecycle.ID, next transition) (changed lifecycle.Run, err error) {
-	err = l.withRun(ctx, id, func(s *session, run lifecycle.Run) error {
-		if changed, err = next(run); err != nil {
-			return err
-		}
-		return s.save(&changed)
-	})
+	err = l.withRun(ctx, id, func(s *session, run lifecycle.Run) { changed = s.save(s.allowed(next(run))) })
 	return changed, err
 }
 
 // withRun calls work with the run as it is once its workspace is locked.
-func (l *Ledger) withRun(ctx context.Context, id lifecycle.ID, work func(*session, lifecycle.Run) error) error {
+func (l *Ledger) withRun(ctx context.Context, id lifecycle.ID, work func(*session, lifecycle.Run)) error {
 	if err := l.failAbandoned(ctx); err != nil {
 		return err
 	}
-	var run lifecycle.Run
-	err := l.direct(ctx, func(s *session) (err error) {
-		run, err = s.run(id)
-		return err
-	})
-	if err != nil {
+	var workspace string
+	if err := l.direct(ctx, func(s *session) { workspace = s.run(id).Workspace }); err != nil {
 		return err
 	}
-	return l.update(ctx, run.Workspace, func(s *session) error {
-		run, err := s.wholeRun(id)
-		if err != nil {
-			return err
+	return l.update(ctx, workspace, func(s *session) {
+		if run := s.withChanges(s.run(id)); s.err == nil {
+			work(s, run)
 		}
-		return work(s, run)
 	})
 }
 
-// withRunOf keeps one workspace's settings from being used on another's run.
-func (l *Ledger) withRunOf(ctx context.Context, w lifecycle.Workspace, id lifecycle.ID, work func(*session, lifecycle.Run) error) error {
-	return l.withRun(ctx, id, func(s *session, run lifecycle.Run) error {
+// takeRun returns the job of a run that begin makes running. It keeps one workspace's settings from being used on another's run.
+func (l *Ledger) takeRun(ctx context.Context, w lifecycle.Workspace, id lifecycle.ID, begin func(*session, lifecycle.Run) lifecycle.Run) (*Job, error) {
+	var job *Job
+	err := l.withRun(ctx, id, func(s *session, run lifecycle.Run) {
 		if name := workspaceName(w.Name); run.Workspace != name {
-			return diag.Errorf(diag.RunNotFound, "run %s belongs to workspace %q, not %q", run.ID, run.Workspace, name).
-				WithFix("select that workspace")
+			s.fail(diag.Errorf(diag.RunNotFound, "run %s belongs to workspace %q, not %q", run.ID, run.Workspace, name).
+				WithFix("select that workspace"))
+			return
 		}
-		return work(s, run)
+		job = l.newJob(s, w, begin(s, run))
 	})
+	return launch(ctx, job, err)
 }
 
 // failAbandoned fails the runs whose heartbeat has stopped. Every call that shows
@@ -117,24 +95,15 @@ func (l *Ledger) withRunOf(ctx context.Context, w lifecycle.Workspace, id lifecy
 func (l *Ledger) failAbandoned(ctx context.Context) error {
 	overdue := "status = 'running' AND expires <= " + l.dialect.nowMillis
 	var suspects []lifecycle.Run
-	err := l.direct(ctx, func(s *session) (err error) {
-		suspects, err = s.runs(overdue)
-		return err
-	})
+	err := l.direct(ctx, func(s *session) { suspects = s.runs(overdue) })
 	for _, suspect := range suspects {
 		if err != nil {
 			break
 		}
-		err = l.update(ctx, suspect.Workspace, func(s *session) error {
-			runs, err := s.runs(overdue+" AND id = ?", string(suspect.ID))
-			if err != nil || len(runs) == 0 {
-				return err
+		err = l.update(ctx, suspect.Workspace, func(s *session) {
+			for _, run := range s.runs(overdue+" AND id = ?", string(suspect.ID)) {
+				s.save(s.allowed(run.Fail("its process died, or lost touch with the ledger")))
 			}
-			run, err := runs[0].Fail("its process died, or lost touch with the ledger")
-			if err != nil {
-				return err
-			}
-			return s.save(&run)
 		})
 	}
 	return err

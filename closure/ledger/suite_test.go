@@ -52,7 +52,7 @@ func (f *fixture) connect() *sql.DB {
 func (f *fixture) another() *Ledger { return must(Open(f.t.Context(), f.connect())) }
 
 func (f *fixture) sql(query string, args ...any) {
-	require.NoError(f.t, f.transact(f.t.Context(), func(s *session) error { return s.do(query, args...) }))
+	require.NoError(f.t, f.transact(f.t.Context(), func(s *session) { s.do(query, args...) }))
 }
 
 func must[T any](value T, err error) T {

@@ -28,3 +28,11 @@ func (t Task[T]) Abandon() {
 	t.cancel()
 	_, _ = t.result()
 }
+
+// Go begins work that goes on even after ctx has ended. Calling stop cancels it, and returns once it has ended.
+func Go(ctx context.Context, work func(context.Context)) (stop func()) {
+	return Start(context.WithoutCancel(ctx), func(ctx context.Context) (struct{}, error) {
+		work(ctx)
+		return struct{}{}, nil
+	}).Abandon
+}
