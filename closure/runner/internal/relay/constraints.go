@@ -43,8 +43,8 @@ func checkConstraints(files map[string][]byte, lock []locked) error {
 				continue
 			}
 			for _, constraint := range constraints {
-				if !meets(entry.version, constraint) {
-					return fmt.Errorf("%s is locked at %s, and the configuration asks for %q", entry.address, entry.version, constraint)
+				if !meets(entry.Version, constraint) {
+					return fmt.Errorf("%s is locked at %s, and the configuration asks for %q", entry.Address, entry.Version, constraint)
 				}
 			}
 		}

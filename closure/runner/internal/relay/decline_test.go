@@ -63,7 +63,7 @@ func TestTheLockFileIsJudgedAsTheEngineJudgesIt(t *testing.T) {
 }
 
 func TestConstraintsInEveryForm(t *testing.T) {
-	lock := []locked{{address: "registry.opentofu.org/hashicorp/aws", version: "6.1.0"}}
+	lock := []locked{{Address: "registry.opentofu.org/hashicorp/aws", Version: "6.1.0"}}
 	required := func(entry string) string { return "terraform {\n required_providers {\n" + entry + "\n}\n}\n" }
 	for _, c := range []struct {
 		name, text string

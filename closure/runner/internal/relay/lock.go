@@ -16,14 +16,15 @@ import (
 
 // locked is a provider's entry in the lock file.
 type locked struct {
-	address string // host/namespace/type
-	version string
-	hashes  []string
+	Address     string   `hcl:"address,label"` // host/namespace/type
+	Version     string   `hcl:"version"`
+	Constraints string   `hcl:"constraints,optional"`
+	Hashes      []string `hcl:"hashes,optional"`
 }
 
 // source returns namespace/type.
 func (l locked) source() string {
-	_, source, _ := strings.Cut(l.address, "/")
+	_, source, _ := strings.Cut(l.Address, "/")
 	return source
 }
 
@@ -33,25 +34,18 @@ func parseLock(text []byte) ([]locked, error) {
 		return nil, err
 	}
 	var file struct {
-		Providers []struct {
-			Address     string   `hcl:"address,label"`
-			Version     string   `hcl:"version"`
-			Constraints string   `hcl:"constraints,optional"`
-			Hashes      []string `hcl:"hashes,optional"`
-		} `hcl:"provider,block"`
+		Providers []locked `hcl:"provider,block"`
 	}
 	if problems := gohcl.DecodeBody(body, nil, &file); problems.HasErrors() {
 		return nil, problems
 	}
-	var entries []locked
 	for _, p := range file.Providers {
 		isAddress := strings.Count(p.Address, "/") == 2 && filepath.IsLocal(p.Address)
 		if !isAddress || !filepath.IsLocal(p.Version) {
 			return nil, fmt.Errorf("the lock file's entry for %q is not valid", p.Address)
 		}
-		entries = append(entries, locked{address: p.Address, version: p.Version, hashes: p.Hashes})
 	}
-	return entries, nil
+	return file.Providers, nil
 }
 
 // verified is an installed provider that the lock file allows.
@@ -63,18 +57,18 @@ type verified struct {
 // verify applies the engines' rule: if the lock file has any checksums, the package's must be among them.
 func (l locked) verify(ctx context.Context, installed string, c cache) (verified, error) {
 	platform := runtime.GOOS + "_" + runtime.GOARCH
-	dir, err := filepath.EvalSymlinks(filepath.Join(installed, l.address, l.version, platform))
+	dir, err := filepath.EvalSymlinks(filepath.Join(installed, l.Address, l.Version, platform))
 	if err != nil {
-		return verified{}, fmt.Errorf("%s %s is not installed for %s", l.address, l.version, platform)
+		return verified{}, fmt.Errorf("%s %s is not installed for %s", l.Address, l.Version, platform)
 	}
 	sum, err := checksum(ctx, dir, c)
 	if err != nil {
-		return verified{}, fmt.Errorf("cannot compute the checksum of %s: %w", l.address, err)
+		return verified{}, fmt.Errorf("cannot compute the checksum of %s: %w", l.Address, err)
 	}
-	if len(l.hashes) > 0 && !slices.Contains(l.hashes, sum) {
-		return verified{}, fmt.Errorf("%s %s matches no checksum in the lock file", l.address, l.version)
+	if len(l.Hashes) > 0 && !slices.Contains(l.Hashes, sum) {
+		return verified{}, fmt.Errorf("%s %s matches no checksum in the lock file", l.Address, l.Version)
 	}
-	program, err := findProgram(dir, filepath.Base(l.address))
+	program, err := findProgram(dir, filepath.Base(l.Address))
 	return verified{program: program, checksum: sum}, err
 }
 

@@ -40,11 +40,7 @@ func openLog(env environment, startDir string) providerLog {
 	})}
 }
 
-func (l providerLog) close() {
-	if l.file != nil {
-		_ = l.file.Close()
-	}
-}
+func (l providerLog) close() { _ = l.file.Close() } // there may be none
 
 // strayOutput takes what a provider prints instead of logging it.
 func (l providerLog) strayOutput(stream string) io.Writer {

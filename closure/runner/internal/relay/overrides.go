@@ -16,6 +16,11 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
+// HasUnlockedProviders reports whether the engine may use other providers than the lock file names, as while one is being developed.
+func HasUnlockedProviders(env []string, startDir string, openTofu bool) bool {
+	return environment(env).get("TF_REATTACH_PROVIDERS") != "" || checkNoOverrides(env, startDir, openTofu) != nil
+}
+
 // checkNoOverrides looks for dev_overrides in the engine's own configuration. The engine would prefer the relay to them.
 func checkNoOverrides(env environment, startDir string, openTofu bool) error {
 	for _, path := range cliConfigFiles(env, openTofu) {

@@ -127,7 +127,7 @@ func (l *pool) prepare(ctx context.Context, p *process) error {
 	}
 	if p.protocol != l.provider.protocol {
 		relay.cache.remove(l.profileKey)
-		return relay.fail(fmt.Errorf("%s has changed its protocol", l.provider.address))
+		return relay.fail(fmt.Errorf("%s has changed its protocol", l.provider.Address))
 	}
 	if shown.optional() {
 		return nil

@@ -44,7 +44,7 @@ func (l *pool) startProcess() *process {
 		}
 		s, err := fetchSchema(ctx, p.conn, p.protocol)
 		if err != nil {
-			return schema{}, fmt.Errorf("%s does not give its schema: %w", l.provider.address, err)
+			return schema{}, fmt.Errorf("%s does not give its schema: %w", l.provider.Address, err)
 		}
 		return s, nil
 	})
@@ -69,7 +69,7 @@ func (l *pool) run(ctx context.Context, p *process) {
 	keepAlive()
 	if err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\n")
-		p.startErr = fmt.Errorf("%s does not start: %s", l.provider.address, reason)
+		p.startErr = fmt.Errorf("%s does not start: %s", l.provider.Address, reason)
 		close(p.ready)
 		child.kill()
 		client.Kill()
@@ -84,7 +84,7 @@ func (l *pool) run(ctx context.Context, p *process) {
 	defer time.AfterFunc(timeToEnd, child.kill).Stop()
 	client.Kill() // asks it to end, and waits for the last of its output
 	if crashed {
-		relay.recordCrash(Crash{Provider: l.provider.address, Trace: trace.String()})
+		relay.recordCrash(Crash{Provider: l.provider.Address, Trace: trace.String()})
 	}
 }
 
@@ -106,7 +106,7 @@ func (l *pool) clientConfig(c *child, log providerLog, trace *panicTrace) *plugi
 		},
 		Logger:     log,
 		Stderr:     trace,
-		SyncStdout: log.strayOutput(l.provider.address + ":stdout"),
-		SyncStderr: log.strayOutput(l.provider.address + ":stderr"),
+		SyncStdout: log.strayOutput(l.provider.Address + ":stdout"),
+		SyncStderr: log.strayOutput(l.provider.Address + ":stderr"),
 	}
 }

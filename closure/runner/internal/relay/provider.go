@@ -44,7 +44,7 @@ func (p *provider) currentPool() *pool {
 func (p *provider) meet(engine int) error {
 	early := p.currentPool()
 	if early == nil {
-		return fmt.Errorf("the engine asks for %s, which the slice does not seem to use", p.address)
+		return fmt.Errorf("the engine asks for %s, which the slice does not seem to use", p.Address)
 	}
 	if err := checkSameConfinement(engine); err != nil {
 		return err

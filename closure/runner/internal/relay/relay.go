@@ -109,7 +109,7 @@ func selectProviders(options Options) (used, unused []locked, err error) {
 		return nil, nil, err
 	}
 	for _, entry := range all {
-		if slices.Contains(options.Used, entry.address) {
+		if slices.Contains(options.Used, entry.Address) {
 			used = append(used, entry)
 		} else {
 			unused = append(unused, entry)
@@ -162,7 +162,7 @@ func (r *Relay) start(ctx context.Context, used, unused []locked, expected surro
 		if err := p.listen(entry.Addr.String); err != nil {
 			return err
 		}
-		entries[p.address] = entry
+		entries[p.Address] = entry
 	}
 	text, err := json.Marshal(entries)
 	r.reattach = string(text)

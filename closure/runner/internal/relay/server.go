@@ -123,7 +123,7 @@ func (p *provider) handle(_ any, engine grpc.ServerStream) error {
 		return cmp.Or(forward(engine, pool, own, method), p.relay.afterCall(call))
 	}
 	if !worksUnconfigured(call) {
-		return p.relay.fail(fmt.Errorf("the engine calls %s of %s before configuring it", call, p.address))
+		return p.relay.fail(fmt.Errorf("the engine calls %s of %s before configuring it", call, p.Address))
 	}
 	if stops(call) && !pool.hasSpare() {
 		return engine.SendMsg(new(message))

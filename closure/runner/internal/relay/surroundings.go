@@ -2,11 +2,11 @@ package relay
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/links"
 )
 
 // environment holds NAME=value entries. Of several with one name, the last counts.
@@ -50,11 +50,8 @@ type surroundings struct {
 }
 
 func newSurroundings(env environment, dir string) surroundings {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
 	// A program that a provider starts may be an engine too, and must not find this relay.
-	return surroundings{env: env.without(reattachVariable), dir: dir}
+	return surroundings{env: env.without(reattachVariable), dir: links.Resolve(dir)}
 }
 
 // significant leaves out what every shell changes on the way to the engine.
