@@ -30,6 +30,8 @@ type ApplyOptions struct {
 	Vars []Var
 	// OnPlan, if set, is given each plan that is about to be applied, before anything is reserved or changed.
 	OnPlan func(*Result)
+
+	preface []byte // the start of the log, from before the claim
 }
 
 // Apply plans a request and applies that plan. If another apply gets in between,
@@ -49,7 +51,7 @@ func (r *Runner) Apply(ctx context.Context, request Request, options ApplyOption
 		if !applies {
 			return run.preview(ctx, request, options)
 		}
-		a := &application{run: run, order: order{ApplyOptions: options}}
+		a := &application{run: run, order: options}
 		defer a.release(ctx)
 		return a.planAndApply(ctx, request)
 	}))
@@ -61,26 +63,19 @@ func (r *Runner) ApplySpec(ctx context.Context, spec *closure.Spec, options Appl
 	if spec == nil || spec.Run == "" {
 		return &Result{}, diag.Errorf(diag.InvalidSpec, "the spec names no stored plan")
 	}
-	return published(r.applyStored(ctx, lifecycle.ID(spec.Run), spec, order{ApplyOptions: options}))
+	return published(r.applyStored(ctx, lifecycle.ID(spec.Run), spec, options))
 }
 
 // ApplyRun is [Runner.ApplySpec] for the plan that a run has stored.
 func (r *Runner) ApplyRun(ctx context.Context, id lifecycle.ID, options ApplyOptions) (*Result, error) {
-	return published(r.applyStored(ctx, id, nil, order{ApplyOptions: options}))
-}
-
-// order is what an apply has been told.
-type order struct {
-	ApplyOptions
-	preface []byte // the start of the log, from before the claim
+	return published(r.applyStored(ctx, id, nil, options))
 }
 
 // application is a run that applies. It keeps its hold from one attempt to the next.
 type application struct {
 	*run
-	order order
-
-	hold *hold
+	order ApplyOptions
+	hold  *hold
 }
 
 // preview plans, and says what an apply would say before it changes anything.
@@ -166,7 +161,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if err := a.checkUpstream(ctx, found.tree, c); err != nil {
 		return result, err
 	}
-	proceed, err := admit(c.saved.Spec, result.Plan, a.order.ApplyOptions)
+	proceed, err := admit(c.saved.Spec, result.Plan, a.order)
 	rules.Policy = rules.Policy.For(result.Plan)
 	missing := rules.Gate(c.run)
 	// Even with no changes, the engine's apply records what its plan has learnt.
@@ -201,7 +196,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		if err != nil {
 			return result, err
 		}
-		defer direct.close()
+		defer direct.dir.Remove()
 		execute = direct.execute
 	}
 	rules.Name = c.run.Workspace // the first release may have named this state otherwise

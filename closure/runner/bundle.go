@@ -31,14 +31,6 @@ type Bundle struct {
 
 type heldTranscript = opaque.Box[engine.Transcript]
 
-func bundleOf(stored []byte) (*Bundle, error) {
-	saved, err := journal.Decode(stored)
-	if err != nil {
-		return nil, err
-	}
-	return bundleWith(stored, saved)
-}
-
 func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
 	if saved.IsLocked() {
 		return &Bundle{stored: stored, saved: saved}, nil
@@ -73,15 +65,11 @@ func (r *Runner) Bundle(ctx context.Context, id lifecycle.ID) (*Bundle, error) {
 	if r.options.Ledger == nil {
 		return nil, errNoLedger()
 	}
-	stored, err := r.options.Ledger.StoredPlan(ctx, id)
+	stored, saved, err := r.storedPlan(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	b, err := bundleOf(stored)
-	if err != nil {
-		return nil, err
-	}
-	return r.Decrypt(ctx, b)
+	return bundleWith(stored, saved)
 }
 
 // ReadBundle reads up to 1 GiB that [Bundle.WriteTo] has written. A damaged
@@ -99,7 +87,11 @@ func ReadBundle(r io.Reader) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bundleOf(stored)
+	saved, err := journal.Decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	return bundleWith(stored, saved)
 }
 
 // WriteTo writes the bundle, with its secrets. It has a checksum, and no signature.

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -45,6 +45,9 @@ func (r *run) commit(ctx context.Context, j *journal.Journal, work journal.Work,
 		}
 		return merged, errors.Join(j.GiveUp(givenUp), held.checkLease(ctx))
 	})
+	if err == nil {
+		j.MarkCommitted()
+	}
 	done.state = merged
 	return done, err
 }
@@ -100,11 +103,9 @@ func readsHaveChanged(objects []target.Object) diag.Diagnostic {
 // saveProgress writes what the engine has completed to the state, until stop is called. That returns how far it has raised the serial.
 // It goes on after ctx has ended, since an interrupted engine may take long to finish what it has begun.
 func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) (stop func() uint64) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	progress := j.Progress()
-	var saving sync.WaitGroup
 	var ownWrites uint64
-	saving.Go(func() {
+	stopSaving := background.Go(ctx, func(ctx context.Context) {
 		pause := cmp.Or(r.options.progressPause, held.lock.Interval())
 		for due := time.Now().Add(pause); ; {
 			select {
@@ -132,8 +133,7 @@ func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) 
 		}
 	})
 	return func() uint64 {
-		cancel()
-		saving.Wait()
+		stopSaving()
 		return ownWrites
 	}
 }

@@ -31,33 +31,25 @@ import (
 // reviewed. It takes the lock itself, and refuses its plan if anyone has written since.
 type direct struct {
 	*application
-	dir        *scratch.Dir
-	engine     engine.Engine
-	variables  []string // for the apply
-	planFile   string
-	removePlan func()
+	dir       *scratch.Dir
+	engine    engine.Engine
+	variables []string // for the apply
 }
 
+const directPlan = "direct.tfplan"
+
+// planDirectly makes the engine's own plan. The caller removes its directory.
 func (a *application) planDirectly(ctx context.Context, c candidate, engineVersion string) (*direct, error) {
 	dir, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
 	d := &direct{application: a, dir: dir, engine: a.setup.Engine.In(a.setup.Engine.Dir, c.saved.Env...)}
-	if d.planFile, d.removePlan, err = scratch.File("direct.tfplan", a.setup.IsEncrypted()); err != nil {
+	if err := d.plan(ctx, c, engineVersion); err != nil {
 		dir.Remove()
 		return nil, err
 	}
-	if err := d.plan(ctx, c, engineVersion); err != nil {
-		d.close()
-		return nil, err
-	}
 	return d, nil
-}
-
-func (d *direct) close() {
-	d.dir.Remove()
-	d.removePlan()
 }
 
 func (d *direct) arguments(command string) []string {
@@ -67,11 +59,11 @@ func (d *direct) arguments(command string) []string {
 func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) error {
 	d.report.step(Planning, "The engine must apply this by itself, so it plans the same targets on the real backend")
 	forPlan, forApply, err := c.saved.VariablesFor(d.setup, engineVersion, d.dir)
-	if err != nil {
+	if err := cmp.Or(err, d.dir.Write(directPlan, nil, d.setup.IsEncrypted())); err != nil {
 		return err
 	}
 	d.variables = forApply
-	args := slices.Concat(d.arguments("plan"), forPlan, engineOptions(c.saved.Spec, c.plan), []string{"-out=" + d.planFile})
+	args := slices.Concat(d.arguments("plan"), forPlan, engineOptions(c.saved.Spec, c.plan), []string{"-out=" + d.dir.Path(directPlan)})
 	if c.saved.NoRefresh {
 		args = append(args, "-refresh=false")
 	}
@@ -79,13 +71,9 @@ func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) er
 	if _, err := d.engine.Stream(ctx, func(line string) { d.report.Log(hide.text(line)) }, args...); err != nil {
 		return hide.err(err)
 	}
-	text, err := d.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, d.setup.LoadingVariables(), []string{d.planFile})...)
+	own, err := d.showPlan(ctx, d.engine, d.dir.Path(directPlan))
 	if err != nil {
 		return hide.err(err)
-	}
-	own, err := plan.Parse(text)
-	if err != nil {
-		return err
 	}
 	everything := func(target.Address) bool { return true }
 	differences := parity.Options{Covers: everything, AllowEmpty: true}.Compare(own, c.plan).Err()
@@ -106,7 +94,7 @@ func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Sa
 	whileHeld, stop := d.hold.context(ctx)
 	defer stop()
 	report.applying(saved.Spec)
-	args := slices.Concat(d.arguments("apply"), d.variables, []string{d.planFile})
+	args := slices.Concat(d.arguments("apply"), d.variables, []string{d.dir.Path(directPlan)})
 	outcome, engineErr := d.engine.Stream(whileHeld, func(line string) { report.Log(hide.text(line)) }, args...)
 	report.step(Applied, "The engine has ended")
 	if engine.IsStalePlan(engineErr) {
@@ -127,7 +115,6 @@ func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Sa
 	}
 	report.step(Committed, "The engine has written its result")
 	ended, err := d.conclude(ctx, job, saved.WorkUpTo(latest), committed{state: latest}, engineErr)
-	ended.Committed = true
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)
 	return ended.noting(hide.list(outcome.Diagnostics)...), err
 }

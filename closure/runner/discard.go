@@ -10,7 +10,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/state"
@@ -67,12 +66,8 @@ func (r *run) setAside(ctx context.Context, j *journal.Journal) (Result, error) 
 
 // orphansOf returns the objects of a result that the state lacks, as far as either can be read.
 func (r *run) orphansOf(ctx context.Context, j *journal.Journal) *state.State {
-	if j.Seal != nil {
-		key, err := planner.Unwrap(ctx, r.setup, j.Seal.WrappedKey)
-		if err != nil {
-			return nil
-		}
-		j.Unlock(key)
+	if r.unseal(ctx, j) != nil {
+		return nil
 	}
 	work, err := j.Work()
 	if err != nil {

@@ -50,14 +50,11 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 		failed, err := a.fail(ctx, job, errors.Join(hide.err(err), engineErr, kept))
 		return result.then(failed), err
 	}
-	j.MarkCommitted()
-	result.Committed = true
 	report.step(Committed, "Committed the result")
 	result = result.noting(a.recompute(ctx, held, done.doubtfulOutputs)...)
 
 	ended, err := a.conclude(ctx, job, work, done, engineErr)
 	result = result.then(ended)
-	result.Remaining = ended.Remaining
 	report.step(Recorded, "Recorded run "+saved.Spec.Run)
 	releaseErr := held.release(ctx)
 	if isRecorded := ended.Run.ID != ""; isRecorded && releaseErr == nil {
@@ -89,8 +86,10 @@ func (a *application) conclude(ctx context.Context, job *ledger.Job, work journa
 	ctx = context.WithoutCancel(ctx)
 	var ended Result
 	var failure, unreachable error
+	var remaining []target.Object
 	if engineErr != nil {
-		failure = errors.Join(engineErr, incomplete(work.Remaining()))
+		remaining = work.Remaining()
+		failure = errors.Join(engineErr, incomplete(remaining))
 	}
 	if len(done.changedReads) > 0 {
 		failure = errors.Join(failure, readsHaveChanged(done.changedReads))
@@ -101,9 +100,7 @@ func (a *application) conclude(ctx context.Context, job *ledger.Job, work journa
 	} else {
 		ended, _ = a.fail(ctx, job, failure)
 	}
-	if engineErr != nil {
-		ended.Remaining = work.Remaining()
-	}
+	ended.Committed, ended.Remaining = true, remaining
 	if unreachable != nil {
 		return ended.noting(unrecorded(unreachable)), nil
 	}

@@ -65,3 +65,13 @@ func (r *Runner) unlock(ctx context.Context, saved *journal.Saved) (*journal.Sav
 		return saved.Open(key)
 	})
 }
+
+// unseal lets a journal read its files, if they are encrypted.
+func (r *run) unseal(ctx context.Context, j *journal.Journal) error {
+	if j.Seal == nil {
+		return nil
+	}
+	key, err := planner.Unwrap(ctx, r.setup, j.Seal.WrappedKey)
+	j.Unlock(key)
+	return err
+}

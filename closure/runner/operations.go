@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/lock"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -131,10 +132,14 @@ func (r *Runner) ReadBinaryPlan(ctx context.Context, path string) (*plan.Plan, e
 		if err != nil {
 			return nil, err
 		}
-		text, err := run.setup.Engine.Output(ctx, slices.Concat([]string{"show", "-json"}, run.setup.LoadingVariables(), []string{absolute})...)
-		if err != nil {
-			return nil, err
-		}
-		return plan.Parse(text)
+		return run.showPlan(ctx, run.setup.Engine, absolute)
 	})
+}
+
+func (r *run) showPlan(ctx context.Context, e engine.Engine, file string) (*plan.Plan, error) {
+	text, err := e.Output(ctx, slices.Concat([]string{"show", "-json"}, r.setup.LoadingVariables(), []string{file})...)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Parse(text)
 }

@@ -1,13 +1,16 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 )
 
 // Step is a stage of the work. Later releases may add steps.
@@ -56,29 +59,16 @@ type listener struct {
 	done, total     int // total is zero if it is not known
 }
 
-func newReporter(progress func(Event)) (r reporter, stop func()) {
+func newReporter(ctx context.Context, progress func(Event)) (r reporter, stop func()) {
 	if progress == nil {
 		return reporter{}, func() {}
 	}
 	l := &listener{progress: progress, doing: "Reading the configuration and the state", since: time.Now(), reminded: time.Now()}
-	stopped := make(chan struct{})
-	var reminding sync.WaitGroup
-	reminding.Go(func() {
-		ticker := time.NewTicker(time.Second)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-stopped:
-				return
-			case now := <-ticker.C:
-				l.remind(now)
-			}
+	return reporter{listener: l}, background.Go(ctx, func(ctx context.Context) {
+		for patience.Sleep(ctx, time.Second) {
+			l.remind(time.Now())
 		}
 	})
-	return reporter{listener: l}, func() {
-		close(stopped)
-		reminding.Wait()
-	}
 }
 
 func (l *listener) hear(event Event, total int) {
@@ -106,10 +96,6 @@ func (l *listener) remind(now time.Time) {
 		count = fmt.Sprintf("%d objects read, ", l.done)
 	}
 	l.progress(Event{Working, fmt.Sprintf("%s (%s%s so far)", l.doing, count, now.Sub(l.since).Round(time.Second))})
-}
-
-func (r reporter) loggingTo(runLog io.Writer) reporter {
-	return reporter{listener: r.listener, runLog: runLog}
 }
 
 func (r reporter) step(step Step, message string) { r.stepOf(0, Event{step, message}) }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
@@ -105,12 +104,8 @@ func (r *run) recover(ctx context.Context, j *journal.Journal, options RecoverOp
 			return Result{}, errors.Join(err, j.Advice())
 		}
 	}
-	if j.Seal != nil {
-		key, err := planner.Unwrap(ctx, r.setup, j.Seal.WrappedKey)
-		if err != nil {
-			return Result{}, errors.Join(err, j.Advice())
-		}
-		j.Unlock(key)
+	if err := r.unseal(ctx, j); err != nil {
+		return Result{}, errors.Join(err, j.Advice())
 	}
 	unlock, err := r.awaitEngine(ctx, j, options.Wait)
 	if err != nil {
@@ -232,11 +227,7 @@ func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.W
 		latest, err := held.read(ctx)
 		return committed{state: latest, doubtfulOutputs: work.DoubtfulOutputs(latest)}, err
 	}
-	done, err := r.commit(ctx, j, work, held, options)
-	if err == nil {
-		j.MarkCommitted()
-	}
-	return done, err
+	return r.commit(ctx, j, work, held, options)
 }
 
 // checkRecovered refuses work that an uncommitted result touches, and warns of any other.

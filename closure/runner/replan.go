@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/parity"
 	"github.com/tfclosure/tfclosure/target"
@@ -17,10 +18,6 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 		return nil, err
 	}
 	r.report.step(Planning, "A file has changed elsewhere, so the plan is checked again")
-	in, err := r.setup.Inputs(ctx)
-	if err != nil {
-		return nil, err
-	}
 	spec := c.saved.Spec
 	q := Request{Excludes: spec.Excludes, Options: spec.Options, RefreshOnly: spec.RefreshOnly, NoRefresh: c.saved.NoRefresh, Save: true}
 	q.AllowMissing, q.WithDependents = true, false
@@ -31,9 +28,9 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 	for output := range c.plan.Outputs() {
 		outputs = append(outputs, output.Name())
 	}
-	outcome, err := r.planner(q, r.report).PlanWith(ctx, in, outputs)
+	outcome, err := r.planAgain(ctx, c, r.planner(q, r.report), outputs)
 	if err != nil {
-		return nil, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
+		return nil, err
 	}
 	everything := func(target.Address) bool { return true }
 	if differences := (parity.Options{Covers: everything, EveryOutput: true, AllowEmpty: true}).Compare(c.plan, outcome.Plan).Err(); differences != nil {
@@ -41,4 +38,14 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 			WithDetail(differences.Error()).WithFix("plan again")
 	}
 	return c.saved.Replanned(outcome.Files), nil
+}
+
+// planAgain plans from the latest inputs, for a check of a saved plan. Its error is redacted.
+func (r *run) planAgain(ctx context.Context, c candidate, p planner.Planner, outputs []string) (planner.Outcome, error) {
+	in, err := r.setup.Inputs(ctx)
+	if err != nil {
+		return planner.Outcome{}, err
+	}
+	outcome, err := p.PlanWith(ctx, in, outputs)
+	return outcome, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
 }

@@ -65,7 +65,7 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 		return nothing, err
 	}
 	defer setup.Close()
-	report, stopReporting := newReporter(r.options.Progress)
+	report, stopReporting := newReporter(ctx, r.options.Progress)
 	defer stopReporting()
 	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
 	current := &run{options: r.options, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
@@ -124,7 +124,7 @@ func (r *run) reportingTo(job *ledger.Job) reporter {
 	if r.setup.IsEncrypted() {
 		return r.report
 	}
-	return r.report.loggingTo(job)
+	return reporter{listener: r.report.listener, runLog: job}
 }
 
 // fail ends a job with err, which it returns. Of an encrypted workspace, the ledger learns only the code.

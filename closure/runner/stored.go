@@ -26,7 +26,7 @@ type candidate struct {
 }
 
 // applyStored applies a plan from the ledger. If a spec is given, it must be that plan's.
-func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closure.Spec, o order) (Result, error) {
+func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closure.Spec, options ApplyOptions) (Result, error) {
 	if r.options.Ledger == nil {
 		return Result{}, errNoLedger()
 	}
@@ -34,8 +34,8 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 	if err != nil {
 		return Result{Run: c.run}, err
 	}
-	result, err := within(ctx, r, r.renewing(c.saved, o.Vars), func(ctx context.Context, run *run) (Result, error) {
-		a := &application{run: run, order: o}
+	result, err := within(ctx, r, r.renewing(c.saved, options.Vars), func(ctx context.Context, run *run) (Result, error) {
+		a := &application{run: run, order: options}
 		defer a.release(ctx)
 		applied, err := a.apply(ctx, c)
 		if err == nil {
@@ -47,8 +47,7 @@ func (r *Runner) applyStored(ctx context.Context, id lifecycle.ID, given *closur
 }
 
 func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure.Spec) (candidate, error) {
-	l := r.options.Ledger
-	run, err := l.Run(ctx, id)
+	run, err := r.options.Ledger.Run(ctx, id)
 	if errors.Is(err, diag.RunNotFound) && given != nil {
 		return candidate{}, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
 			WithFix("apply where the plan was made, or share a PostgreSQL ledger").WithFix("plan again")
@@ -68,16 +67,7 @@ func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure
 		}
 		return c, refusal.WithFix("plan again")
 	}
-	stored, err := l.StoredPlan(ctx, id)
-	if err != nil {
-		return c, err
-	}
-	saved, err := journal.Decode(stored)
-	if err != nil {
-		return c, err
-	}
-	c.saved, err = r.unlock(ctx, saved)
-	if err != nil {
+	if _, c.saved, err = r.storedPlan(ctx, id); err != nil {
 		return c, err
 	}
 	if given != nil && !sameSpec(given, c.saved.Spec) {
@@ -85,6 +75,18 @@ func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure
 	}
 	c.plan, err = plan.Parse(c.saved.PlanJSON)
 	return c, err
+}
+
+// storedPlan returns a run's plan as the ledger has it, and decrypted.
+func (r *Runner) storedPlan(ctx context.Context, id lifecycle.ID) (stored []byte, saved *journal.Saved, err error) {
+	if stored, err = r.options.Ledger.StoredPlan(ctx, id); err != nil {
+		return nil, nil, err
+	}
+	if saved, err = journal.Decode(stored); err != nil {
+		return nil, nil, err
+	}
+	saved, err = r.unlock(ctx, saved)
+	return stored, saved, err
 }
 
 func sameSpec(a, b *closure.Spec) bool {

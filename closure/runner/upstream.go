@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure"
-	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/uses"
@@ -38,7 +37,9 @@ func (r *run) checkUpstream(ctx context.Context, tree *config.Tree, c candidate)
 		return err
 	}
 	sources := target.NewSet(slices.Collect(maps.Keys(then))...)
-	fresh, err := r.readUpstream(ctx, sources, c)
+	r.report.step(Planning, "Reading the outputs of other states again")
+	q := Request{Targets: sources, Options: closure.Options{AllowMissing: true, Unsafe: spec.Options.Unsafe}, NoRefresh: c.saved.NoRefresh, Save: true}
+	fresh, err := r.planAgain(ctx, c, r.planner(q, reporter{}), nil)
 	if err != nil {
 		return err
 	}
@@ -62,18 +63,6 @@ func (r *run) checkUpstream(ctx context.Context, tree *config.Tree, c candidate)
 func readsState(b target.Block) bool {
 	typ, _, _ := strings.Cut(b.Name(), ".")
 	return b.Kind() == target.Data && (typ == "terraform_remote_state" || typ == "tfe_outputs")
-}
-
-func (r *run) readUpstream(ctx context.Context, sources target.Set, c candidate) (planner.Outcome, error) {
-	r.report.step(Planning, "Reading the outputs of other states again")
-	in, err := r.setup.Inputs(ctx)
-	if err != nil {
-		return planner.Outcome{}, err
-	}
-	options := closure.Options{AllowMissing: true, Unsafe: c.saved.Spec.Options.Unsafe}
-	q := Request{Targets: sources, Options: options, NoRefresh: c.saved.NoRefresh, Save: true}
-	outcome, err := r.planner(q, reporter{}).PlanWith(ctx, in, nil)
-	return outcome, r.redactor(cmp.Or(outcome.Errored, c.plan)).err(err)
 }
 
 // stateModule is a module in the prior state of a plan's JSON, which holds the data sources that the plan has read.

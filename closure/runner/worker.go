@@ -109,7 +109,7 @@ func (w Worker) Apply(ctx context.Context, id lifecycle.ID) (*Result, error) {
 	defer c.remove()
 	if err == nil {
 		var applied Result
-		applied, err = c.applyStored(ctx, id, nil, order{ApplyOptions: ApplyOptions{Confirm: true, Wait: w.Wait}, preface: preparation.Bytes()})
+		applied, err = c.applyStored(ctx, id, nil, ApplyOptions{Confirm: true, Wait: w.Wait, preface: preparation.Bytes()})
 		result = result.then(applied)
 	}
 

@@ -4,29 +4,18 @@ package filelock
 import (
 	"errors"
 	"os"
-
-	"github.com/zeebo/xxh3"
 )
 
 // ErrHeld means that someone else holds the lock.
 var ErrHeld = errors.New("the file is locked")
 
-// Group numbers the processes that may hold one lock together.
-type Group uint64
-
-// GroupNamed returns the number for a name.
-func GroupNamed(name string) Group {
-	const unusedBits = 4 // the number is an offset in the file
-	return Group(xxh3.HashString(name) >> unusedBits)
-}
-
 // TryOpen opens or creates a file and locks it, until it is closed or the
 // process ends. The file is still at path once it is locked.
 func TryOpen(path string) (*os.File, error) { return tryOpen(path, TryLock) }
 
-// TryOpenShared is TryOpen for a member of a group.
-func TryOpenShared(path string, group Group) (*os.File, error) {
-	return tryOpen(path, func(file *os.File) error { return TryShare(file, group) })
+// TryOpenShared is TryOpen for a member of a group, whose processes hold one lock together.
+func TryOpenShared(path, group string) (*os.File, error) {
+	return tryOpen(path, func(file *os.File) error { return tryShare(file, group) })
 }
 
 func tryOpen(path string, lock func(*os.File) error) (*os.File, error) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 )
 
@@ -51,17 +52,18 @@ func Release(file *os.File) {
 // IsHeld reports whether someone holds a lock, without taking it.
 func IsHeld(file *os.File) bool { return isHeld(file, 0, 0) }
 
-// TryShare locks the file against the engines and against every other group, or returns ErrHeld.
+// tryShare locks the file against the engines and against every other group, or returns ErrHeld.
 //
 // An engine locks all bytes. A group's members each have a read lock on the
 // one byte that has the group's number, and the first byte is their turn.
-func TryShare(file *os.File, group Group) error {
+func tryShare(file *os.File, group string) error {
 	endTurn, err := TryTurn(file)
 	if err != nil {
 		return err
 	}
 	defer endTurn()
-	at := int64(group) + 2
+	const unusedBits = 4 // the number is an offset in the file
+	at := int64(xxh3.HashString(group)>>unusedBits) + 2
 	if isHeld(file, 1, at-1) || isHeld(file, at+1, 0) {
 		return ErrHeld
 	}

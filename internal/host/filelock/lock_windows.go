@@ -27,8 +27,8 @@ func IsHeld(file *os.File) bool {
 	return errors.Is(err, windows.ERROR_LOCK_VIOLATION)
 }
 
-// TryShare is TryLock. A locked file can be written only through the handle that has locked it, so a group has one member.
-func TryShare(file *os.File, _ Group) error { return TryLock(file) }
+// tryShare is TryLock. A locked file can be written only through the handle that has locked it, so a group has one member.
+func tryShare(file *os.File, _ string) error { return TryLock(file) }
 
 // TryTurn succeeds, as there are no other members.
 func TryTurn(*os.File) (end func(), err error) { return func() {}, nil }

@@ -5,9 +5,18 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os/exec"
 	"strconv"
 	"strings"
 )
+
+// Command returns a git command that is ready to start in dir, and that never asks for a password.
+func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GIT_TERMINAL_PROMPT=0")
+	return cmd
+}
 
 // Output runs git in dir, and returns what it prints, without the last newline.
 func Output(ctx context.Context, dir string, args ...string) (string, error) {

@@ -37,7 +37,7 @@ func TryLock(path, id, holder string) (*Locked, error) {
 		return nil, unavailable(err)
 	}
 	_, absent := os.Stat(path)
-	file, err := filelock.TryOpenShared(path, filelock.GroupNamed(id))
+	file, err := filelock.TryOpenShared(path, id)
 	if errors.Is(err, filelock.ErrHeld) {
 		return nil, lockedBy(path)
 	} else if err != nil {

@@ -107,16 +107,11 @@ func (s *Saved) relayOptions(setup *workspace.Setup) (relay.Options, error) {
 
 // providers returns those of the lock file that the plan or its state names.
 func (s *Saved) providers(setup *workspace.Setup) []string {
-	_, entries, _ := config.NewDirectory(setup.Files()).LockEntries() // the engine reports a fault
-	var used []string
-	for _, entry := range entries {
+	return slices.DeleteFunc(setup.LockedProviders(), func(address string) bool {
 		// OpenTofu takes over a state that names Terraform's registry, so the host does not count.
-		_, source, _ := strings.Cut(entry.Address, "/")
-		if bytes.Contains(s.PlanJSON, []byte("/"+source+`"`)) || bytes.Contains(s.Base, []byte("/"+source+`\"`)) {
-			used = append(used, entry.Address)
-		}
-	}
-	return used
+		_, source, _ := strings.Cut(address, "/")
+		return !bytes.Contains(s.PlanJSON, []byte("/"+source+`"`)) && !bytes.Contains(s.Base, []byte("/"+source+`\"`))
+	})
 }
 
 // configuration returns the files that the engine keeps in its plan, with a directory for each module.

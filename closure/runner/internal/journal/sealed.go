@@ -67,12 +67,6 @@ func (s *Saved) Open(key *encryption.Key) (*Saved, error) {
 // Unlock lets a journal that has a Seal read its files.
 func (j *Journal) Unlock(key *encryption.Key) { j.key = key }
 
-// seal leaves the variables out of a new journal, as one of them may be the user's passphrase.
-func (j *Journal) seal(saved *Saved) {
-	j.Seal, j.key = saved.Seal, saved.key
-	j.Vars, j.Env = nil, nil
-}
-
 // VarsToResume returns the variables with which a recovery reaches the backend.
 func (j *Journal) VarsToResume(w *workspace.Workspace) []workspace.Var {
 	if j.Seal != nil {

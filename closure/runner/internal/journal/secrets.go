@@ -2,7 +2,6 @@ package journal
 
 import (
 	"encoding/json"
-	"os"
 	"strconv"
 
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -12,11 +11,7 @@ import (
 
 // Secrets returns the texts that the engine's result marks as sensitive. They include what no plan could know.
 func (j *Journal) Secrets() []string {
-	text := j.dumped
-	if text == nil {
-		text, _ = os.ReadFile(j.path(stateFile)) // Work reports a fault
-	}
-	text, _ = j.key.Open(text) // likewise
+	text, _ := j.key.Open(j.result()) // Work reports a fault
 	return SecretsIn(text)
 }
 

@@ -40,12 +40,12 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 		return nil, err
 	}
 	j := &Journal{
-		State: &location.Identity, Vars: saved.keptValues(), Env: saved.Env,
+		State: &location.Identity, Seal: saved.Seal, key: saved.key,
 		Version: RecoveryFiles.Newest(), Spec: saved.Spec, Lease: lease, Ticket: &ticket, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
-	if saved.Seal != nil {
-		j.seal(saved)
+	if saved.Seal == nil { // otherwise one of the variables may be the user's passphrase
+		j.Vars, j.Env = saved.keptValues(), saved.Env
 	}
 	if text, err := os.ReadFile(j.Errored); err == nil {
 		j.ErroredBefore = digest(text)
@@ -56,11 +56,9 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 	if err := os.MkdirAll(s.dir(), 0o700); err != nil {
 		return nil, err
 	}
-	owner, err := filelock.TryOpen(j.dir + ownerSuffix)
-	if err != nil {
+	if j.owner, err = filelock.TryOpen(j.dir + ownerSuffix); err != nil {
 		return nil, err
 	}
-	j.owner = owner
 	if err := os.Mkdir(j.dir, 0o700); err != nil {
 		j.Close()
 		return nil, err

@@ -28,7 +28,7 @@ type Work struct {
 func (j *Journal) Work() (Work, error) {
 	base, baseErr := j.readState(baseFile)
 	refreshed, refreshedErr := j.readState(refreshedFile)
-	result, resultErr := j.readResult()
+	result, resultErr := j.openState(j.result())
 	interim, interimErr := j.readInterim()
 	_, missingErr := os.Stat(j.path(baseFile))
 	err := errors.Join(baseErr, refreshedErr, resultErr, interimErr, missingErr)
@@ -42,11 +42,13 @@ func (j *Journal) Work() (Work, error) {
 	return Work{Spec: j.Spec, Base: base, Refreshed: refreshed, Result: result, Interim: interim}, nil
 }
 
-func (j *Journal) readResult() (*state.State, error) {
+// result returns what the engine has written, which is empty if it cannot be read.
+func (j *Journal) result() []byte {
 	if j.dumped != nil {
-		return j.openState(j.dumped)
+		return j.dumped
 	}
-	return j.readState(stateFile)
+	file, _ := os.ReadFile(j.path(stateFile))
+	return file
 }
 
 // readState takes a file that is missing for no state.

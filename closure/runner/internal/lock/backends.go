@@ -21,7 +21,7 @@ var remoteLocks = map[string]lifetime{
 	"remote": withItsHolder, // force-unlock takes an administrator's rights
 }
 
-// CanBeHeld reports whether the lock of a state can be held while we write to it.
-func CanBeHeld(state workspace.Location) bool {
+// canBeHeld reports whether the lock of a state can be held while we write to it.
+func canBeHeld(state workspace.Location) bool {
 	return state.LocalPath != "" || hasNamedPipes && remoteLocks[state.Identity.Type] != 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 )
@@ -159,20 +160,20 @@ func (h *Held) joinOrTake(ctx context.Context, members []member) (grip, error) {
 
 // watch looks out for the loss of the lock, and for runs that wait to be noticed.
 func (h *Held) watch(ctx context.Context) {
-	lost := make(chan struct{})
-	h.lost, h.lose = lost, sync.OnceFunc(func() { close(lost) })
-	ctx, h.stopping = context.WithCancel(context.WithoutCancel(ctx))
-	h.watching.Go(func() {
+	h.untilLost, h.lose = context.WithCancel(context.Background())
+	h.stopWatching = background.Go(ctx, func(ctx context.Context) {
+		var noticing sync.WaitGroup
+		defer noticing.Wait()
+		noticing.Go(func() {
+			for h.mustNotice() && patience.Sleep(ctx, 100*time.Millisecond) {
+				h.noticeCompanions(ctx)
+			}
+		})
 		for patience.Sleep(ctx, h.Interval()) {
 			if h.grip.isLost(context.WithoutCancel(ctx)) { // an interrupt could leave the probe's own lock behind
 				h.lose()
 				return
 			}
-		}
-	})
-	h.watching.Go(func() {
-		for h.mustNotice() && patience.Sleep(ctx, 100*time.Millisecond) {
-			h.noticeCompanions(ctx)
 		}
 	})
 }
@@ -200,9 +201,4 @@ func (h *Held) noticeCompanions(ctx context.Context) {
 	if h.publish(ctx) != nil {
 		h.noticed = nil // so that it is tried again
 	}
-}
-
-func (h *Held) stopWatching() {
-	h.stopping()
-	h.watching.Wait()
 }

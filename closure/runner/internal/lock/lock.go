@@ -91,10 +91,9 @@ type Held struct {
 	isAlone bool
 	noticed []ledger.LeaseID
 
-	lost     chan struct{}
-	lose     func()
-	stopping context.CancelFunc
-	watching sync.WaitGroup
+	untilLost    context.Context
+	lose         context.CancelFunc
+	stopWatching func()
 
 	keeper *keeper
 }
@@ -106,7 +105,7 @@ func Take(ctx context.Context, request Request) (*Held, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !CanBeHeld(location) {
+	if !canBeHeld(location) {
 		return nil, ErrOnlyTheEngine
 	}
 	h := &Held{request: request, location: location}
@@ -122,17 +121,7 @@ func (h *Held) isLocal() bool { return h.location.LocalPath != "" }
 func (h *Held) Ticket() Ticket { return h.grip.ticket() }
 
 // Lost is closed once the lock is known to be gone.
-func (h *Held) Lost() <-chan struct{} { return h.lost }
-
-// IsLost reports whether Lost is closed.
-func (h *Held) IsLost() bool {
-	select {
-	case <-h.lost:
-		return true
-	default:
-		return false
-	}
-}
+func (h *Held) Lost() <-chan struct{} { return h.untilLost.Done() }
 
 // Interval is how often an apply's progress is worth writing.
 func (h *Held) Interval() time.Duration {
@@ -167,7 +156,7 @@ func (h *Held) Update(ctx context.Context, change Change) (*state.State, error) 
 		if err := h.request.Setup.CheckUnmoved(); err != nil { // latest is then another state
 			return nil, err
 		}
-		if h.IsLost() || isLost() {
+		if h.untilLost.Err() != nil || isLost() {
 			h.lose()
 			return nil, diag.Errorf(diag.StateLocked, "%w", ErrLost)
 		}

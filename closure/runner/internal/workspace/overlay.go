@@ -7,7 +7,7 @@ import (
 
 // overlay is a file system in which some files are those at other paths.
 type overlay struct {
-	fs.FS
+	files
 	instead map[string]string
 }
 
@@ -15,16 +15,12 @@ func (o overlay) Open(name string) (fs.File, error) {
 	if path, replaced := o.instead[name]; replaced {
 		return os.Open(path)
 	}
-	return o.FS.Open(name)
+	return o.files.Open(name)
 }
 
 func (o overlay) Stat(name string) (fs.FileInfo, error) {
 	if path, replaced := o.instead[name]; replaced {
 		return os.Stat(path)
 	}
-	return fs.Stat(o.FS, name)
+	return o.files.Stat(name)
 }
-
-func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(o.FS, name) }
-func (o overlay) ReadLink(name string) (string, error)       { return fs.ReadLink(o.FS, name) }
-func (o overlay) Lstat(name string) (fs.FileInfo, error)     { return fs.Lstat(o.FS, name) }

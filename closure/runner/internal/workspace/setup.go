@@ -53,12 +53,7 @@ func (w *Workspace) Setup(ctx context.Context, vars []Var, further ...Command) (
 	if err != nil {
 		return nil, err
 	}
-	s, err := w.newSetup(ctx, kept, slices.Concat(kept.vars, vars))
-	if err != nil {
-		return nil, err
-	}
-	s.Further = further
-	return s, nil
+	return w.newSetup(ctx, kept, slices.Concat(kept.vars, vars), further...)
 }
 
 // Resume prepares a run that goes on with the variables of an earlier one, and renews only ephemeral ones. The caller closes it.
@@ -83,7 +78,7 @@ func (w *Workspace) Resume(ctx context.Context, vars []Var, renewal Renewal) (*S
 	return w.newSetup(ctx, kept, slices.Concat(vars, inherited, offered, required))
 }
 
-func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*Setup, error) {
+func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var, further ...Command) (*Setup, error) {
 	if w.options.Parallelism > 0 {
 		kept.parallelism = []string{"-parallelism=" + strconv.Itoa(w.options.Parallelism)}
 	}
@@ -92,6 +87,7 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var) (*
 		Parallelism: kept.parallelism,
 		LockTimeout: cmp.Or(w.options.LockTimeout, kept.lockTimeout, 5*time.Minute),
 		Warnings:    kept.warnings,
+		Further:     further,
 		began:       time.Now(),
 		backend:     sync.OnceValues(w.readBackend),
 	}
@@ -135,7 +131,7 @@ func (s *Setup) Files() (fsys fs.FS, dir string) {
 			copies[path.Join(dir, s.nameInTree(i))] = s.copyOf(i)
 		}
 	}
-	return watchedFiles{overlay{FS: os.DirFS(top), instead: copies}, s.began, &s.seen}, dir
+	return watchedFiles{overlay{files: os.DirFS(top).(files), instead: copies}, s.began, &s.seen}, dir
 }
 
 // Config returns the configuration as the engine reads it.
@@ -160,7 +156,8 @@ func (s *Setup) readConfig() (*config.Tree, error) {
 	return config.Load(fsys, dir, options)
 }
 
-func (s *Setup) lockedProviders() []string {
+// LockedProviders returns the addresses in the lock file.
+func (s *Setup) LockedProviders() []string {
 	_, entries, _ := config.NewDirectory(s.Files()).LockEntries() // the engine reports a fault
 	var addresses []string
 	for _, entry := range entries {

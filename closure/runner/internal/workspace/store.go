@@ -67,7 +67,7 @@ func (s *Setup) withoutProviders() []string {
 	const variable = "TF_REATTACH_PROVIDERS"
 	b, _ := s.backend() // the caller has reported a fault
 	mayStartProviders := b.Type == "cloud" || b.Type == "remote" || b.Type == "state_store"
-	locked := s.lockedProviders()
+	locked := s.LockedProviders()
 	if mayStartProviders || len(locked) == 0 || s.Getenv(variable) != "" {
 		return nil
 	}
