@@ -102,14 +102,13 @@ func (s *State) followRenames(renamed map[target.Block]target.Block) *State {
 	for _, r := range s.resources {
 		remains[r.address.Block()] = true
 	}
-	drafts := map[target.Address]*draft{}
-	for _, r := range s.resources {
-		for object := range r.objects() {
+	return s.edited(func(d *draft) {
+		for id, object := range d.objects {
 			var names []string
 			affected := false
 			for _, block := range object.Dependencies() {
 				now, moved := renamed[block]
-				if moved && now != block && now != r.address.Block() {
+				if moved && now != block && now != id.Address.Block() {
 					names, affected = append(names, now.String()), true
 				}
 				if !moved || remains[block] {
@@ -119,19 +118,13 @@ func (s *State) followRenames(renamed map[target.Block]target.Block) *State {
 			if !affected {
 				continue
 			}
-			if drafts[r.address] == nil {
-				drafts[r.address] = newDraft(r)
-				drafts[r.address].dirty = true
-			}
 			slices.Sort(names)
 			var items [][]byte
 			for _, name := range slices.Compact(names) {
 				items = append(items, quoted(name))
 			}
 			object.text = parseMembers(object.text).with("dependencies", enclose("[", items, "]", 5)).encode(4)
-			drafts[r.address].objects[object.id] = object
+			d.objects[id], d.dirty = object, true
 		}
-	}
-	s.rewrite(drafts)
-	return s
+	})
 }

@@ -214,21 +214,11 @@ func (s *State) Filter(keep func(instance target.Address) bool) *State {
 	if s == nil || keep == nil {
 		return s
 	}
-	filtered := s.derive()
-	filtered.resources = nil
-	for _, r := range s.resources {
-		d := newDraft(r)
+	return s.edited(func(d *draft) {
 		all := len(d.objects)
 		maps.DeleteFunc(d.objects, func(id target.Object, _ Object) bool { return !keep(id.Address) })
-		switch len(d.objects) {
-		case 0:
-		case all:
-			filtered.resources = append(filtered.resources, r)
-		default:
-			filtered.resources = append(filtered.resources, d.encode(r.address))
-		}
-	}
-	return filtered
+		d.dirty = len(d.objects) < all || all == 0
+	})
 }
 
 // Detach returns a state in which the chosen instances have no recorded dependencies.
@@ -238,21 +228,29 @@ func (s *State) Detach(chosen func(instance target.Address) bool) *State {
 	if s == nil || chosen == nil {
 		return s
 	}
-	detached := s.derive()
-	detached.resources = slices.Clone(s.resources)
-	for i, r := range s.resources {
-		d := newDraft(r)
+	return s.edited(func(d *draft) {
 		for id, object := range d.objects {
 			if chosen(id.Address) {
 				object.text = parseMembers(object.text).with("dependencies", nil).with("depends_on", nil).encode(4)
 				d.objects[id], d.dirty = object, true
 			}
 		}
-		if d.dirty {
-			detached.resources[i] = d.encode(r.address)
+	})
+}
+
+// edited returns a copy with the resources that edit has made dirty written anew, and without those of them that have no objects.
+func (s *State) edited(edit func(*draft)) *State {
+	result := s.derive()
+	result.resources = nil
+	for _, r := range s.resources {
+		d := newDraft(r)
+		if edit(d); !d.dirty {
+			result.resources = append(result.resources, r)
+		} else if len(d.objects) > 0 {
+			result.resources = append(result.resources, d.encode(r.address))
 		}
 	}
-	return detached
+	return result
 }
 
 // derive returns a copy that shares its lists, and is written from its parts.
