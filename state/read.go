@@ -52,7 +52,7 @@ func Parse(data []byte) (*State, error) {
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidState, "cannot decode the state: %w", err)
 	}
-	s, err := parse(data, nil)
+	s, err := parse(data)
 	if err == nil {
 		err = s.checkUnique()
 	}
@@ -62,9 +62,8 @@ func Parse(data []byte) (*State, error) {
 	return s, nil
 }
 
-// parse reads the document, and passes over its resources if they are known.
-func parse(data []byte, known []resource) (*State, error) {
-	s := &State{text: data, resources: known}
+func parse(data []byte) (*State, error) {
+	s := &State{text: data}
 	in := jsonscan.New(data)
 	if in.Peek() != '{' {
 		return nil, notJSON(data)
@@ -84,11 +83,8 @@ func parse(data []byte, known []resource) (*State, error) {
 		case "resources":
 			if s.fields.get("resources") != nil {
 				in.Fail("one list of resources")
-			} else if len(known) == 0 {
-				s.resources = readResources(in, data)
 			} else {
-				end := endOf(data, known)
-				in.Seek(end + bytes.IndexByte(data[end:], ']') + 1)
+				s.resources = readResources(in, data)
 			}
 		default:
 			in.Skip()

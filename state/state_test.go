@@ -98,15 +98,11 @@ func TestLargeStatesReadTheSameInParts(t *testing.T) {
 	var compact bytes.Buffer
 	require.NoError(t, json.Compact(&compact, indented))
 	for _, data := range [][]byte{indented, compact.Bytes()} {
-		s, index, err := state.ParseIndexed(data, nil)
+		s, err := state.Parse(data)
 		require.NoError(t, err)
 		assert.Len(t, s.Inventory(), 6001)
-		indexed, newIndex, err := state.ParseIndexed(data, index)
-		require.NoError(t, err)
-		assert.Nil(t, newIndex)
-		assert.Equal(t, text(t, s.Slice(target.NewSet(target.Address{}))), text(t, indexed.Slice(target.NewSet(target.Address{}))))
 
-		_, _, err = state.ParseIndexed(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1), index)
+		_, err = state.Parse(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1))
 		assert.ErrorIs(t, err, diag.InvalidState, "a fault in the last part")
 	}
 }

@@ -345,7 +345,7 @@ func TestTheCacheNeverChangesAResult(t *testing.T) {
 	}
 	entries, err := filepath.Glob(filepath.Join(dir, ".tfclosure", "cache", "*"))
 	require.NoError(t, err)
-	require.Contains(t, entries, filepath.Join(dir, ".tfclosure", "cache", "state-default"))
+	require.NotEmpty(t, entries)
 	for _, damage := range []func(own, other []byte) []byte{
 		func(own, _ []byte) []byte { return own[:len(own)/2] },
 		func(own, _ []byte) []byte {

@@ -10,7 +10,7 @@ import (
 func TestASweepErasesUnusedSummariesAtOnce(t *testing.T) {
 	root, old, current := t.TempDir(), "90"+strings.Repeat("a", 64), "90"+strings.Repeat("b", 64)
 	earlier := &diskCache{home: root}
-	for _, key := range []string{old, current, "state-default"} {
+	for _, key := range []string{old, current, "no-summary"} {
 		earlier.Put(key, []byte("literal"))
 	}
 	load := &diskCache{home: root} // it writes nothing, as when a file has been deleted
@@ -18,5 +18,5 @@ func TestASweepErasesUnusedSummariesAtOnce(t *testing.T) {
 	load.sweep()
 	assert.NoFileExists(t, load.path(old))
 	assert.FileExists(t, load.path(current))
-	assert.FileExists(t, load.path("state-default"))
+	assert.FileExists(t, load.path("no-summary"))
 }

@@ -174,7 +174,7 @@ type Inputs struct {
 
 // Inputs reads the configuration and the latest state side by side. With an error, it may still have the first.
 func (s *Setup) Inputs(ctx context.Context) (Inputs, error) {
-	reading := background.Start(ctx, s.readStateQuickly)
+	reading := background.Start(ctx, s.ReadState)
 	defer reading.Abandon()
 	tree, err := s.Config()
 	if err != nil {

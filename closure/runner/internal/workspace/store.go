@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/internal/host/statefile"
+	"github.com/tfclosure/tfclosure/internal/host/timing"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/state/store"
 )
@@ -33,6 +34,7 @@ func (s *Setup) ReadState(ctx context.Context) (*state.State, error) {
 	case err != nil:
 		return nil, err
 	case location.LocalPath != "" && !s.IsEncrypted():
+		defer timing.Measure(ctx, "reading the state")()
 		return statefile.Read(ctx, location.LocalPath)
 	case s.NoEngine != nil:
 		return nil, s.NoEngine
