@@ -3,6 +3,7 @@ package gitfs
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,12 +20,12 @@ import (
 
 // blobReader reads files through one git process, which it starts when it is first needed.
 type blobReader struct {
-	ctx  context.Context
-	dir  string
-	fail func(error)
+	ctx context.Context
+	dir string
 
 	mu       sync.Mutex
 	closed   bool
+	failure  error // the first
 	process  *exec.Cmd
 	requests io.WriteCloser
 	answers  *bufio.Reader
@@ -45,7 +46,7 @@ func (b *blobReader) read(object, name string) ([]byte, error) {
 	b.stop()
 	failure := diag.Errorf(diag.RevisionNotUsable, "git cannot give the file %s: %w", name, err).
 		WithDetail(strings.TrimSpace(b.stderr.String())).WithFix("in a partial clone, run git fetch origin %s", object)
-	b.fail(failure)
+	b.failure = cmp.Or[error](b.failure, failure)
 	return nil, failure
 }
 
@@ -108,9 +109,10 @@ func (b *blobReader) stop() {
 	b.process = nil
 }
 
-func (b *blobReader) close() {
+func (b *blobReader) close() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.stop()
 	b.closed = true
+	return b.failure
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 )
 
@@ -24,16 +23,11 @@ type entry struct {
 
 	reader       *blobReader
 	object, path string // in the repository of reader
-	sizePlusOne  atomic.Int64
 }
 
 func (e *entry) isLink() bool { return e.mode&fs.ModeSymlink != 0 }
 
-func (e *entry) content() ([]byte, error) {
-	data, err := e.reader.read(e.object, e.path)
-	e.sizePlusOne.Store(int64(len(data)) + 1)
-	return data, err
-}
+func (e *entry) content() ([]byte, error) { return e.reader.read(e.object, e.path) }
 
 func (e *entry) listing() []fs.DirEntry {
 	listing := make([]fs.DirEntry, len(e.children))
@@ -43,14 +37,6 @@ func (e *entry) listing() []fs.DirEntry {
 	// git sorts a directory as if its name ended in a slash.
 	slices.SortFunc(listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return listing
-}
-
-func (e *entry) open(name string) (fs.File, error) {
-	if e.mode.IsDir() {
-		return &directory{info{e, name}, e.listing()}, nil
-	}
-	data, err := e.content()
-	return &file{info{e, name}, bytes.NewReader(data)}, err
 }
 
 // info describes an entry under the name by which it was reached.
@@ -70,19 +56,19 @@ func (i info) Size() int64 {
 	if i.IsDir() {
 		return 0
 	}
-	if i.entry.sizePlusOne.Load() == 0 {
-		_, _ = i.entry.content() // Revision.Close reports a failure
-	}
-	return i.entry.sizePlusOne.Load() - 1
+	data, _ := i.entry.content() // Revision.Close reports a failure
+	return int64(len(data))
 }
 
+// file is its own description, so that its size takes no second reading.
 type file struct {
-	info info
+	info
 	*bytes.Reader
 }
 
-func (f *file) Stat() (fs.FileInfo, error) { return f.info, nil }
-func (f *file) Close() error               { return nil }
+func (f file) Size() int64                { return f.Reader.Size() }
+func (f file) Stat() (fs.FileInfo, error) { return f, nil }
+func (f file) Close() error               { return nil }
 
 type directory struct {
 	info   fs.FileInfo

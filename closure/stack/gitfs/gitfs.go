@@ -9,6 +9,8 @@
 package gitfs
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -16,7 +18,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/gitrepo"
@@ -30,9 +31,6 @@ type Revision struct {
 	entries map[string]*entry
 	readers []*blobReader
 	absent  map[string]string
-
-	mu      sync.Mutex
-	failure error
 }
 
 var (
@@ -83,7 +81,7 @@ func (r *Revision) list(ctx context.Context, workTree, commit, at string) error 
 	if err != nil {
 		return err
 	}
-	reader := &blobReader{ctx: ctx, dir: workTree, fail: r.fail}
+	reader := &blobReader{ctx: ctx, dir: workTree}
 	r.readers = append(r.readers, reader)
 	for line := range strings.SplitSeq(listing, "\x00") {
 		header, name, _ := strings.Cut(line, "\t")
@@ -131,26 +129,16 @@ func (r *Revision) Commit() string { return r.commit }
 // AbsentSubmodules returns the commit of each submodule that is not checked out, by its directory, which is empty.
 func (r *Revision) AbsentSubmodules() map[string]string { return maps.Clone(r.absent) }
 
-func (r *Revision) fail(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.failure == nil {
-		r.failure = err
-	}
-}
-
 // Close ends the git processes. It returns the first error in reading a file, since
 // a caller may have taken that file as missing.
-func (r *Revision) Close() error {
+func (r *Revision) Close() (failure error) {
 	if r == nil {
 		return nil
 	}
 	for _, reader := range r.readers {
-		reader.close()
+		failure = cmp.Or(failure, reader.close())
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.failure
+	return failure
 }
 
 var errLinkLoop = errors.New("too many levels of symbolic links")
@@ -198,11 +186,14 @@ func (r *Revision) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	file, err := e.open(path.Base(name))
+	if e.mode.IsDir() {
+		return &directory{info{e, path.Base(name)}, e.listing()}, nil
+	}
+	data, err := e.content()
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	return file, nil
+	return file{info{e, path.Base(name)}, bytes.NewReader(data)}, nil
 }
 
 // ReadDir implements [fs.ReadDirFS].
