@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -65,7 +66,8 @@ func (a *app) affectedCommand() *cobra.Command {
 			return err
 		}
 		anyAffected(len(impact.Roots) > 0)
-		return a.showAffected(report.Affected{Impact: *impact}, f.format == "mermaid")
+		a.showAffected(report.Affected{Impact: *impact}, f.format == "mermaid")
+		return nil
 	})
 	return cmd
 }
@@ -82,38 +84,34 @@ func (a *app) findAffected(ctx context.Context, f affectedFlags) (*stack.Impact,
 	}
 	defer before.Close()
 	options.Since = before.Commit()
-	revisions := []*gitfs.Revision{before}
 
 	// As in git diff, A...B ends at B. For HEAD, edits that are not committed count too.
 	if _, tip, _ := strings.Cut(f.since, "..."); f.until == "" && tip != "HEAD" {
 		f.until = tip
 	}
 	var after fs.FS
+	var later *gitfs.Revision
 	if f.until == "" {
 		after, err = gitfs.WorkTree(ctx, dir)
 	} else {
-		var later *gitfs.Revision
 		later, err = gitfs.Open(ctx, dir, f.until)
-		after, revisions = later, append(revisions, later)
+		after = later
 	}
 	if err != nil {
 		return nil, err
 	}
 	impact, err := stack.Affected(ctx, before, after, options)
-	var warnings diag.List
-	for _, revision := range revisions {
-		for _, unread := range diag.From(revision.Close()) {
-			unread.Severity = diag.Warning
-			warnings = append(warnings, unread)
-		}
-	}
+	unread := diag.From(errors.Join(before.Close(), later.Close()))
 	if err != nil {
 		return nil, err
 	}
-	if f.until == "" {
-		warnings = append(warnings, warnIfBehind(ctx, dir, before.Commit(), f.since)...)
+	for _, d := range unread {
+		d.Severity = diag.Warning
+		impact.Diagnostics = append(impact.Diagnostics, d)
 	}
-	impact.Diagnostics = append(impact.Diagnostics, warnings...)
+	if f.until == "" {
+		impact.Diagnostics = append(impact.Diagnostics, warnIfBehind(ctx, dir, before.Commit(), f.since)...)
+	}
 	return impact, nil
 }
 
@@ -130,17 +128,11 @@ func warnIfBehind(ctx context.Context, dir, commit, revision string) diag.List {
 func (a *app) stackOptions(ctx context.Context, dir string, f affectedFlags) (stack.Options, error) {
 	options := f.options
 	options.OpenTofu = strings.Contains(filepath.Base(cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE"))), "tofu")
-	var err error
-	options.AddLinks, err = parseLinks(f.links)
-	if err != nil {
-		return options, err
-	}
-	options.SkipLinks, err = parseLinks(f.skipLinks)
-	if err != nil {
-		return options, err
-	}
-	options.Dir, err = gitfs.Dir(ctx, dir)
-	return options, err
+	var errs [3]error
+	options.AddLinks, errs[0] = parseLinks(f.links)
+	options.SkipLinks, errs[1] = parseLinks(f.skipLinks)
+	options.Dir, errs[2] = gitfs.Dir(ctx, dir)
+	return options, cmp.Or(errs[:]...)
 }
 
 func parseLinks(texts []string) (links []stack.Link, _ error) {
@@ -154,21 +146,13 @@ func parseLinks(texts []string) (links []stack.Link, _ error) {
 	return links, nil
 }
 
-func (a *app) showAffected(found report.Affected, mermaid bool) error {
+func (a *app) showAffected(found report.Affected, mermaid bool) {
 	o := &a.out
 	switch {
 	case a.json:
 		o.raw, o.rawJSON = found.WriteJSON, true
 	case o.markdown:
-		var text strings.Builder
-		if err := found.WriteMarkdown(&text, report.MarkdownOptions{MaxSize: o.maxSize}); err != nil {
-			o.markdown = false
-			return err
-		}
-		o.raw = func(w io.Writer) error {
-			_, err := io.WriteString(w, text.String())
-			return err
-		}
+		o.raw = func(w io.Writer) error { return found.WriteMarkdown(w, report.MarkdownOptions{MaxSize: o.maxSize}) }
 	case mermaid:
 		o.note(found.Diagnostics...)
 		o.raw = found.WriteMermaid
@@ -177,7 +161,6 @@ func (a *app) showAffected(found report.Affected, mermaid bool) error {
 		found.Diagnostics = nil
 		o.raw = func(w io.Writer) error { return found.WriteText(w, a.textOptions(w)) }
 	}
-	return nil
 }
 
 // selectAffected adds to a request what a file from tfclosure affected holds for this root.

@@ -28,7 +28,7 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 	}
 	p, err := plan.Read(in.Reader)
 	if errors.Is(err, diag.BinaryPlan) && name != "-" {
-		r, _, convertErr := a.runner(ctx, noLedger)
+		r, convertErr := a.runner(ctx, noLedger)
 		if convertErr == nil {
 			if p, convertErr = r.ReadBinaryPlan(ctx, a.path(name)); convertErr == nil {
 				return p, nil
@@ -50,11 +50,11 @@ func (a *app) readSavedPlan(ctx context.Context, in input) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := a.describe(ctx, saved)
+	bundle, err := a.bundleOf(ctx, saved)
 	if err != nil {
 		return nil, err
 	}
-	return result.Plan, nil
+	return bundle.Plan(), nil
 }
 
 func configFlag(cmd *cobra.Command) *string {
@@ -65,7 +65,7 @@ func configFlag(cmd *cobra.Command) *string {
 func (a *app) configIn(ctx context.Context, dir string) (*tfconfig.Config, error) {
 	there := app{globalFlags: a.globalFlags, stderr: a.stderr}
 	there.chdir, there.noCache = a.path(dir), true
-	r, _, err := there.runner(ctx, noLedger)
+	r, err := there.runner(ctx, noLedger)
 	if err != nil {
 		return nil, err
 	}

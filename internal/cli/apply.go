@@ -15,11 +15,18 @@ import (
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
 
-type applyFlags struct {
-	*selection
-	gate    gateFlags
-	options runner.ApplyOptions
-	run     string
+// application is one apply command.
+type application struct {
+	*app
+	selection *selection
+	gateFlags gateFlags
+	options   runner.ApplyOptions
+	run       string
+
+	runner *runner.Runner
+	// isSaved says that the plan was made earlier. The gate of the flags then holds for this call alone.
+	isSaved bool
+	gate    runner.Gate
 }
 
 func (a *app) applyCommand() *cobra.Command {
@@ -32,17 +39,17 @@ At a terminal it shows the plan and asks. Anywhere else it needs --confirm-scope
   tfclosure apply --target module.app --confirm-scope --wait 10m
   tfclosure apply dns.bundle --confirm-scope`,
 	}
-	f := applyFlags{selection: a.selectionFlags(cmd)}
-	f.refreshFlags()
+	p := &application{app: a, selection: a.selectionFlags(cmd)}
+	p.selection.refreshFlags()
 	flags := cmd.Flags()
-	flags.BoolVar(&f.options.Confirm, "confirm-scope", false, "allow the changes")
-	flags.BoolVar(&f.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies exactly that plan")
-	flags.StringVar(&f.run, "run", "", "apply the plan that the run with this `ID` has stored")
-	flags.BoolVar(&f.request.Verify, "verify", false, "make the full plan too, and apply nothing if the two differ")
-	f.gate.register(flags)
-	waitFlag(flags, &f.options.Wait)
+	flags.BoolVar(&p.options.Confirm, "confirm-scope", false, "allow the changes")
+	flags.BoolVar(&p.options.DryRun, "dry-run", false, "show the changes, the scope and the reservations, and the command that applies exactly that plan")
+	flags.StringVar(&p.run, "run", "", "apply the plan that the run with this `ID` has stored")
+	flags.BoolVar(&p.selection.request.Verify, "verify", false, "make the full plan too, and apply nothing if the two differ")
+	p.gateFlags.register(flags)
+	waitFlag(flags, &p.options.Wait)
 	a.out.markdownFlags(flags)
-	cmd.RunE = a.action(func(ctx context.Context, args []string) error { return a.apply(ctx, &f, args) })
+	cmd.RunE = a.action(p.apply)
 	return cmd
 }
 
@@ -52,41 +59,33 @@ var planningFlags = slices.Concat(selectingFlags, []string{
 	"refresh", "refresh-only", "minimal-refresh", "verify",
 })
 
-// application is one apply command.
-type application struct {
-	*app
-	flags  *applyFlags
-	runner *runner.Runner
-	// isSaved says that the plan was made earlier. The gate of the flags then holds for this call alone.
-	isSaved bool
-	gate    runner.Gate
-}
-
-func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
-	request, err := a.request(f.selection)
+func (p *application) apply(ctx context.Context, args []string) error {
+	request, err := p.request(ctx, p.selection)
 	if err != nil {
 		return err
 	}
-	p := application{app: a, flags: f, isSaved: len(args) > 0 || f.run != ""}
-	if i := slices.IndexFunc(planningFlags, f.flags.Changed); i >= 0 && p.isSaved {
+	p.isSaved = len(args) > 0 || p.run != ""
+	if i := slices.IndexFunc(planningFlags, p.selection.flags.Changed); i >= 0 && p.isSaved {
 		return diag.Errorf(diag.Usage, "a saved plan is applied as it is, so --%s cannot be given", planningFlags[i])
 	}
-	if len(args) > 0 && f.run != "" {
+	if len(args) > 0 && p.run != "" {
 		return diag.Errorf(diag.Usage, "give a file or --run, not both")
 	}
 	if p.isSaved { // they may open an encrypted plan
-		a.vars = request.Vars
+		p.vars = request.Vars
 	}
-	p.gate, err = a.readGate(f.gate)
+	p.gate, err = p.readGate(p.gateFlags)
 	if err != nil {
 		return err
 	}
-	p.runner, _, err = a.gatedRunner(ctx, needsLedger, rulesOf(p.gate))
+	options := p.runnerOptions()
+	options.Workspace = p.gate.Tighten(options.Workspace)
+	p.runner, err = p.openRunner(ctx, needsLedger, options)
 	if err != nil {
 		return err
 	}
 	request.Save, request.Gate = true, p.gate
-	f.options.OnPlan, f.options.Vars = p.showPlan, request.Vars
+	p.options.OnPlan, p.options.Vars = p.showPlan, request.Vars
 	result, err := p.start(ctx, request, args)
 	p.takeResult(result)
 	if errors.Is(err, diag.NotConfirmed) && p.canAsk() && p.verdict(result) == nil {
@@ -96,25 +95,23 @@ func (a *app) apply(ctx context.Context, f *applyFlags, args []string) error {
 	return p.conclude(ctx, result, err)
 }
 
-func (p application) start(ctx context.Context, request runner.Request, args []string) (*runner.Result, error) {
-	switch {
-	case p.flags.run != "":
-		return p.runner.ApplyRun(ctx, lifecycle.ID(p.flags.run), p.flags.options)
-	case len(args) == 0:
-		return p.runner.Apply(ctx, request, p.flags.options)
-	}
-	saved, err := p.readSaved(args[0])
+func (p *application) start(ctx context.Context, request runner.Request, args []string) (*runner.Result, error) {
+	saved, err := p.readSaved(args, p.run)
 	switch {
 	case err != nil:
 		return &runner.Result{}, err
 	case saved.bundle != nil:
-		return p.runner.ApplyBundle(ctx, saved.bundle, p.flags.options)
+		return p.runner.ApplyBundle(ctx, saved.bundle, p.options)
+	case saved.spec != nil:
+		return p.runner.ApplySpec(ctx, saved.spec, p.options)
+	case saved.run != "":
+		return p.runner.ApplyRun(ctx, saved.run, p.options)
 	}
-	return p.runner.ApplySpec(ctx, saved.spec, p.flags.options)
+	return p.runner.Apply(ctx, request, p.options)
 }
 
 // showPlan prints a plan before it is applied, so that the log of a job that is killed says what was being changed.
-func (p application) showPlan(result *runner.Result) {
+func (p *application) showPlan(result *runner.Result) {
 	if p.out.shownRun == result.Run.ID {
 		return
 	}
@@ -132,7 +129,7 @@ func (p application) showPlan(result *runner.Result) {
 	fmt.Fprintln(w)
 }
 
-func (p application) takeResult(result *runner.Result) {
+func (p *application) takeResult(result *runner.Result) {
 	p.out.take(result)
 	p.out.Committed, p.out.Remaining = &result.Committed, result.Remaining
 	if result.Run.ID != "" && result.Plan != nil {
@@ -141,12 +138,12 @@ func (p application) takeResult(result *runner.Result) {
 }
 
 // verdict returns what the gate would say to an apply that has stopped before it.
-func (p application) verdict(result *runner.Result) error {
+func (p *application) verdict(result *runner.Result) error {
 	return p.out.judge(result, rulesOf(p.gate, result.Gate))
 }
 
 // conclude says how the apply has ended, and what to do next.
-func (p application) conclude(ctx context.Context, result *runner.Result, err error) error {
+func (p *application) conclude(ctx context.Context, result *runner.Result, err error) error {
 	o, id := &p.out, result.Run.ID
 	hasChanges := err == nil && (!result.Plan.IsNoOp() || result.Spec.RefreshOnly && o.hasDrift())
 	switch {
@@ -162,7 +159,7 @@ func (p application) conclude(ctx context.Context, result *runner.Result, err er
 		o.say("Applied and committed as run %s.", id)
 	case result.Committed:
 		o.say("Run %s did not finish this plan. What it completed is committed.", id)
-	case errors.Is(err, diag.NotConfirmed), p.flags.options.DryRun && hasChanges:
+	case errors.Is(err, diag.NotConfirmed), p.options.DryRun && hasChanges:
 		return p.offer(result, err)
 	case err == nil:
 		p.discard(ctx, "there was nothing to apply")
@@ -172,7 +169,7 @@ func (p application) conclude(ctx context.Context, result *runner.Result, err er
 }
 
 // offer ends a dry run or a refusal with the command that applies its plan.
-func (p application) offer(result *runner.Result, refusal error) error {
+func (p *application) offer(result *runner.Result, refusal error) error {
 	o := &p.out
 	verdict := p.verdict(result)
 	if errors.Is(verdict, diag.PolicyDenied) {
@@ -193,7 +190,7 @@ func (o *output) reserves() string {
 }
 
 // discard cancels a run that this command has planned, so that its plan is never applied.
-func (p application) discard(ctx context.Context, reason string) {
+func (p *application) discard(ctx context.Context, reason string) {
 	if p.isSaved || p.out.Run == nil || p.out.Run.Status != lifecycle.Planned {
 		return
 	}
@@ -203,12 +200,12 @@ func (p application) discard(ctx context.Context, reason string) {
 }
 
 // commandFor returns the command that applies a run's stored plan, or nothing.
-func (p application) commandFor(id lifecycle.ID) string {
+func (p *application) commandFor(id lifecycle.ID) string {
 	repeated := slices.Clone(carriedFlags)
 	if p.isSaved {
 		repeated = append(repeated, "policy", "approvals")
 	}
-	return p.applyWith(slices.Concat([]string{"--run", string(id)}, spelled(p.flags.flags, repeated), []string{"--confirm-scope"})...)
+	return p.applyWith(slices.Concat([]string{"--run", string(id)}, spelled(p.selection.flags, repeated), []string{"--confirm-scope"})...)
 }
 
 func summarise(names []string) string { return cmp.Or(quote.List(names, 20), "nothing") }

@@ -117,9 +117,5 @@ func checkCommandLine(flags *pflag.FlagSet, words, arguments []string) error {
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
 func isList(flag *pflag.Flag) bool {
-	switch flag.Value.(type) {
-	case pflag.SliceValue, variable, *ruleList:
-		return true
-	}
-	return false
+	return flag.Value.Type() == "stringArray" || flag.Name == "var" || flag.Name == "var-file"
 }

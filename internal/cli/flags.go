@@ -85,32 +85,21 @@ func (g *globalFlags) path(name string) string {
 	return filepath.Join(g.chdir, name)
 }
 
-// variable is --var or --var-file. They share a list, because their order matters.
-type variable struct {
-	list   *[]runner.Var
-	isFile bool
-}
-
-func (v variable) Set(text string) error {
-	if v.isFile {
-		*v.list = append(*v.list, runner.Var{File: text})
-		return nil
-	}
-	// A fault is reported later: the flag parser would quote the value.
-	name, value, found := strings.Cut(text, "=")
-	if !found {
-		name = ""
-	}
-	*v.list = append(*v.list, runner.Var{Name: name, Value: value})
-	return nil
-}
-
-func (v variable) String() string { return "" }
-func (v variable) Type() string   { return "string" }
-
+// variableFlags gives --var and --var-file one list, because their order matters.
 func variableFlags(flags *pflag.FlagSet, list *[]runner.Var) {
-	flags.Var(variable{list, false}, "var", "set a variable as `NAME=VALUE` (repeatable)")
-	flags.Var(variable{list, true}, "var-file", "read variables from `FILE`; - is standard input (repeatable)")
+	flags.Func("var", "set a variable as `NAME=VALUE` (repeatable)", func(text string) error {
+		// A fault is reported later: the flag parser would quote the value.
+		name, value, found := strings.Cut(text, "=")
+		if !found {
+			name = ""
+		}
+		*list = append(*list, runner.Var{Name: name, Value: value})
+		return nil
+	})
+	flags.Func("var-file", "read variables from `FILE`; - is standard input (repeatable)", func(name string) error {
+		*list = append(*list, runner.Var{File: name})
+		return nil
+	})
 }
 
 func checkVariables(vars []runner.Var) error {
@@ -125,7 +114,6 @@ type selection struct {
 	request                                               runner.Request
 	targets, excludes, replace, targetFiles, excludeFiles []string
 	affected                                              string
-	context                                               func() context.Context
 	refresh                                               bool
 	flags                                                 *pflag.FlagSet
 }
@@ -134,7 +122,7 @@ var selectingFlags = []string{"target", "exclude", "target-file", "exclude-file"
 
 func (a *app) selectionFlags(cmd *cobra.Command) *selection {
 	flags := cmd.Flags()
-	s := &selection{flags: flags, context: cmd.Context, refresh: true}
+	s := &selection{flags: flags, refresh: true}
 	q := &s.request
 	flags.StringArrayVar(&s.targets, "target", nil, "select a resource, a module or an instance by its `ADDRESS`, in which * is a wildcard (repeatable)")
 	flags.StringArrayVar(&s.excludes, "exclude", nil, "select everything except `ADDRESS` and its dependents (repeatable)")
@@ -176,23 +164,18 @@ func ledgerFor(q runner.Request) ledgerNeed {
 	return noLedger
 }
 
-// shard is the value of --shard.
-type shard runner.Shard
-
-func (s *shard) Set(text string) error {
+func (s *selection) setShard(text string) error {
 	index, count, _ := strings.Cut(text, "/")
-	s.Index, _ = strconv.Atoi(index) // what is no number is refused below
-	s.Count, _ = strconv.Atoi(count)
-	if s.Index < 1 || s.Index > s.Count {
+	shard := &s.request.Shard
+	shard.Index, _ = strconv.Atoi(index) // what is no number is refused below
+	shard.Count, _ = strconv.Atoi(count)
+	if shard.Index < 1 || shard.Index > shard.Count {
 		return errors.New("it takes I/N, with I from 1 to N")
 	}
 	return nil
 }
 
-func (s *shard) String() string { return "" }
-func (s *shard) Type() string   { return "string" }
-
-func (a *app) request(s *selection) (runner.Request, error) {
+func (a *app) request(ctx context.Context, s *selection) (runner.Request, error) {
 	q := s.request
 	a.requestVars = q.Vars
 	q.All, q.NoRefresh = !s.selects(), !s.refresh
@@ -207,7 +190,7 @@ func (a *app) request(s *selection) (runner.Request, error) {
 		return q, err
 	}
 	if s.affected != "" {
-		if err := a.selectAffected(s.context(), s.affected, &q); err != nil {
+		if err := a.selectAffected(ctx, s.affected, &q); err != nil {
 			return q, err
 		}
 	}
@@ -262,12 +245,12 @@ func (a *app) open(name string) (io.Reader, error) {
 // completeAddress offers the ledger's inventory, which needs no call to a backend, or else the state's.
 func (a *app) completeAddress(_ *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 	ctx := context.Background()
-	r, l, err := a.runner(ctx, needsLedger)
+	r, err := a.runner(ctx, needsLedger)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	name, _ := r.WorkspaceName()
-	inventory, _ := l.Inventory(ctx, name)
+	inventory, _ := a.openedLedger.Inventory(ctx, name)
 	if inventory.Reconciled.IsZero() {
 		inventory.Addresses, _ = r.Inventory(ctx)
 	}

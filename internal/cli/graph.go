@@ -80,11 +80,11 @@ func (a *app) graphCommand() *cobra.Command {
 }
 
 func (a *app) selectedGraph(ctx context.Context, s *selection) (*graph.Graph, error) {
-	request, err := a.request(s)
+	request, err := a.request(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	r, _, err := a.runner(ctx, ledgerFor(request))
+	r, err := a.runner(ctx, ledgerFor(request))
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +142,7 @@ To check what a replacement would do to protected resources, name it with
 		if *sarif {
 			a.printAsSARIF(ctx, "")
 		}
-		request, err := a.request(s)
+		request, err := a.request(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -167,7 +167,7 @@ To check what a replacement would do to protected resources, name it with
 }
 
 func (a *app) lintInput(ctx context.Context, request runner.Request, planFile string) (input lint.Input, err error) {
-	r, _, err := a.runner(ctx, noLedger)
+	r, err := a.runner(ctx, noLedger)
 	if err != nil {
 		return input, err
 	}

@@ -26,11 +26,11 @@ func (a *app) scopeCommand() *cobra.Command {
 	s := a.selectionFlags(cmd)
 	why := cmd.Flags().StringArray("why", nil, "explain only this `ADDRESS` or block (repeatable)")
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		request, err := a.request(s)
+		request, err := a.request(ctx, s)
 		if err != nil {
 			return err
 		}
-		r, _, err := a.runner(ctx, ledgerFor(request))
+		r, err := a.runner(ctx, ledgerFor(request))
 		if err != nil {
 			return err
 		}
@@ -132,7 +132,7 @@ func (a *app) planCommand() *cobra.Command {
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
 		files.planJSON = *planJSON
-		request, err := a.request(s)
+		request, err := a.request(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -169,11 +169,7 @@ func (a *app) planAndWrite(ctx context.Context, request runner.Request, files pl
 	}
 	request.Save = files.savesPlan()
 	request.WholeJSON = files.planJSON != ""
-	need := wantsLedger
-	if request.Save {
-		need = needsLedger
-	}
-	r, _, err := a.runner(ctx, need)
+	r, err := a.runner(ctx, ledgerToPlan(request))
 	if err != nil {
 		return nil, err
 	}
@@ -184,18 +180,18 @@ func (a *app) planAndWrite(ctx context.Context, request runner.Request, files pl
 		a.removeEarlier(err, files.spec, files.bundle, files.planJSON)
 		return nil, err
 	}
-	err = errors.Join(a.writePrivate(files.planJSON, result.Plan), a.writePrivate(files.spec, result.Spec))
-	if files.bundle != "" {
-		bundle, bundleErr := r.Bundle(ctx, result.Run.ID)
-		if bundleErr == nil {
-			bundleErr = a.writePrivate(files.bundle, bundle)
-		}
-		err = errors.Join(err, bundleErr)
-	}
+	err = errors.Join(a.writePrivate(files.planJSON, result.Plan), a.writePrivate(files.spec, result.Spec), a.writeBundle(ctx, files.bundle, r, result.Run.ID))
 	if err != nil && request.Save {
 		a.out.say("The plan is stored as run %s.", result.Run.ID)
 	}
 	return result, err
+}
+
+func ledgerToPlan(q runner.Request) ledgerNeed {
+	if q.Save {
+		return needsLedger
+	}
+	return wantsLedger
 }
 
 func (a *app) offerSaved(cmd *cobra.Command, id lifecycle.ID, files planFiles, missingApprovals error) {
@@ -231,22 +227,22 @@ func (a *app) driftCommand() *cobra.Command {
 		Example: "  tfclosure drift --detailed-exitcode\n  tfclosure drift --target module.app --every 24h",
 	}
 	s, ignored, drifted := a.selectionFlags(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "is drift")
-	cmd.Flags().Var((*shard)(&s.request.Shard), "shard", "check only a fixed share, `I/N`, of everything")
+	cmd.Flags().Func("shard", "check only a fixed share, `I/N`, of everything", s.setShard)
 	var every time.Duration
 	cmd.Flags().Var((*duration)(&every), "every", "do nothing unless the last drift run is at least this old")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		request, err := a.request(s)
+		request, err := a.request(ctx, s)
 		ignore, ignoreErr := ignored()
 		if err = cmp.Or(err, ignoreErr); err != nil {
 			return err
 		}
-		r, l, err := a.runner(ctx, needsLedger)
+		r, err := a.runner(ctx, needsLedger)
 		if err != nil {
 			return err
 		}
 		if every > 0 {
-			runs, err := runsOf(ctx, r, l, ledger.Filter{Trigger: lifecycle.Drift, Limit: 1})
+			runs, err := runsOf(ctx, r, a.openedLedger, ledger.Filter{Trigger: lifecycle.Drift, Limit: 1})
 			if err != nil {
 				return err
 			}

@@ -26,7 +26,7 @@ func (a *app) canAsk() bool {
 }
 
 // askAndApply shows the plan, which is stored, and applies that very plan after a yes.
-func (p application) askAndApply(ctx context.Context, id lifecycle.ID) (*runner.Result, error) {
+func (p *application) askAndApply(ctx context.Context, id lifecycle.ID) (*runner.Result, error) {
 	p.out.scopeAsked = true
 	p.out.say("%s", p.out.reserves())
 	if err := p.print(nil); err != nil {
@@ -40,7 +40,6 @@ func (p application) askAndApply(ctx context.Context, id lifecycle.ID) (*runner.
 	if strings.TrimSpace(answer) != "yes" {
 		return &runner.Result{}, diag.Errorf(diag.NotConfirmed, "%w", errDeclined)
 	}
-	options := p.flags.options
-	options.Confirm = true
-	return p.runner.ApplyRun(ctx, id, options)
+	p.options.Confirm = true
+	return p.runner.ApplyRun(ctx, id, p.options)
 }

@@ -58,73 +58,60 @@ func (in input) isSpec() bool {
 	return specStart.Match(text)
 }
 
-// savedFile is a bundle or a spec.
-type savedFile struct {
+// savedPlan is a plan that was made earlier: a bundle, or else a run in the ledger, which a spec may name.
+type savedPlan struct {
 	bundle *runner.Bundle
 	spec   *closure.Spec
+	run    lifecycle.ID
 }
 
-func (in input) readSaved() (saved savedFile, err error) {
+func (in input) readSaved() (saved savedPlan, err error) {
 	if in.isBundle() {
 		saved.bundle, err = runner.ReadBundle(in.Reader)
-	} else {
-		saved.spec, err = closure.ReadSpec(in.Reader)
+	} else if saved.spec, err = closure.ReadSpec(in.Reader); err == nil {
+		saved.run = lifecycle.ID(saved.spec.Run)
 	}
 	return saved, err
 }
 
-func (a *app) readSaved(name string) (savedFile, error) {
-	in, err := a.openInput(name)
+// readSaved reads the file among the arguments. Without one, the plan is that of --run.
+func (a *app) readSaved(args []string, run string) (savedPlan, error) {
+	if len(args) == 0 {
+		return savedPlan{run: lifecycle.ID(run)}, nil
+	}
+	in, err := a.openInput(args[0])
 	if err != nil {
-		return savedFile{}, err
+		return savedPlan{}, err
 	}
 	return in.readSaved()
 }
 
-// describe returns the plan of a saved file. That of a spec is in the ledger.
-func (a *app) describe(ctx context.Context, saved savedFile) (*runner.Result, error) {
-	if saved.bundle != nil {
-		return a.describeBundle(ctx, saved.bundle)
+// bundleOf returns a saved plan, decrypted.
+func (a *app) bundleOf(ctx context.Context, saved savedPlan) (*runner.Bundle, error) {
+	need := noLedger
+	if saved.bundle == nil {
+		need = needsLedger
+	} else if saved.bundle.Plan() != nil { // it is not encrypted, and needs no root module
+		return saved.bundle, nil
 	}
-	result, err := a.describeRun(ctx, lifecycle.ID(saved.spec.Run))
+	r, err := a.runner(ctx, need)
+	switch {
+	case err != nil:
+		return nil, err
+	case saved.bundle != nil:
+		return r.Decrypt(ctx, saved.bundle)
+	case saved.spec == nil:
+		return r.Bundle(ctx, saved.run)
+	}
+	bundle, err := r.Bundle(ctx, saved.run)
 	if errors.Is(err, diag.RunNotFound) {
 		return nil, diag.Errorf(diag.PlanNotStored, "this ledger does not hold the spec's plan: %w", err).
 			WithFix("run where the plan was made").WithFix("plan with --bundle, which needs no ledger")
 	}
-	if err == nil && freshness.Of(result.Spec).Fingerprints.SavedPlan != freshness.Of(saved.spec).Fingerprints.SavedPlan {
+	if err == nil && freshness.Of(bundle.Spec()).Fingerprints.SavedPlan != freshness.Of(saved.spec).Fingerprints.SavedPlan {
 		return nil, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
 	}
-	return result, err
-}
-
-func (a *app) describeBundle(ctx context.Context, bundle *runner.Bundle) (*runner.Result, error) {
-	if bundle.Plan() != nil {
-		return resultOf(bundle), nil
-	}
-	r, _, err := a.runner(ctx, noLedger)
-	if err != nil {
-		return nil, err
-	}
-	decrypted, err := r.Decrypt(ctx, bundle)
-	return resultOf(decrypted), err
-}
-
-func resultOf(bundle *runner.Bundle) *runner.Result {
-	return &runner.Result{Plan: bundle.Plan(), Spec: bundle.Spec(), Gate: bundle.Gate()}
-}
-
-func (a *app) describeRun(ctx context.Context, id lifecycle.ID) (*runner.Result, error) {
-	r, l, err := a.runner(ctx, needsLedger)
-	if err != nil {
-		return nil, err
-	}
-	bundle, err := r.Bundle(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	result := resultOf(bundle)
-	result.Run, err = l.Run(ctx, id)
-	return result, err
+	return bundle, err
 }
 
 func (a *app) showPlanCommand() *cobra.Command {
@@ -142,11 +129,21 @@ func (a *app) showPlanCommand() *cobra.Command {
 		if err := a.checkDestinations(append(args, *planJSON)...); err != nil {
 			return err
 		}
-		result, bundle, err := a.savedPlanNamed(ctx, args, lifecycle.ID(*run))
+		saved, err := a.readSaved(args, *run)
 		if err != nil {
 			return err
 		}
-		result.Plan, err = a.explained(ctx, result.Plan, *configDir)
+		bundle, err := a.bundleOf(ctx, saved)
+		if err != nil {
+			return err
+		}
+		result := &runner.Result{Spec: bundle.Spec(), Gate: bundle.Gate()}
+		if saved.bundle == nil {
+			if result.Run, err = a.openedLedger.Run(ctx, saved.run); err != nil {
+				return err
+			}
+		}
+		result.Plan, err = a.explained(ctx, bundle.Plan(), *configDir)
 		if err != nil {
 			return err
 		}
@@ -165,55 +162,30 @@ func (a *app) showPlanCommand() *cobra.Command {
 		if a.out.Command != "" {
 			a.out.say("To apply exactly this plan:\n  %s", a.out.Command)
 		}
-		return a.writeWholePlan(ctx, *planJSON, result, bundle)
+		return a.writeWholePlan(ctx, *planJSON, bundle)
 	})
 	return cmd
 }
 
-// savedPlanNamed returns the bundle too, if the plan comes from one and not from the ledger.
-func (a *app) savedPlanNamed(ctx context.Context, args []string, id lifecycle.ID) (*runner.Result, *runner.Bundle, error) {
-	if len(args) == 0 {
-		result, err := a.describeRun(ctx, id)
-		return result, nil, err
-	}
-	saved, err := a.readSaved(args[0])
-	if err != nil {
-		return nil, nil, err
-	}
-	result, err := a.describe(ctx, saved)
-	return result, saved.bundle, err
-}
-
 // writeWholePlan writes a saved plan's JSON, if a name is given. Away from its root module it has only what was stored.
-func (a *app) writeWholePlan(ctx context.Context, name string, saved *runner.Result, bundle *runner.Bundle) error {
+func (a *app) writeWholePlan(ctx context.Context, name string, bundle *runner.Bundle) error {
 	if name == "" {
 		return nil
 	}
-	whole, err := a.wholePlan(ctx, saved.Run.ID, bundle)
+	var whole *plan.Plan
+	r, err := a.runner(ctx, noLedger)
+	if err == nil {
+		whole, err = r.WholePlan(ctx, bundle)
+	}
 	if errors.Is(err, diag.Unproven) || errors.Is(err, diag.Canceled) {
 		return err
 	}
 	if err != nil {
-		whole = saved.Plan
+		whole = bundle.Plan()
 		a.out.note(diag.Warningf(diag.Unproven, "%s has only the slice's configuration and state: %s", name, diag.From(err)[0].Summary).
 			WithFix("run in the plan's root module").WithFix("give --plan-json to plan too"))
 	}
 	return a.writePrivate(name, whole)
-}
-
-func (a *app) wholePlan(ctx context.Context, id lifecycle.ID, bundle *runner.Bundle) (*plan.Plan, error) {
-	need := noLedger
-	if bundle == nil {
-		need = needsLedger
-	}
-	r, _, err := a.runner(ctx, need)
-	if err == nil && bundle == nil {
-		bundle, err = r.Bundle(ctx, id)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return r.WholePlan(ctx, bundle)
 }
 
 func planJSONFlag(cmd *cobra.Command) *string {
@@ -248,6 +220,18 @@ func (a *app) removeEarlier(failure error, names ...string) {
 func (a *app) isRegular(name string) bool {
 	info, err := os.Stat(a.path(name))
 	return err == nil && info.Mode().IsRegular()
+}
+
+// writeBundle writes the plan that a run has stored, if a name is given.
+func (a *app) writeBundle(ctx context.Context, name string, r *runner.Runner, id lifecycle.ID) error {
+	if name == "" {
+		return nil
+	}
+	bundle, err := r.Bundle(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.writePrivate(name, bundle)
 }
 
 // writePrivate writes a file that only its owner can read, if a name is given.

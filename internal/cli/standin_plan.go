@@ -15,7 +15,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
-	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/report"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -47,7 +46,7 @@ const leastLockTimeout = 10 * time.Second
 
 func (s *standIn) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, error) {
 	s.parallelism, s.lockTimeout = s.line.Parallelism, max(s.line.LockTimeout, leastLockTimeout)
-	options := s.runnerOptions(lifecycle.Workspace{})
+	options := s.runnerOptions()
 	options.Progress = func(event runner.Event) {
 		if event.Step == runner.Waiting {
 			fmt.Fprintln(s.stderr, quote.Terminal(event.Message))
@@ -63,16 +62,12 @@ func (s *standIn) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, 
 		hears.OnOutputs = func(outputs []byte) { s.outputs = outputs }
 	}
 	opaque.Put(&options, hears)
-	r, _, err := s.openRunner(ctx, need, options)
-	return r, err
+	return s.openRunner(ctx, need, options)
 }
 
 func (s *standIn) plan(ctx context.Context, q runner.Request) error {
-	need := wantsLedger
-	if q.Save = s.line.Out != ""; q.Save {
-		need = needsLedger
-	}
-	r, err := s.runner(ctx, need)
+	q.Save = s.line.Out != ""
+	r, err := s.runner(ctx, ledgerToPlan(q))
 	if err != nil {
 		return err
 	}
@@ -82,14 +77,8 @@ func (s *standIn) plan(ctx context.Context, q runner.Request) error {
 		return s.failedToPlan(q, result, err)
 	}
 	s.showPlan(q, result)
-	if q.Save {
-		bundle, err := r.Bundle(ctx, result.Run.ID)
-		if err != nil {
-			return err
-		}
-		if err := s.writePrivate(s.line.Out, bundle); err != nil {
-			return err
-		}
+	if err := s.writeBundle(ctx, s.line.Out, r, result.Run.ID); err != nil {
+		return err
 	}
 	if hasChanges(q, result) {
 		s.ui.NextStep()

@@ -19,11 +19,11 @@ import (
 // withLedger adapts the work of a command that needs the ledger.
 func (a *app) withLedger(work func(ctx context.Context, r *runner.Runner, l *ledger.Ledger, args []string) error) func(*cobra.Command, []string) error {
 	return a.action(func(ctx context.Context, args []string) error {
-		r, l, err := a.runner(ctx, needsLedger)
+		r, err := a.runner(ctx, needsLedger)
 		if err != nil {
 			return err
 		}
-		return work(ctx, r, l, args)
+		return work(ctx, r, a.openedLedger, args)
 	})
 }
 
@@ -44,7 +44,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r, _, err := a.runner(ctx, wantsLedger)
+			r, err := a.runner(ctx, wantsLedger)
 			if err != nil {
 				return err
 			}

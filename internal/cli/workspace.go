@@ -27,19 +27,12 @@ const (
 	needsLedger
 )
 
-func (a *app) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, *ledger.Ledger, error) {
-	return a.gatedRunner(ctx, need, lifecycle.Workspace{})
+func (a *app) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, error) {
+	return a.openRunner(ctx, need, a.runnerOptions())
 }
 
-func (a *app) gatedRunner(ctx context.Context, need ledgerNeed, rules lifecycle.Workspace) (*runner.Runner, *ledger.Ledger, error) {
-	if err := checkVariables(a.vars); err != nil {
-		return nil, nil, err
-	}
-	return a.openRunner(ctx, need, a.runnerOptions(rules))
-}
-
-func (a *app) runnerOptions(rules lifecycle.Workspace) runner.Options {
-	rules.Name = cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME"))
+func (a *app) runnerOptions() runner.Options {
+	rules := lifecycle.Workspace{Name: cmp.Or(a.workspaceName, os.Getenv("TFCLOSURE_WORKSPACE_NAME"))}
 	return runner.Options{
 		Dir: a.chdir, StartDir: ".", Home: a.home(), Engine: cmp.Or(a.engine, os.Getenv("TFCLOSURE_ENGINE")),
 		Vars: a.vars, Stdin: a.stdin, Workspace: rules, Env: a.debugLog(), Parallelism: a.parallelism,
@@ -61,11 +54,14 @@ func (a *app) home() string {
 	return unit
 }
 
-func (a *app) openRunner(ctx context.Context, need ledgerNeed, options runner.Options) (*runner.Runner, *ledger.Ledger, error) {
+func (a *app) openRunner(ctx context.Context, need ledgerNeed, options runner.Options) (*runner.Runner, error) {
+	if err := checkVariables(options.Vars); err != nil {
+		return nil, err
+	}
 	if need != noLedger {
 		var err error
 		if options.Ledger, err = a.openLedger(ctx); err != nil && need == needsLedger {
-			return nil, nil, err
+			return nil, err
 		} else if err != nil && a.isRootModule() {
 			a.out.note(diag.Warningf(diag.LedgerUnavailable, "this run is not recorded: %s", diag.From(err)[0].Summary))
 		}
@@ -74,7 +70,7 @@ func (a *app) openRunner(ctx context.Context, need ledgerNeed, options runner.Op
 	if err == nil {
 		a.out.here = r.Origin()
 	}
-	return r, options.Ledger, err
+	return r, err
 }
 
 func (a *app) isRootModule() bool {
