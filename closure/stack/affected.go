@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -141,12 +140,12 @@ func newComparison(before, after fs.FS, options Options) (*analysis, error) {
 }
 
 func (a *analysis) impact() *Impact {
-	placements, warnings := a.place()
+	warnings := a.place()
 	impact := &Impact{FormatVersion: FormatVersion, Searched: a.options.Dir, Roots: []AffectedRoot{}, Unaffected: []string{}}
 	impact.Diagnostics = append(diag.List{}, slices.Concat(a.diagnostics(), warnings, a.unaccounted())...)
 	for _, r := range a.roots {
 		if r.hasWork {
-			impact.Roots = append(impact.Roots, a.describe(r, placements[r]))
+			impact.Roots = append(impact.Roots, a.describe(r))
 		} else {
 			impact.Unaffected = append(impact.Unaffected, a.shown(r.dir))
 		}
@@ -155,9 +154,9 @@ func (a *analysis) impact() *Impact {
 	return impact
 }
 
-func (a *analysis) describe(r *root, at placement) AffectedRoot {
+func (a *analysis) describe(r *root) AffectedRoot {
 	described := AffectedRoot{
-		Dir: a.shown(r.dir), Stage: at.stage, After: append([]string{}, at.after...),
+		Dir: a.shown(r.dir), Stage: r.stage, After: append([]string{}, distinct(r.after)...),
 		Everything: r.everything != nil, Reason: r.everything, Deleted: r.deleted,
 		Blocks: []target.Block{}, Removed: append([]target.Block{}, r.removed...), Others: []target.Block{},
 		Reasons: map[target.Block]Reason{}, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
@@ -166,29 +165,24 @@ func (a *analysis) describe(r *root, at placement) AffectedRoot {
 		described.Since, described.Outside = a.options.Since, slices.Compact(slices.SortedFunc(slices.Values(r.outside), target.Block.Compare))
 	}
 	described.Readers = r.readersOfRemoved()
-	blocks := slices.Collect(maps.Keys(r.reasons))
-	if described.Everything {
-		blocks = blocks[:0]
-		for node := range r.graph.Nodes() {
-			blocks = append(blocks, node.Block)
+	for node := range r.graph.Nodes() {
+		block := node.Block
+		reason, hasReason := r.reasons[block]
+		if !hasReason && !described.Everything || !r.showsInPlan(node) {
+			continue
 		}
-	}
-	blocks = keep(blocks, func(block target.Block) bool {
-		node, _ := r.graph.Node(block)
-		return r.showsInPlan(node)
-	})
-	slices.SortFunc(blocks, target.Block.Compare)
-	for _, block := range blocks {
 		switch block.Kind() {
 		case target.Resource, target.Data, target.Module:
 			described.Blocks = append(described.Blocks, block)
 		default:
 			described.Others = append(described.Others, block)
 		}
-		if reason, known := r.reasons[block]; known {
+		if hasReason {
 			described.Reasons[block] = reason
 		}
 	}
+	slices.SortFunc(described.Blocks, target.Block.Compare)
+	slices.SortFunc(described.Others, target.Block.Compare)
 	return described
 }
 

@@ -55,6 +55,7 @@ func (a *analysis) chooseRoots() error {
 		unmatched = slices.DeleteFunc(unmatched, addsIt)
 		if !a.isSkipped(dir) && (a.after.isRoot(dir) || a.wasRoot(dir) || slices.ContainsFunc(a.options.AddRoots, addsIt)) {
 			r := a.after.newRoot(dir, 0)
+			r.id = int64(len(a.roots))
 			a.roots = append(a.roots, r)
 			a.byDir[dir] = r
 		}
@@ -84,13 +85,10 @@ func (a *analysis) wasRoot(dir string) bool {
 func (a *analysis) isDeleted(dir string) bool {
 	now := a.after.dirs[dir]
 	if now == nil {
-		for above := dir; above != "."; { // a stack that cannot be read may still generate it
-			above = path.Dir(above)
-			if unit := a.after.unitIn(above, 0); unit != nil && unit.Err != nil && a.after.files.Has(path.Join(above, terragrunt.StackFileName)) {
-				return false
-			}
-		}
-		return true
+		return !slices.ContainsFunc(snapshot.Upwards(dir)[1:], func(above string) bool { // a stack that cannot be read may still generate it
+			unit := a.after.unitIn(above, 0)
+			return unit != nil && unit.Err != nil && a.after.files.Has(path.Join(above, terragrunt.StackFileName))
+		})
 	}
 	return (a.after.copied[dir] || a.after.called[dir] && !now.hasBackend) && !a.after.isRoot(dir) && a.wasRoot(dir)
 }

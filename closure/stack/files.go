@@ -103,9 +103,7 @@ func (s *fileSearch) sourcesOf(paths []string) (reads []snapshot.Read) {
 	}
 	for _, written := range paths {
 		name, isInside := snapshot.Locate(s.root.view.dir, written)
-		if !pattern.IsLiteral(name) {
-			name = path.Dir(pattern.Prefix(name) + "x")
-		}
+		name = snapshot.KnownPart(name)
 		if !isInside || isThere(name) || s.analysis.after.files.IsAbsent(name) {
 			continue
 		}

@@ -3,7 +3,6 @@ package stack
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -24,11 +23,11 @@ type link struct {
 }
 
 func (a *analysis) linkRoots() error {
-	owners := newOwners(a.roots)
+	a.owners = newOwners(a.roots)
 	for _, r := range a.roots {
 		merged := map[linkKey]*link{}
 		for _, read := range r.reads {
-			sources, isCertain := owners.of(read)
+			sources, isCertain := a.owners.of(read)
 			if read.states == nil && read.dirs == nil { // it is only a guess that a state is read
 				a.connect(r, read, keep(sources, func(s *root) bool { return s != r }), false, merged)
 				continue
@@ -123,14 +122,14 @@ func (a *analysis) addLink(reader, source *root, l Link) *link {
 }
 
 func (a *analysis) report(r *root, read stateRead, linked []string) {
-	what := map[string]bool{}
+	var what []string
 	for _, id := range read.states {
-		what[pattern.Show(id.Type+":"+id.Place)] = true
+		what = append(what, pattern.Show(id.Type+":"+id.Place))
 	}
 	for _, dir := range read.dirs {
-		what[pattern.Show(a.shown(dir))] = true
+		what = append(what, pattern.Show(a.shown(dir)))
 	}
-	subject := fmt.Sprintf("in %s, %s reads %s", a.shown(r.dir), read.name, quote.List(slices.Sorted(maps.Keys(what)), 3))
+	subject := fmt.Sprintf("in %s, %s reads %s", a.shown(r.dir), read.name, quote.List(distinct(what), 3))
 	d := diag.Notef(diag.UnresolvedLink, "%s, which none of these roots can answer", subject)
 	if len(linked) > 0 {
 		d = diag.Warningf(diag.UnresolvedLink, "%s, which is not resolved, and counts for %s", subject, quote.List(linked, 5))

@@ -1,8 +1,8 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -59,15 +59,13 @@ var locators = []string{"bucket", "conn_str", "container_name", "key", "prefix",
 func (a *analysis) findLooseFiles() {
 	a.loose = looseFiles{}
 	named := a.after.namedFiles()
-	for _, name := range a.inEitherVersion(func(s *survey) []string { return s.settings }) {
+	for _, name := range distinct(a.after.settings, cmp.Or(a.before, a.after).settings) {
 		now := a.settingsIn(a.after, name)
 		was := now
 		if a.diff != nil && (now != nil || !a.after.files.Has(name)) && len(a.diff.Changed(name)) > 0 {
 			was = a.settingsIn(a.before, name)
 		}
-		names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now)))
-		slices.Sort(names)
-		for _, setting := range slices.Compact(names) {
+		for _, setting := range distinct(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(now))) {
 			owner := a.ownerOf(name)
 			if setting != backendSettings && setting != anyVariable && !a.after.mayDeclare(owner, setting) {
 				owner = "."
@@ -79,15 +77,6 @@ func (a *analysis) findLooseFiles() {
 			a.loose[owner] = append(a.loose[owner], found)
 		}
 	}
-}
-
-func (a *analysis) inEitherVersion(filesOf func(*survey) []string) []string {
-	names := slices.Clone(filesOf(a.after))
-	if a.before != nil {
-		names = append(names, filesOf(a.before)...)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // namedFiles returns the files that a Terragrunt unit reads, or passes to the engine.
@@ -157,20 +146,14 @@ func (a *analysis) settingsIn(s *survey, name string) map[string]looseSetting {
 	return settings
 }
 
-// mayBeFor yields the settings with which a root may be run.
-func (l looseFiles) mayBeFor(r *root) iter.Seq[looseSetting] {
-	return func(yield func(looseSetting) bool) {
-		for owner := r.dir; ; owner = path.Dir(owner) {
-			for _, s := range l[owner] {
-				if (r.unit == nil || !s.isNamed && !s.isForOthers) && (owner != r.dir || !s.isForOthers) && !yield(s) {
-					return
-				}
-			}
-			if owner == "." {
-				return
-			}
-		}
+// mayBeFor returns the settings with which a root may be run.
+func (l looseFiles) mayBeFor(r *root) (settings []looseSetting) {
+	for _, owner := range snapshot.Upwards(r.dir) {
+		settings = append(settings, keep(l[owner], func(s looseSetting) bool {
+			return (r.unit == nil || !s.isNamed && !s.isForOthers) && (owner != r.dir || !s.isForOthers)
+		})...)
 	}
+	return settings
 }
 
 // hasBackendFile reports whether a root has one of its own, which may override what its backend block says.
@@ -181,7 +164,7 @@ func (l looseFiles) hasBackendFile(r *root) bool {
 // valuesFor returns those that give a variable a value, by its name.
 func (l looseFiles) valuesFor(r *root) map[string][]hclsyntax.Expression {
 	values := map[string][]hclsyntax.Expression{}
-	for s := range l.mayBeFor(r) {
+	for _, s := range l.mayBeFor(r) {
 		if s.value != nil {
 			values[s.name] = append(values[s.name], s.value)
 		}
@@ -190,7 +173,7 @@ func (l looseFiles) valuesFor(r *root) map[string][]hclsyntax.Expression {
 }
 
 func (a *analysis) compareLooseFiles(r *root, g *graph.Graph) {
-	for s := range a.loose.mayBeFor(r) {
+	for _, s := range a.loose.mayBeFor(r) {
 		if !s.hasChanged {
 			continue
 		}

@@ -158,3 +158,10 @@ func keep[T any](items []T, accepts func(T) bool) (kept []T) {
 	}
 	return kept
 }
+
+// distinct returns the strings of all the lists in order, each once.
+func distinct(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

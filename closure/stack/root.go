@@ -21,6 +21,7 @@ import (
 // root is what is kept of a root module. Its tree is not: hundreds of roots may each call the same large modules.
 type root struct {
 	dir string
+	id  int64
 	// variant says which of the directory's Terragrunt units this is. Callers see only the first.
 	variant int
 	// isOtherEngine says to read it as the engine does that its own files do not suggest.
@@ -56,18 +57,18 @@ func (r *root) isRemote() bool { return r.unit != nil && r.unit.IsRemote }
 // view is a root module as the engine finds it.
 type view struct {
 	files   fs.FS
-	overlay snapshot.Overlay
+	overlay *snapshot.Overlay
 	// dir is where the module is. Under Terragrunt, that need not be the root's directory.
 	dir string
 }
 
 func (s *survey) viewOf(dir string, variant int) view {
-	v := view{files: s.files, overlay: snapshot.Overlay{Files: s.files, Module: dir, Unit: dir}, dir: dir}
-	if unit := s.unitIn(dir, variant); unit != nil {
-		v.overlay.Module, v.overlay.Generated = unit.Module, unit.Generated
-		v.files, v.dir = v.overlay, unit.Module
+	unit := s.unitIn(dir, variant)
+	if unit == nil {
+		return view{files: s.files, overlay: s.files.ForUnit(dir, dir, nil), dir: dir}
 	}
-	return v
+	overlay := s.files.ForUnit(dir, unit.Module, unit.Generated)
+	return view{files: overlay, overlay: overlay, dir: unit.Module}
 }
 
 func (s *survey) unitsIn(dir string) []*terragrunt.Unit {
@@ -86,7 +87,8 @@ func (s *survey) unitIn(dir string, variant int) *terragrunt.Unit {
 
 // newRoot returns a root as this version has it, not yet loaded.
 func (s *survey) newRoot(dir string, variant int) *root {
-	return &root{dir: dir, variant: variant, unit: s.unitIn(dir, variant), view: s.viewOf(dir, variant), outputs: map[string]bool{}}
+	untouched := effect{reasons: map[target.Block]Reason{}, changedOutputs: map[string]bool{}}
+	return &root{dir: dir, variant: variant, unit: s.unitIn(dir, variant), view: s.viewOf(dir, variant), outputs: map[string]bool{}, effect: untouched}
 }
 
 // locate turns a range that is relative to the module into one within the file system.

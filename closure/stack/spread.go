@@ -27,6 +27,9 @@ type effect struct {
 	usedFiles []string
 	// hasWork says that a plan of the root may show something.
 	hasWork bool
+	// stage and after are as in an [AffectedRoot].
+	stage int
+	after []string
 }
 
 func (r *root) affectAll(reason Reason) (isNews bool) {
@@ -53,21 +56,13 @@ func (r *root) seed(block target.Block, reason Reason) (isNews bool) {
 
 // reach records that a block may change.
 func (r *root) reach(block target.Block, reason Reason) {
-	if r.reasons == nil {
-		r.reasons = map[target.Block]Reason{}
-	}
 	r.reasons[block] = reason
 	if isRootOutput(block) {
 		r.changeOutput(block.Name())
 	}
 }
 
-func (r *root) changeOutput(name string) {
-	if r.changedOutputs == nil {
-		r.changedOutputs = map[string]bool{}
-	}
-	r.changedOutputs[name], r.hasWork = true, true
-}
+func (r *root) changeOutput(name string) { r.changedOutputs[name], r.hasWork = true, true }
 
 func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
 

@@ -129,11 +129,12 @@ type analysis struct {
 	before *survey
 	diff   *snapshot.Diff
 
-	loose looseFiles
-	roots []*root
-	byDir map[string]*root
-	links []*link
-	notes diag.List
+	loose  looseFiles
+	roots  []*root
+	byDir  map[string]*root
+	owners owners
+	links  []*link
+	notes  diag.List
 }
 
 func newAnalysis(options Options, fsys fs.FS) (*analysis, error) {

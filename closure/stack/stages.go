@@ -1,8 +1,8 @@
 package stack
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -13,34 +13,27 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 )
 
-// components groups the roots that read each other, directly or not. A group comes after those that it reads.
-func components(links []*link) (groups [][]*root, groupOf map[*root]int) {
+// ID makes a root a node of gonum's graphs.
+func (r *root) ID() int64 { return r.id }
+
+// components numbers the groups of roots that read each other, directly or not. A group has a higher number than those that it reads.
+func components(links []*link) map[*root]int {
 	g := simple.NewDirectedGraph()
-	var roots []*root
-	nodes := map[*root]simple.Node{}
 	for _, l := range links {
-		for _, r := range []*root{l.reader, l.source} {
-			if _, known := nodes[r]; !known {
-				nodes[r] = simple.Node(len(roots))
-				roots = append(roots, r)
-			}
-		}
-		g.SetEdge(simple.Edge{F: nodes[l.reader], T: nodes[l.source]})
+		g.SetEdge(simple.Edge{F: l.reader, T: l.source})
 	}
-	groupOf = map[*root]int{}
+	groupOf := map[*root]int{}
 	for i, component := range topo.TarjanSCC(g) {
-		groups = append(groups, nil)
 		for _, node := range component {
-			groups[i] = append(groups[i], roots[node.ID()])
-			groupOf[roots[node.ID()]] = i
+			groupOf[node.(*root)] = i
 		}
 	}
-	return groups, groupOf
+	return groupOf
 }
 
 // splitLoops separates the links that are part of a cycle from the others.
 func splitLoops(links []*link) (loops [][]*link, others []*link) {
-	_, groupOf := components(links)
+	groupOf := components(links)
 	index := map[int]int{}
 	for _, l := range links {
 		group := groupOf[l.reader]
@@ -71,22 +64,15 @@ func (a *analysis) cycles() (found diag.List) {
 
 func describeLoop(loop []*link, verb string) diag.Diagnostic {
 	const maxNamed = 50
-	members := map[string]bool{}
-	var lines []string
+	var members, lines []string
 	for _, l := range loop {
-		members[l.Reader] = true
+		members = append(members, l.Reader)
 		lines = append(lines, l.Reader+" reads "+l.Source)
 	}
 	lines = slices.Compact(lines)
-	d := diag.Warningf(diag.RootCycle, "these roots %s in a cycle: %s", verb, quote.List(slices.Sorted(maps.Keys(members)), maxNamed))
+	d := diag.Warningf(diag.RootCycle, "these roots %s in a cycle: %s", verb, quote.List(distinct(members), maxNamed))
 	return d.At(loop[0].Range).WithDetail(strings.Join(lines[:min(len(lines), maxNamed)], "\n")).
 		WithFix("apply those that are affected again until their plans are empty").WithFix("leave out one of the links")
-}
-
-// placement is where an affected root comes among the others.
-type placement struct {
-	stage int
-	after []string
 }
 
 // orderings returns a link from each root to those that must come before it.
@@ -101,10 +87,9 @@ func (a *analysis) orderings() (links []*link) {
 			links = append(links, l)
 		}
 	}
-	owners := newOwners(a.roots)
 	for _, r := range a.roots {
 		for _, read := range r.formerReads {
-			sources, isCertain := owners.of(read)
+			sources, isCertain := a.owners.of(read)
 			for _, source := range sources {
 				stillReads := slices.ContainsFunc(source.readBy, func(l *link) bool { return l.reader == r && !l.Uncertain })
 				if source.deleted && !stillReads && !a.skipsLink(r, source) {
@@ -132,12 +117,11 @@ func (a *analysis) findFormerReads(ctx context.Context) error {
 
 // place orders the affected roots. Links that are only guesses often close a cycle, so those
 // give way there: first the ones along which no change has passed. Roots in a real cycle share a stage.
-func (a *analysis) place() (map[*root]placement, diag.List) {
+func (a *analysis) place() (warnings diag.List) {
 	links := keep(a.orderings(), func(l *link) bool { return l.orders() && l.reader.hasWork && l.source.hasWork })
 	loops, links := splitLoops(links)
 	loops, ordering := splitLoops(keep(slices.Concat(loops...), func(l *link) bool { return !l.Uncertain || l.carried }))
 	links = append(links, ordering...)
-	var warnings diag.List
 	for _, loop := range loops {
 		certain := keep(loop, func(l *link) bool { return !l.Uncertain })
 		if len(certain) < len(loop) {
@@ -146,27 +130,16 @@ func (a *analysis) place() (map[*root]placement, diag.List) {
 		links = append(links, certain...)
 	}
 
-	reads := map[*root][]*link{}
+	groupOf, stages := components(links), map[int]int{}
+	slices.SortFunc(links, func(x, y *link) int { return cmp.Compare(groupOf[x.reader], groupOf[y.reader]) })
 	for _, l := range links {
-		reads[l.reader] = append(reads[l.reader], l)
-	}
-	placements := map[*root]placement{}
-	groups, groupOf := components(links)
-	for i, group := range groups {
-		stage := 0
-		after := map[*root][]string{}
-		for _, r := range group {
-			for _, l := range reads[r] {
-				if groupOf[l.source] != i {
-					stage = max(stage, placements[l.source].stage+1)
-					after[r] = append(after[r], l.Source)
-				}
-			}
-		}
-		for _, r := range group {
-			slices.Sort(after[r])
-			placements[r] = placement{stage, slices.Compact(after[r])}
+		if later, earlier := groupOf[l.reader], groupOf[l.source]; later != earlier {
+			stages[later] = max(stages[later], stages[earlier]+1)
+			l.reader.after = append(l.reader.after, l.Source)
 		}
 	}
-	return placements, warnings
+	for r, group := range groupOf {
+		r.stage = stages[group]
+	}
+	return warnings
 }

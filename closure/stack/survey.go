@@ -214,8 +214,7 @@ func (s *survey) read(d *directory) {
 			}
 		}
 	}
-	slices.Sort(sources)
-	for _, source := range slices.Compact(sources) {
+	for _, source := range distinct(sources) {
 		if strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") {
 			d.calls = append(d.calls, s.files.Real(path.Join(d.name, source)))
 		}

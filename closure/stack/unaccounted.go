@@ -22,7 +22,7 @@ func (a *analysis) used(r *root, name string) string {
 // unaccounted reports the edits to configuration that no root is known to read. They may be for a root that was not found.
 func (a *analysis) unaccounted() diag.List {
 	accounted := a.accounted()
-	names := slices.Concat(a.inEitherVersion(func(s *survey) []string { return s.configuration }), a.after.files.AbsentSubmodules())
+	names := slices.Concat(distinct(a.after.configuration, a.before.configuration), a.after.files.AbsentSubmodules())
 	names = keep(names, func(name string) bool {
 		isSearched := snapshot.IsWithin(a.options.Dir, name) && !a.isSkipped(name)
 		return isSearched && !accounted[name] && len(a.diff.Changed(name)) > 0

@@ -98,19 +98,12 @@ func leadsBack(files *FS, link string) bool {
 	if path.Dir(destination) == files.Real(path.Dir(link)) && path.Base(destination) == path.Base(link) {
 		return true // where it leads is not known
 	}
-	for above := path.Dir(link); ; above = path.Dir(above) {
-		if IsWithin(destination, files.Real(above)) {
-			return true
-		}
-		if above == "." {
-			return false
-		}
-	}
+	return slices.ContainsFunc(Upwards(path.Dir(link)), func(above string) bool { return IsWithin(destination, files.Real(above)) })
 }
 
 // Matching returns a changed file that fits a pattern, or "".
 func (d *Diff) Matching(p string) string {
-	for _, name := range d.Changed(knownPart(p)) {
+	for _, name := range d.Changed(KnownPart(p)) {
 		isSubmodule := d.After.IsAbsent(name) || d.Before.IsAbsent(name)
 		if pattern.Overlap(p, name) || isSubmodule && pattern.Overlap(p, name+"/"+pattern.Any) {
 			return name

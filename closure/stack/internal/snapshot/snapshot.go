@@ -22,35 +22,31 @@ import (
 // Memo computes the value for each key once. It is safe for concurrent use.
 type Memo[V any] struct{ values sync.Map }
 
-// Get returns the value for key, from compute if this is the first time.
-func (m *Memo[V]) Get(key string, compute func() V) V {
+// Try returns the value and the error for key, from compute if this is the first time.
+func (m *Memo[V]) Try(key string, compute func() (V, error)) (V, error) {
 	value, found := m.values.Load(key)
 	if !found {
-		value, _ = m.values.LoadOrStore(key, sync.OnceValue(compute))
+		value, _ = m.values.LoadOrStore(key, sync.OnceValues(compute))
 	}
-	return value.(func() V)()
+	return value.(func() (V, error))()
+}
+
+// Get is [Memo.Try] for what cannot fail.
+func (m *Memo[V]) Get(key string, compute func() V) V {
+	value, _ := m.Try(key, func() (V, error) { return compute(), nil })
+	return value
 }
 
 // FS remembers listings and source files. It hides what git, the engines
 // and Terragrunt keep for themselves, so that having run init makes no difference.
 type FS struct {
 	files    fs.FS
-	listings Memo[listing]
-	sources  Memo[source]
+	listings Memo[[]fs.DirEntry]
+	sources  Memo[[]byte]
 	modules  Memo[bool]
 	// absent holds the commits of the submodules that are not checked out.
 	absent map[string]string
-	copies *copies // see WithCopies
-}
-
-type listing struct {
-	entries []fs.DirEntry
-	err     error
-}
-
-type source struct {
-	text []byte
-	err  error
+	copies *Overlay // see WithCopies
 }
 
 // New wraps a file system that does not change.
@@ -90,17 +86,16 @@ func isHidden(entry fs.DirEntry) bool {
 
 // ReadDir implements [fs.ReadDirFS]. The caller must not change the result.
 func (s *FS) ReadDir(name string) ([]fs.DirEntry, error) {
-	found := s.listings.Get(name, func() listing {
+	return s.listings.Try(name, func() ([]fs.DirEntry, error) {
 		if !s.Has(name) {
-			return listing{err: notFound(name)}
+			return nil, notFound(name)
 		}
 		if s.copies != nil {
-			return s.copies.list(name)
+			return s.copies.ReadDir(name)
 		}
 		entries, err := fs.ReadDir(s.files, name)
-		return listing{slices.DeleteFunc(slices.Clone(entries), isHidden), err}
+		return slices.DeleteFunc(slices.Clone(entries), isHidden), err
 	})
-	return found.entries, found.err
 }
 
 // Has reports whether a directory lists the name. Most strings in a
@@ -125,7 +120,7 @@ func (s *FS) Stat(name string) (fs.FileInfo, error) {
 		return nil, notFound(name)
 	}
 	if s.copies != nil {
-		return s.copies.stat(name)
+		return s.copies.Stat(name)
 	}
 	return fs.Stat(s.files, name)
 }
@@ -136,25 +131,24 @@ func (s *FS) Open(name string) (fs.File, error) {
 		return nil, notFound(name)
 	}
 	if s.copies != nil {
-		return s.copies.plain.Open(s.copies.origin(name))
+		return s.copies.Open(name)
 	}
 	if !syntax.IsSourceFile(name) {
 		return s.files.Open(name)
 	}
-	found := s.sources.Get(name, func() source {
+	text, err := s.sources.Try(name, func() ([]byte, error) {
 		text, err := textin.ReadFile(s.files, name, hclsafe.MaxBytes)
-		return source{bytes.Clone(text), err}
+		return bytes.Clone(text), err
 	})
-	if found.err != nil {
-		return nil, found.err
+	if err != nil {
+		return nil, err
 	}
-	return newMemoryFile(name, found.text), nil
+	return memoryFile{path.Base(name), text, 0o644}.open(), nil
 }
 
 // Find returns the files and directories that fit a pattern.
 func (s *FS) Find(p string) (names []string) {
-	top := knownPart(p)
-	_ = fs.WalkDir(s, top, func(name string, _ fs.DirEntry, err error) error { // what cannot be listed has nothing
+	_ = fs.WalkDir(s, KnownPart(p), func(name string, _ fs.DirEntry, err error) error { // what cannot be listed has nothing
 		if err == nil && pattern.Overlap(p, name) {
 			names = append(names, name)
 		}
@@ -163,8 +157,8 @@ func (s *FS) Find(p string) (names []string) {
 	return names
 }
 
-// knownPart returns the name at or below which all is that fits a pattern.
-func knownPart(p string) string {
+// KnownPart returns the name at or below which all is that fits a pattern.
+func KnownPart(p string) string {
 	if pattern.IsLiteral(p) {
 		return p
 	}
@@ -186,7 +180,7 @@ func (s *FS) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(s.files, 
 // Real returns a name with its symbolic links resolved, and that of the original for a copy.
 func (s *FS) Real(name string) string {
 	if s.copies != nil {
-		name = s.copies.origin(name)
+		name = s.copies.Origin(name)
 	}
 	return config.RealName(s.files, name)
 }
@@ -230,4 +224,13 @@ func Relative(from, to string) string {
 // IsWithin reports whether name is dir or below it.
 func IsWithin(dir, name string) bool {
 	return dir == "." || name == dir || strings.HasPrefix(name, dir+"/")
+}
+
+// Upwards returns a name and the directories above it, the nearest first.
+func Upwards(name string) []string {
+	names := []string{name}
+	for ; path.Dir(name) != name; name = path.Dir(name) {
+		names = append(names, path.Dir(name))
+	}
+	return names
 }

@@ -31,26 +31,18 @@ type file struct {
 	outer *file
 }
 
-type parsedFile struct {
-	body *hclsyntax.Body
-	err  error
-}
-
 func (r *reading) parse(name string) (*hclsyntax.Body, error) {
 	r.opened = append(r.opened, name)
-	parsed := r.parsed.Get(name, func() parsedFile {
+	return r.parsed.Try(name, func() (*hclsyntax.Body, error) {
 		src, err := tree.Directory{FS: r.Files}.Read(name)
 		if err != nil {
-			return parsedFile{err: err}
+			return nil, err
 		}
 		if strings.HasSuffix(name, ".json") {
-			body, err := parseJSON(&syntax.File{Name: name, Src: src})
-			return parsedFile{body, err}
+			return parseJSON(&syntax.File{Name: name, Src: src})
 		}
-		body, err := hclsafe.Parse(src, name)
-		return parsedFile{body, err}
+		return hclsafe.Parse(src, name)
 	})
-	return parsed.body, parsed.err
 }
 
 func (c *config) open(name string) *file {

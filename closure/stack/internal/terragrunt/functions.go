@@ -80,21 +80,19 @@ func (f *file) parentDir(arguments []*eval.Value) string {
 }
 
 func (c *config) findInParents(arguments []*eval.Value) *eval.Value {
-	name := FileName
+	name, parents := FileName, snapshot.Upwards(c.dir)[1:]
 	if len(arguments) > 0 {
 		given, isKnown := textOf(arguments[0])
 		if !isKnown {
 			choices := slices.Clone(arguments[1:])
-			for dir := c.dir; dir != "."; {
-				dir = path.Dir(dir)
+			for _, dir := range parents {
 				choices = append(choices, eval.Prefixed(snapshot.Absolute(dir)+"/", arguments[0]))
 			}
 			return eval.OneOf(choices...)
 		}
 		name = given
 	}
-	for dir := c.dir; dir != "."; {
-		dir = path.Dir(dir)
+	for _, dir := range parents {
 		if c.Files.Has(path.Join(dir, name)) {
 			return text(snapshot.Absolute(path.Join(dir, name)))
 		}

@@ -240,8 +240,7 @@ func (r *reading) readComponent(u *Unit) {
 			u.Reads = append(u.Reads, snapshot.Read{How: snapshot.Names, Dir: r.dir, Text: mention})
 		}
 	}
-	for dir := r.dir; dir != "."; {
-		dir = path.Dir(dir)
+	for _, dir := range snapshot.Upwards(r.dir)[1:] {
 		entries, _ := r.Files.ReadDir(dir) // what cannot be listed has nothing
 		var names []string
 		for _, entry := range entries {

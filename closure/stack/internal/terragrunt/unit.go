@@ -84,7 +84,7 @@ type Output struct {
 // Reader reads the units of one version of a repository. After [Reader.Generate], it is safe for concurrent use.
 type Reader struct {
 	Files  *snapshot.FS
-	parsed snapshot.Memo[parsedFile]
+	parsed snapshot.Memo[*hclsyntax.Body]
 	// Hundreds of units may generate the same text, and read the same variable file.
 	parses    snapshot.Memo[bool]
 	constants snapshot.Memo[cty.Value]
@@ -139,8 +139,8 @@ func (r *reading) readDependencies(u *Unit, c *config) {
 		for _, block := range f.blocks("dependencies") {
 			paths := f.argument(block.Body, "paths")
 			elements := paths.Elements()
-			if _, isKnown := paths.Known(); !isKnown && elements == nil {
-				elements = []*eval.Value{paths}
+			if _, isKnown := paths.Known(); !isKnown {
+				elements = elementsOf(paths)
 			}
 			for _, element := range elements {
 				u.Dependencies = append(u.Dependencies, c.dependencyOn(element, block).units...)
@@ -248,13 +248,17 @@ func (r *reading) readCommand(u *Unit, command, workingDir *eval.Value) {
 	}
 }
 
+// elementsOf returns those of a list, or else the value itself, which stands for them all.
+func elementsOf(list *eval.Value) []*eval.Value {
+	if elements := list.Elements(); elements != nil {
+		return elements
+	}
+	return []*eval.Value{list}
+}
+
 // wordsOf returns patterns for the strings of a list, in their order as far as that is known.
 func wordsOf(command *eval.Value) (words []string) {
-	elements := command.Elements()
-	if elements == nil {
-		elements = []*eval.Value{command}
-	}
-	for _, element := range elements {
+	for _, element := range elementsOf(command) {
 		mentions, _ := element.Mentions("")
 		words = append(words, mentions...)
 	}
@@ -264,12 +268,7 @@ func wordsOf(command *eval.Value) (words []string) {
 // readExtraArguments keeps the variable files whose paths are known, so that they are compared variable by variable.
 func (r *reading) readExtraArguments(u *Unit, f *file, body *hclsyntax.Body) {
 	for _, list := range []string{"arguments", "required_var_files", "optional_var_files", "env_vars"} {
-		value := f.argument(body, list)
-		elements := value.Elements()
-		if elements == nil {
-			elements = []*eval.Value{value}
-		}
-		for _, element := range elements {
+		for _, element := range elementsOf(f.argument(body, list)) {
 			for _, mention := range r.mentions(list, element) {
 				option, written, hasValue := strings.Cut(mention, "=")
 				how := snapshot.Names
