@@ -159,7 +159,7 @@ func (a *analysis) describe(r *root) AffectedRoot {
 		Dir: a.shown(r.dir), Stage: r.stage, After: append([]string{}, distinct(r.after)...),
 		Everything: r.everything != nil, Reason: r.everything, Deleted: r.deleted,
 		Blocks: []target.Block{}, Removed: append([]target.Block{}, r.removed...), Others: []target.Block{},
-		Reasons: map[target.Block]Reason{}, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
+		Reasons: r.reasons, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
 	}
 	if a.options.Since != "" && r.unit == nil && !described.Everything {
 		described.Since, described.Outside = a.options.Since, slices.Compact(slices.SortedFunc(slices.Values(r.outside), target.Block.Compare))
@@ -167,8 +167,8 @@ func (a *analysis) describe(r *root) AffectedRoot {
 	described.Readers = r.readersOfRemoved()
 	for node := range r.graph.Nodes() {
 		block := node.Block
-		reason, hasReason := r.reasons[block]
-		if !hasReason && !described.Everything || !r.showsInPlan(node) {
+		if _, hasReason := r.reasons[block]; !hasReason && !described.Everything || !r.showsInPlan(node) {
+			delete(described.Reasons, block)
 			continue
 		}
 		switch block.Kind() {
@@ -176,9 +176,6 @@ func (a *analysis) describe(r *root) AffectedRoot {
 			described.Blocks = append(described.Blocks, block)
 		default:
 			described.Others = append(described.Others, block)
-		}
-		if hasReason {
-			described.Reasons[block] = reason
 		}
 	}
 	slices.SortFunc(described.Blocks, target.Block.Compare)

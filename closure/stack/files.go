@@ -165,14 +165,14 @@ func mayClimbIn(f *syntax.File) bool {
 // path to a changed file may be passed around, and else those that read files themselves.
 func (s *fileSearch) suspects() []graph.Node {
 	var own []graph.Node
-	isNamed := false
+	var named []string
 	for node := range s.Tree.Graph.Nodes() {
 		reads := runsProgram(node)
 		s.Tree.VisitParts(node.Block, func(in *config.Call, p *summary.Part) {
 			reads = reads || packages.MatchString(p.Name)
 			for _, read := range p.Reads {
 				if read.Kind == summary.NamesPath || read.Kind == summary.HandsOver {
-					isNamed = isNamed || s.touched(readsAs(snapshot.Names, ".", in.PathOf(read))...) != ""
+					named = append(named, in.PathOf(read))
 				} else {
 					reads = reads || read.Kind != summary.ReadsClock
 				}
@@ -186,7 +186,7 @@ func (s *fileSearch) suspects() []graph.Node {
 	for name, assigned := range s.Source.Inputs.Variables {
 		if assigned.Expr != nil {
 			mentions, _ := s.scope.Evaluate(assigned.Expr).Value.Mentions(name)
-			isNamed = isNamed || s.touched(readsAs(snapshot.Names, ".", mentions...)...) != ""
+			named = append(named, mentions...)
 			mayLeave = mayLeave || slices.ContainsFunc(mentions, func(m string) bool { return strings.Contains(m, "..") || strings.Contains(m, snapshot.Absolute(".")) })
 		}
 	}
@@ -200,7 +200,7 @@ func (s *fileSearch) suspects() []graph.Node {
 	if mayLeave {
 		dirs = []string{"."}
 	}
-	if isNamed || slices.ContainsFunc(dirs, s.analysis.diff.HasOtherThanConfiguration) {
+	if s.touched(readsAs(snapshot.Names, ".", distinct(named)...)...) != "" || slices.ContainsFunc(dirs, s.analysis.diff.HasOtherThanConfiguration) {
 		return slices.Collect(s.Tree.Graph.Nodes())
 	}
 	return own

@@ -14,6 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -139,6 +140,7 @@ func (a *analysis) load(r *root) {
 	if !a.options.OpenTofu && r.problem == nil && (a.after.usesTofuFiles(r.dir) || a.before != nil && a.before.usesTofuFiles(r.dir)) {
 		a.loadForOtherEngine(r)
 	}
+	a.spreadWithin(r) // before any link is followed, since its own edits are the better reasons
 }
 
 // loadForOtherEngine is for a root that the engines read differently, since either may run it. Only what the other adds counts.
@@ -187,6 +189,7 @@ func (a *analysis) describeStates(s *survey, r *root, tree *config.Tree) {
 	r.backend, r.states = backend, append(r.states, states...)
 	if tree != nil {
 		r.graph = tree.Graph
+		opaque.Put(r.graph, nil) // or it would keep the tree alive, to locate arguments
 		for _, name := range tree.Root.Module.Names(target.Output) {
 			r.outputs[name] = true
 		}

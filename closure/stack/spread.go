@@ -107,10 +107,6 @@ func (a *analysis) spreadWithin(r *root) {
 
 // spread follows changes within roots and along links until nothing is new. A change only ever adds, so a cycle ends too.
 func (a *analysis) spread() {
-	// A root's own edits come first, since they are the better reasons.
-	for _, r := range a.roots {
-		a.spreadWithin(r)
-	}
 	queued := map[*root]bool{}
 	for pending := slices.Clone(a.roots); len(pending) > 0; pending = pending[1:] {
 		source := pending[0]

@@ -101,15 +101,17 @@ func (s *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 // Has reports whether a directory lists the name. Most strings in a
 // configuration might be paths, so this is asked often, and mostly in vain.
 func (s *FS) Has(name string) bool {
-	if !fs.ValidPath(name) {
-		return false
-	}
-	if name == "." {
-		return true
-	}
+	return name == "." || fs.ValidPath(name) && s.entry(name) != nil
+}
+
+// entry returns what its directory lists for a name, or nil.
+func (s *FS) entry(name string) fs.DirEntry {
 	entries, _ := s.ReadDir(path.Dir(name)) // what cannot be listed has nothing
-	_, found := slices.BinarySearchFunc(entries, path.Base(name), func(e fs.DirEntry, base string) int { return strings.Compare(e.Name(), base) })
-	return found
+	i, found := slices.BinarySearchFunc(entries, path.Base(name), func(e fs.DirEntry, base string) int { return strings.Compare(e.Name(), base) })
+	if !found {
+		return nil
+	}
+	return entries[i]
 }
 
 func notFound(name string) error { return &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist} }
@@ -172,7 +174,12 @@ func (s *FS) HasFile(dir string, passes func(name string) bool) bool {
 }
 
 // ReadLink implements [fs.ReadLinkFS]. Nothing in a copy is a link.
-func (s *FS) ReadLink(name string) (string, error) { return fs.ReadLink(s.files, name) }
+func (s *FS) ReadLink(name string) (string, error) {
+	if entry := s.entry(name); entry != nil && entry.Type()&fs.ModeSymlink == 0 && s.copies == nil { // as for nearly all, with no system call
+		return "", fs.ErrInvalid
+	}
+	return fs.ReadLink(s.files, name)
+}
 
 // Lstat implements [fs.ReadLinkFS].
 func (s *FS) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(s.files, name) }
@@ -182,7 +189,7 @@ func (s *FS) Real(name string) string {
 	if s.copies != nil {
 		name = s.copies.Origin(name)
 	}
-	return config.RealName(s.files, name)
+	return config.RealName(s, name)
 }
 
 // Absolute returns the path that a name has in a made-up checkout. Functions
