@@ -191,6 +191,10 @@ func TestAStateThatIsNoRootsForCertainMayBeAnys(t *testing.T) {
 			"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], `"net"`, `"placeholder"`, 1), "live/net/prod.tfbackend": `key = "net"`,
 			"live/partial/main.tf": backend("s3", "") + "output \"vpc\" { value = 1 }",
 		},
+		"a shared backend file": {
+			"live/net/main.tf": strings.Replace(repository["live/net/main.tf"], `"net"`, `"placeholder"`, 1), "prod.tfbackend": `key = "net"`,
+			"live/partial/main.tf": backend("s3", "") + "output \"vpc\" { value = 1 }",
+		},
 		"in a module": {"live/app/main.tf": inBucket("app") + `module "net" { source = "acme/remote-state/x" }`},
 	} {
 		before := repository.with(changes)
@@ -298,7 +302,8 @@ func TestFilesThatOnlyACommandLineNames(t *testing.T) {
 		{"vars/all.tfvars", "size = 1", "size = 2", "0 a: x_y.sized; 0 b: x_y.sized"},
 		{"vars/all.tfvars", "unused = 1", "unused = 2", ""},
 		{"c/lent.tfvars", "", "size = 3", "0 a: x_y.sized; 0 b: x_y.sized"},
-		{"prod.tfbackend", "1", "2", "0 b: *"},
+		{"prod.tfbackend", "1", "2", "0 a: *; 0 b: *; 0 c: *"},
+		{"backend/server.conf", "", "port = 1", "0 b: *"},
 	} {
 		assert.Equal(t, c.want, outline(affected(t, before, before.edited(t, c.file, c.old, c.replacement), stack.Options{})), c)
 	}
@@ -308,9 +313,9 @@ func TestAFileForACommandLineIsKnownByItsContent(t *testing.T) {
 	const body = "variable \"size\" {}\nresource \"x_y\" \"sized\" { v = var.size }"
 	roots := files{"a/main.tf": backend("s3", "") + body, "a/below/main.tf": inBucket("below") + body}
 	for _, c := range []struct{ file, text, want string }{
-		{"a/envs/prod.hcl", `key = "1"`, "0 a: *"},
-		{"a/prod.s3.conf", `bucket = "1"`, "0 a: *"},
-		{"envs/state.tfvars", `key = "1"`, "0 a: *"},
+		{"a/envs/prod.hcl", `key = "1"`, "0 a: *; 0 a/below: *"},
+		{"a/prod.s3.conf", `bucket = "1"`, "0 a: *; 0 a/below: *"},
+		{"envs/state.tfvars", `key = "1"`, "0 a: *; 0 a/below: *"},
 		{"a/server.conf", "key = \"k\"\nport = 1", ""},
 		{"a/envs/prod.json", `{"size": 1}`, "0 a: x_y.sized; 0 a/below: x_y.sized"},
 		{"a/dashboard.json", `{"size": 1, "title": ""}`, ""},

@@ -32,6 +32,8 @@ type looseSetting struct {
 	isNamed bool
 	// isForOthers says that its own root loads the file unasked, so that only those below may name it.
 	isForOthers bool
+	// locatesState says that the settings of a backend have some that would override even a complete backend block.
+	locatesState bool
 }
 
 // These stand in the place of a variable's name.
@@ -71,6 +73,7 @@ func (a *analysis) findLooseFiles() {
 				owner = "."
 			}
 			found := looseSetting{file: name, name: setting, value: now[setting].value, hasChanged: was[setting].digest != now[setting].digest, isNamed: named[name]}
+			found.locatesState = was[setting].locatesState || now[setting].locatesState
 			if a.isLoadedUnasked(name) {
 				owner, found.value, found.isForOthers = path.Dir(name), nil, true
 			}
@@ -139,9 +142,9 @@ func (a *analysis) settingsIn(s *survey, name string) map[string]looseSetting {
 	switch {
 	case a.isLoadedUnasked(name):
 	case isBackendFile(name):
-		settings[backendSettings] = whole
+		settings[backendSettings] = looseSetting{digest: whole.digest, locatesState: place != summary.EmptyDigest || path.Ext(name) == ".tfbackend"}
 	case place != summary.EmptyDigest:
-		settings[backendSettings] = looseSetting{digest: place}
+		settings[backendSettings] = looseSetting{digest: place, locatesState: true}
 	}
 	return settings
 }
@@ -156,9 +159,10 @@ func (l looseFiles) mayBeFor(r *root) (settings []looseSetting) {
 	return settings
 }
 
-// hasBackendFile reports whether a root has one of its own, which may override what its backend block says.
+// hasBackendFile reports whether a root has one, of its own or shared, which may override what its backend block says.
 func (l looseFiles) hasBackendFile(r *root) bool {
-	return slices.ContainsFunc(l[r.dir], func(s looseSetting) bool { return s.name == backendSettings && isBackendFile(s.file) })
+	isOne := func(s looseSetting) bool { return s.name == backendSettings && isBackendFile(s.file) }
+	return slices.ContainsFunc(l[r.dir], isOne) || slices.ContainsFunc(l.mayBeFor(r), func(s looseSetting) bool { return isOne(s) && s.locatesState })
 }
 
 // valuesFor returns those that give a variable a value, by its name.
@@ -178,7 +182,8 @@ func (a *analysis) compareLooseFiles(r *root, g *graph.Graph) {
 			continue
 		}
 		if s.name == backendSettings {
-			if _, states := a.after.statesOf(r, nil); a.ownerOf(s.file) == r.dir || slices.ContainsFunc(states, isVague) {
+			backend, states := a.after.statesOf(r, nil)
+			if a.ownerOf(s.file) == r.dir || slices.ContainsFunc(states, isVague) || s.locatesState && backend != "" {
 				r.affectAll(Reason{Cause: tfconfig.Unbounded, Detail: "its backend may be set by " + a.used(r, s.file)})
 			}
 			continue

@@ -268,11 +268,13 @@ func wordsOf(command *eval.Value) (words []string) {
 // readExtraArguments keeps the variable files whose paths are known, so that they are compared variable by variable.
 func (r *reading) readExtraArguments(u *Unit, f *file, body *hclsyntax.Body) {
 	for _, list := range []string{"arguments", "required_var_files", "optional_var_files", "env_vars"} {
+		previous := ""
 		for _, element := range elementsOf(f.argument(body, list)) {
 			for _, mention := range r.mentions(list, element) {
 				option, written, hasValue := strings.Cut(mention, "=")
 				how := snapshot.Names
-				if strings.HasSuffix(list, "_var_files") || strings.HasSuffix(option, "-var-file") && hasValue {
+				isAnyFile := strings.HasSuffix(previous, "-var-file") && mention == pattern.Any
+				if strings.HasSuffix(list, "_var_files") || strings.HasSuffix(option, "-var-file") && hasValue || isAnyFile {
 					how = snapshot.Opens
 				}
 				if !hasValue || !strings.HasPrefix(option, "-") {
@@ -281,10 +283,11 @@ func (r *reading) readExtraArguments(u *Unit, f *file, body *hclsyntax.Body) {
 				name, isInside := snapshot.Locate(u.Module, written)
 				if _, isKnown := textOf(element); isKnown && isInside && how == snapshot.Opens && !r.Files.IsAbsent(name) {
 					u.VarFiles = append(u.VarFiles, snapshot.Relative(u.Module, name))
-				} else if written != pattern.Any { // a file of which nothing is known counts like any that only a command line names
+				} else if written != pattern.Any || how == snapshot.Opens { // an option of which nothing is known is like one on a command line
 					u.Reads = append(u.Reads, snapshot.Read{How: how, Dir: u.Module, Text: written}, snapshot.Read{How: how, Dir: r.dir, Text: written})
 				}
 			}
+			previous, _ = textOf(element)
 		}
 	}
 }
