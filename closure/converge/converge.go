@@ -92,7 +92,7 @@ func (s *session) compareScopedPlans(ctx context.Context) error {
 		scoped, err := s.runner.Plan(ctx, runner.Request{Targets: target.NewSet(address)})
 		if err == nil {
 			// An output that reads other resources too is not in a scoped plan, and so is not compared.
-			err = parity.Compare(full.Plan, scoped.Plan, scoped.Scope.Covers).Err()
+			err = parity.Options{Covers: scoped.Scope.Covers, Unredacted: true}.Compare(full.Plan, scoped.Plan).Err()
 		}
 		if err != nil {
 			return fmt.Errorf("planning %s alone: %w", address, err)

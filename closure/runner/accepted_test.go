@@ -73,6 +73,14 @@ func TestWhatBothEnginesPlanIsPlanned(t *testing.T) {
 	})
 }
 
+func TestAValueThatSpellsTheRedactedTextIsVerified(t *testing.T) {
+	t.Parallel()
+	w := enginetest.New(t, "tofu", enginetest.Files{"main.tf": `resource "terraform_data" "note" { input = "(sensitive value)" }`})
+	result, err := runnerFor(t, w).Plan(t.Context(), runner.Request{Targets: setOf(t, "terraform_data.note"), Verify: true})
+	require.NoError(t, err)
+	require.Equal(t, 1, result.Parity.Compared())
+}
+
 // OpenTofu does not find a provider that only a template calls.
 func TestATemplateCallsAProviderFunction(t *testing.T) {
 	t.Parallel()

@@ -76,7 +76,7 @@ func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) er
 		return hide.err(err)
 	}
 	everything := func(target.Address) bool { return true }
-	differences := parity.Options{Covers: everything, AllowEmpty: true}.Compare(own, c.plan).Err()
+	differences := parity.Options{Covers: everything, AllowEmpty: true, Unredacted: true}.Compare(own, c.plan).Err()
 	if differences == nil {
 		return nil
 	}

@@ -33,7 +33,7 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 		return nil, err
 	}
 	everything := func(target.Address) bool { return true }
-	if differences := (parity.Options{Covers: everything, EveryOutput: true, AllowEmpty: true}).Compare(c.plan, outcome.Plan).Err(); differences != nil {
+	if differences := (parity.Options{Covers: everything, EveryOutput: true, AllowEmpty: true, Unredacted: true}).Compare(c.plan, outcome.Plan).Err(); differences != nil {
 		return nil, diag.Errorf(diag.StaleSpec, "the plan is stale: a file that it read has changed, and the engine now plans otherwise").
 			WithDetail(differences.Error()).WithFix("plan again")
 	}

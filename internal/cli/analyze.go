@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
@@ -211,35 +209,10 @@ func (a *app) parityCommand() *cobra.Command {
 		}
 		a.warnOfUnplanned(scope, full, scoped)
 		result := options.Compare(full, scoped)
-		if result.Err() == nil && plansRedacted(full, options.Covers) {
-			return diag.Errorf(diag.PlansDiffer, "the plans are redacted, so their secrets cannot be compared").WithFix("compare them before you redact them")
-		}
 		a.out.Parity = &result
 		return result.Err()
 	})
 	return cmd
-}
-
-// plansRedacted reports whether a change of an output or a covered object has a redacted value. A nil covers is for all.
-func plansRedacted(p *plan.Plan, covers func(target.Address) bool) (found bool) {
-	look := func(v plan.Value) {
-		value, _ := v.Cty() // an absent one is null
-		value, _ = value.UnmarkDeep()
-		for _, part := range cty.DeepValues(value) {
-			found = found || part.Type() == cty.String && strings.Contains(part.AsString(), plan.RedactedText)
-		}
-	}
-	for change := range p.Mutations() {
-		if covers == nil || covers(change.Address()) {
-			look(change.After())
-		}
-	}
-	for output := range p.Outputs() {
-		if output.Action().Mutates() {
-			look(output.After())
-		}
-	}
-	return found
 }
 
 func (a *app) checkNoOp(p *plan.Plan, scope target.Set, allowIncomplete bool) error {

@@ -28,6 +28,8 @@ type Options struct {
 	// AllowEmpty lets a comparison pass that covers nothing of plans that have changes.
 	// Set it only where Covers is known to be right, since a mistyped address covers nothing too.
 	AllowEmpty bool
+	// Unredacted vouches that neither plan has been redacted, so that a value which spells [plan.RedactedText] is compared like any other.
+	Unredacted bool
 }
 
 // Compare is [Options.Compare] with only Covers set. Nil covers everything.
@@ -215,7 +217,7 @@ func (c *comparison) values(at Difference, kind Kind, full, scoped plan.Value) {
 	unseen := Difference{Kind: redacted, Object: at.Object, Output: at.Output, Full: "redacted", Scoped: "redacted"}
 	isNoted := len(c.found) > 0 && c.found[len(c.found)-1] == unseen
 	// Where only one is redacted, the values differ.
-	if !isNoted && isRedacted(full) && isRedacted(scoped) {
+	if !c.Unredacted && !isNoted && isRedacted(full) && isRedacted(scoped) {
 		c.add(unseen)
 	}
 	for _, d := range plan.Diff(full, scoped) {

@@ -96,7 +96,7 @@ func (p Planner) recordingWhole(ctx context.Context, tree *config.Tree) func(*pl
 
 // verifying returns how a scoped plan is held against the full one.
 func verifying(g *graph.Graph, scoped Outcome) parity.Options {
-	options := parity.Options{Covers: scoped.Scope.Covers, AllowEmpty: true} // the selectors have been checked
+	options := parity.Options{Covers: scoped.Scope.Covers, AllowEmpty: true, Unredacted: true} // the selectors have been checked
 	planned := scoped.Scope.Write().Union(scoped.Scope.Read())
 	// An output that also reads instances outside the scope sees them as they are now.
 	for name := range scoped.Scope.Outputs() {
@@ -131,7 +131,7 @@ func compareChanges(full, witness *plan.Plan, scoped Outcome) parity.Result {
 	for change := range witness.Mutations() {
 		changed[change.Address()] = true
 	}
-	options := parity.Options{AllowEmpty: true, EveryOutput: true}
+	options := parity.Options{AllowEmpty: true, EveryOutput: true, Unredacted: true}
 	options.Covers = func(address target.Address) bool { return changed[address] || scoped.Scope.Covers(address) }
 	planned := slices.Collect(scoped.Scope.Outputs())
 	for output := range witness.Outputs() {
