@@ -26,15 +26,15 @@ type Block struct {
 	kind       target.Kind
 	name       string
 	address    target.Address // the root for a kind that has none
-	head       *hclsyntax.Body
 	repetition repetition
+	deciding   hclsyntax.Expression // count, for_each or enabled, if it has one
 
 	// The rest is filled in on demand.
 	expansion *Result
 	keys      []target.Key
 	open      bool
-	children  map[target.Key]*Scope
-	values    map[hcl.Range]*Value // by the reference
+	children  Memo[target.Key, *Scope]
+	values    Memo[hcl.Range, *Value] // by the reference
 }
 
 // iteration is what each and count give in one instance.
@@ -58,33 +58,39 @@ func (it *iteration) get(root, name string) *Value {
 
 // Block returns a resource, a module call, a provider or the like, or nil if the module has none of that name.
 func (s *Scope) Block(kind target.Kind, name string) *Block {
-	if b, found := s.blocks[declaration{kind, name}]; found {
+	return s.blocks.Get(declaration{kind, name}, func() *Block {
+		head := s.module.Head(kind, name)
+		if head == nil {
+			return nil
+		}
+		b := &Block{scope: s, kind: kind, name: name}
+		b.repetition, b.deciding = repetitionOf(head)
+		if relative, ok := target.NewBlock(target.Address{}, kind, name).Address(); ok {
+			b.address = relative.In(s.address)
+		}
 		return b
+	})
+}
+
+func repetitionOf(head *hclsyntax.Body) (repetition, hclsyntax.Expression) {
+	if count := head.Attributes["count"]; count != nil {
+		return byCount, count.Expr
 	}
-	head := s.module.Head(kind, name)
-	if head == nil {
-		return nil
+	if forEach := head.Attributes["for_each"]; forEach != nil {
+		return byForEach, forEach.Expr
 	}
-	b := &Block{scope: s, kind: kind, name: name, head: head}
-	if relative, ok := target.NewBlock(target.Address{}, kind, name).Address(); ok {
-		b.address = relative.In(s.address)
+	for _, nested := range slices.Backward(head.Blocks) {
+		if enabled := nested.Body.Attributes["enabled"]; nested.Type == "lifecycle" && enabled != nil {
+			return once, enabled.Expr
+		}
 	}
-	if head.Attributes["count"] != nil {
-		b.repetition = byCount
-	} else if head.Attributes["for_each"] != nil {
-		b.repetition = byForEach
-	}
-	if s.blocks == nil {
-		s.blocks = map[declaration]*Block{}
-	}
-	s.blocks[declaration{kind, name}] = b
-	return b
+	return once, nil
 }
 
 // schema stands for the type of a resource or a data source.
 func (b *Block) schema() *Value {
 	typ, _, _ := strings.Cut(b.name, ".")
-	return unknown(fmt.Sprint("schema ", b.kind, " ", typ))
+	return Unknown(fmt.Sprint("schema ", b.kind, " ", typ))
 }
 
 func (b *Block) body() *hclsyntax.Body { return b.scope.module.Body(b.kind, b.name) }
@@ -113,6 +119,11 @@ func (b *Block) Lacks(key target.Key) bool {
 	return keysKnown && !found
 }
 
+// admits reports whether a key may be that of an instance. In a repeated block the zero key stands for any.
+func (b *Block) admits(key target.Key) bool {
+	return key.IsZero() && b.repetition != once || !b.Lacks(key)
+}
+
 // Filterable reports whether a for expression can leave keys out of the block's
 // for_each. That takes a value that the engines are sure to accept.
 func (b *Block) Filterable() bool {
@@ -125,47 +136,30 @@ func (b *Block) Expansion() *Result {
 	if b.expansion != nil {
 		return b.expansion
 	}
-	expr := b.deciding()
-	if expr == nil {
+	if b.deciding == nil {
 		b.expansion, b.keys = b.scope.always, []target.Key{{}}
 		return b.expansion
 	}
-	b.expansion, b.open = lost(expr.Range()), true // what a cycle finds
-	b.expansion = b.scope.Evaluate(expr)
+	b.expansion, b.open = lost(b.deciding.Range()), true // what a cycle finds
+	b.expansion = b.scope.Evaluate(b.deciding)
 	keys, keysKnown := keysOf(b.repetition, b.expansion.Value)
 	b.keys, b.open = keys, !keysKnown
 	return b.expansion
 }
 
-func (b *Block) deciding() hclsyntax.Expression {
-	switch b.repetition {
-	case byCount:
-		return b.head.Attributes["count"].Expr
-	case byForEach:
-		return b.head.Attributes["for_each"].Expr
-	}
-	for _, nested := range slices.Backward(b.head.Blocks) {
-		if enabled := nested.Body.Attributes["enabled"]; nested.Type == "lifecycle" && enabled != nil {
-			return enabled.Expr
-		}
-	}
-	return nil
-}
-
 func keysOf(r repetition, v *Value) ([]target.Key, bool) {
 	switch r {
 	case once:
-		enabled, decided := toBool(v)
+		enabled, decided := v.Truth()
 		if enabled {
 			return []target.Key{{}}, true
 		}
 		return nil, decided
 	case byCount:
-		key, valid := toKey(v, true)
+		count, valid := toIndex(v)
 		if !valid {
 			return nil, false
 		}
-		count, _ := key.AsInt()
 		keys := make([]target.Key, count)
 		for i := range keys {
 			keys[i] = target.IntKey(i)
@@ -197,14 +191,14 @@ func (b *Block) iterate(key target.Key) *iteration {
 	if b.repetition == once {
 		return it
 	}
-	it.key = known(keyValue(key))
+	it.key = Constant(keyValue(key))
 	if key.IsZero() {
-		it.key = unknown("any key "+b.address.String(), v)
+		it.key = Unknown("any key "+b.address.String(), v)
 	}
 	switch {
 	case b.repetition == byCount:
 	case key.IsZero() || b.open && v.items == nil:
-		it.value = unknown("each value", v, it.key)
+		it.value = Unknown("each value", v, it.key)
 		it.reads = it.value.reads
 	case v.items != nil:
 		e, present := v.items.at(key)
@@ -230,22 +224,16 @@ func (b *Block) Anchor(key target.Key) *Reads { return b.iterate(key).anchor }
 // Child returns an instance of a module call, or nil if it has none with that key or is
 // not installed. For a repeated call, the zero key gives a scope that stands for any instance.
 func (b *Block) Child(key target.Key) *Scope {
-	if child, found := b.children[key]; found {
+	return b.children.Get(key, func() *Scope {
+		module := b.scope.module.Child(b.name)
+		if module == nil || !b.admits(key) {
+			return nil
+		}
+		child := &Scope{evaluator: b.scope.evaluator, module: module, address: b.address.WithKey(key), call: b, each: b.iterate(key)}
+		child.setting = b.scope.run(child.each, b.body().Range(), b.setting).Value
+		child.reads = Union(child.each.reads, b.scope.reads, child.setting.reads)
 		return child
-	}
-	module := b.scope.module.Child(b.name)
-	standsForAny := key.IsZero() && b.repetition != once
-	if module == nil || !standsForAny && b.Lacks(key) {
-		return nil
-	}
-	child := &Scope{evaluator: b.scope.evaluator, module: module, address: b.address.WithKey(key), call: b, each: b.iterate(key)}
-	child.setting = b.scope.run(child.each, b.body().Range(), b.setting).Value
-	child.reads = Union(child.each.reads, b.scope.reads, child.setting.reads)
-	if b.children == nil {
-		b.children = map[target.Key]*Scope{}
-	}
-	b.children[key] = child
-	return child
+	})
 }
 
 // setting evaluates the meta-arguments of a module call that concern all that is in it.
@@ -258,10 +246,10 @@ func (b *Block) setting(f *frame) *Value {
 	}
 	if source := b.body().Attributes["source"]; source != nil {
 		name, _ := toKey(f.evaluate(source.Expr), false)
-		values = append(values, unknown("source "+name.String())) // as a string it would name the module's directory
+		values = append(values, Unknown("source "+name.String())) // as a string it would name the module's directory
 	}
 	if b.open { // known keys are compared one by one
 		values = append(values, b.Expansion().Value)
 	}
-	return unknown("module call", values...)
+	return Unknown("module call", values...)
 }

@@ -18,25 +18,13 @@ import (
 
 // whole returns a value that reads every instance.
 func (b *Block) whole(at hcl.Range) *Value {
-	v := unknown(b.address.String())
+	v := Unknown(b.address.String())
 	v.reads = Reading(Read{Address: b.address, At: at})
 	return v
 }
 
 // value returns what a reference to the block gives.
 func (b *Block) value(at hcl.Range) *Value {
-	if v, found := b.values[at]; found {
-		return v
-	}
-	v := b.newValue(at)
-	if b.values == nil {
-		b.values = map[hcl.Range]*Value{}
-	}
-	b.values[at] = v
-	return v
-}
-
-func (b *Block) newValue(at hcl.Range) *Value {
 	keys, keysKnown := b.Keys()
 	whole := b.whole(at)
 	if b.kind == target.Module && b.scope.module.Child(b.name) == nil {
@@ -47,7 +35,7 @@ func (b *Block) newValue(at hcl.Range) *Value {
 		if b.kind != target.Module || b.Child(target.Key{}) == nil {
 			return whole // an instance that comes, goes or differs is a change of its own
 		}
-		return unknown("instances", whole, b.Expansion().Value, b.instance(target.Key{}, at).value)
+		return Unknown("instances", whole, b.Expansion().Value, b.instance(target.Key{}, at).value)
 	}
 	if b.repetition == once && len(keys) == 1 {
 		return b.instance(target.Key{}, at).value
@@ -55,7 +43,7 @@ func (b *Block) newValue(at hcl.Range) *Value {
 	// Without its length, a list's missing elements cannot be told from those that a slice has cut.
 	if !keysKnown && b.repetition != byForEach || b.repetition == once {
 		v := summary()
-		v.reads = v.reads.forUnknownKey(b.deciding().Range())
+		v.reads = v.reads.forUnknownKey(b.deciding.Range())
 		return v
 	}
 	items := &collection{sequence: b.repetition == byCount, keys: keys, open: !keysKnown, shape: whole.reads, form: b.form()}
@@ -87,16 +75,15 @@ func (b *Block) form() *Value {
 		return nil
 	}
 	module := b.scope.module.Child(b.name)
-	names := slices.Sorted(slices.Values(module.Outputs()))
 	var types []*Value
-	for _, name := range names {
+	for _, name := range slices.Sorted(slices.Values(module.Outputs())) {
 		declared := module.Body(target.Output, name).Attributes["type"]
 		if declared == nil {
 			return nil
 		}
 		types = append(types, b.scope.Evaluate(declared.Expr).Value)
 	}
-	return unknown("instances with types", types...)
+	return Unknown("instances with types", types...)
 }
 
 // instance returns what a reference to one instance gives.
@@ -107,7 +94,7 @@ func (b *Block) instance(key target.Key, at hcl.Range) entry {
 		v := &Value{constant: cty.DynamicVal, operation: address.String(), reads: read, instance: &resourceInstance{block: b, key: key}}
 		if recorded := b.scope.inputs.Recorded; recorded != nil {
 			if attributes, found := recorded(address); found {
-				v = known(attributes)
+				v = Constant(attributes)
 			}
 		}
 		return entry{key: key, value: v, anchor: read}
@@ -120,8 +107,7 @@ func (b *Block) instance(key target.Key, at hcl.Range) entry {
 	}
 	slices.SortFunc(outputs.keys, compareNames)
 	outputs.at = func(key target.Key) (entry, bool) {
-		name, _ := key.AsString()
-		v := child.namedValue(target.Output, name)
+		v := child.namedValue(target.Output, nameOf(key))
 		return entry{key: key, value: v}, v != nil
 	}
 	// The anchor is among the reads, so that whatever uses the value keeps its module instance in the slice.

@@ -26,26 +26,22 @@ func (f *frame) call(e *hclsyntax.FunctionCallExpr) *Value {
 		return f.attempt(name, e.Args)
 	}
 	arguments := f.all(e.Args...)
-	if e.ExpandFinal {
-		last := arguments[len(arguments)-1]
-		items, listed := last.listing()
-		if !listed || !items.sequence || name == "try" || name == "can" {
-			return f.unknownCall(name, arguments, "...")
-		}
-		f.see(items.shape)
-		arguments = arguments[:len(arguments)-1]
-		for _, element := range items.entries() {
-			arguments = append(arguments, element.value)
-		}
-		return f.apply(name, arguments, e).alsoReading(last.reads, items.shape)
+	if !e.ExpandFinal {
+		return f.apply(name, arguments, e)
 	}
-	return f.apply(name, arguments, e)
+	last := arguments[len(arguments)-1]
+	items, listed := last.listing()
+	if !listed || !items.sequence || name == "try" || name == "can" {
+		return f.unknownCall(name, arguments, "...")
+	}
+	f.see(items.shape)
+	return f.apply(name, append(arguments[:len(arguments)-1], items.values()...), e).alsoReading(last.reads, items.shape)
 }
 
 func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCallExpr) *Value {
 	f.tellWatcher(name, arguments, e)
 	if anyFailed(arguments) {
-		return failure(name, arguments...)
+		return Failure(name, arguments...)
 	}
 	if result := f.byDialect(name, arguments); result != nil {
 		return result
@@ -64,7 +60,7 @@ func (f *frame) apply(name string, arguments []*Value, e *hclsyntax.FunctionCall
 		if len(values) > 0 && disputed(name, values) {
 			return cty.DynamicVal, true
 		}
-		return f.remembering(name, values, func() (cty.Value, bool) { return invoke(fn, values) })
+		return f.remembering(name, fn, values)
 	})
 	if name == "basename" { // a directory's name says nothing of its files
 		result.rooted = false
@@ -82,8 +78,7 @@ func isTextWithout(arguments []*Value, words ...string) bool {
 	if len(arguments) == 0 {
 		return false
 	}
-	key, isText := toKey(arguments[0], false)
-	first, _ := key.AsString()
+	first, isText := toName(arguments[0])
 	return isText && !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(first, word) })
 }
 
@@ -91,7 +86,7 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 	result := f.opaque(name+"()"+form, arguments...)
 	switch {
 	case name == FromOutside:
-		return unknown(name).with(volatile)
+		return Unknown(name).with(volatile)
 	case strings.HasSuffix(name, "::direxists"): // the local provider's, which is not pure as the others are
 		return result.with(volatile)
 	case name == "plantimestamp", name == "pathexpand" && f.inputs.Home == "" && !isTextWithout(arguments, "~"):
@@ -99,9 +94,9 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 	case slices.Contains(volatileFunctions, name):
 		return result.with(knownAtApply)
 	case name == "pathexpand":
-		result.operands = append(slices.Clip(arguments), unknown("in "+f.inputs.Home))
+		result.operands = append(slices.Clip(arguments), Unknown("in "+f.inputs.Home))
 	case name == "abspath":
-		result.operands = append(slices.Clip(arguments), unknown("in "+f.inputs.AbsoluteDir))
+		result.operands = append(slices.Clip(arguments), Unknown("in "+f.inputs.AbsoluteDir))
 	case name == "templatestring" && !isTextWithout(arguments, "("): // the template may call any function
 		if len(arguments) > 0 && arguments[0].isKnown() && !isTextWithout(arguments, volatileFunctions...) {
 			return result.with(volatile)
@@ -110,7 +105,7 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 	case name == "sensitive":
 		return result.with(secret)
 	case strings.HasPrefix(name, "provider::"):
-		return unknown("providers "+f.inputs.ProviderVersions, result)
+		return Unknown("providers "+f.inputs.ProviderVersions, result)
 	case readsFile(name) && form == "":
 		return f.readingUnknownPath(result, name, arguments)
 	case readsFile(name):
@@ -122,20 +117,18 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 // decoding is a call that is worth remembering: each instance of a module may decode the same large file.
 type decoding struct{ function, text string }
 
-func (f *frame) remembering(name string, values []cty.Value, call func() (cty.Value, bool)) (cty.Value, bool) {
+func (f *frame) remembering(name string, fn function.Function, values []cty.Value) (cty.Value, bool) {
 	decodes := strings.HasSuffix(name, "decode") && len(values) == 1 && values[0].Type() == cty.String && !values[0].IsNull()
 	if !decodes {
-		return call()
+		return invoke(fn, values)
 	}
-	key := decoding{name, values[0].AsString()}
-	if decoded, ok := f.decoded[key]; ok {
-		return decoded, true
-	}
-	decoded, ok := call()
-	if ok {
-		f.decoded[key] = decoded
-	}
-	return decoded, ok
+	decoded := f.decoded.Get(decoding{name, values[0].AsString()}, func() *Value {
+		if result, ok := invoke(fn, values); ok {
+			return Constant(result)
+		}
+		return Failure(name)
+	})
+	return decoded.constant, !decoded.failed
 }
 
 // invoke is [Call], with an unknown where fn panics or leaves a part unknown.
@@ -181,22 +174,22 @@ func (f *frame) attempt(name string, exprs []hclsyntax.Expression) *Value {
 		if !settled && !v.failed {
 			candidates = append(candidates, v)
 			settled = len(f.risks) == before
-			risks = append(risks, unknown("any of", slices.Clone(f.risks[before:])...))
+			risks = append(risks, Unknown("any of", slices.Clone(f.risks[before:])...))
 		}
 		f.risks = f.risks[:before]
 	}
-	f.seeAll(every)
+	f.seeAll(every...)
 	var result *Value
 	switch isSure := settled && len(candidates) == 1; {
 	case name == "can" && (isSure || len(candidates) == 0):
-		result = known(cty.BoolVal(isSure))
+		result = Constant(cty.BoolVal(isSure))
 	case isSure:
 		result = candidates[0]
 	case len(candidates) == 0:
-		result = failure(name)
+		result = Failure(name)
 	default:
 		result = f.opaque(name, candidates...)
-		result.reads = Union(result.reads, aside(unknown("attempts", risks...)))
+		result.reads = Union(result.reads, aside(Unknown("attempts", risks...)))
 	}
 	return result.alsoReading(readsOf(every))
 }

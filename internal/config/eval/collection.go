@@ -58,6 +58,14 @@ func (c *collection) entries() []entry {
 	return entries
 }
 
+func (c *collection) values() []*Value {
+	values := make([]*Value, len(c.keys))
+	for i, e := range c.entries() {
+		values[i] = e.value
+	}
+	return values
+}
+
 func (c *collection) allReads() *Reads {
 	if c.readsDone {
 		return c.reads
@@ -85,8 +93,13 @@ func keyValue(key target.Key) cty.Value {
 	if index, ok := key.AsInt(); ok {
 		return cty.NumberIntVal(int64(index))
 	}
+	return cty.StringVal(nameOf(key))
+}
+
+// nameOf returns "" for an index.
+func nameOf(key target.Key) string {
 	name, _ := key.AsString()
-	return cty.StringVal(name)
+	return name
 }
 
 func isSequence(ty cty.Type) bool { return ty.IsTupleType() || ty.IsListType() }
@@ -141,11 +154,7 @@ func position(keys []target.Key, key target.Key) (int, bool) {
 	return i, i < len(keys) && keys[i] == key
 }
 
-func compareNames(a, b target.Key) int {
-	x, _ := a.AsString()
-	y, _ := b.AsString()
-	return strings.Compare(x, y)
-}
+func compareNames(a, b target.Key) int { return strings.Compare(nameOf(a), nameOf(b)) }
 
 // tuple returns a sequence. The keys of the entries are ignored.
 func tuple(entries []entry, shape *Reads) *Value {
@@ -187,8 +196,7 @@ func assemble(sequence bool, entries []entry, shape *Reads) *Value {
 	} else if allKnown {
 		attributes := make(map[string]cty.Value, len(entries))
 		for i, e := range entries {
-			name, _ := e.key.AsString()
-			attributes[name] = elements[i]
+			attributes[nameOf(e.key)] = elements[i]
 		}
 		v.constant = cty.ObjectVal(attributes)
 	}
@@ -201,13 +209,12 @@ func assemble(sequence bool, entries []entry, shape *Reads) *Value {
 
 // failedCollection returns a tuple or an object of which an element has failed. It still has a type, which a conditional uses.
 func failedCollection(sequence bool, entries []entry, values []*Value) *Value {
-	v := failure("collection", values...)
+	v := Failure("collection", values...)
 	elements, attributes := make([]cty.Type, len(entries)), map[string]cty.Type{}
 	for i, e := range entries {
 		ty, exact := e.value.exactType()
-		name, _ := e.key.AsString()
-		elements[i], attributes[name], v.typed = ty, ty, v.typed && exact
-		v.operands = append(v.operands, known(keyValue(e.key)))
+		elements[i], attributes[nameOf(e.key)], v.typed = ty, ty, v.typed && exact
+		v.operands = append(v.operands, Constant(keyValue(e.key)))
 	}
 	switch {
 	case !v.typed:

@@ -15,7 +15,7 @@ import (
 
 func (f *frame) conditional(e *hclsyntax.ConditionalExpr) *Value {
 	condition := f.evaluate(e.Condition)
-	truth, decided := toBool(condition)
+	truth, decided := condition.Truth()
 	if !decided {
 		result := f.opaque("conditional", condition, f.evaluate(e.TrueResult), f.evaluate(e.FalseResult))
 		result.failed = condition.failed
@@ -29,10 +29,10 @@ func (f *frame) conditional(e *hclsyntax.ConditionalExpr) *Value {
 	risks := len(f.risks)
 	other := f.forgiving(otherExpr)
 	if ty := taken.constant.Type(); len(f.risks) > risks && other.isKnown() && ty != cty.String && !ty.Equals(other.constant.Type()) {
-		other = unknown("unless it fails", append([]*Value{other}, f.risks[risks:]...)...) // and then it has no type
+		other = Unknown("unless it fails", append([]*Value{other}, f.risks[risks:]...)...) // and then it has no type
 	}
 	f.risks = f.risks[:risks] // an error there is not reported
-	f.seeAll([]*Value{other})
+	f.seeAll(other)
 	return f.unified(taken, other, truth).alsoReading(condition.reads, other.Reads())
 }
 
@@ -46,7 +46,7 @@ func (f *frame) unified(taken, other *Value, takenFirst bool) *Value {
 		return taken
 	}
 	if other.failed { // which does not make the result fail
-		other = unknown("error", other).as(otherType)
+		other = Unknown("error", other).as(otherType)
 	}
 	var marks *Reads
 	if other.items == nil && !other.isKnown() {
@@ -65,7 +65,7 @@ func (f *frame) unified(taken, other *Value, takenFirst bool) *Value {
 		}).alsoReading(marks).unlessKnown(other)
 	case taken.constant.Type() == cty.String:
 		if !otherType.IsPrimitiveType() {
-			f.risk(unknown("unify", taken, other))
+			f.risk(Unknown("unify", taken, other))
 		}
 		return taken.alsoReading(marks)
 	case taken.isNull():

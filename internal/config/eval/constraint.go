@@ -99,24 +99,22 @@ func overriddenDefault(declarations []*hclsyntax.Body) (v cty.Value, ok bool) {
 
 // constraintOf returns nil for a type that cannot be read.
 func (f *frame) constraintOf(body *hclsyntax.Body) *constraint {
-	if c, found := f.typed[body]; found {
-		return c
-	}
-	declared := body.Attributes["type"]
-	c, ok := readConstraint(declared)
-	if declared != nil {
-		c.signature = f.evaluate(declared.Expr)
-	}
-	if first := body.Attributes[firstType]; first != nil && declared != nil && first != declared {
-		kept, readable := readConstraint(first)
-		c.defaults, c.mismatched, ok = kept.defaults, kept.defaults != nil, ok && readable
-		c.signature = unknown("overridden type", c.signature, f.evaluate(first.Expr))
-	}
-	f.typed[body] = nil
-	if ok {
-		f.typed[body] = &c
-	}
-	return f.typed[body]
+	return f.typed.Get(body, func() *constraint {
+		declared := body.Attributes["type"]
+		c, ok := readConstraint(declared)
+		if declared != nil {
+			c.signature = f.evaluate(declared.Expr)
+		}
+		if first := body.Attributes[firstType]; first != nil && declared != nil && first != declared {
+			kept, readable := readConstraint(first)
+			c.defaults, c.mismatched, ok = kept.defaults, kept.defaults != nil, ok && readable
+			c.signature = Unknown("overridden type", c.signature, f.evaluate(first.Expr))
+		}
+		if !ok {
+			return nil
+		}
+		return &c
+	})
 }
 
 // ofDeclaredType converts the value of a variable or an output.
@@ -148,7 +146,7 @@ func (f *frame) converted(v *Value, c constraint) *Value {
 	fits := listed && !c.mismatched && (items.sequence && c.ty.IsListType() || !items.sequence && isMapping(c.ty))
 	switch {
 	case v.isNull() && c.ty.IsPrimitiveType():
-		return known(cty.NullVal(c.ty)).alsoReading(v.ownReads())
+		return Constant(cty.NullVal(c.ty)).alsoReading(v.ownReads())
 	case v.isNull():
 		return f.opaque("convert", v, c.signature).with(null)
 	case !fits && c.ty.IsPrimitiveType():
@@ -158,18 +156,18 @@ func (f *frame) converted(v *Value, c constraint) *Value {
 	case c.ty.IsObjectType():
 		return f.convertedObject(v, c)
 	case c.ty.ElementType() == cty.DynamicPseudoType:
-		f.seeAll([]*Value{v})
+		f.seeAll(v)
 		return f.ofOneType(v, c.signature)
 	case c.ty.HasDynamicTypes():
 		return blurred(v, f.opaque("convert", v, c.signature))
 	}
 	inner := c.inner("", c.ty.ElementType())
-	form := unknown("type " + typeText(c.ty.WithoutOptionalAttributesDeep()))
+	form := Unknown("type " + typeText(c.ty.WithoutOptionalAttributesDeep()))
 	return items.mapped(form, func(e entry) *Value { return f.converted(e.value, inner) }).alsoReading(v.reads)
 }
 
 func (c constraint) inner(name string, ty cty.Type) constraint {
-	inner := constraint{ty: ty, signature: unknown(strconv.Quote(name), c.signature)}
+	inner := constraint{ty: ty, signature: Unknown(strconv.Quote(name), c.signature)}
 	if c.defaults != nil {
 		inner.defaults = c.defaults.Children[name]
 	}
@@ -192,14 +190,14 @@ func (f *frame) convertedObject(v *Value, c constraint) *Value {
 		key, ty := target.StringKey(name), c.ty.AttributeType(name)
 		attribute := f.element(v, key)
 		if attribute.failed && !c.ty.AttributeOptional(name) {
-			return failure("convert", v, c.signature)
+			return Failure("convert", v, c.signature)
 		}
 		if attribute.failed {
-			attribute = known(cty.NullVal(cty.DynamicPseudoType)).alsoReading(attribute.reads)
+			attribute = Constant(cty.NullVal(cty.DynamicPseudoType)).alsoReading(attribute.reads)
 		}
 		if c.defaults != nil {
 			if fallback, has := c.defaults.DefaultValues[name]; has {
-				attribute = f.unlessNull(attribute, known(fallback))
+				attribute = f.unlessNull(attribute, Constant(fallback))
 			}
 		}
 		byKey[key] = entry{key: key, value: f.converted(attribute, c.inner(name, ty))}

@@ -1,10 +1,10 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -18,34 +18,25 @@ type Dialect interface {
 	Call(function string, arguments []*Value) *Value
 }
 
-// Constant returns a value that is wholly known.
-func Constant(v cty.Value) *Value { return known(v) }
-
-// Unknown returns a value that equals only the same operation on equal operands.
-func Unknown(operation string, operands ...*Value) *Value { return unknown(operation, operands...) }
-
 // OneOf returns an unknown that is one of the values.
-func OneOf(values ...*Value) *Value { return unknown(oneOf, values...) }
+func OneOf(values ...*Value) *Value { return Unknown(oneOf, values...) }
 
 const oneOf = "any one of"
 
 // Prefixed returns an unknown string with a text before it.
-func Prefixed(prefix string, v *Value) *Value { return unknown("template", text(prefix), v) }
+func Prefixed(prefix string, v *Value) *Value { return Unknown("template", text(prefix), v) }
 
 // Matches returns an unknown collection of the names that fit a glob.
-func Matches(glob *Value) *Value { return unknown(unknownFileSet, text(""), glob) }
+func Matches(glob *Value) *Value { return Unknown(unknownFileSet, text(""), glob) }
 
 const unknownFileSet = "fileset()"
 
 // Obtained returns what a file or a program gives. [Value.Mentions] does not look at its operands.
 func Obtained(function string, operands ...*Value) *Value {
-	return unknown(obtainedPrefix+function, operands...)
+	return Unknown(obtainedPrefix+function, operands...)
 }
 
 const obtainedPrefix = "result of "
-
-// Failure returns the result of a call that ends in an error, which try and can would catch.
-func Failure(function string) *Value { return failure(function) }
 
 // Object returns an object with those attributes.
 func Object(fields map[string]*Value) *Value {
@@ -58,7 +49,7 @@ func Object(fields map[string]*Value) *Value {
 
 // Merged returns what the function merge gives.
 func Merged(objects ...*Value) *Value {
-	operation := unknown("merge", objects...)
+	operation := Unknown("merge", objects...)
 	if fields, rest := operation.Fields(); rest == nil {
 		return Object(fields)
 	}
@@ -68,40 +59,29 @@ func Merged(objects ...*Value) *Value {
 const externalPrefix = "external: "
 
 // External returns an unknown object that comes from elsewhere. [Value.Uses] finds it again.
-func External(name string) *Value { return unknown(externalPrefix + name) }
+func External(name string) *Value { return Unknown(externalPrefix + name) }
 
 // Use is a dependency on an attribute of an [External] object, or on all of it if Attribute is empty.
 type Use struct{ Name, Attribute string }
 
 // Uses returns the external attributes that the value is computed from. They may repeat.
-func (v *Value) Uses() []Use {
-	var uses []Use
-	seen := map[*Value]bool{}
-	for pending := []*Value{v}; len(pending) > 0; pending = pending[1:] {
-		next := pending[0]
-		if seen[next] || next.isKnown() {
-			continue
+func (v *Value) Uses() (uses []Use) {
+	walk(v, map[*Value]bool{}, func(next *Value) []*Value {
+		if next.isKnown() {
+			return nil
 		}
-		seen[next] = true
 		if name, ok := strings.CutPrefix(next.operation, externalPrefix); ok {
 			uses = append(uses, Use{Name: name})
 		}
 		if use, ok := next.externalAttribute(); ok {
 			uses = append(uses, use)
-			pending = append(pending, next.operands[2:]...)
-			continue
+			return next.operands[2:]
 		}
-		pending = append(pending, next.operands...)
 		if next.items == nil {
-			continue
+			return next.operands
 		}
-		if next.items.summary != nil {
-			pending = append(pending, next.items.summary)
-		}
-		for _, e := range next.items.entries() {
-			pending = append(pending, e.value)
-		}
-	}
+		return slices.Concat(next.operands, []*Value{next.items.summary}, next.items.values())
+	})
 	return uses
 }
 
@@ -110,8 +90,7 @@ func (v *Value) externalAttribute() (Use, bool) {
 		return Use{}, false
 	}
 	name, isExternal := strings.CutPrefix(v.operands[0].operation, externalPrefix)
-	key, isKnown := toKey(v.operands[1], false)
-	attribute, _ := key.AsString()
+	attribute, isKnown := toName(v.operands[1])
 	return Use{name, attribute}, isExternal && isKnown
 }
 

@@ -12,6 +12,7 @@ package eval
 // does not show (see [aside]). Nothing depends on the process, so a digest can be stored.
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
@@ -22,6 +23,8 @@ import (
 
 // Sum is a SHA-256 hash.
 type Sum [sha256.Size]byte
+
+func (s Sum) compare(other Sum) int { return bytes.Compare(s[:], other[:]) }
 
 // Digest stands for a value. Two values with the same Sum and no Doubt are
 // equal, as long as the instances that they read stay as they are.
@@ -102,11 +105,12 @@ func (s *Scope) digestOf(v *Value) *Digest {
 	if v.digest == nil {
 		v.digest = s.contentDigest(v)
 	}
-	var h hasher
-	s.addAsides(&h, v)
-	if h.parts == nil {
+	if !v.reads.hasAsides() {
 		return v.digest
 	}
+	var h hasher
+	h.text("aside")
+	h.digest(s.asideDigest(v.reads))
 	h.digest(v.digest)
 	return h.done()
 }
@@ -127,13 +131,6 @@ func (s *Scope) contentDigest(v *Value) *Digest {
 	return h.done()
 }
 
-func (s *Scope) addAsides(h *hasher, v *Value) {
-	if v.reads.hasAsides() {
-		h.text("aside")
-		h.digest(s.asideDigest(v.reads))
-	}
-}
-
 // asideDigest leaves out doubts, which are about the contents of a value, and those of an aside do not show.
 func (s *Scope) asideDigest(r *Reads) *Digest {
 	if r.asides.digest != nil {
@@ -152,17 +149,16 @@ func (s *Scope) asideDigest(r *Reads) *Digest {
 			found, seen[d.Sum] = append(found, d), true
 		}
 	}
-	d := *found[0]
+	d := found[0]
 	if len(found) > 1 {
 		var h hasher
 		for _, part := range found {
 			h.digest(part)
 		}
-		d = *h.done()
+		d = h.done()
 	}
-	d = Digest{Sum: d.Sum, Secret: d.Secret}
-	r.asides.digest = &d
-	return &d
+	r.asides.digest = &Digest{Sum: d.Sum, Secret: d.Secret}
+	return r.asides.digest
 }
 
 func (s *Scope) addOperation(h *hasher, v *Value) {
@@ -194,8 +190,7 @@ func (s *Scope) collectionDigest(c *collection) *Digest {
 		h.digest(s.digestOf(c.summary))
 	} else {
 		for _, e := range c.entries() {
-			name, _ := e.key.AsString() // an index follows from the order
-			h.text(name)
+			h.text(nameOf(e.key)) // an index follows from the order
 			h.digest(s.digestOf(e.value))
 		}
 	}

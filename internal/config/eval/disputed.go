@@ -27,12 +27,11 @@ func disputed(function string, arguments []cty.Value) bool {
 	case "format", "formatlist":
 		return slices.ContainsFunc(arguments, func(v cty.Value) bool { return v.IsNull() && v.Type() == cty.DynamicPseudoType })
 	case "element":
-		_, isIndex := toKey(known(arguments[len(arguments)-1]), true)
+		_, isIndex := toIndex(Constant(arguments[len(arguments)-1]))
 		return !isIndex
 	case "signum":
-		number, isNumber := toNumber(known(arguments[0]))
-		if isNumber {
-			_, accuracy := number.Int64()
+		if number, isNumber := Constant(arguments[0]).to(cty.Number); isNumber {
+			_, accuracy := number.AsBigFloat().Int64()
 			return accuracy != big.Exact
 		}
 	}

@@ -69,7 +69,7 @@ func (f *frame) see(reads *Reads) {
 	}
 }
 
-func (f *frame) seeAll(values []*Value) {
+func (f *frame) seeAll(values ...*Value) {
 	for _, v := range values {
 		if v.items != nil {
 			f.see(v.items.allReads())
@@ -79,8 +79,8 @@ func (f *frame) seeAll(values []*Value) {
 
 // opaque returns an operation whose result is not known, and which uses its operands whole.
 func (f *frame) opaque(operation string, operands ...*Value) *Value {
-	f.seeAll(operands)
-	v := unknown(operation, operands...)
+	f.seeAll(operands...)
+	v := Unknown(operation, operands...)
 	v.failed = anyFailed(operands)
 	f.risk(v)
 	return v
@@ -96,12 +96,12 @@ func (f *frame) compute(operation string, ty cty.Type, operands []*Value, apply 
 	}
 	result, ok := apply(arguments)
 	if !ok {
-		return failure(operation, operands...).as(ty)
+		return Failure(operation, operands...).as(ty)
 	}
 	if !result.IsKnown() {
 		return f.opaque(operation, operands...).as(ty)
 	}
-	f.seeAll(operands)
+	f.seeAll(operands...)
 	return derived(result, operands)
 }
 
@@ -128,7 +128,7 @@ func (f *frame) evaluate(expr hclsyntax.Expression) *Value {
 	}
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
-		return known(e.Val)
+		return Constant(e.Val)
 	case *hclsyntax.ParenthesesExpr:
 		return f.evaluate(e.Expression)
 	case *hclsyntax.TemplateWrapExpr:
@@ -182,7 +182,7 @@ const givingUp = "an expression that is too large or too deep to evaluate"
 
 // givenUp returns a value of which nothing is proven: it reads everything, and equals nothing.
 func givenUp(at hcl.Range) *Value {
-	v := unknown(givingUp).with(volatile)
+	v := Unknown(givingUp).with(volatile)
 	v.reads = Reading(Read{At: at}).forUnknownKey(at)
 	return v
 }
@@ -210,7 +210,7 @@ func (f *frame) traverse(v *Value, steps hcl.Traversal) *Value {
 		case hcl.TraverseAttr:
 			v = f.attribute(v, step.Name, step.SrcRange)
 		case hcl.TraverseIndex:
-			v = f.index(v, known(step.Key), step.SrcRange)
+			v = f.index(v, Constant(step.Key), step.SrcRange)
 		}
 	}
 	return v
@@ -225,7 +225,7 @@ func (f *frame) attribute(v *Value, name string, at hcl.Range) *Value {
 	}
 	constant, problems := hcl.GetAttr(v.constant, name, &at)
 	if problems.HasErrors() {
-		return failure(indexing, v, text(name))
+		return Failure(indexing, v, text(name))
 	}
 	return v.part(constant)
 }
@@ -242,7 +242,7 @@ func (f *frame) index(v, key *Value, at hcl.Range) *Value {
 	if v.items == nil {
 		constant, problems := hcl.Index(v.constant, key.constant, &at)
 		if problems.HasErrors() {
-			return failure(indexing, v, key)
+			return Failure(indexing, v, key)
 		}
 		if !constant.IsKnown() {
 			return f.opaque(indexing, v, key)
@@ -262,52 +262,56 @@ func (f *frame) element(v *Value, key target.Key) *Value {
 	if !present {
 		absence := v.items.whyAbsent(key)
 		f.see(absence)
-		return failure("no such key").alsoReading(v.reads, absence)
+		return Failure("no such key").alsoReading(v.reads, absence)
 	}
 	if v.items.open {
-		f.risk(unknown(indexing, v, known(keyValue(key))))
+		f.risk(Unknown(indexing, v, Constant(keyValue(key))))
 	}
 	f.need(e.anchor)
 	return e.value.alsoReading(v.reads)
 }
 
-// toKey converts a value to an index or a name, as the engines do.
+// to converts a value that is known and not null, as the engines do.
+func (v *Value) to(ty cty.Type) (cty.Value, bool) {
+	if !v.isKnown() || v.isNull() {
+		return cty.NilVal, false
+	}
+	converted, err := convert.Convert(v.constant, ty)
+	return converted, err == nil
+}
+
+// toKey converts a value to an index or a name.
 func toKey(v *Value, index bool) (target.Key, bool) {
-	if !v.isKnown() || v.isNull() {
-		return target.Key{}, false
+	if index {
+		i, ok := toIndex(v)
+		return target.IntKey(i), ok
 	}
-	if !index {
-		name, err := convert.Convert(v.constant, cty.String)
-		if err != nil {
-			return target.Key{}, false
-		}
-		return target.StringKey(name.AsString()), true
+	if name, ok := toName(v); ok {
+		return target.StringKey(name), true
 	}
-	number, isNumber := toNumber(v)
-	if !isNumber {
-		return target.Key{}, false
-	}
-	whole, accuracy := number.Int64()
-	return target.IntKey(int(whole)), accuracy == big.Exact && whole >= 0 && whole <= maxInstances
+	return target.Key{}, false
 }
 
-func toNumber(v *Value) (*big.Float, bool) {
-	if !v.isKnown() || v.isNull() {
-		return nil, false
+func toName(v *Value) (string, bool) {
+	if name, ok := v.to(cty.String); ok {
+		return name.AsString(), true
 	}
-	number, err := convert.Convert(v.constant, cty.Number)
-	if err != nil {
-		return nil, false
-	}
-	return number.AsBigFloat(), true
+	return "", false
 }
 
-func toBool(v *Value) (truth, ok bool) {
-	if !v.isKnown() || v.isNull() {
-		return false, false
+func toIndex(v *Value) (int, bool) {
+	number, ok := v.to(cty.Number)
+	if !ok {
+		return 0, false
 	}
-	converted, err := convert.Convert(v.constant, cty.Bool)
-	return err == nil && converted.True(), err == nil
+	whole, accuracy := number.AsBigFloat().Int64()
+	return int(whole), accuracy == big.Exact && whole >= 0 && whole <= maxInstances
+}
+
+// Truth returns the value as a condition, if that is known.
+func (v *Value) Truth() (truth, decided bool) {
+	converted, decided := v.to(cty.Bool)
+	return decided && converted.True(), decided
 }
 
 func (f *frame) objectLiteral(e *hclsyntax.ObjectConsExpr) *Value {
@@ -336,7 +340,7 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 	if e.Op == hclsyntax.OpLogicalAnd || e.Op == hclsyntax.OpLogicalOr {
 		decisive := e.Op == hclsyntax.OpLogicalOr
 		for i, operand := range operands {
-			if truth, ok := toBool(operand); ok && truth == decisive {
+			if truth, ok := operand.Truth(); ok && truth == decisive {
 				return f.shortCircuit(decisive, operands[1-i], operands)
 			}
 		}
@@ -349,7 +353,7 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 	comparesWithNull := slices.ContainsFunc(operands, (*Value).isNull) && (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual)
 	if comparesWithNull && operands[0].showsIfNull() && operands[1].showsIfNull() {
 		equal := operands[0].isNull() == operands[1].isNull()
-		return known(cty.BoolVal(equal == (e.Op == hclsyntax.OpEqual))).
+		return Constant(cty.BoolVal(equal == (e.Op == hclsyntax.OpEqual))).
 			alsoReading(operands[0].ownReads(), operands[1].ownReads(), f.secretsIn(operands))
 	}
 	return f.compute(operatorName(e.Op), e.Op.Type, operands, func(v []cty.Value) (cty.Value, bool) {
@@ -361,7 +365,7 @@ func (f *frame) binary(e *hclsyntax.BinaryOpExpr) *Value {
 func (f *frame) secretsIn(operands []*Value) *Reads {
 	for _, v := range operands {
 		if v.items != nil && f.digestOf(v).Secret {
-			return aside(unknown("a sensitive element").with(secret))
+			return aside(Unknown("a sensitive element").with(secret))
 		}
 	}
 	return nil
@@ -370,7 +374,7 @@ func (f *frame) secretsIn(operands []*Value) *Reads {
 // shortCircuit is && or || with an operand that decides it. Only newer engines overlook an error in the other.
 func (f *frame) shortCircuit(result bool, other *Value, operands []*Value) *Value {
 	v := derived(cty.BoolVal(result), operands)
-	if _, isBool := toBool(other); isBool {
+	if _, isBool := other.Truth(); isBool {
 		return v
 	}
 	f.risk(other)

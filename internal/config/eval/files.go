@@ -46,13 +46,12 @@ func (f *frame) fileFunction(function string, arguments []*Value) *Value {
 	if takesTwo := function == "fileset" || function == "templatefile"; takesTwo != (len(arguments) == 2) || len(arguments) > 2 {
 		return nil
 	}
-	first := arguments[0]
-	if !first.isKnown() || first.isNull() || first.constant.Type() != cty.String {
+	name, isText := arguments[0].Text()
+	if !isText {
 		return nil
 	}
-	name := first.constant.AsString()
 	if function == "abspath" {
-		return f.abspath(first, name)
+		return f.abspath(arguments[0], name)
 	}
 	located, reachable := f.inputs.Locate(name)
 	if !reachable {
@@ -70,8 +69,7 @@ func (f *frame) fileFunction(function string, arguments []*Value) *Value {
 	case "file":
 		result = f.content(located).text
 	default: // a hash or an encoding, of which it is enough to know what it is of
-		content := f.content(located).bytes
-		result = f.opaque(function, content).as(cty.String)
+		result = f.opaque(function, f.content(located).bytes).as(cty.String)
 	}
 	if result == nil {
 		return nil
@@ -95,11 +93,7 @@ func (f *frame) abspath(argument *Value, name string) *Value {
 type content struct{ text, bytes *Value }
 
 func (f *frame) content(name string) content {
-	c, read := f.contents[name]
-	if !read {
-		c = readContent(f.inputs.FS, name)
-		f.contents[name] = c
-	}
+	c := f.contents.Get(name, func() content { return readContent(f.inputs.FS, name) })
 	if !c.text.isKnown() && !c.text.failed {
 		f.risk(c.text)
 	}
@@ -109,9 +103,9 @@ func (f *frame) content(name string) content {
 func readContent(fsys fs.FS, name string) content {
 	info, err := fs.Stat(fsys, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return content{failure("no such file"), failure("no such file")}
+		return content{Failure("no such file"), Failure("no such file")}
 	}
-	unreadable := unknown("a file that cannot be read, or is too large").with(volatile)
+	unreadable := Unknown("a file that cannot be read, or is too large").with(volatile)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
 		return content{unreadable, unreadable}
 	}
@@ -120,7 +114,7 @@ func readContent(fsys fs.FS, name string) content {
 		return content{unreadable, unreadable}
 	}
 	sum := sha256.Sum256(data)
-	bytes := unknown("bytes " + string(sum[:]))
+	bytes := Unknown("bytes " + string(sum[:]))
 	if len(data) > hclsafe.MaxBytes || !utf8.Valid(data) {
 		return content{bytes, bytes}
 	}
@@ -130,17 +124,16 @@ func readContent(fsys fs.FS, name string) content {
 func (f *frame) fileExists(name string) *Value {
 	info, err := fs.Stat(f.inputs.FS, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return known(cty.False)
+		return Constant(cty.False)
 	}
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	return known(cty.True)
+	return Constant(cty.True)
 }
 
 func (f *frame) fileSet(dir string, pattern *Value) *Value {
-	key, ok := toKey(pattern, false)
-	glob, _ := key.AsString()
+	glob, ok := toName(pattern)
 	glob = path.Clean(glob)
 	isPlain := ok && fs.ValidPath(glob) && plainPattern.MatchString(glob) && glob != "."
 	within, err := fs.Sub(f.inputs.FS, dir)
@@ -153,13 +146,13 @@ func (f *frame) fileSet(dir string, pattern *Value) *Value {
 		return nil
 	}
 	if len(matches) == 0 {
-		return known(cty.SetValEmpty(cty.String))
+		return Constant(cty.SetValEmpty(cty.String))
 	}
 	names := make([]cty.Value, len(matches))
 	for i, match := range matches {
 		names[i] = cty.StringVal(match)
 	}
-	return known(cty.SetVal(names))
+	return Constant(cty.SetVal(names))
 }
 
 // watchedListing notes an entry that the engines' matchers treat in different ways: a link that does not lead to a file, or a pipe or the like.
@@ -189,18 +182,16 @@ func (f *frame) templateFile(source *Value, name string, variables *Value) *Valu
 	if !source.isKnown() || f.templates == maxTemplates {
 		return f.opaque("template file", source, variables).with(readsAnyFile)
 	}
-	expr, parsed := f.parsed[source]
-	if !parsed {
-		template, err := hclsafe.ParseTemplate([]byte(source.constant.AsString()), name, hcl.InitialPos)
-		if err == nil {
-			expr = template
+	expr := f.parsed.Get(source, func() hclsyntax.Expression {
+		if template, err := hclsafe.ParseTemplate([]byte(source.constant.AsString()), name, hcl.InitialPos); err == nil {
+			return template
 		}
-		f.parsed[source] = expr
-	}
+		return nil
+	})
 	if expr == nil {
 		return f.opaque("template file", source, variables)
 	}
-	f.seeAll([]*Value{variables})
+	f.seeAll(variables)
 	outer := f.bound
 	f.bound = nil
 	f.templates++
@@ -214,9 +205,8 @@ func (f *frame) templateFile(source *Value, name string, variables *Value) *Valu
 	isUsual := f.templates == 1 // only OpenTofu lets a template call another
 	var unknowns []*Value       // any may make the result sensitive, used or not
 	for _, e := range items.entries() {
-		variable, _ := e.key.AsString()
-		f.bind(variable, e.value)
-		isUsual = isUsual && hclsyntax.ValidIdentifier(variable)
+		f.bind(nameOf(e.key), e.value)
+		isUsual = isUsual && hclsyntax.ValidIdentifier(nameOf(e.key))
 		if !e.value.isKnown() {
 			unknowns = append(unknowns, e.value)
 		}
@@ -227,16 +217,16 @@ func (f *frame) templateFile(source *Value, name string, variables *Value) *Valu
 	}
 	result := f.evaluate(expr)
 	if result.failed {
-		return failure("template file", result)
+		return Failure("template file", result)
 	}
 	if result.constant.Type() != cty.String || result.isNull() { // versions differ on whether it is converted
 		return f.opaque("template file", result, variables)
 	}
 	if !isUsual {
-		f.risk(unknown("template file", source, variables))
+		f.risk(Unknown("template file", source, variables))
 	}
 	if len(unknowns) > 0 {
-		return result.alsoReading(aside(unknown("variables", unknowns...)))
+		return result.alsoReading(aside(Unknown("variables", unknowns...)))
 	}
 	return result
 }

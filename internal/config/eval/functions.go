@@ -59,10 +59,7 @@ var functions = map[string]function.Function{
 	"cidrhost": cidrHostFunc, "cidrnetmask": cidrNetmaskFunc, "cidrsubnet": cidrSubnetFunc, "cidrsubnets": cidrSubnetsFunc,
 }
 
-var (
-	stringLength = stdlib.StrlenFunc
-	errRejected  = errors.New("the engines reject these arguments")
-)
+var errRejected = errors.New("the engines reject these arguments")
 
 func define(apply func([]cty.Value) (cty.Value, error), parameters ...cty.Type) function.Function {
 	spec := &function.Spec{

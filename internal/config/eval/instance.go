@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,13 +37,17 @@ type Argument struct {
 // Inherited returns what an instance depends on whatever its arguments are: through count, for_each and the calls above it.
 func (b *Block) Inherited(key target.Key) *Reads { return Union(b.iterate(key).reads, b.scope.reads) }
 
+// Evaluate evaluates an expression as if it were an argument of one instance. In a repeated block the zero key stands for any.
+func (b *Block) Evaluate(key target.Key, expr hclsyntax.Expression) *Result {
+	return b.scope.run(b.iterate(key), expr.Range(), func(f *frame) *Value { return f.evaluate(expr) })
+}
+
 // Instance evaluates the block for one key. In a repeated block the zero key stands for any.
 // An instance that the block lacks has no arguments, and reads what decides that.
 func (b *Block) Instance(key target.Key) Instance {
 	each := b.iterate(key)
 	instance := Instance{Reads: Union(each.reads, b.scope.reads)}
-	standsForAny := key.IsZero() && b.repetition != once
-	if !standsForAny && b.Lacks(key) {
+	if !b.admits(key) {
 		return instance
 	}
 	result := b.scope.run(each, b.body().Range(), func(f *frame) *Value {
@@ -51,13 +56,13 @@ func (b *Block) Instance(key target.Key) Instance {
 		for i, argument := range instance.Arguments {
 			values[i] = argument.Value
 		}
-		return unknown("instance", values...)
+		return Unknown("instance", values...)
 	})
 	if result.Value.trait == volatile { // the evaluator gave up
 		instance.Arguments = []Argument{{Name: "body", At: b.body().Range(), Value: result.Value}}
 	}
 	if b.open {
-		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding().Range(), Value: b.expansion.Value})
+		instance.Arguments = append(instance.Arguments, Argument{Name: "instances", At: b.deciding.Range(), Value: b.expansion.Value})
 	}
 	if call := b.scope.call; call != nil {
 		instance.Arguments = append(instance.Arguments, Argument{Name: ModuleCall, At: call.body().Range(), Value: b.scope.setting})
@@ -67,13 +72,20 @@ func (b *Block) Instance(key target.Key) Instance {
 	return instance
 }
 
-func (e *evaluator) sortedArguments(body *hclsyntax.Body) []*hclsyntax.Attribute {
-	sorted, found := e.arguments[body]
-	if !found {
-		sorted = slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int { return strings.Compare(a.Name, b.Name) })
-		e.arguments[body] = sorted
+// Inputs returns the one digest of all that the configuration gives an instance of this evaluator:
+// its arguments and nested blocks by name, its lifecycle, and what the calls above it set.
+func (s *Scope) Inputs(instance Instance) Digest {
+	values := make([]*Value, 0, 2*len(instance.Arguments))
+	for _, argument := range instance.Arguments {
+		values = append(values, Unknown(argument.Name), argument.Value)
 	}
-	return sorted
+	return s.Digest(&Value{constant: cty.DynamicVal, operation: "inputs", operands: values})
+}
+
+func (e *evaluator) sortedArguments(body *hclsyntax.Body) []*hclsyntax.Attribute {
+	return e.arguments.Get(body, func() []*hclsyntax.Attribute {
+		return slices.SortedFunc(maps.Values(body.Attributes), func(a, b *hclsyntax.Attribute) int { return strings.Compare(a.Name, b.Name) })
+	})
 }
 
 func (f *frame) topLevel(b *Block) []Argument {
@@ -86,7 +98,7 @@ func (f *frame) topLevel(b *Block) []Argument {
 			continue
 		case attribute.Name == "to" && b.kind == target.Import: // an address, and no reference
 			address, keys := syntax.AddressText(attribute.Expr, true)
-			argument.Value = unknown("address "+address, f.all(keys...)...)
+			argument.Value = Unknown("address "+address, f.all(keys...)...)
 		default:
 			argument.Value = f.argument(attribute)
 		}
@@ -125,13 +137,13 @@ func (f *frame) nestedBody(block *hclsyntax.Block) *Value {
 	for _, attribute := range f.sortedArguments(block.Body) {
 		namesNoValue := isDynamic(block) && (attribute.Name == "for_each" || attribute.Name == "iterator")
 		if !namesNoValue {
-			values = append(values, unknown("argument "+attribute.Name, f.evaluate(attribute.Expr)))
+			values = append(values, Unknown("argument "+attribute.Name, f.evaluate(attribute.Expr)))
 		}
 	}
 	for _, inner := range block.Body.Blocks {
 		values = append(values, f.nested(inner))
 	}
-	v := unknown(fmt.Sprintf("block %s %q", block.Type, block.Labels), values...)
+	v := Unknown(fmt.Sprintf("block %s %q", block.Type, block.Labels), values...)
 	f.see(v.reads)
 	return v
 }
@@ -139,10 +151,8 @@ func (f *frame) nestedBody(block *hclsyntax.Block) *Value {
 func (f *frame) dynamic(block *hclsyntax.Block) *Value {
 	iterator := block.Labels[0]
 	if named := block.Body.Attributes["iterator"]; named != nil {
-		iterator = hcl.ExprAsKeyword(named.Expr)
-		if quoted, isText := toKey(f.evaluate(named.Expr), false); iterator == "" && isText { // JSON syntax
-			iterator, _ = quoted.AsString()
-		}
+		quoted, _ := toName(f.evaluate(named.Expr)) // in JSON syntax
+		iterator = cmp.Or(hcl.ExprAsKeyword(named.Expr), quoted)
 	}
 	source := f.evaluate(block.Body.Attributes["for_each"].Expr)
 	key, value := target.StringKey("key"), target.StringKey("value")
@@ -159,5 +169,5 @@ func (f *frame) dynamic(block *hclsyntax.Block) *Value {
 	for _, r := range all {
 		values = append(values, content(r)...)
 	}
-	return unknown("dynamic block", values...).alsoReading(source.Reads())
+	return Unknown("dynamic block", values...).alsoReading(source.Reads())
 }

@@ -26,7 +26,7 @@ func rounds(v *Value) ([]round, *collection, bool) {
 	if items, listed := v.listing(); listed {
 		all := make([]round, len(items.keys))
 		for i, e := range items.entries() {
-			all[i] = round{entry: e, iterator: known(keyValue(e.key))}
+			all[i] = round{entry: e, iterator: Constant(keyValue(e.key))}
 		}
 		return all, items, true
 	}
@@ -44,11 +44,11 @@ func rounds(v *Value) ([]round, *collection, bool) {
 // inAnyRound evaluates the body of a loop once, for every turn over a value that cannot be listed.
 // Loops can nest over one value, so the variables of each are told apart by its depth.
 func (f *frame) inAnyRound(source *Value, body func(round) []*Value) *Value {
-	depth := unknown(fmt.Sprint("depth ", f.loops))
+	depth := Unknown(fmt.Sprint("depth ", f.loops))
 	f.loops++
 	defer func() { f.loops-- }()
-	r := round{entry: entry{value: unknown("any element", depth, source)}, iterator: unknown("any key", depth, source)}
-	return unknown("for", append([]*Value{depth}, body(r)...)...)
+	r := round{entry: entry{value: Unknown("any element", depth, source)}, iterator: Unknown("any key", depth, source)}
+	return Unknown("for", append([]*Value{depth}, body(r)...)...)
 }
 
 // turn is what a for expression gives in one round. The parts that it lacks are nil.
@@ -65,7 +65,7 @@ func (f *frame) turn(e *hclsyntax.ForExpr, r round) turn {
 	t := turn{from: r}
 	if e.CondExpr != nil {
 		t.condition = f.evaluate(e.CondExpr)
-		if truth, decided := toBool(t.condition); decided && !truth {
+		if truth, decided := t.condition.Truth(); decided && !truth {
 			return t
 		}
 	}
@@ -78,7 +78,7 @@ func (f *frame) turn(e *hclsyntax.ForExpr, r round) turn {
 
 func (t turn) isDecided() bool {
 	if t.condition != nil {
-		if _, decided := toBool(t.condition); !decided {
+		if _, decided := t.condition.Truth(); !decided {
 			return false
 		}
 	}
@@ -167,7 +167,7 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 	groups := map[target.Key][]entry{}
 	for _, element := range kept {
 		if _, repeated := byKey[element.key]; repeated {
-			v := failure("repeated key", tuple(kept, shape))
+			v := Failure("repeated key", tuple(kept, shape))
 			v.typed = false
 			return v
 		}
@@ -185,11 +185,11 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 
 // parts returns the condition, the key and the value.
 func (t turn) parts() []*Value {
-	nothing := unknown("no such part")
+	nothing := Unknown("no such part")
 	return []*Value{cmp.Or(t.condition, nothing), cmp.Or(t.key, nothing), cmp.Or(t.value, nothing)}
 }
 
 func (f *frame) unknownLoop(e *hclsyntax.ForExpr, source *Value, parts ...*Value) *Value {
-	form := unknown(fmt.Sprintf("keyed %t, grouped %t", e.KeyExpr != nil, e.Group))
+	form := Unknown(fmt.Sprintf("keyed %t, grouped %t", e.KeyExpr != nil, e.Group))
 	return f.opaque("for", append([]*Value{source, form}, parts...)...).failingLike(source) // a turn that fails may never be taken
 }

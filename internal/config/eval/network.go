@@ -21,11 +21,11 @@ func ofNetwork(numbers int, apply func(network netip.Prefix, numbers []int) (cty
 		}
 		whole := make([]int, len(v)-1)
 		for i, argument := range v[1:] {
-			key, isWhole := toKey(known(argument), true)
+			number, isWhole := toIndex(Constant(argument))
 			if !isWhole {
 				return cty.DynamicVal, nil
 			}
-			whole[i], _ = key.AsInt()
+			whole[i] = number
 		}
 		if result, ok := apply(network.Masked(), whole); ok {
 			return result, nil

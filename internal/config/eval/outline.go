@@ -7,9 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
 
@@ -48,8 +45,8 @@ func (o *outliner) patternsOfOne(v *Value) (found []string) {
 	case v.isNull():
 		return nil
 	case v.isKnown():
-		if text, err := convert.Convert(v.constant, cty.String); err == nil {
-			return []string{text.AsString()}
+		if text, ok := toName(v); ok {
+			return []string{text}
 		}
 	case o.stepsLeft < 0 || len(v.operands) == 0:
 	case v.operation == "template":
@@ -111,7 +108,7 @@ func (o *outliner) parts(collection *Value, part func(round) *Value) (found []*V
 				found = append(found, text(name))
 			}
 		} else if !listed {
-			found = append(found, unknown("a part"))
+			found = append(found, Unknown("a part"))
 		}
 	}
 	return found
@@ -123,7 +120,7 @@ func (o *outliner) selected(collection, key *Value) (found []*Value) {
 		return o.parts(collection, func(r round) *Value { return r.value })
 	}
 	for _, whole := range o.choices(collection) {
-		part := unknown("a part")
+		part := Unknown("a part")
 		if items, listed := whole.listing(); listed {
 			chosen, isValid := toKey(key, items.sequence)
 			if e, present := items.at(chosen); isValid && present {
@@ -178,8 +175,7 @@ var plainVerb = regexp.MustCompile(`%[sv]`)
 
 // formatted returns the pieces of a call of format, if it has only plain verbs.
 func formatted(arguments []*Value) []*Value {
-	key, _ := toKey(arguments[0], false)
-	format, _ := key.AsString()
+	format, _ := toName(arguments[0])
 	between := plainVerb.Split(format, -1)
 	if len(between) != len(arguments) || strings.Count(format, "%") != len(arguments)-1 || format == "" {
 		return nil
@@ -207,15 +203,10 @@ func joined(arguments []*Value) (pieces []*Value) {
 
 // Elements returns the elements of a sequence. It returns nil unless their number is known.
 func (v *Value) Elements() []*Value {
-	items, listed := v.listing()
-	if !listed || !items.sequence {
-		return nil
+	if items, listed := v.listing(); listed && items.sequence {
+		return items.values()
 	}
-	elements := make([]*Value, len(items.keys))
-	for i, e := range items.entries() {
-		elements[i] = e.value
-	}
-	return elements
+	return nil
 }
 
 // Fields returns the attributes of an object or a map, as far as they are
@@ -227,8 +218,7 @@ func (v *Value) Fields() (fields map[string]*Value, rest *Value) {
 	}
 	if items, listed := v.listing(); listed && !items.sequence {
 		for _, e := range items.entries() {
-			name, _ := e.key.AsString()
-			fields[name] = e.value
+			fields[nameOf(e.key)] = e.value
 		}
 		return fields, nil
 	}
@@ -241,7 +231,7 @@ func (v *Value) Fields() (fields map[string]*Value, rest *Value) {
 		if unlisted != nil {
 			others = append(others, unlisted)
 			for name, earlier := range fields {
-				fields[name] = unknown("unless overridden", earlier, unlisted)
+				fields[name] = Unknown("unless overridden", earlier, unlisted)
 			}
 		}
 		maps.Copy(fields, later)
@@ -249,5 +239,5 @@ func (v *Value) Fields() (fields map[string]*Value, rest *Value) {
 	if len(others) == 0 {
 		return fields, nil
 	}
-	return fields, unknown("one of", others...)
+	return fields, Unknown("one of", others...)
 }

@@ -64,8 +64,7 @@ const (
 
 // pathAttribute returns what an attribute of a resource holds if it is a path, or nil.
 func pathAttribute(whole, key *Value) *Value {
-	chosen, _ := toKey(key, false)
-	name, _ := chosen.AsString()
+	name, _ := toName(key)
 	isWritten := whole.isKnown() && whole.constant.RawEquals(cty.StringVal(writtenFile))
 	if isWritten || name == outputArgument || name != "query" && strings.Contains(whole.operation, "data.external.") {
 		return text(writtenFile)
@@ -81,7 +80,7 @@ func pathAttribute(whole, key *Value) *Value {
 	if argument == nil {
 		return nil
 	}
-	return b.scope.run(b.iterate(whole.instance.key), argument.SrcRange, func(f *frame) *Value { return f.evaluate(argument.Expr) }).Value
+	return b.Evaluate(whole.instance.key, argument.Expr).Value
 }
 
 // opensNothing reports whether an argument, or a key in one, is known not to make a plan read what it names.
@@ -114,7 +113,7 @@ func (m *mentions) add(v *Value) {
 	m.seen[v] = true
 	all, _, listed := rounds(v)
 	for _, r := range all {
-		if name, _ := r.key.AsString(); !opensNothing(name) {
+		if !opensNothing(nameOf(r.key)) {
 			m.add(r.value)
 		}
 	}

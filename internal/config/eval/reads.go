@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -81,13 +80,11 @@ func (r *Reads) forUnknownKey(at hcl.Range) *Reads {
 // Fold hashes what sets read. It remembers its answer for each part of a set, as a [Search] does.
 type Fold struct {
 	hash   func(Read) (sum Sum, ok bool)
-	folded map[*Reads][]Sum // nil for a part that has no hash
+	folded Memo[*Reads, []Sum] // nil for a part that has no hash
 }
 
 // NewFold returns a fold. A read that does not count has the zero Sum.
-func NewFold(hash func(Read) (sum Sum, ok bool)) *Fold {
-	return &Fold{hash: hash, folded: map[*Reads][]Sum{}}
-}
+func NewFold(hash func(Read) (sum Sum, ok bool)) *Fold { return &Fold{hash: hash} }
 
 // Of returns the hashes of a set's reads, and reports whether each has one. They
 // are sorted and distinct, so how a small set was put together does not show.
@@ -95,11 +92,7 @@ func (f *Fold) Of(set *Reads) (sums []Sum, ok bool) {
 	if set == nil {
 		return nil, true
 	}
-	sums, folded := f.folded[set]
-	if !folded {
-		sums = f.fold(set)
-		f.folded[set] = sums
-	}
+	sums = f.folded.Get(set, func() []Sum { return f.fold(set) })
 	return sums, sums != nil
 }
 
@@ -121,7 +114,7 @@ func (f *Fold) fold(set *Reads) []Sum {
 		}
 		sums = append(sums, more...)
 	}
-	slices.SortFunc(sums, func(a, b Sum) int { return bytes.Compare(a[:], b[:]) })
+	slices.SortFunc(sums, Sum.compare)
 	const few = 16
 	if sums = slices.Compact(sums); len(sums) <= few {
 		return sums

@@ -87,7 +87,7 @@ func (f *frame) path(name string) *Value {
 }
 
 func (f *frame) referenceTo(b *Block, at hcl.Range) *Value {
-	v := b.value(at)
+	v := b.values.Get(at, func() *Value { return b.value(at) })
 	if b.kind != target.Module && b.repetition == once {
 		f.see(v.reads)
 	}
@@ -108,15 +108,14 @@ func (f *frame) dependsOn(list hclsyntax.Expression) *Value {
 	var values []*Value
 	for _, t := range waitedFor(list) {
 		b, rest := f.blockAt(t)
-		switch {
-		case b == nil, b.namesOutput(rest):
+		if b == nil || b.namesOutput(rest) {
 			values = append(values, f.traverse(f.reference(t)))
-		default:
+		} else {
 			values = append(values, b.whole(t.SourceRange()))
 		}
 	}
 	f.see(readsOf(values))
-	return unknown("depends_on", values...)
+	return Unknown("depends_on", values...)
 }
 
 // waitedFor returns the references in a depends_on list, quoted ones too.

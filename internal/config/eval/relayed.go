@@ -37,7 +37,7 @@ func (e *resourceInstance) applied() *Value {
 		return e.attributes
 	}
 	e.attributes = givenUp(input.SrcRange) // what a cycle finds
-	v := b.scope.run(b.iterate(e.key), input.SrcRange, func(f *frame) *Value { return f.evaluate(input.Expr) }).Value
+	v := b.Evaluate(e.key, input.Expr).Value
 	both := []entry{{key: target.StringKey("input"), value: v}, {key: target.StringKey("output"), value: v}}
 	e.attributes = &Value{constant: cty.DynamicVal, items: collect(false, both)}
 	return e.attributes

@@ -67,13 +67,13 @@ type Inputs struct {
 type evaluator struct {
 	inputs    Inputs
 	depth     int
-	contents  map[string]content
-	parsed    map[*Value]hclsyntax.Expression
-	decoded   map[decoding]cty.Value
-	typed     map[*hclsyntax.Body]*constraint
-	arguments map[*hclsyntax.Body][]*hclsyntax.Attribute
-	splats    map[*hclsyntax.SplatExpr]*sharedSplat // the last of each
-	always    *Result                               // the expansion of every block that has nothing to decide it
+	contents  Memo[string, content]
+	parsed    Memo[*Value, hclsyntax.Expression]
+	decoded   Memo[decoding, *Value]
+	typed     Memo[*hclsyntax.Body, *constraint]
+	arguments Memo[*hclsyntax.Body, []*hclsyntax.Attribute]
+	splats    Memo[*hclsyntax.SplatExpr, *sharedSplat] // the last of each
+	always    *Result                                  // the expansion of every block that has nothing to decide it
 }
 
 // Scope is one instance of a module. It remembers what it has evaluated.
@@ -87,8 +87,8 @@ type Scope struct {
 	reads   *Reads
 	setting *Value
 
-	named  map[declaration]*Result
-	blocks map[declaration]*Block
+	named  Memo[declaration, *Result]
+	blocks Memo[declaration, *Block]
 }
 
 type declaration struct {
@@ -98,12 +98,8 @@ type declaration struct {
 
 // New returns the scope of a root module.
 func New(root Module, inputs Inputs) *Scope {
-	e := &evaluator{
-		inputs: inputs, contents: map[string]content{}, parsed: map[*Value]hclsyntax.Expression{}, decoded: map[decoding]cty.Value{},
-		typed: map[*hclsyntax.Body]*constraint{}, arguments: map[*hclsyntax.Body][]*hclsyntax.Attribute{},
-		splats: map[*hclsyntax.SplatExpr]*sharedSplat{}, always: &Result{Value: known(cty.True)},
-	}
-	return &Scope{evaluator: e, module: root, setting: unknown("root")}
+	e := &evaluator{inputs: inputs, always: &Result{Value: Constant(cty.True)}}
+	return &Scope{evaluator: e, module: root, setting: Unknown("root")}
 }
 
 // Address returns the module instance. A step has no key where the scope stands for any instance of that call.
@@ -112,6 +108,30 @@ func (s *Scope) Address() target.Address { return s.address }
 // StandsForAny reports whether the keys of the module's call, or of one above it, are not known.
 func (s *Scope) StandsForAny() bool {
 	return s.call != nil && (s.call.open || s.call.scope.StandsForAny())
+}
+
+// Inherited returns what the module instance's existence depends on, and what its calls wait for.
+func (s *Scope) Inherited() *Reads { return s.reads }
+
+// Below returns instances of a module below s. At each call, keysOf is given the step's key, and says which to follow.
+func (s *Scope) Below(module target.Address, keysOf func(call *Block, wanted target.Key) []target.Key) []*Scope {
+	scopes := []*Scope{s}
+	for step := range module.Steps() {
+		var children []*Scope
+		for _, scope := range scopes {
+			call := scope.Block(target.Module, step.Name)
+			if call == nil {
+				continue
+			}
+			for _, key := range keysOf(call, step.Key) {
+				if child := call.Child(key); child != nil {
+					children = append(children, child)
+				}
+			}
+		}
+		scopes = children
+	}
+	return scopes
 }
 
 // Setting returns an unknown that stands for the meta-arguments of the calls that lead to the module instance.
@@ -139,7 +159,7 @@ func (s *Scope) run(each *iteration, at hcl.Range, evaluate func(*frame) *Value)
 		return lost(at)
 	}
 	if v.failed { // the whole plan fails, and no try elsewhere can catch it
-		v = unknown("error", v)
+		v = Unknown("error", v)
 	}
 	return &Result{Value: v, Needs: Union(f.needs...), Sees: Union(f.sees...), Files: f.files}
 }
@@ -159,24 +179,19 @@ func (s *Scope) Named(kind target.Kind, name string) *Result {
 	if body == nil {
 		return nil
 	}
-	if s.named == nil {
-		s.named = map[declaration]*Result{}
-	}
-	s.named[key] = lost(body.Range()) // what a cycle finds
+	s.named.Set(key, lost(body.Range())) // what a cycle finds
 	if kind == target.Variable {
-		s.named[key] = s.variable(name, body) // a validation reads its own variable
-		s.named[key] = s.validated(s.named[key], body)
-	} else {
-		s.named[key] = s.run(nil, body.Range(), func(f *frame) *Value { return f.declaredValue(body) })
+		unvalidated := s.named.Set(key, s.variable(name, body)) // a validation reads its own variable
+		return s.named.Set(key, s.validated(unvalidated, body))
 	}
-	return s.named[key]
+	return s.named.Set(key, s.run(nil, body.Range(), func(f *frame) *Value { return f.declaredValue(body) }))
 }
 
 // declaredValue evaluates a local value or an output.
 func (f *frame) declaredValue(body *hclsyntax.Body) *Value {
 	attribute := body.Attributes["value"]
 	if attribute == nil {
-		return failure("no value")
+		return Failure("no value")
 	}
 	v := f.concealed(f.ofDeclaredType(f.evaluate(attribute.Expr), body), body)
 	if waits := body.Attributes["depends_on"]; waits != nil {
@@ -201,7 +216,7 @@ func (f *frame) concealed(v *Value, body *hclsyntax.Body) *Value {
 		if attribute == nil || f.inputs.Recorded != nil {
 			continue
 		}
-		if truth, decided := toBool(f.evaluate(attribute.Expr)); truth || !decided {
+		if truth, decided := f.evaluate(attribute.Expr).Truth(); truth || !decided {
 			return f.opaque(name, v).with(secret)
 		}
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -19,46 +20,31 @@ func (s *Secrets) Search(v *Value) {
 	if s.searched == nil {
 		s.searched, s.taken = map[*Value]bool{}, map[*Value]bool{}
 	}
-	for pending := []*Value{v}; len(pending) > 0; {
-		next := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if next == nil || s.searched[next] || next.isKnown() {
-			continue
+	walk(v, s.searched, func(next *Value) []*Value {
+		if next.isKnown() {
+			return nil
 		}
-		s.searched[next] = true
 		if next.trait == secret {
-			s.take(next)
+			walk(next, s.taken, s.take)
 		}
-		pending = append(append(pending, next.operands...), next.elements()...)
-	}
+		return slices.Concat(next.operands, next.elements())
+	})
 }
 
-// take adds all that can show in v.
-func (s *Secrets) take(v *Value) {
-	for pending := []*Value{v}; len(pending) > 0; {
-		next := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if next == nil || s.taken[next] {
-			continue
-		}
-		s.taken[next] = true
-		if next.isKnown() {
-			s.Constants = append(s.Constants, next.constant)
-			continue
-		}
-		pending = append(append(pending, next.ingredients()...), next.elements()...)
+// take adds a constant. Of an unknown, it returns all that can show in it.
+func (s *Secrets) take(v *Value) []*Value {
+	if v.isKnown() {
+		s.Constants = append(s.Constants, v.constant)
+		return nil
 	}
+	return slices.Concat(v.ingredients(), v.elements())
 }
 
 func (v *Value) elements() []*Value {
 	if v.items == nil || v.items.open || v.items.summary != nil {
 		return nil
 	}
-	var elements []*Value
-	for _, e := range v.items.entries() {
-		elements = append(elements, e.value)
-	}
-	return elements
+	return v.items.values()
 }
 
 // ingredients returns the operands whose text can show in an unknown. The others only name or choose something.

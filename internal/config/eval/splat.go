@@ -24,10 +24,10 @@ func (f *frame) splat(e *hclsyntax.SplatExpr) *Value {
 		shared = &sharedSplat{source: source, value: own.splatOver(source, e)}
 		shared.needs, shared.sees = Union(own.needs...), Union(own.sees...)
 		if len(own.risks) > 0 {
-			shared.risk = unknown("any of", own.risks...)
+			shared.risk = Unknown("any of", own.risks...)
 		}
 		f.steps += own.steps
-		f.splats[e] = shared
+		f.splats.Set(e, shared)
 	}
 	f.need(shared.needs)
 	f.see(shared.sees)
@@ -77,9 +77,9 @@ func (f *frame) splatOver(source *Value, e *hclsyntax.SplatExpr) *Value {
 	if givesList && result.isKnown() && len(entries) > 0 && cty.CanListVal(result.constant.AsValueSlice()) {
 		return derived(cty.ListVal(result.constant.AsValueSlice()), []*Value{result, source})
 	}
-	form := unknown("splat", source.kind())
+	form := Unknown("splat", source.kind())
 	if len(entries) == 0 { // the type of an empty list comes from the steps
-		form = unknown("splat", source.kind(), anyElement())
+		form = Unknown("splat", source.kind(), anyElement())
 	}
 	return result.inForm(form).alsoReading(source.reads)
 }

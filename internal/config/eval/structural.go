@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -25,11 +26,8 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 	if name == "length" && len(arguments) == 1 {
 		return f.length(arguments[0])
 	}
-	hasItems := false
-	for _, argument := range arguments {
-		hasItems = hasItems || argument.items != nil || argument.trait == unorderedList
-	}
-	if !hasItems {
+	hasItems := func(argument *Value) bool { return argument.items != nil || argument.trait == unorderedList }
+	if !slices.ContainsFunc(arguments, hasItems) {
 		return nil
 	}
 	if name == "element" && len(arguments) == 2 {
@@ -68,18 +66,17 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 
 // setOfNames is toset for a list of known strings whose own type is not known, such as the keys of a block.
 func (f *frame) setOfNames(list *Value) *Value {
-	items, listed := list.listing()
-	if !listed || !items.sequence || len(items.keys) == 0 {
-		return nil
-	}
 	var names []cty.Value
-	for _, e := range items.entries() {
-		if !e.value.isKnown() || e.value.isNull() || e.value.constant.Type() != cty.String {
+	for _, element := range list.Elements() {
+		if _, isText := element.Text(); !isText {
 			return nil
 		}
-		names = append(names, e.value.constant)
+		names = append(names, element.constant)
 	}
-	f.see(items.allReads())
+	if len(names) == 0 {
+		return nil
+	}
+	f.seeAll(list)
 	return derived(cty.SetVal(names), []*Value{list})
 }
 
@@ -96,28 +93,28 @@ func (f *frame) length(v *Value) *Value {
 	switch {
 	case v.items != nil && !v.items.open:
 		f.see(v.items.shape)
-		return known(cty.NumberIntVal(int64(len(v.items.keys)))).alsoReading(v.reads, v.items.shape)
+		return Constant(cty.NumberIntVal(int64(len(v.items.keys)))).alsoReading(v.reads, v.items.shape)
 	case !v.isKnown():
 		return f.opaque("length", v).as(cty.Number)
 	case !v.isNull() && (isSequence(ty) || isMapping(ty) || ty.IsSetType()):
-		return known(cty.NumberIntVal(int64(v.constant.LengthInt()))).alsoReading(v.reads)
+		return Constant(cty.NumberIntVal(int64(v.constant.LengthInt()))).alsoReading(v.reads)
 	case ty == cty.String:
-		return f.compute("length", cty.Number, []*Value{v}, func(values []cty.Value) (cty.Value, bool) { return invoke(stringLength, values) })
+		return f.compute("length", cty.Number, []*Value{v}, func(values []cty.Value) (cty.Value, bool) { return invoke(stdlib.StrlenFunc, values) })
 	}
-	return failure("length", v)
+	return Failure("length", v)
 }
 
 // lookup reads the whole map: the engines give an unknown if any element of it is one.
 func (f *frame) lookup(arguments []*Value, e *hclsyntax.FunctionCallExpr) *Value {
 	from, ty := arguments[0], arguments[0].constant.Type()
-	key, keyKnown := toKey(arguments[1], false)
+	name, keyKnown := toName(arguments[1])
 	isMap := from.items != nil && !from.items.sequence && !from.items.open || from.isKnown() && !from.isNull() && isMapping(ty)
 	if !keyKnown || !isMap {
 		return f.opaque("lookup", arguments...)
 	}
-	f.seeAll(arguments)
+	f.seeAll(arguments...)
 	f.forgiven++
-	result := f.index(from, known(keyValue(key)), e.Range())
+	result := f.index(from, text(name), e.Range())
 	f.forgiven--
 	if len(arguments) == 3 {
 		// A map converts the default to the type of its elements, and fails if it cannot, even if it has the key.
@@ -135,7 +132,7 @@ func (f *frame) defaultFor(from, fallback *Value) *Value {
 	case from.isKnown() && fallback.isKnown():
 		converted, err := convert.Convert(fallback.constant, from.constant.Type().ElementType())
 		if err != nil {
-			return failure("default", from, fallback)
+			return Failure("default", from, fallback)
 		}
 		return fallback.part(converted)
 	case fallback.isNull():
@@ -151,16 +148,15 @@ func (f *frame) elementOf(list, index *Value, e *hclsyntax.FunctionCallExpr) *Va
 		result.reads = Union(list.Reads().forUnknownKey(e.Range()), index.Reads())
 		return result
 	}
-	key, valid := toKey(index, true)
+	i, valid := toIndex(index)
 	items := list.items
 	if !valid || items == nil || items.open || !items.sequence {
 		return nil
 	}
 	if len(items.keys) == 0 {
 		f.see(items.shape)
-		return failure("element", list, index)
+		return Failure("element", list, index)
 	}
-	i, _ := key.AsInt()
 	result := f.element(list, target.IntKey(i%len(items.keys))).alsoReading(index.reads)
 	if i < len(items.keys) {
 		return result
@@ -179,7 +175,7 @@ func (f *frame) merge(arguments []*Value) *Value {
 		kinds = append(kinds, arguments[i].kind())
 		if arguments[i].isNull() {
 			if !arguments[i].constant.RawEquals(cty.NullVal(cty.DynamicPseudoType)) { // its type may be refused
-				f.risk(unknown("merge", arguments...))
+				f.risk(Unknown("merge", arguments...))
 			}
 			continue
 		}
@@ -200,7 +196,7 @@ func (f *frame) merge(arguments []*Value) *Value {
 	if isObject {
 		return merged
 	}
-	return merged.inForm(unknown("merge", kinds...))
+	return merged.inForm(Unknown("merge", kinds...))
 }
 
 // zipmap pairs known names with the elements of a list. Which element a name gets depends on the list's length.
@@ -219,12 +215,12 @@ func (f *frame) zipmap(names, list *Value) *Value {
 		}
 		byKey[key] = entry{key: key, value: elements[i].value}
 	}
-	f.seeAll([]*Value{names, list})
+	f.seeAll(names, list)
 	zipped := object(byKey, nil).alsoReading(names.Reads(), list.reads, items.shape)
 	if list.isStructural() {
 		return zipped
 	}
-	return zipped.inForm(unknown("zipmap", list.kind()))
+	return zipped.inForm(Unknown("zipmap", list.kind()))
 }
 
 // product is setproduct for lists that are not empty, which gives a list. The place of an element depends on their lengths.
@@ -237,7 +233,7 @@ func (f *frame) product(lists []*Value) *Value {
 			return nil
 		}
 		lengths = append(lengths, list.reads, items.shape)
-		elements := f.ofOneType(list, unknown("factor")).Elements()
+		elements := f.ofOneType(list, Unknown("factor")).Elements()
 		longer := make([][]*Value, 0, len(rows)*len(elements))
 		for _, row := range rows {
 			for _, element := range elements {
@@ -251,7 +247,7 @@ func (f *frame) product(lists []*Value) *Value {
 	for i, row := range rows {
 		tuples[i] = tupleOf(row)
 	}
-	return tupleOf(tuples).inForm(unknown("type list")).alsoReading(lengths...)
+	return tupleOf(tuples).inForm(Unknown("type list")).alsoReading(lengths...)
 }
 
 // concatenate is concat or flatten. The place of an element depends on the lengths of the lists.
@@ -304,18 +300,17 @@ func (f *frame) keysOrValues(name string, v *Value) *Value {
 		return nil
 	}
 	f.see(items.shape)
-	var result *Value
-	if name == "values" {
-		result = tuple(items.entries(), nil)
-	} else {
-		keys := make([]*Value, len(items.keys))
-		for i, key := range items.keys {
-			keys[i] = known(keyValue(key))
+	entries := make([]entry, len(items.keys))
+	for i, key := range items.keys {
+		if name == "values" {
+			entries[i], _ = items.at(key)
+		} else {
+			entries[i].value = Constant(keyValue(key))
 		}
-		result = tupleOf(keys)
 	}
+	result := tuple(entries, nil)
 	if !v.isStructural() { // a map gives a list
-		result = result.inForm(unknown(name, v.kind()))
+		result = result.inForm(Unknown(name, v.kind()))
 	}
 	return result.alsoReading(v.reads, items.shape)
 }

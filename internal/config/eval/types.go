@@ -8,7 +8,6 @@ package eval
 // types of the others, and on their values only where the type cannot be told without them.
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
@@ -30,9 +29,9 @@ func (v *Value) kind() *Value {
 	case !v.isKnown():
 		return v
 	case ty.IsCollectionType() || v.isNull():
-		return unknown("type " + typeText(ty))
+		return Unknown("type " + typeText(ty))
 	}
-	return unknown("type " + kindOf(ty))
+	return Unknown("type " + kindOf(ty))
 }
 
 func (c *collection) kind() *Value {
@@ -40,9 +39,9 @@ func (c *collection) kind() *Value {
 	case c.form != nil:
 		return c.form
 	case c.sequence:
-		return unknown("type tuple")
+		return Unknown("type tuple")
 	}
-	return unknown("type object")
+	return Unknown("type object")
 }
 
 // isStructural reports whether the value is sure to be a tuple or an object.
@@ -58,8 +57,7 @@ func (v *Value) identifier() (*Block, string) {
 	if v.operation != indexing || v.operands[0].instance == nil {
 		return nil, ""
 	}
-	key, _ := toKey(v.operands[1], false)
-	if name, _ := key.AsString(); name == "id" || name == "arn" {
+	if name, _ := toName(v.operands[1]); name == "id" || name == "arn" {
 		return v.operands[0].instance.block, name
 	}
 	return nil, ""
@@ -68,19 +66,19 @@ func (v *Value) identifier() (*Block, string) {
 // typeOf returns an unknown that stands for the type of a value, and reads what may change that.
 func typeOf(v *Value) *Value {
 	if ty, exact := v.exactType(); exact {
-		return unknown("type " + typeText(ty))
+		return Unknown("type " + typeText(ty))
 	}
 	if block, name := v.identifier(); block != nil { // other attributes may take any type, as the output of a terraform_data does
-		return unknown("type of an attribute", block.schema(), text(name))
+		return Unknown("type of an attribute", block.schema(), text(name))
 	}
 	if v.items == nil || v.items.open || v.items.summary != nil {
 		return v
 	}
 	parts := []*Value{v.kind()}
 	for _, e := range v.items.entries() {
-		parts = append(parts, known(keyValue(e.key)), typeOf(e.value))
+		parts = append(parts, Constant(keyValue(e.key)), typeOf(e.value))
 	}
-	return unknown("type of a collection", parts...).alsoReading(v.items.shape)
+	return Unknown("type of a collection", parts...).alsoReading(v.items.shape)
 }
 
 // ofOneType returns the elements of v as the engines convert them, for a map or a list of any type. Its keys must be known.
@@ -91,12 +89,12 @@ func (f *frame) ofOneType(v, conversion *Value) *Value {
 		types[i] = typeOf(e.value)
 	}
 	distinct := f.distinct(types)
-	common := unknown("common type", append([]*Value{conversion, v.kind()}, distinct...)...).alsoReading(readsOf(types), items.shape)
+	common := Unknown("common type", append([]*Value{conversion, v.kind()}, distinct...)...).alsoReading(readsOf(types), items.shape)
 	return items.mapped(common, func(e entry) *Value {
 		if len(distinct) == 1 {
 			return e.value
 		}
-		return unknown("convert", e.value, common)
+		return Unknown("convert", e.value, common)
 	}).alsoReading(v.reads)
 }
 
@@ -107,7 +105,7 @@ func (f *frame) distinct(values []*Value) []*Value {
 		bySum[f.digestOf(v).Sum] = v
 	}
 	found := make([]*Value, 0, len(bySum))
-	for _, sum := range slices.SortedFunc(maps.Keys(bySum), func(a, b Sum) int { return bytes.Compare(a[:], b[:]) }) {
+	for _, sum := range slices.SortedFunc(maps.Keys(bySum), Sum.compare) {
 		found = append(found, bySum[sum])
 	}
 	return found
@@ -120,6 +118,6 @@ func blurred(v, whole *Value) *Value {
 	if !listed {
 		return whole
 	}
-	element := func(e entry) *Value { return unknown("converted element", known(keyValue(e.key)), whole) }
+	element := func(e entry) *Value { return Unknown("converted element", Constant(keyValue(e.key)), whole) }
 	return items.mapped(whole, element).alsoReading(whole.Reads())
 }

@@ -30,13 +30,13 @@ func inAnyOrder(kind trait, members, whole *Value) *Value {
 	if items, listed := members.listing(); !listed || len(items.keys) == 0 || whole.failed {
 		return whole
 	}
-	return unknown(anyOrder, members, whole).with(kind)
+	return Unknown(anyOrder, members, whole).with(kind)
 }
 
 // setOf returns the set of a list's elements. All of a set is sensitive if any part of it is.
 func (f *frame) setOf(list, whole *Value) *Value {
 	if causes := secrecyOf(list); len(causes) > 0 {
-		secrecy := unknown("secrecy", f.distinct(causes)...)
+		secrecy := Unknown("secrecy", f.distinct(causes)...)
 		list = list.alsoReading(readsOf(causes), aside(secrecy))
 	}
 	return inAnyOrder(unorderedSet, list, whole)
@@ -49,10 +49,10 @@ func secrecyOf(v *Value) []*Value {
 	case v.reads.hasAsides():
 		return []*Value{v}
 	case block != nil && block.body().Attributes[name] == nil:
-		return []*Value{unknown("secrecy of an attribute", block.schema(), text(name))}
+		return []*Value{Unknown("secrecy of an attribute", block.schema(), text(name))}
 	case v.operation == "convert", v.operation == "template":
 		parts = v.operands
-	case parts == nil && !v.isKnown():
+	case len(parts) == 0 && !v.isKnown():
 		return []*Value{v}
 	}
 	var causes []*Value
@@ -68,7 +68,7 @@ func (f *frame) loopInAnyOrder(e *hclsyntax.ForExpr, source *Value) *Value {
 	for i := range all {
 		all[i].iterator = all[i].value
 		if source.trait == unorderedList {
-			all[i].iterator = unknown("place", known(cty.NumberIntVal(int64(i))), source)
+			all[i].iterator = Unknown("place", Constant(cty.NumberIntVal(int64(i))), source)
 		}
 	}
 	turns, decided := f.turns(e, all)

@@ -43,12 +43,13 @@ const (
 // indexing is the operation of v[key] and v.key. No function has that name.
 const indexing = "[]"
 
-func known(constant cty.Value) *Value { return &Value{constant: constant} }
+// Constant returns a value that is wholly known.
+func Constant(constant cty.Value) *Value { return &Value{constant: constant} }
 
-func text(s string) *Value { return known(cty.StringVal(s)) }
+func text(s string) *Value { return Constant(cty.StringVal(s)) }
 
-// unknown returns an operation that reads all of its operands.
-func unknown(operation string, operands ...*Value) *Value {
+// Unknown returns an operation that reads all of its operands, and equals only the same operation on equal ones.
+func Unknown(operation string, operands ...*Value) *Value {
 	return &Value{constant: cty.DynamicVal, operation: operation, operands: operands, reads: readsOf(operands)}
 }
 
@@ -64,6 +65,14 @@ func readsOf(values []*Value) *Reads {
 
 // Known returns the value, if all of it is known. It is never sensitive.
 func (v *Value) Known() (cty.Value, bool) { return v.constant, v.isKnown() }
+
+// Text returns the value, if it is a known string.
+func (v *Value) Text() (string, bool) {
+	if v.constant.Type() != cty.String {
+		return "", false
+	}
+	return toName(v)
+}
 
 func (v *Value) isKnown() bool { return v.constant.IsKnown() }
 
@@ -122,14 +131,14 @@ func (v *Value) unlessKnown(operand *Value) *Value {
 	if v.isKnown() {
 		return v
 	}
-	whole := unknown(v.operation, v, operand)
+	whole := Unknown(v.operation, v, operand)
 	whole.failed = v.failed
 	return whole
 }
 
-// failure returns the result of an operation that the engines reject.
-func failure(operation string, operands ...*Value) *Value {
-	v := unknown(operation, operands...)
+// Failure returns the result of an operation that the engines reject, which try and can would catch.
+func Failure(operation string, operands ...*Value) *Value {
+	v := Unknown(operation, operands...)
 	v.failed, v.typed = true, true
 	return v
 }
@@ -152,14 +161,21 @@ func constants(values []*Value) ([]cty.Value, bool) {
 
 // derived returns a constant that was computed from all of the operands.
 func derived(constant cty.Value, operands []*Value) *Value {
-	v := &Value{constant: constant, reads: readsOf(operands)}
-	for _, operand := range operands {
-		v.rooted = v.rooted || operand.rooted
-	}
-	return v
+	rooted := slices.ContainsFunc(operands, func(v *Value) bool { return v.rooted })
+	return &Value{constant: constant, reads: readsOf(operands), rooted: rooted}
 }
 
 // part returns a constant that was taken out of v.
 func (v *Value) part(constant cty.Value) *Value {
 	return &Value{constant: constant, reads: v.reads, rooted: v.rooted}
+}
+
+// walk visits v and then, breadth first, the values that visit returns. It passes over nil, and what it has seen.
+func walk(v *Value, seen map[*Value]bool, visit func(*Value) []*Value) {
+	for pending := []*Value{v}; len(pending) > 0; pending = pending[1:] {
+		if next := pending[0]; next != nil && !seen[next] {
+			seen[next] = true
+			pending = append(pending, visit(next)...)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // Assignment is the value that is given for a root variable.
@@ -36,7 +37,7 @@ func ReadAssignments(name string, src []byte) (map[string]Assignment, error) {
 	}
 	document, ok := DecodeJSON(src)
 	if !ok || document.IsNull() || !document.Type().IsObjectType() {
-		return nil, errNotAnObject(name)
+		return nil, diag.Errorf(diag.InvalidConfig, "the variable file is not a JSON object").At(diag.Range{File: name})
 	}
 	for variable, v := range document.AsValueMap() {
 		assignments[variable] = Assignment{Expr: literal(v), File: name}
@@ -44,14 +45,15 @@ func ReadAssignments(name string, src []byte) (map[string]Assignment, error) {
 	return assignments, nil
 }
 
-func errNotAnObject(name string) error {
-	return diag.Errorf(diag.InvalidConfig, "the variable file is not a JSON object").At(diag.Range{File: name})
-}
-
 // DecodeJSON is the engines' jsondecode.
 func DecodeJSON(src []byte) (cty.Value, bool) {
 	v, ok := invoke(functions["jsondecode"], []cty.Value{cty.StringVal(string(src))})
 	return v, ok && v.IsKnown()
+}
+
+// Unvalidated returns a variable's value, and spares evaluating its validations.
+func (s *Scope) Unvalidated(name string) *Value {
+	return s.variable(name, s.module.Body(target.Variable, name)).Value
 }
 
 // variable evaluates a variable. An argument is evaluated in the calling module.
@@ -64,7 +66,7 @@ func (s *Scope) variable(name string, body *hclsyntax.Body) *Result {
 		v, fallback := s.given(f, name, body), body.Attributes["default"]
 		switch {
 		case v == nil && fallback == nil:
-			return f.concealed(f.ofDeclaredType(unknown("var."+name), body), body)
+			return f.concealed(f.ofDeclaredType(Unknown("var."+name), body), body)
 		case v == nil:
 			v = f.declaredDefault(body)
 		}
@@ -96,7 +98,7 @@ func (s *Scope) given(f *frame, name string, body *hclsyntax.Body) *Value {
 	}
 	expr, err := hclsafe.ParseExpression([]byte(assignment.Text), "", hcl.InitialPos)
 	if err != nil || len(expr.Variables()) > 0 {
-		return failure("var." + name)
+		return Failure("var." + name)
 	}
 	return f.evaluate(expr)
 }
@@ -121,7 +123,7 @@ func (f *frame) isNullable(body *hclsyntax.Body) bool {
 	if setting == nil {
 		return true
 	}
-	nullable, _ := toBool(f.evaluate(setting.Expr))
+	nullable, _ := f.evaluate(setting.Expr).Truth()
 	return nullable
 }
 
