@@ -20,7 +20,7 @@ func (m *Model) UnprovenChecks(changing target.Set) (unproven []Condition) {
 	defer m.mu.Unlock()
 	k := m.newKeyer(m.evidence.Facts, changing)
 	for node := range m.tree.Graph.Nodes(target.Check) {
-		for _, at := range sitesOf(m.root, node.Block.Module(), node.Block, target.Key{}) {
+		for _, at := range sitesOf(m.root, node.Block.Module(), node.Block) {
 			if key, ok := k.keyAt(at); !ok || m.evidence.Proofs == nil || m.evidence.Proofs(key) < Unchanged {
 				unproven = append(unproven, Condition{Block: at.block, At: at.address(), Reads: plannedFor(m.inputsAt(at).reads)})
 			}
@@ -39,7 +39,7 @@ func (n notary) proveChecks() {
 		if k == nil {
 			k = n.newKeyer(n.shown.Facts, n.shown.Changing.Union(n.shown.Drifted))
 		}
-		for _, at := range sitesOf(n.root, subject.At, subject.Block, target.Key{}) {
+		for _, at := range sitesOf(n.root, subject.At, subject.Block) {
 			if key, ok := k.keyAt(at); ok && !at.isOpen() {
 				n.verdicts[key] = Unchanged
 			}
@@ -54,8 +54,7 @@ func (v *Values) inputsOfCheck(at site) inputs {
 		in.gaps = eval.Unbounded
 	}
 	for _, result := range v.assertionsOf(at.scope, at.block) {
-		d := at.scope.Digest(result.Value)
-		in = in.and(inputs{sum: d.Sum, doubt: d.Doubt, gaps: d.Gaps, reads: result.Value.Reads()})
+		in = in.andValues(at.scope, result.Value)
 	}
 	return in
 }

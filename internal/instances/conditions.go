@@ -27,7 +27,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
-	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -64,23 +63,18 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 		return !read.Presence && (read.Address.IsRoot() || inquiry.Write.Overlaps(read.Address))
 	})
 	var unproven []Condition
-	scopes := map[target.Address]moduleInstances{}
 	for _, block := range m.tree.WithConditions() {
 		if inquiry.OnlyVariables && block.Kind().IsResource() {
 			continue
 		}
-		module, found := scopes[block.Module()]
-		if !found {
-			var s survey
-			module = moduleInstances{s.scopesOf(m.root, block.Module()), s.open}
-			scopes[block.Module()] = module
-		}
-		isOnlyValidated := len(module.scopes) == 0 || inquiry.OnlyVariables && block.Kind() == target.Output
-		if isOnlyValidated && !block.Kind().IsResource() && p.mayFailValidation(block, len(module.scopes) == 0) {
+		var s survey
+		scopes := m.root.Below(block.Module(), s.keysOf)
+		isOnlyValidated := len(scopes) == 0 || inquiry.OnlyVariables && block.Kind() == target.Output
+		if isOnlyValidated && !block.Kind().IsResource() && p.mayFailValidation(block, len(scopes) == 0) {
 			unproven = append(unproven, Condition{Block: block, At: block.Module(), IsStatic: true})
 		}
 		if !inquiry.OnlyVariables || block.Kind() == target.Variable {
-			p.judgeBlock(block, module)
+			p.judgeBlock(block, scopes, !s.open)
 		}
 	}
 	for i, condition := range p.found {
@@ -89,11 +83,6 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 		}
 	}
 	return unproven
-}
-
-type moduleInstances struct {
-	scopes []*eval.Scope
-	open   bool // some keys are not known, so a scope may stand for no instance at all
 }
 
 type prover struct {
@@ -143,17 +132,18 @@ type wording struct {
 	text   summary.Digest
 }
 
-func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
+// judgeBlock is told whether the scopes are sure to exist. Where keys are not known, one may stand for no instance at all.
+func (p *prover) judgeBlock(block target.Block, scopes []*eval.Scope, exist bool) {
 	// Many resources often have one and the same guard, and only the first needs to be parsed.
 	same := wording{block.Module(), p.tree.Declared(block).ConditionsDigest()}
-	if len(module.scopes) == 0 || block.Kind().IsResource() && p.provenWordings[same] {
+	if len(scopes) == 0 || block.Kind().IsResource() && p.provenWordings[same] {
 		return
 	}
 	holdsForAny := block.Kind().IsResource()
-	for _, expr := range conditionsOf(p.source, p.tree, block) {
+	for _, expr := range p.inConditions(block, "condition") {
 		c := newCondition(block, expr)
-		for _, scope := range module.scopes {
-			holdsForAny = p.judgeIn(site{block: block, scope: scope, exists: !module.open}, c) && holdsForAny
+		for _, scope := range scopes {
+			holdsForAny = p.judgeIn(site{block: block, scope: scope, exists: exist}, c) && holdsForAny
 		}
 	}
 	p.provenWordings[same] = holdsForAny
@@ -161,23 +151,18 @@ func (p *prover) judgeBlock(block target.Block, module moduleInstances) {
 
 // mayFailValidation judges a variable or an output in the module instance that stands for any.
 func (p *prover) mayFailValidation(block target.Block, hasNoInstance bool) bool {
-	scope, isEmptyForEach := p.root, false
-	for step := range block.Module().Steps() {
-		call := scope.Block(target.Module, step.Name)
-		if call == nil {
-			return false
-		}
-		node, _ := p.tree.Graph.Node(call.Address().Block())
-		isEmptyForEach = isEmptyForEach || hasNoInstance && node.Repetition == graph.ForEach
-		if scope = call.Child(target.Key{}); scope == nil { // it is not enabled, and the evaluator does not look into it
-			return true
-		}
+	scope, isEmptyForEach := anyInstanceOf(p.root, block.Module()), false
+	if scope == nil { // it is not enabled, and the evaluator does not look into it
+		return true
+	}
+	for call := block.Module(); !call.IsRoot(); call = call.Parent() {
+		isEmptyForEach = isEmptyForEach || hasNoInstance && p.repetitionOf(call.Block()) == graph.ForEach
 	}
 	isUnknown := func(reference hcl.Traversal) bool {
 		_, isKnown := scope.Evaluate(&hclsyntax.ScopeTraversalExpr{Traversal: reference, SrcRange: reference.SourceRange()}).Value.Known()
 		return !isKnown
 	}
-	return slices.ContainsFunc(conditionsOf(p.source, p.tree, block), func(expr hclsyntax.Expression) bool {
+	return slices.ContainsFunc(p.inConditions(block, "condition"), func(expr hclsyntax.Expression) bool {
 		value := scope.Evaluate(expr).Value
 		if truth, decided := value.Truth(); decided {
 			return !truth
@@ -253,12 +238,9 @@ func (p *prover) judge(at site, c condition) bool {
 // truthWithSecrets evaluates a condition again, with sensitive values known. Only its truth leaves that evaluator.
 func (p *prover) truthWithSecrets(at site, expr hclsyntax.Expression) (truth, decided bool) {
 	if p.revealing == nil {
-		source := *p.source
-		source.Inputs.Recorded = func(target.Address) (cty.Value, bool) { return cty.NilVal, false }
-		p.revealing = source.Root()
+		p.revealing = p.source.Recording(func(target.Address) (cty.Value, bool) { return cty.NilVal, false })
 	}
-	var s survey
-	scopes := s.scopesOf(p.revealing, at.scope.Address())
+	scopes := scopesOf(p.revealing, at.scope.Address())
 	if !at.exists || len(scopes) != 1 {
 		return false, false
 	}
@@ -302,13 +284,9 @@ func plannedFor(reads *eval.Reads) (addresses []target.Address) {
 	return addresses
 }
 
-// conditionsOf returns the expressions of a block's conditions.
-func conditionsOf(source *values.Source, tree *config.Tree, block target.Block) []hclsyntax.Expression {
-	return argumentsOfConditions(source, tree, block, "condition")
-}
-
-func argumentsOfConditions(source *values.Source, tree *config.Tree, block target.Block, name string) (found []hclsyntax.Expression) {
-	body := source.Body(tree.Calls[block.Module()], block.Kind(), block.Name())
+// inConditions returns one argument of each of a block's conditions.
+func (v *Values) inConditions(block target.Block, name string) (found []hclsyntax.Expression) {
+	body := v.source.Body(v.tree.Calls[block.Module()], block.Kind(), block.Name())
 	if !block.Kind().IsResource() {
 		return conditionsIn(body, name)
 	}

@@ -57,8 +57,8 @@ func (v *Values) filesOpenedBy(at site) (contents, modes eval.Sum) {
 // fileWrittenBy hashes an archive as it is now. If it is gone, or was made from other files, the engine must write it again.
 func (v *Values) fileWrittenBy(at site) eval.Sum {
 	for _, argument := range v.evaluate(at.place()).Arguments {
-		if name, isKnown := argument.Value.Known(); argument.Name == "output_path" && isKnown && !name.IsNull() && name.Type() == cty.String {
-			if located, reachable := v.source.Inputs.Locate(name.AsString()); reachable {
+		if name, isText := argument.Value.Text(); argument.Name == "output_path" && isText {
+			if located, reachable := v.source.Inputs.Locate(name); reachable {
 				return contentOf(v.source.Inputs.FS, located)
 			}
 		}
@@ -79,8 +79,7 @@ func (m *Model) Requests(all bool) map[target.Address][]target.Address {
 	}
 	requests, first := map[target.Address][]target.Address{}, map[eval.Sum]target.Address{}
 	for node := range m.tree.Graph.Nodes(target.Data) {
-		sites, _ := m.subjectsOf(node.Block)
-		for _, at := range sites {
+		for _, at := range m.subjectsOf(node.Block) {
 			if !all && m.isSpared(at) {
 				continue
 			}

@@ -44,7 +44,7 @@ type Sources struct {
 func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	t := &tracer{Model: m, sources: sources, waits: m.newWaits(), reached: newReach(), services: map[target.Block]bool{}}
+	t := &tracer{Model: m, sources: sources, reached: newReach(), services: map[target.Block]bool{}}
 	t.search = eval.NewSearch(func(read eval.Read) bool {
 		if read.Presence {
 			return t.losesInstance(read.Address)
@@ -73,7 +73,6 @@ func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent 
 type tracer struct {
 	*Model
 	sources Sources
-	waits   waits
 	search  *eval.Search
 
 	found    []Dependent
@@ -96,7 +95,7 @@ func (t *tracer) losesInstance(call target.Address) bool {
 		t.losing = map[target.Block][]target.Address{}
 		for selector := range t.sources.Instances.All() {
 			for at := selector; !at.IsRoot(); at = at.Parent() {
-				if last := at.Last(); last.Kind == target.Module && !last.Key.IsZero() && len(new(survey).scopesOf(t.root, at)) == 0 {
+				if last := at.Last(); last.Kind == target.Module && !last.Key.IsZero() && len(scopesOf(t.root, at)) == 0 {
 					t.losing[at.Block()] = append(t.losing[at.Block()], at)
 				}
 			}
@@ -127,7 +126,7 @@ func (t *tracer) judge(i int, c Candidate) {
 		if t.usesReachedService(c.Block) || t.search.In(t.readsOfService(c.Block)) != nil {
 			t.found = append(t.found, Dependent{Candidate: i})
 		}
-	case c.Block.Kind() == target.Output && c.Block.Module().IsRoot():
+	case isRootOutput(c.Block):
 		if t.search.In(t.root.Named(target.Output, c.Block.Name()).Value.Reads()) != nil {
 			t.found = append(t.found, Dependent{Candidate: i})
 		}
@@ -182,7 +181,7 @@ func (t *tracer) judgeInstances(i int, c Candidate) {
 }
 
 func (t *tracer) waitsForReached(instance target.Address, block target.Block) bool {
-	for _, awaited := range t.waits.of(block) {
+	for _, awaited := range t.awaited(block) {
 		selector := sameInstance(instance, awaited)
 		if t.sources.Deferral && awaited.Module() != block.Module() {
 			selector = addressOf(awaited)

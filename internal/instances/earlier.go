@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/config"
@@ -19,56 +20,51 @@ import (
 // so that whatever reads it has other inputs than now, and needs a proof.
 type Earlier struct {
 	*Values
-	newer   *Values
-	changed map[target.Block]bool // by their text
-	origins *origins
-	scopes  map[*eval.Scope]*eval.Scope // for each module instance now, the earlier one or nil
-	// isHidden tells the modules whose earlier source is not known.
-	isHidden func(*config.Call) bool
+	newer    *Values
+	changed  map[target.Block]bool // by their text
+	origins  *origins
+	scopes   eval.Memo[*eval.Scope, *eval.Scope] // for each module instance now, the earlier one or nil
+	isCommit bool
 }
 
 // Since returns the tree that v has been compared with. Its variables are v's, and so are the modules that init has installed, unless their calls differ.
 func (v *Values) Since(difference compare.Difference) *Earlier {
-	e := v.newEarlier(difference)
-	e.isHidden = func(call *config.Call) bool { return !call.Local && e.changed[call.Address.Block()] }
-	return e.reading(values.Of(difference.Earlier, v.given), difference, "")
+	return v.newEarlier(difference, false)
 }
 
 // SinceRevision is [Values.Since] for a commit, which has no installed module, and no variable but those of its own files.
 func (v *Values) SinceRevision(difference compare.Difference) *Earlier {
-	e := v.newEarlier(difference)
-	e.isHidden = func(call *config.Call) bool { return !call.Local }
+	return v.newEarlier(difference, true)
+}
+
+func (v *Values) newEarlier(difference compare.Difference, isCommit bool) *Earlier {
+	e := &Earlier{newer: v, changed: members(difference.Changed), isCommit: isCommit}
 	source := values.Of(difference.Earlier, v.given)
 	for name, assignment := range v.source.Inputs.Variables {
-		if assignment.Expr == nil || !difference.Earlier.Source.Exists(assignment.File) {
+		if isCommit && (assignment.Expr == nil || !difference.Earlier.Source.Exists(assignment.File)) {
 			source.Forget(name)
 		}
 	}
-	return e.reading(source, difference, "a lock file that git does not have")
-}
-
-func (v *Values) newEarlier(difference compare.Difference) *Earlier {
-	e := &Earlier{newer: v, changed: map[target.Block]bool{}, scopes: map[*eval.Scope]*eval.Scope{}}
-	for _, block := range difference.Changed {
-		e.changed[block] = true
-	}
-	return e
-}
-
-func (e *Earlier) reading(source *values.Source, difference compare.Difference, lockDoubt string) *Earlier {
 	source.Hide(e.isHidden)
-	source.Inputs.FS = withInstalled{source.Inputs.FS, difference.Earlier, e.newer.tree}
-	e.Values = newValues(difference.Earlier, e.newer.given, source)
+	source.Inputs.FS = withInstalled{source.Inputs.FS, difference.Earlier, v.tree}
+	e.Values = newValues(difference.Earlier, v.given, source)
 	if len(e.digests.locked) == 0 {
-		e.digests.locked = maps.Clone(e.newer.digests.locked)
-		e.digests.lockDoubt = lockDoubt
+		e.digests.locked = maps.Clone(v.digests.locked)
+		if isCommit {
+			e.digests.lockDoubt = "a lock file that git does not have"
+		}
 	}
 	for _, provider := range difference.Upgraded {
 		e.digests.locked[provider] += "before an upgrade"
 	}
-	e.origins = newOrigins(e.newer, difference, e.root)
+	e.origins = &origins{Values: v, older: e.root, changed: members(slices.Concat(difference.Changed, difference.Computed))}
 	e.inOrder()
 	return e
+}
+
+// isHidden reports whether the earlier source of a module is not known.
+func (e *Earlier) isHidden(call *config.Call) bool {
+	return !call.Local && (e.isCommit || e.changed[call.Address.Block()])
 }
 
 // withInstalled gives an earlier tree the files of the modules that init has installed in the newer one.
@@ -106,14 +102,12 @@ func (e *Earlier) hasText(block target.Block, hasInstances bool, now inputs) boo
 
 // scopeFor returns the earlier module instance with the same address, or nil.
 func (e *Earlier) scopeFor(now *eval.Scope) *eval.Scope {
-	scope, sought := e.scopes[now]
-	if !sought {
-		if found := new(survey).scopesOf(e.root, now.Address()); len(found) == 1 && found[0].Address() == now.Address() {
-			scope = found[0]
+	return e.scopes.Get(now, func() *eval.Scope {
+		if found := scopesOf(e.root, now.Address()); len(found) == 1 && found[0].Address() == now.Address() {
+			return found[0]
 		}
-		e.scopes[now] = scope
-	}
-	return scope
+		return nil
+	})
 }
 
 // siteFor returns the earlier site with the same address.
@@ -206,7 +200,7 @@ func (e *Earlier) gone(block target.Block, sites []site, unchanged scopeSet) (go
 		was, _ := e.siteFor(at)
 		kept[was] = true
 	}
-	for _, was := range (survey{skips: unchanged.has}).sitesOf(e.root, block.Module(), block, target.Key{}) {
+	for _, was := range unchanged.sitesOutside(e.root, block) {
 		if !kept[was] && !was.isOpen() {
 			gone = append(gone, Edit{was.address(), "it is gone" + e.origins.of(block, was.address())})
 		}
@@ -228,7 +222,7 @@ func (v *Values) Gains(difference compare.Difference) (edited, reached func(Subj
 		if !isStored(block) && !isRootOutput(block) {
 			continue
 		}
-		sites, _ := v.subjectsOf(block)
+		sites := v.subjectsOf(block)
 		for _, at := range sites {
 			in := v.inputsAt(at)
 			was, existed := e.siteFor(at)

@@ -87,8 +87,8 @@ type auditor struct {
 	*keyer
 	*Edits
 	unvouched *reach
-	enclosed  map[target.Block]enclosure
-	calls     map[*eval.Scope]*callInstance
+	enclosed  eval.Memo[target.Block, enclosure]
+	calls     eval.Memo[*eval.Scope, *callInstance]
 }
 
 func (m *Model) findEdits() *Edits {
@@ -97,10 +97,7 @@ func (m *Model) findEdits() *Edits {
 		edits.takePiece(m.evidence.Piece)
 		return edits
 	}
-	a := auditor{
-		keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach(),
-		enclosed: map[target.Block]enclosure{}, calls: map[*eval.Scope]*callInstance{},
-	}
+	a := &auditor{keyer: m.newKeyer(m.evidence.Facts, target.Set{}), Edits: edits, unvouched: newReach()}
 	for _, block := range m.inOrder() {
 		a.auditBlock(block)
 		a.unvouched.settle(block)
@@ -109,17 +106,17 @@ func (m *Model) findEdits() *Edits {
 	return edits
 }
 
-func (a auditor) auditBlock(block target.Block) {
+func (a *auditor) auditBlock(block target.Block) {
 	unchanged := a.unchangedInstances(block)
 	if !a.isSubject(block) {
 		return
 	}
 	var sites []site
 	if len(unchanged) == 0 {
-		sites, _ = a.subjectsOf(block)
+		sites = a.subjectsOf(block)
 	} else {
 		a.IsPartial = true
-		sites = survey{skips: unchanged.has}.sitesOf(a.root, block.Module(), block, target.Key{})
+		sites = unchanged.sitesOutside(a.root, block)
 	}
 	a.auditText(block, len(sites) > 0 || len(unchanged) > 0)
 	for _, at := range sites {
@@ -147,14 +144,13 @@ func (m *Model) PrepareKeys() {
 	})
 	defer hashing.Wait()
 	for _, block := range m.inOrder() {
-		sites, _ := m.subjectsOf(block)
-		for _, at := range sites {
+		for _, at := range m.subjectsOf(block) {
 			m.inputsAt(at)
 		}
 	}
 }
 
-func (a auditor) verdict(key func() (Key, bool)) Verdict {
+func (a *auditor) verdict(key func() (Key, bool)) Verdict {
 	if proofs := a.evidence.Proofs; proofs != nil {
 		if key, ok := key(); ok {
 			return proofs(key)
@@ -163,7 +159,7 @@ func (a auditor) verdict(key func() (Key, bool)) Verdict {
 	return 0
 }
 
-func (a auditor) auditText(block target.Block, hasInstances bool) {
+func (a *auditor) auditText(block target.Block, hasInstances bool) {
 	in, subject := a.inputsOfText(block, hasInstances), Subject{Block: block, IsText: true}
 	if a.verdict(func() (Key, bool) { return a.keyOf(subject, in, eval.Sum{}) }) >= Unchanged {
 		return
@@ -173,7 +169,7 @@ func (a auditor) auditText(block target.Block, hasInstances bool) {
 	}
 }
 
-func (a auditor) audit(at site) {
+func (a *auditor) audit(at site) {
 	in, subject := a.inputsAt(at), at.subject()
 	if in.isEvident {
 		return
@@ -202,7 +198,7 @@ func (a auditor) audit(at site) {
 	}
 }
 
-func (a auditor) standingOf(at site, in inputs) standing {
+func (a *auditor) standingOf(at site, in inputs) standing {
 	evidence := a.evidence
 	if evidence.Earlier == nil {
 		return standing{}
@@ -220,7 +216,7 @@ func (a auditor) standingOf(at site, in inputs) standing {
 }
 
 // suspect lists an instance that no revision shows to be edited.
-func (a auditor) suspect(at site, verdict Verdict, detail string) {
+func (a *auditor) suspect(at site, verdict Verdict, detail string) {
 	address := at.address()
 	sign := a.signOfChange(at)
 	if sign == "" && verdict == Refuted {

@@ -26,7 +26,7 @@ import (
 type namedFiles struct {
 	inputs eval.Inputs
 	inRoot map[string]bool // the names in the root module's directory
-	hashed map[string]hashedFiles
+	hashed eval.Memo[string, hashedFiles]
 }
 
 // hashedFiles adds to what git keeps of some files what else an archive of them depends on.
@@ -35,10 +35,6 @@ type hashedFiles struct {
 	modes eval.Sum
 	// isPlain says that the sums leave nothing out: no working data, no link to a directory, and nothing that cannot be read.
 	isPlain bool
-}
-
-func newNamedFiles(inputs eval.Inputs) *namedFiles {
-	return &namedFiles{inputs: inputs, hashed: map[string]hashedFiles{}}
 }
 
 // named implements eval.Inputs.Named.
@@ -99,12 +95,7 @@ func (n *namedFiles) mayExist(name string) bool {
 
 func (n *namedFiles) at(name string) hashedFiles {
 	name = path.Clean(name)
-	found, hashed := n.hashed[name]
-	if !hashed {
-		found = n.hash(name)
-		n.hashed[name] = found
-	}
-	return found
+	return n.hashed.Get(name, func() hashedFiles { return n.hash(name) })
 }
 
 // The limits on one directory. Links that form a loop reach the second.

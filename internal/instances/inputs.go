@@ -52,6 +52,14 @@ func (in inputs) and(other inputs) inputs {
 	return inputs{sum: hash{}.sums(in.sum, other.sum).done(), doubt: cmp.Or(in.doubt, other.doubt), gaps: in.gaps | other.gaps, reads: eval.Union(in.reads, other.reads)}
 }
 
+func (in inputs) andValues(scope *eval.Scope, values ...*eval.Value) inputs {
+	for _, value := range values {
+		d := scope.Digest(value)
+		in = in.and(inputs{sum: d.Sum, doubt: d.Doubt, gaps: d.Gaps, reads: value.Reads()})
+	}
+	return in
+}
+
 // hash gathers the parts of a sum.
 type hash []byte
 
@@ -75,20 +83,13 @@ func (h hash) done() eval.Sum { return sha256.Sum256(h) }
 type digests struct {
 	locked       map[string]string // the lock file's text on each provider
 	lockDoubt    string            // why that may not be what was applied
-	ofSites      map[site]inputs
-	ofServices   map[target.Block]inputs
-	ofTexts      map[target.Block]text
-	validations  map[proof]bool
-	hasInstances map[target.Block]bool
+	ofSites      eval.Memo[site, inputs]
+	ofServices   eval.Memo[target.Block, inputs]
+	ofTexts      eval.Memo[target.Block, text]
+	validations  eval.Memo[proof, bool]
+	hasInstances eval.Memo[target.Block, bool]
 	order        []target.Block
 	resources    sliceBlocks
-}
-
-func newDigests() digests {
-	return digests{
-		ofSites: map[site]inputs{}, ofServices: map[target.Block]inputs{}, ofTexts: map[target.Block]text{},
-		validations: map[proof]bool{}, hasInstances: map[target.Block]bool{},
-	}
 }
 
 func lockedProviders(tree *config.Tree) map[string]string {
@@ -112,20 +113,25 @@ func isOncePerModule(b target.Block) bool { return isNamedValue(b) || b.Kind() =
 func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
 
 // sitesOf returns the instances of a block in some instances of its module. Where keys are not known, one stands for all.
-func sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) []site {
-	return survey{}.sitesOf(root, module, block, key)
+func sitesOf(root *eval.Scope, module target.Address, block target.Block) []site {
+	return sitesIn(scopesOf(root, module), block, target.Key{})
 }
 
-func (s survey) sitesOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (sites []site) {
-	if isOncePerModule(block) {
-		for _, scope := range s.scopesOf(root, module) {
+// sitesAt is sitesOf for a selector of a resource.
+func sitesAt(root *eval.Scope, selector target.Address) []site {
+	return sitesIn(scopesOf(root, selector.Parent()), selector.Block(), selector.Last().Key)
+}
+
+func sitesIn(scopes []*eval.Scope, block target.Block, wanted target.Key) (sites []site) {
+	var s survey
+	for _, scope := range scopes {
+		if isOncePerModule(block) {
 			sites = append(sites, site{block: block, scope: scope})
+		} else if b := scope.Block(block.Kind(), block.Name()); b != nil {
+			for _, key := range s.keysOf(b, wanted) {
+				sites = append(sites, site{block: block, scope: scope, key: key})
+			}
 		}
-		return sites
-	}
-	s.find(root, module, block, key)
-	for _, p := range s.places {
-		sites = append(sites, site{block: block, scope: p.block.Scope(), key: p.key})
 	}
 	return sites
 }
@@ -143,17 +149,12 @@ func (p place) isOpen() bool {
 }
 
 func (v *Values) inputsAt(at site) inputs {
-	in, known := v.digests.ofSites[at]
-	if known {
-		return in
-	}
-	if isOncePerModule(at.block) {
-		in = v.inputsOfValue(at)
-	} else {
-		in = inputsOfInstance(at, v.evaluate(at.place())).and(v.servicesOf(at.block))
-	}
-	v.digests.ofSites[at] = in
-	return in
+	return v.digests.ofSites.Get(at, func() inputs {
+		if isOncePerModule(at.block) {
+			return v.inputsOfValue(at)
+		}
+		return inputsOfInstance(at, v.evaluate(at.place())).and(v.servicesOf(at.block))
+	})
 }
 
 func inputsOfInstance(at site, instance eval.Instance) inputs {
@@ -204,17 +205,12 @@ func (v *Values) inputsOfValue(at site) inputs {
 	if isEvident && len(values) == 1 && !isRootOutput(at.block) {
 		return inputs{isEvident: true}
 	}
-	var in inputs
-	for _, value := range values {
-		d := at.scope.Digest(value)
-		in = in.and(inputs{sum: d.Sum, doubt: d.Doubt, gaps: d.Gaps, reads: value.Reads()})
-	}
-	return in
+	return inputs{}.andValues(at.scope, values...)
 }
 
 // doubtfulConditions returns those of a variable or an output that are not known to be true, and the messages that may fail.
 func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eval.Value) {
-	for _, expr := range conditionsOf(v.source, v.tree, at.block) {
+	for _, expr := range v.inConditions(at.block, "condition") {
 		var same proof // the instances of a module mostly get the same few values
 		if _, isKnown := value.Known(); isKnown && newCondition(at.block, expr).readsOnlyItself {
 			same = proof{expr, at.scope.Digest(value)}
@@ -224,12 +220,12 @@ func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eva
 		}
 		condition := at.evaluate(expr)
 		if truth, decided := condition.Truth(); truth && decided {
-			v.digests.validations[same] = true
+			v.digests.validations.Set(same, true)
 		} else {
 			doubtful = append(doubtful, condition)
 		}
 	}
-	for _, expr := range argumentsOfConditions(v.source, v.tree, at.block, "error_message") { // the engines evaluate it whether the condition holds or not
+	for _, expr := range v.inConditions(at.block, "error_message") { // the engines evaluate it whether the condition holds or not
 		if template, isTemplate := expr.(*hclsyntax.TemplateExpr); isTemplate && template.IsStringLiteral() {
 			continue
 		}
@@ -243,23 +239,20 @@ func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eva
 
 // servicesOf returns the inputs of a block's provider and actions. An import concerns only an instance that the state lacks.
 func (v *Values) servicesOf(block target.Block) inputs {
-	all, known := v.digests.ofServices[block]
-	if known {
-		return all
-	}
-	v.digests.ofServices[block] = inputs{doubt: "a cycle", gaps: eval.Unbounded}
-	var services []target.Block
-	for e := range v.tree.Graph.Dependencies(block) {
-		if isService(e.To) && e.To.Kind() != target.Import {
-			services = append(services, v.configuring(e.To))
+	return v.digests.ofServices.Get(block, func() (all inputs) {
+		v.digests.ofServices.Set(block, inputs{doubt: "a cycle", gaps: eval.Unbounded})
+		var services []target.Block
+		for e := range v.tree.Graph.Dependencies(block) {
+			if isService(e.To) && e.To.Kind() != target.Import {
+				services = append(services, v.configuring(e.To))
+			}
 		}
-	}
-	slices.SortFunc(services, target.Block.Compare)
-	for _, service := range slices.Compact(services) {
-		all = all.and(v.inputsOfService(service))
-	}
-	v.digests.ofServices[block] = all
-	return all
+		slices.SortFunc(services, target.Block.Compare)
+		for _, service := range slices.Compact(services) {
+			all = all.and(v.inputsOfService(service))
+		}
+		return all
+	})
 }
 
 // configuring follows a provider that a module is only handed, so that all who share a configuration have one digest for it.
@@ -281,7 +274,7 @@ func (v *Values) inputsOfService(service target.Block) inputs {
 		in.doubt = v.digests.lockDoubt
 	}
 	in = in.and(v.servicesOf(service))
-	for _, at := range sitesOf(v.root, service.Module(), service, target.Key{}) {
+	for _, at := range sitesOf(v.root, service.Module(), service) {
 		in = in.and(inputs{sum: hash{}.texts(at.key.String()).done()}).and(v.inputsAt(at))
 	}
 	return in

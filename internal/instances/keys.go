@@ -62,13 +62,13 @@ type keyer struct {
 
 	salt     eval.Sum
 	fold     *eval.Fold
-	selected map[target.Address]*eval.Sum // nil for what has no hash
+	selected eval.Memo[target.Address, eval.Sum] // zero for what has no hash
 	results  map[target.Block][]target.Address
 	recorded *eval.Scope
 }
 
 func (m *Model) newKeyer(facts Facts, changing target.Set) *keyer {
-	k := &keyer{Model: m, Facts: facts, changing: changing, selected: map[target.Address]*eval.Sum{}, results: map[target.Block][]target.Address{}}
+	k := &keyer{Model: m, Facts: facts, changing: changing, results: map[target.Block][]target.Address{}}
 	k.salt = hash{}.texts(keyVersion, m.stored.state.Lineage(), facts.Engine).done()
 	k.fold = eval.NewFold(func(read eval.Read) (eval.Sum, bool) {
 		if read.Presence {
@@ -149,17 +149,15 @@ func (k *keyer) withPaths(at site) inputs {
 		return in
 	}
 	if k.recorded == nil {
-		source := *k.source
-		source.Inputs.Recorded = func(instance target.Address) (cty.Value, bool) {
+		k.recorded = k.source.Recording(func(instance target.Address) (cty.Value, bool) {
 			if result, isFresh := k.Data[instance]; isFresh {
 				return decodeAttributes(result.Values)
 			}
 			return k.stored.attributesOf(instance)
-		}
-		k.recorded = source.Root()
+		})
 	}
 	in.gaps = 0
-	for _, same := range sitesOf(k.recorded, at.scope.Address(), at.block, at.key) {
+	for _, same := range sitesIn(scopesOf(k.recorded, at.scope.Address()), at.block, at.key) {
 		var resolved inputs
 		if isOncePerModule(at.block) {
 			resolved = k.inputsOfValue(same)
@@ -174,18 +172,14 @@ func (k *keyer) withPaths(at site) inputs {
 
 // sumOf hashes what a selector gives to those who read it.
 func (k *keyer) sumOf(selector target.Address) (eval.Sum, bool) {
-	sum, known := k.selected[selector]
-	if !known {
-		k.selected[selector] = nil // what a cycle finds
-		if found, ok := k.hashSelected(selector); ok {
-			sum = &found
+	sum := k.selected.Get(selector, func() eval.Sum {
+		none := k.selected.Set(selector, eval.Sum{}) // what a cycle finds
+		if sum, ok := k.hashSelected(selector); ok {
+			return sum
 		}
-		k.selected[selector] = sum
-	}
-	if sum == nil {
-		return eval.Sum{}, false
-	}
-	return *sum, true
+		return none
+	})
+	return sum, sum != eval.Sum{}
 }
 
 func (k *keyer) hashSelected(selector target.Address) (eval.Sum, bool) {
@@ -206,7 +200,7 @@ func (k *keyer) hashSelected(selector target.Address) (eval.Sum, bool) {
 		sum, ok := k.objectsIn(block, selector, !isInstance || len(k.stored.of(block).instances) > 1 && selector == selector.Unkeyed())
 		return h.sums(sum).done(), ok
 	default:
-		for _, at := range sitesOf(k.root, selector.Parent(), block, selector.Last().Key) {
+		for _, at := range sitesAt(k.root, selector) {
 			sum, ok := k.resultAt(at)
 			if h = h.sums(sum); !ok {
 				return sum, false

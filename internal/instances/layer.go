@@ -26,7 +26,6 @@ type layer struct {
 	keys    map[target.Block]map[target.Key]bool // the keys that those give each block
 	uncut   map[target.Block]bool                // blocks of which any key may be touched
 	entire  map[target.Address]bool              // modules in which nothing is cut
-	growth  int
 
 	sees, needs *eval.Search
 	needed      []eval.Read
@@ -72,11 +71,20 @@ func (l *layer) settle() {
 			}
 		}
 	}
-	for before := -1; before != l.growth; {
-		before = l.growth
+	for before := -1; before != l.size(); {
+		before = l.size()
 		l.blocks = l.blocks[:0]
 		l.visit(l.root)
 	}
+}
+
+// size grows with all that is added.
+func (l *layer) size() int {
+	size := len(l.present) + len(l.uncut)
+	for _, keys := range l.keys {
+		size += len(keys)
+	}
+	return size
 }
 
 func (l *layer) note(instance uses) {
@@ -91,7 +99,6 @@ func (l *layer) touch(read eval.Read) {
 			return
 		}
 		l.present[read.Address] = true
-		l.growth++
 		if read.Address.Kind() == target.Module {
 			l.entire[read.Address.Unkeyed()] = true
 		}
@@ -99,23 +106,13 @@ func (l *layer) touch(read eval.Read) {
 	for at := read.Address; !at.IsRoot(); at = at.Parent() {
 		block, key := at.Block(), at.Last().Key
 		if key.IsZero() {
-			l.keepAll(block)
+			l.uncut[block] = true
 			continue
 		}
 		if l.keys[block] == nil {
 			l.keys[block] = map[target.Key]bool{}
 		}
-		if !l.keys[block][key] {
-			l.keys[block][key] = true
-			l.growth++
-		}
-	}
-}
-
-func (l *layer) keepAll(block target.Block) {
-	if !l.uncut[block] {
-		l.uncut[block] = true
-		l.growth++
+		l.keys[block][key] = true
 	}
 }
 
@@ -153,7 +150,7 @@ func (l *layer) visit(scope *eval.Scope) {
 				l.expand(blockAt{b, block})
 			}
 		case !first:
-		case kind == target.Variable || kind == target.Local || kind == target.Output:
+		case isNamedValue(block):
 			l.evaluateNamed(scope, block)
 		case kind == target.Check:
 			for _, result := range l.assertionsOf(scope, block) {
@@ -169,7 +166,7 @@ func (l *layer) evaluateNamed(scope *eval.Scope, block target.Block) {
 	result := scope.Named(block.Kind(), block.Name())
 	l.needs.In(result.Needs)
 	l.sees.In(result.Sees)
-	if block.Kind() == target.Output && block.Module().IsRoot() {
+	if isRootOutput(block) {
 		l.sees.In(result.Value.Reads())
 	}
 }
@@ -185,7 +182,7 @@ func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
 	l.services = append(l.services, service{block.String(), eval.Union(reads...)})
 	if node, _ := l.tree.Graph.Node(block); block.Kind() == target.Import { // the engines insist that its target is declared
 		for at := node.To.In(block.Module()); !at.IsRoot(); at = at.Parent() {
-			l.keepAll(at.Block())
+			l.uncut[at.Block()] = true
 		}
 	}
 }
@@ -193,7 +190,7 @@ func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
 func (l *layer) expand(b blockAt) {
 	l.blocks = append(l.blocks, b)
 	if !b.Filterable() || l.tree.Declared(b.declared).HasJSON() { // the slice writes no filter in JSON syntax
-		l.keepAll(b.declared)
+		l.uncut[b.declared] = true
 	}
 	expansion := b.Expansion()
 	l.needs.In(expansion.Needs)

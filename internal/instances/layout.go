@@ -142,8 +142,7 @@ func (l *layer) targets() []target.Address {
 			continue
 		}
 		for _, address := range l.slice.resourcesIn(selector) {
-			s := surveyAt(l.root, address)
-			for _, p := range s.places {
+			for _, p := range surveyAt(l.root, address).places {
 				if l.skipsAKey(p.address()) {
 					return nil
 				}
@@ -176,8 +175,7 @@ func (l *layer) targets() []target.Address {
 // skipsAKey reports whether a selector gives no key for a repeated module above its last step.
 func (l *layer) skipsAKey(selector target.Address) bool {
 	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
-		node, _ := l.tree.Graph.Node(module.Block())
-		if module.Last().Key.IsZero() && node.Repetition != graph.Single {
+		if module.Last().Key.IsZero() && l.repetitionOf(module.Block()) != graph.Single {
 			return true
 		}
 	}

@@ -45,11 +45,12 @@ type evaluation struct {
 
 	mu   sync.Mutex // the evaluator remembers what it has worked out, and so do we
 	root *eval.Scope
-	uses map[place]uses
+	uses eval.Memo[place, uses]
 	// revealing knows sensitive values, and serves only to tell whether a condition is true.
 	revealing *eval.Scope
 
-	plain    map[*eval.Block]*eval.Reads
+	plain    eval.Memo[*eval.Block, *eval.Reads]
+	waits    eval.Memo[target.Block, []target.Block]
 	repeated *eval.Search
 	digests  digests
 	indexed  *stored // the last state
@@ -71,7 +72,7 @@ func (m *Model) Reading(fsys fs.FS) *Model {
 
 // newValues takes in the lock file, and the files that arguments name.
 func newValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
-	locked, files := lockedProviders(tree), newNamedFiles(source.Inputs)
+	locked, files := lockedProviders(tree), &namedFiles{inputs: source.Inputs}
 	source.Inputs.Named = files.named
 	source.Inputs.ProviderVersions = fmt.Sprint(locked)
 	v := bareValues(tree, given, source)
@@ -80,9 +81,8 @@ func newValues(tree *config.Tree, given values.Given, source *values.Source) *Va
 }
 
 func bareValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
-	e := &evaluation{tree: tree, given: given, source: source, root: source.Root(), uses: map[place]uses{}, plain: map[*eval.Block]*eval.Reads{}, digests: newDigests()}
-	v := &Values{evaluation: e}
-	e.repeated = eval.NewSearch(v.mayBeRepeated)
+	v := &Values{evaluation: &evaluation{tree: tree, given: given, source: source, root: source.Root()}}
+	v.repeated = eval.NewSearch(v.mayBeRepeated)
 	return v
 }
 
@@ -107,7 +107,7 @@ func (v *Values) With(st *state.State) *Model {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.indexed == nil || v.indexed.state != st {
-		v.indexed = newStored(st)
+		v.indexed = &stored{state: st}
 	}
 	if v.last == nil || v.last.stored.state != st {
 		v.last = &Model{Values: v, stored: v.indexed}
@@ -117,7 +117,7 @@ func (v *Values) With(st *state.State) *Model {
 
 // Repeats reports whether a block, or a module call above it, has count or for_each.
 func (v *Values) Repeats(block target.Block) bool {
-	if node, _ := v.tree.Graph.Node(block); node.Repetition != graph.Single {
+	if v.repetitionOf(block) != graph.Single {
 		return true
 	}
 	for call := v.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
@@ -126,6 +126,11 @@ func (v *Values) Repeats(block target.Block) bool {
 		}
 	}
 	return false
+}
+
+func (v *Values) repetitionOf(block target.Block) graph.Repetition {
+	node, _ := v.tree.Graph.Node(block)
+	return node.Repetition
 }
 
 func isStored(b target.Block) bool { return b.Kind() == target.Resource || b.Kind() == target.Data }
@@ -138,4 +143,12 @@ func isService(b target.Block) bool {
 func addressOf(b target.Block) target.Address {
 	address, _ := b.Address()
 	return address
+}
+
+func members[T comparable](list []T) map[T]bool {
+	set := make(map[T]bool, len(list))
+	for _, member := range list {
+		set[member] = true
+	}
+	return set
 }

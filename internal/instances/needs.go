@@ -46,10 +46,7 @@ type Need struct {
 func (m *Model) Needs(request Request) []Need {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	g := &gatherer{
-		Model: m, slice: newSliceBlocks(request.Blocks), waits: m.newWaits(),
-		planned: map[target.Address]bool{}, walked: map[step]bool{},
-	}
+	g := &gatherer{Model: m, slice: newSliceBlocks(request.Blocks), planned: map[target.Address]bool{}, walked: map[step]bool{}}
 	g.search = eval.NewSearch(g.follow)
 	for _, selector := range request.Selected {
 		g.take(selector, "")
@@ -79,7 +76,6 @@ type gatherer struct {
 	*Model
 	slice  sliceBlocks
 	barred target.Set
-	waits  waits
 	search *eval.Search
 
 	needs   []Need
@@ -127,7 +123,7 @@ func (g *gatherer) takeDataOf(values []Subject) {
 	})
 	for _, value := range values {
 		g.reader = value.Block.String()
-		for _, at := range sitesOf(g.root, value.At, value.Block, target.Key{}) {
+		for _, at := range sitesOf(g.root, value.At, value.Block) {
 			search.In(g.inputsAt(at).reads)
 		}
 	}
@@ -147,7 +143,7 @@ func (g *gatherer) drain() {
 			g.reader = address.String()
 			g.search.In(g.plannedUsesAt(p).Reads)
 			g.takeUnrepeated(address.Parent(), block)
-			for _, awaited := range g.waits.of(block) {
+			for _, awaited := range g.awaited(block) {
 				g.take(sameInstance(address, awaited), g.reader+" is read only once this is applied")
 			}
 		}
@@ -171,12 +167,11 @@ func (g *gatherer) takeUnrepeated(module target.Address, start target.Block) {
 		g.walked[at] = true
 		for e := range g.tree.Graph.Dependencies(at.block) {
 			there, reachable := g.moduleAfter(at.module, e)
-			node, _ := g.tree.Graph.Node(e.To)
 			switch {
 			case !reachable:
 			case !e.To.Kind().IsResource():
 				pending = append(pending, step{there, e.To})
-			case node.Repetition == graph.Single:
+			case g.repetitionOf(e.To) == graph.Single:
 				address, _ := addressOf(e.To).Intersect(there)
 				g.take(address, "")
 			}
@@ -186,11 +181,9 @@ func (g *gatherer) takeUnrepeated(module target.Address, start target.Block) {
 
 // moduleAfter returns the module instance that an edge leads to, unless that takes a key.
 func (g *gatherer) moduleAfter(module target.Address, e graph.Edge) (target.Address, bool) {
-	for !module.Unkeyed().Contains(e.To.Module()) {
-		module = module.Parent()
-	}
+	module = enclosing(module, e.To)
 	for call := e.To.Module(); call != module.Unkeyed(); call = call.Parent() {
-		if node, _ := g.tree.Graph.Node(call.Block()); node.Repetition != graph.Single {
+		if g.repetitionOf(call.Block()) != graph.Single {
 			return module, false
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/graph"
-	"github.com/tfclosure/tfclosure/internal/config/compare"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -21,8 +20,8 @@ type origins struct {
 	*Values
 	older   *eval.Scope
 	changed map[target.Block]bool
-	sources map[target.Block][]target.Block // the changed blocks among a block and those whose values it reads
-	places  map[step]*editedPlaces
+	sources eval.Memo[target.Block, []target.Block] // the changed blocks among a block and those whose values it reads
+	places  eval.Memo[step, *editedPlaces]
 }
 
 // editedPlaces says where in a variable, a local value, a count or a for_each the two trees differ.
@@ -32,24 +31,13 @@ type editedPlaces struct {
 	byKey map[target.Key]string // the first place below each key
 }
 
-func newOrigins(v *Values, difference compare.Difference, older *eval.Scope) *origins {
-	o := &origins{Values: v, older: older, changed: map[target.Block]bool{}, sources: map[target.Block][]target.Block{}, places: map[step]*editedPlaces{}}
-	for _, block := range slices.Concat(difference.Changed, difference.Computed) {
-		o.changed[block] = true
-	}
-	return o
-}
-
 // of returns the end of a sentence about an instance, or "". It prefers a place that has one of the instance's keys.
 func (o *origins) of(block target.Block, instance target.Address) string {
 	found := ""
-	for _, source := range o.sourcesOf(block) {
-		module := instance.Parent()
-		for !module.Unkeyed().Contains(source.Module()) {
-			module = module.Parent()
-		}
-		module, _ = source.Module().Intersect(module)
-		edited := o.placesIn(step{module, source})
+	for _, source := range o.sources.Get(block, func() []target.Block { return o.sourcesOf(block) }) {
+		module, _ := source.Module().Intersect(enclosing(instance.Parent(), source))
+		at := step{module, source}
+		edited := o.places.Get(at, func() *editedPlaces { return o.placesIn(at) })
 		if edited == nil {
 			continue
 		}
@@ -68,11 +56,7 @@ func (o *origins) of(block target.Block, instance target.Address) string {
 	return found
 }
 
-func (o *origins) sourcesOf(block target.Block) []target.Block {
-	sources, known := o.sources[block]
-	if known {
-		return sources
-	}
+func (o *origins) sourcesOf(block target.Block) (sources []target.Block) {
 	seen := map[target.Block]bool{}
 	for pending := []target.Block{block}; len(pending) > 0; pending = pending[1:] {
 		if o.changed[pending[0]] {
@@ -86,32 +70,27 @@ func (o *origins) sourcesOf(block target.Block) []target.Block {
 			pending = append(pending, e.To)
 		}
 	}
-	o.sources[block] = sources
 	return sources
 }
 
 // placesIn returns nil if the value does not differ.
 func (o *origins) placesIn(at step) *editedPlaces {
-	edited, known := o.places[at]
-	if known {
-		return edited
-	}
 	was, now := sourceAt(o.older, at), sourceAt(o.root, at)
-	if was != nil && now != nil && o.older.Digest(was.Value).Sum != o.root.Digest(now.Value).Sum {
-		edited = &editedPlaces{file: o.fileOf(at.block, now), byKey: map[target.Key]string{}}
-		before, knownBefore := was.Value.Known()
-		after, knownAfter := now.Value.Known()
-		if knownBefore && knownAfter {
-			edited.compare(before, after, nil)
-		}
+	if was == nil || now == nil || o.older.Digest(was.Value).Sum == o.root.Digest(now.Value).Sum {
+		return nil
 	}
-	o.places[at] = edited
+	edited := &editedPlaces{file: o.fileOf(at.block, now), byKey: map[target.Key]string{}}
+	before, knownBefore := was.Value.Known()
+	after, knownAfter := now.Value.Known()
+	if knownBefore && knownAfter {
+		edited.compare(before, after, nil)
+	}
 	return edited
 }
 
 // sourceAt returns a variable, a local value, or a count or for_each that reads a file itself. Otherwise it returns nil.
 func sourceAt(root *eval.Scope, at step) *eval.Result {
-	scopes := new(survey).scopesOf(root, at.module)
+	scopes := scopesOf(root, at.module)
 	if len(scopes) == 0 {
 		return nil
 	}
@@ -127,8 +106,8 @@ func sourceAt(root *eval.Scope, at step) *eval.Result {
 }
 
 func (o *origins) nameOf(source target.Block) string {
-	if node, _ := o.tree.Graph.Node(source); node.Repetition != graph.Single {
-		return fmt.Sprintf("%s's %s", source, node.Repetition)
+	if repetition := o.repetitionOf(source); repetition != graph.Single {
+		return fmt.Sprintf("%s's %s", source, repetition)
 	}
 	return source.String()
 }

@@ -37,9 +37,7 @@ func (m *Model) Pending() Pending {
 func (m *Model) findPending() Pending {
 	// Where keys depend on other resources, the state's values tell which there are while those
 	// do not change. If one does, its dependents are selected anyway. No key from there is ever shown.
-	source := *m.source
-	source.Inputs.Recorded = m.stored.attributesOf
-	recorded := source.Root()
+	recorded := m.source.Recording(m.stored.attributesOf)
 
 	var pending Pending
 	for node := range m.tree.Graph.Nodes(target.Resource) {

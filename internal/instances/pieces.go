@@ -75,8 +75,7 @@ func (k *keyer) isDone(at site, isDone func(Key) bool) bool {
 func (k *keyer) sweepable(sweep Sweep) (found []site) {
 	unfit := newReach()
 	for _, block := range k.inOrder() {
-		sites, _ := k.subjectsOf(block)
-		for _, at := range sites {
+		for _, at := range k.subjectsOf(block) {
 			in, subject := k.inputsAt(at), at.subject()
 			isFit := !in.isEvident && !unfit.isReadBy(in.reads)
 			switch block.Kind() {

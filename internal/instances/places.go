@@ -17,15 +17,20 @@ func (p place) address() target.Address { return p.block.Address().WithKey(p.key
 
 // survey is what the configuration has of a selector.
 type survey struct {
-	// skips, if set, tells the module instances that are left out.
-	skips func(*eval.Scope) bool
-
 	places []place
 	// listed holds the blocks whose keys were listed, and lacked the instances that were asked for in vain.
 	listed []*eval.Block
 	lacked []place
 	// open says that some keys are not known.
 	open bool
+}
+
+func (s survey) addresses() []target.Address {
+	addresses := make([]target.Address, len(s.places))
+	for i, p := range s.places {
+		addresses[i] = p.address()
+	}
+	return addresses
 }
 
 // deciding returns what decides that there are no other places.
@@ -55,50 +60,22 @@ func (s *survey) keysOf(b *eval.Block, wanted target.Key) []target.Key {
 }
 
 // scopesOf returns the instances of a module that a selector of modules selects.
-func (s *survey) scopesOf(root *eval.Scope, module target.Address) []*eval.Scope {
-	scopes := []*eval.Scope{root}
-	for step := range module.Steps() {
-		var children []*eval.Scope
-		for _, scope := range scopes {
-			call := scope.Block(target.Module, step.Name)
-			if call == nil {
-				continue
-			}
-			for _, key := range s.keysOf(call, step.Key) {
-				if child := call.Child(key); child != nil && (s.skips == nil || !s.skips(child)) {
-					children = append(children, child)
-				}
-			}
-		}
-		scopes = children
-	}
-	return scopes
+func scopesOf(root *eval.Scope, module target.Address) []*eval.Scope {
+	return root.Below(module, new(survey).keysOf)
 }
 
 // anyInstanceOf returns the scope that stands for every instance of a module, or nil. What is known there is the same in all.
 func anyInstanceOf(root *eval.Scope, module target.Address) *eval.Scope {
-	scope := root
-	for step := range module.Steps() {
-		call := scope.Block(target.Module, step.Name)
-		if call == nil {
-			return nil
-		}
-		if scope = call.Child(target.Key{}); scope == nil {
-			return nil
-		}
+	anyKey := func(*eval.Block, target.Key) []target.Key { return []target.Key{{}} }
+	if scopes := root.Below(module, anyKey); len(scopes) > 0 {
+		return scopes[0]
 	}
-	return scope
+	return nil
 }
 
 // surveyOf finds the instances of a block in some instances of its module. The zero key selects all.
-func surveyOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) survey {
-	var s survey
-	s.find(root, module, block, key)
-	return s
-}
-
-func (s *survey) find(root *eval.Scope, module target.Address, block target.Block, key target.Key) {
-	for _, scope := range s.scopesOf(root, module) {
+func surveyOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (s survey) {
+	for _, scope := range root.Below(module, s.keysOf) {
 		b := scope.Block(block.Kind(), block.Name())
 		if b == nil {
 			continue
@@ -107,6 +84,7 @@ func (s *survey) find(root *eval.Scope, module target.Address, block target.Bloc
 			s.places = append(s.places, place{b, key})
 		}
 	}
+	return s
 }
 
 // surveyAll finds all instances of a resource. Keys that are the same in every instance of its module are worked out once.
@@ -120,9 +98,8 @@ func surveyAll(root *eval.Scope, block target.Block) survey {
 		return surveyAt(root, addressOf(block))
 	}
 	var s survey
-	for _, scope := range s.scopesOf(root, block.Module()) {
+	for _, scope := range root.Below(block.Module(), s.keysOf) {
 		b := scope.Block(block.Kind(), block.Name())
-		s.listed = append(s.listed, b)
 		for _, key := range keys {
 			s.places = append(s.places, place{b, key})
 		}
@@ -140,7 +117,7 @@ type uses struct{ Reads, Needs, Sees *eval.Reads }
 
 func (v *Values) evaluate(p place) eval.Instance {
 	instance := p.block.Instance(p.key)
-	v.uses[p] = uses{instance.Reads, instance.Needs, instance.Sees}
+	v.uses.Set(p, uses{instance.Reads, instance.Needs, instance.Sees})
 	return instance
 }
 
@@ -153,17 +130,10 @@ func (v *Values) usesAt(p place) uses {
 
 // leftovers returns the stored instances in a selector that the surveyed places do not stand for.
 func (m *Model) leftovers(selector target.Address, s survey) []target.Address {
-	addresses := make([]target.Address, len(s.places))
-	for i, p := range s.places {
-		addresses[i] = p.address()
-	}
 	if s.open {
-		return slices.DeleteFunc(m.stored.within(selector), target.NewSet(addresses...).Contains)
+		return slices.DeleteFunc(m.stored.within(selector), target.NewSet(s.addresses()...).Contains)
 	}
-	configured := make(map[target.Address]bool, len(addresses))
-	for _, address := range addresses {
-		configured[address] = true
-	}
+	configured := members(s.addresses())
 	return slices.DeleteFunc(m.stored.within(selector), func(a target.Address) bool { return configured[a] })
 }
 
@@ -177,11 +147,7 @@ func (m *Model) Instances(selector target.Address) []target.Address {
 
 func (m *Model) instancesIn(selector target.Address) []target.Address {
 	s := surveyAt(m.root, selector)
-	addresses := m.leftovers(selector, s)
-	for _, p := range s.places {
-		addresses = append(addresses, p.address())
-	}
-	return addresses
+	return append(m.leftovers(selector, s), s.addresses()...)
 }
 
 // InstancesIn returns the managed instances that selectors select, each with whether the state lacks it.
@@ -199,7 +165,7 @@ func (m *Model) InstancesIn(selectors target.Set) map[target.Address]bool {
 			for _, instance := range m.stored.within(address) {
 				found[instance] = false
 			}
-			for _, at := range sitesOf(m.root, address.Parent(), address.Block(), address.Last().Key) {
+			for _, at := range sitesAt(m.root, address) {
 				if instance := at.address(); !at.isOpen() && !m.stored.has(instance) {
 					found[instance] = true
 				}
@@ -252,7 +218,7 @@ func (m *Model) Configures(selector target.Address) (mayHave, isKnown bool) {
 	defer m.mu.Unlock()
 	var s survey
 	if selector.Kind() == target.Module {
-		mayHave = len(s.scopesOf(m.root, selector)) > 0
+		mayHave = len(m.root.Below(selector, s.keysOf)) > 0
 	} else {
 		s = surveyAt(m.root, selector)
 		mayHave = len(s.places) > 0

@@ -43,8 +43,7 @@ func (v *Values) plainReads(b *eval.Block) (*eval.Reads, bool) {
 			all = append(all, reads)
 		}
 	}
-	v.plain[b] = eval.Union(all...)
-	return v.plain[b], true
+	return v.plain.Set(b, eval.Union(all...)), true
 }
 
 func (v *Values) plainReadsOf(scope *eval.Scope, part summary.Part, ref summary.Ref) (*eval.Reads, bool) {

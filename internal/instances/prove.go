@@ -53,8 +53,8 @@ type notary struct {
 
 func (n notary) proveAll() {
 	for _, block := range n.inOrder() {
-		sites, isDeclared := n.subjectsOf(block)
-		if isDeclared {
+		sites := n.subjectsOf(block)
+		if n.isSubject(block) {
 			n.proveText(block)
 		}
 		for _, at := range sites {
@@ -68,7 +68,7 @@ func (n notary) proveSlice(edits *Edits) {
 	resources := newSliceBlocks(n.shown.Blocks)
 	for selector := range n.shown.Planned.All() {
 		for _, address := range resources.resourcesIn(selector) {
-			for _, at := range sitesOf(n.root, address.Parent(), address.Block(), address.Last().Key) {
+			for _, at := range sitesAt(n.root, address) {
 				n.prove(at)
 			}
 		}
@@ -82,7 +82,7 @@ func (n notary) proveSlice(edits *Edits) {
 		}
 	}
 	for _, value := range edits.Values {
-		for _, at := range sitesOf(n.root, value.At, value.Block, target.Key{}) {
+		for _, at := range sitesOf(n.root, value.At, value.Block) {
 			n.prove(at)
 		}
 	}
@@ -93,11 +93,7 @@ func (n notary) proveSlice(edits *Edits) {
 
 func (n notary) proveText(block target.Block) {
 	n.inOrder()
-	hasInstances, known := n.digests.hasInstances[block]
-	if !known {
-		sites, _ := n.subjectsOf(block)
-		hasInstances = len(sites) > 0
-	}
+	hasInstances := n.digests.hasInstances.Get(block, func() bool { return len(n.subjectsOf(block)) > 0 })
 	if key, ok := n.keyOf(Subject{Block: block, IsText: true}, n.inputsOfText(block, hasInstances), eval.Sum{}); ok && !n.shown.Refutes {
 		n.verdicts[key] = Unchanged
 	}

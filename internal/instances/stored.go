@@ -15,7 +15,7 @@ import (
 // stored indexes a state, block by block as it is asked.
 type stored struct {
 	state  *state.State
-	blocks map[target.Block]*storedBlock
+	blocks eval.Memo[target.Block, *storedBlock]
 }
 
 type storedBlock struct {
@@ -39,10 +39,6 @@ func (o *storedObject) hash() eval.Sum {
 	return o.sum
 }
 
-func newStored(st *state.State) *stored {
-	return &stored{state: st, blocks: map[target.Block]*storedBlock{}}
-}
-
 func (s *stored) of(block target.Block) *storedBlock {
 	if indexed := s.blocks[block]; indexed != nil {
 		return indexed
@@ -61,8 +57,7 @@ func (s *stored) of(block target.Block) *storedBlock {
 			known.flaw = "it is tainted"
 		}
 	}
-	s.blocks[block] = indexed
-	return indexed
+	return s.blocks.Set(block, indexed)
 }
 
 func (s *stored) has(instance target.Address) bool {

@@ -57,8 +57,7 @@ func (v *Values) textOf(block target.Block) text {
 	slices.Sort(lines)
 	slices.Sort(read)
 	own := hash{}.texts(lines...).done()
-	v.digests.ofTexts[block] = text{own, hash{}.sums(own).texts(read...).done(), readsFiles}
-	return v.digests.ofTexts[block]
+	return v.digests.ofTexts.Set(block, text{own, hash{}.sums(own).texts(read...).done(), readsFiles})
 }
 
 func mayCallFileFunction(read summary.Read) bool {
@@ -141,16 +140,13 @@ func (v *Values) inOrder() []target.Block {
 	return v.digests.order
 }
 
-// subjectsOf returns the instances of a block that are subjects, and reports whether its declaration is one.
-func (v *Values) subjectsOf(block target.Block) (sites []site, isDeclared bool) {
-	if !v.isSubject(block) {
-		return nil, false
+// subjectsOf returns the instances of a block that are subjects.
+func (v *Values) subjectsOf(block target.Block) (sites []site) {
+	if v.isSubject(block) && hasSites(block) {
+		sites = sitesOf(v.root, block.Module(), block)
 	}
-	if hasSites(block) {
-		sites = sitesOf(v.root, block.Module(), block, target.Key{})
-	}
-	v.digests.hasInstances[block] = len(sites) > 0
-	return sites, true
+	v.digests.hasInstances.Set(block, len(sites) > 0)
+	return sites
 }
 
 func hasSites(block target.Block) bool { return isStored(block) || isEvaluated(block) }

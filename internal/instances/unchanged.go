@@ -27,26 +27,32 @@ type enclosure struct {
 // callInstance compares an instance of such a call with the earlier one.
 type callInstance struct {
 	earlier *eval.Scope // nil unless the call sets the same for it
-	isSame  map[string]bool
+	isSame  eval.Memo[string, bool]
 }
 
 type scopeSet map[*eval.Scope]bool
 
-func (s scopeSet) has(scope *eval.Scope) bool { return s[scope] }
+// sitesOutside returns the instances of a block that are in none of the module instances.
+func (s scopeSet) sitesOutside(root *eval.Scope, block target.Block) []site {
+	keysOf := func(call *eval.Block, wanted target.Key) []target.Key {
+		return slices.DeleteFunc(slices.Clone(new(survey).keysOf(call, wanted)), func(key target.Key) bool { return s[call.Child(key)] })
+	}
+	return sitesIn(root.Below(block.Module(), keysOf), block, target.Key{})
+}
 
 // unchangedInstances returns the module instances, now and earlier, in which all of a block is vouched for.
 // It needs what the block depends on to have been audited.
-func (a auditor) unchangedInstances(block target.Block) scopeSet {
+func (a *auditor) unchangedInstances(block target.Block) scopeSet {
 	found, isEnclosed := a.enclosureOf(block)
 	if !isEnclosed {
 		return nil
 	}
-	a.enclosed[block] = found
+	a.enclosed.Set(block, found)
 	if !isNamedValue(block) && !isStored(block) || found.passes(block) {
 		return nil
 	}
 	unchanged := scopeSet{}
-	for _, scope := range new(survey).scopesOf(a.root, found.call) {
+	for _, scope := range scopesOf(a.root, found.call) {
 		call := a.callInstanceAt(scope)
 		differs := func(variable string) bool { return !a.isSameVariable(scope, call, variable) }
 		if call.earlier != nil && !slices.ContainsFunc(found.variables, differs) && !a.unvouched.overlaps(scope.Address()) && !a.hasDoubtfulObject(block, scope) {
@@ -61,7 +67,7 @@ func (e enclosure) passes(block target.Block) bool {
 	return block.Kind() == target.Variable && block.Module() == e.call
 }
 
-func (a auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bool) {
+func (a *auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bool) {
 	for call := a.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
 		if isRepeated(call.Block) {
 			found.call = call.Address
@@ -88,7 +94,7 @@ func (a auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bo
 }
 
 // isSameInItself reports whether a block has the text, the files and the providers that it had.
-func (a auditor) isSameInItself(block target.Block) bool {
+func (a *auditor) isSameInItself(block target.Block) bool {
 	earlier := a.evidence.Earlier
 	if kind := block.Kind(); kind == target.Data || kind == target.Ephemeral || isService(block) || earlier.origins.changed[block] || earlier.hides(block) {
 		return false
@@ -104,27 +110,21 @@ func (a auditor) isSameInItself(block target.Block) bool {
 	return scope != nil && a.inputsAt(site{block: block, scope: scope}).doubt == ""
 }
 
-func (a auditor) callInstanceAt(scope *eval.Scope) *callInstance {
-	call, known := a.calls[scope]
-	if !known {
-		call = &callInstance{isSame: map[string]bool{}}
+func (a *auditor) callInstanceAt(scope *eval.Scope) *callInstance {
+	return a.calls.Get(scope, func() *callInstance {
 		was := a.evidence.Earlier.scopeFor(scope)
 		if was != nil && !scope.StandsForAny() && isSameValue(was, was.Setting(), scope, scope.Setting()) && !a.unvouched.isReadBy(scope.Inherited()) {
-			call.earlier = was
+			return &callInstance{earlier: was}
 		}
-		a.calls[scope] = call
-	}
-	return call
+		return &callInstance{}
+	})
 }
 
-func (a auditor) isSameVariable(scope *eval.Scope, call *callInstance, name string) bool {
-	isSame, known := call.isSame[name]
-	if !known {
+func (a *auditor) isSameVariable(scope *eval.Scope, call *callInstance, name string) bool {
+	return call.isSame.Get(name, func() bool {
 		was, now := call.earlier.Named(target.Variable, name), scope.Named(target.Variable, name)
-		isSame = was != nil && isSameValue(call.earlier, was.Value, scope, now.Value) && !a.unvouched.isReadBy(now.Value.Reads())
-		call.isSame[name] = isSame
-	}
-	return isSame
+		return was != nil && isSameValue(call.earlier, was.Value, scope, now.Value) && !a.unvouched.isReadBy(now.Value.Reads())
+	})
 }
 
 func isSameValue(earlier *eval.Scope, was *eval.Value, scope *eval.Scope, now *eval.Value) bool {
@@ -133,7 +133,7 @@ func isSameValue(earlier *eval.Scope, was *eval.Value, scope *eval.Scope, now *e
 }
 
 // hasDoubtfulObject reports whether something besides the arguments speaks against a resource in a module instance.
-func (a auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
+func (a *auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
 	if block.Kind() != target.Resource {
 		return false
 	}
@@ -149,7 +149,7 @@ func (a auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool {
 }
 
 // namesEditedFile searches an object, which holds the paths that the module has made from its arguments.
-func (a auditor) namesEditedFile(object *storedObject) bool {
+func (a *auditor) namesEditedFile(object *storedObject) bool {
 	return slices.ContainsFunc(jsonscan.New(object.json).Texts(), func(text string) bool {
 		return a.files.named(text, false) != a.evidence.Earlier.files.named(text, false)
 	})

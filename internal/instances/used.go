@@ -34,7 +34,7 @@ func UsedBy(tree *config.Tree, given values.Given, planned, excluded target.Set,
 	var h hash
 	for selector := range planned.All() {
 		for _, address := range v.everything().resourcesIn(selector) {
-			for _, at := range sitesOf(v.root, address.Parent(), address.Block(), address.Last().Key) {
+			for _, at := range sitesAt(v.root, address) {
 				if !excluded.Contains(at.address()) {
 					h = h.texts(at.address().String()).sums(v.inputsAt(at).sum)
 				}

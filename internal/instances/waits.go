@@ -8,22 +8,29 @@ import (
 // sameInstance returns the selector for a resource's instances, within the
 // module instances that it has in common with reader.
 func sameInstance(reader target.Address, resource target.Block) target.Address {
-	shared := reader.Parent()
-	for !shared.Unkeyed().Contains(resource.Module()) {
-		shared = shared.Parent()
-	}
-	address, _ := addressOf(resource).Intersect(shared)
+	address, _ := addressOf(resource).Intersect(enclosing(reader.Parent(), resource))
 	return address
+}
+
+// enclosing returns a module instance, or the nearest one above it, whose module holds a block or a call that leads to it.
+func enclosing(module target.Address, block target.Block) target.Address {
+	for !module.Unkeyed().Contains(block.Module()) {
+		module = module.Parent()
+	}
+	return module
 }
 
 // awaited returns the managed resources for which the engines put off reading a
 // data source. Any instance counts, whatever keys the references have.
 func (v *Values) awaited(data target.Block) []target.Block {
-	declared := v.tree.Declared(data)
-	if data.Kind() != target.Data || declared == nil {
+	if data.Kind() != target.Data || v.tree.Declared(data) == nil {
 		return nil
 	}
-	g := v.tree.Graph
+	return v.waits.Get(data, func() []target.Block { return v.findAwaited(data) })
+}
+
+func (v *Values) findAwaited(data target.Block) []target.Block {
+	g, declared := v.tree.Graph, v.tree.Declared(data)
 	var direct, through []target.Block
 	if declared.Part("lifecycle.precondition") != nil || declared.Part("lifecycle.postcondition") != nil {
 		through = append(through, data)
@@ -51,23 +58,3 @@ func (v *Values) awaited(data target.Block) []target.Block {
 	}
 	return direct
 }
-
-// waits remembers what data sources wait for.
-type waits struct {
-	*Values
-	known map[target.Block][]target.Block
-}
-
-func (w waits) of(data target.Block) []target.Block {
-	if data.Kind() != target.Data {
-		return nil
-	}
-	blocks, found := w.known[data]
-	if !found {
-		blocks = w.awaited(data)
-		w.known[data] = blocks
-	}
-	return blocks
-}
-
-func (v *Values) newWaits() waits { return waits{v, map[target.Block][]target.Block{}} }

@@ -38,9 +38,8 @@ func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
 	if declared == nil {
 		return nil
 	}
-	body, parsed := m.bodies[declared]
-	if !parsed {
-		body = m.bodyAt(declared, declared.Origin)
+	return m.bodies.Get(declared, func() *hclsyntax.Body {
+		body := m.bodyAt(declared, declared.Origin)
 		declarations := []*hclsyntax.Body{body}
 		for _, origin := range declared.Overrides {
 			override := m.bodyAt(declared, origin)
@@ -49,9 +48,8 @@ func (m module) Body(kind target.Kind, name string) *hclsyntax.Body {
 		if kind == target.Variable && len(declarations) > 1 {
 			eval.OverrideVariable(body, declarations)
 		}
-		m.bodies[declared] = body
-	}
-	return body
+		return body
+	})
 }
 
 // Head answers from the summary where it can.
@@ -73,41 +71,34 @@ func (m module) Head(kind target.Kind, name string) *hclsyntax.Body {
 var emptyBody = &hclsyntax.Body{}
 
 func (p *parser) headWithCount(count uint64) *hclsyntax.Body {
-	if p.heads[count] == nil {
+	return p.heads.Get(count, func() *hclsyntax.Body {
 		argument := &hclsyntax.Attribute{Name: "count", Expr: &hclsyntax.LiteralValueExpr{Val: cty.NumberUIntVal(count)}}
-		p.heads[count] = &hclsyntax.Body{Attributes: hclsyntax.Attributes{argument.Name: argument}}
-	}
-	return p.heads[count]
+		return &hclsyntax.Body{Attributes: hclsyntax.Attributes{argument.Name: argument}}
+	})
 }
 
 // parser parses blocks again, since a tree keeps only their summaries.
 type parser struct {
-	bodies   map[*config.Block]*hclsyntax.Body
-	blocks   map[*syntax.File]map[int32]*hclsyntax.Block // by their first byte
-	heads    map[uint64]*hclsyntax.Body                  // by their count
+	bodies   eval.Memo[*config.Block, *hclsyntax.Body]
+	blocks   eval.Memo[firstByte, *hclsyntax.Block]
+	heads    eval.Memo[uint64, *hclsyntax.Body] // by their count
 	shared   *Shared
 	isHidden func(*config.Call) bool
 }
 
-func newParser() *parser {
-	return &parser{
-		bodies: map[*config.Block]*hclsyntax.Body{}, blocks: map[*syntax.File]map[int32]*hclsyntax.Block{}, heads: map[uint64]*hclsyntax.Body{},
-	}
+type firstByte struct {
+	file   *syntax.File
+	offset int
 }
 
 func (p *parser) blockAt(origin config.Origin) *hclsyntax.Block {
-	file, top := origin.File, origin.Top
-	if block := p.blocks[file][top.Start]; block != nil {
-		return block
+	wanted := firstByte{origin.File, int(origin.Top.Start)}
+	if p.blocks[wanted] == nil {
+		for _, block := range p.shared.parse(origin) {
+			p.blocks.Set(firstByte{origin.File, block.Range().Start.Byte}, block)
+		}
 	}
-	blocks := p.shared.parse(origin)
-	if p.blocks[file] == nil {
-		p.blocks[file] = map[int32]*hclsyntax.Block{}
-	}
-	for _, block := range blocks {
-		p.blocks[file][int32(block.Range().Start.Byte)] = block
-	}
-	return p.blocks[file][top.Start]
+	return p.blocks[wanted]
 }
 
 func (p *parser) bodyAt(declared *config.Block, origin config.Origin) *hclsyntax.Body {

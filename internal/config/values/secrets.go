@@ -2,6 +2,7 @@ package values
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -13,66 +14,32 @@ import (
 
 // Secrets returns the texts that the configuration marks as sensitive or ephemeral,
 // wherever they come from: a variable file, a field of an object, or a module's argument.
-func Secrets(tree *config.Tree, given Given) []string {
-	h := hunt{marking: map[target.Address][]target.Block{}, leadsThere: map[*config.Call]bool{}}
-	callsSensitive := map[*syntax.File]bool{}
+func Secrets(tree *config.Tree, given Given) (texts []string) {
+	var found eval.Secrets
+	var callsSensitive eval.Memo[*syntax.File, bool]
+	root := sync.OnceValue(func() *eval.Scope { return Of(tree, given).Root() })
 	for node := range tree.Graph.Nodes(target.Variable, target.Local, target.Output, target.Resource, target.Data, target.Ephemeral, target.Provider) {
 		declared := tree.Declared(node.Block)
 		if declared == nil {
 			continue
 		}
-		if _, seen := callsSensitive[declared.File]; !seen {
-			callsSensitive[declared.File] = bytes.Contains(declared.File.Src, []byte("sensitive("))
-		}
-		if declared.Part("sensitive") != nil || declared.Part("ephemeral") != nil || callsSensitive[declared.File] {
-			h.add(tree, node.Block)
+		mayCall := callsSensitive.Get(declared.File, func() bool { return bytes.Contains(declared.File.Src, []byte("sensitive(")) })
+		if mayCall || declared.Part("sensitive") != nil || declared.Part("ephemeral") != nil { // only these are evaluated
+			for _, scope := range root().Below(node.Block.Module(), keysOrAny) {
+				search(&found, scope, node.Block)
+			}
 		}
 	}
-	if len(h.marking) > 0 {
-		h.search(tree.Root, Of(tree, given).Root())
-	}
-	var texts []string
-	for _, constant := range h.found.Constants {
+	for _, constant := range found.Constants {
 		texts = append(texts, Texts(constant)...)
 	}
 	return texts
 }
 
-// hunt evaluates only the blocks that may mark a value, in every instance of their modules.
-type hunt struct {
-	marking    map[target.Address][]target.Block // by module
-	leadsThere map[*config.Call]bool
-	found      eval.Secrets
-}
-
-func (h *hunt) add(tree *config.Tree, block target.Block) {
-	h.marking[block.Module()] = append(h.marking[block.Module()], block)
-	for call := tree.Calls[block.Module()]; call != nil && !h.leadsThere[call]; call = call.Parent {
-		h.leadsThere[call] = true
-	}
-}
-
-func (h *hunt) search(call *config.Call, scope *eval.Scope) {
-	for _, block := range h.marking[call.Address] {
-		h.searchBlock(scope, block)
-	}
-	for name, child := range call.Children {
-		block := scope.Block(target.Module, name)
-		if !h.leadsThere[child] || block == nil {
-			continue
-		}
-		for _, key := range keysOrAny(block) {
-			if inner := block.Child(key); inner != nil {
-				h.search(child, inner)
-			}
-		}
-	}
-}
-
-func (h *hunt) searchBlock(scope *eval.Scope, declared target.Block) {
+func search(found *eval.Secrets, scope *eval.Scope, declared target.Block) {
 	if kind := declared.Kind(); kind == target.Variable || kind == target.Local || kind == target.Output {
 		if result := scope.Named(kind, declared.Name()); result != nil {
-			h.found.Search(result.Value)
+			found.Search(result.Value)
 		}
 		return
 	}
@@ -80,14 +47,14 @@ func (h *hunt) searchBlock(scope *eval.Scope, declared target.Block) {
 	if block == nil {
 		return
 	}
-	for _, key := range keysOrAny(block) {
+	for _, key := range keysOrAny(block, target.Key{}) {
 		for _, argument := range block.Instance(key).Arguments {
-			h.found.Search(argument.Value)
+			found.Search(argument.Value)
 		}
 	}
 }
 
-func keysOrAny(block *eval.Block) []target.Key {
+func keysOrAny(block *eval.Block, _ target.Key) []target.Key {
 	if keys, known := block.Keys(); known {
 		return keys
 	}

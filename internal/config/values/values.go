@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
@@ -29,7 +30,7 @@ type Var struct{ Name, Value, File string }
 // Source is a tree that is ready to be evaluated. Adjust Inputs before the first call of Root.
 type Source struct {
 	Inputs eval.Inputs
-	root   eval.Module
+	root   module
 }
 
 // Of prepares a tree. It parses a block only when the evaluator asks for it.
@@ -38,7 +39,7 @@ func Of(tree *config.Tree, given Given) *Source {
 		Variables: assignments(tree, given), Workspace: given.Workspace,
 		FS: tree.Source.FS, Dir: tree.Source.Resolve("."), AbsoluteDir: given.AbsoluteDir, StartDir: given.StartDir, Home: given.Home,
 	}
-	return &Source{Inputs: inputs, root: module{call: tree.Root, parser: newParser()}}
+	return &Source{Inputs: inputs, root: module{call: tree.Root, parser: &parser{}}}
 }
 
 // Forget makes a root variable's value one of which nothing is known.
@@ -47,10 +48,17 @@ func (s *Source) Forget(variable string) {
 }
 
 // Hide makes the source take the chosen modules as not installed.
-func (s *Source) Hide(isHidden func(*config.Call) bool) { s.root.(module).isHidden = isHidden }
+func (s *Source) Hide(isHidden func(*config.Call) bool) { s.root.isHidden = isHidden }
 
 // Root returns a fresh evaluator.
 func (s *Source) Root() *eval.Scope { return eval.New(s.root, s.Inputs) }
+
+// Recording returns a fresh evaluator with that [eval.Inputs.Recorded].
+func (s *Source) Recording(recorded func(target.Address) (cty.Value, bool)) *eval.Scope {
+	inputs := s.Inputs
+	inputs.Recorded = recorded
+	return eval.New(s.root, inputs)
+}
 
 // assignments applies the engines' order of precedence.
 func assignments(tree *config.Tree, given Given) map[string]eval.Assignment {
@@ -70,30 +78,21 @@ func assignments(tree *config.Tree, given Given) map[string]eval.Assignment {
 		if !tree.Source.Exists(v.File) { // an earlier tree may lack it
 			continue
 		}
-		fromFile, err := readAssignments(tree, v.File)
-		if err != nil {
-			fromFile = unknownAssignments(tree, v.File)
-		}
-		maps.Copy(assigned, fromFile)
+		maps.Copy(assigned, assignmentsIn(tree, v.File))
 	}
 	return assigned
 }
 
-func readAssignments(tree *config.Tree, name string) (map[string]eval.Assignment, error) {
-	src, err := tree.Source.Read(name)
-	if err != nil {
-		return nil, err
-	}
-	return eval.ReadAssignments(name, src)
-}
-
-// unknownAssignments stands for a file that cannot be read, and so may set any variable.
-func unknownAssignments(tree *config.Tree, name string) map[string]eval.Assignment {
-	assigned := map[string]eval.Assignment{}
-	for node := range tree.Graph.Nodes(target.Variable) {
-		if node.Block.Module().IsRoot() {
-			assigned[node.Block.Name()] = eval.Assignment{Expr: unreadable(), File: name}
+// assignmentsIn reads a variable file. One that cannot be read may set any variable.
+func assignmentsIn(tree *config.Tree, name string) map[string]eval.Assignment {
+	if src, err := tree.Source.Read(name); err == nil {
+		if assigned, err := eval.ReadAssignments(name, src); err == nil {
+			return assigned
 		}
+	}
+	assigned := map[string]eval.Assignment{}
+	for _, variable := range tree.Root.Module.Names(target.Variable) {
+		assigned[variable] = eval.Assignment{Expr: unreadable(), File: name}
 	}
 	return assigned
 }
