@@ -48,14 +48,12 @@ func Of(p *plan.Plan, planned target.Set) instances.Showing {
 	}
 	shown.Changing, shown.Drifted = target.NewSet(changing...), target.NewSet(drifted...)
 
-	// A data source that was not read is in the plan as the state had it.
-	shown.Data = dataIn(p)
-	maps.DeleteFunc(shown.Data, func(address target.Address, _ instances.Data) bool {
-		return !planned.Contains(address) || shown.Changing.Overlaps(address)
-	})
 	shown.HasRead = func(selector target.Address) bool {
 		return planned.Contains(selector) && !shown.Changing.Overlaps(selector)
 	}
+	// A data source that was not read is in the plan as the state had it.
+	shown.Data = dataIn(p)
+	maps.DeleteFunc(shown.Data, func(address target.Address, _ instances.Data) bool { return !shown.HasRead(address) })
 	return shown
 }
 

@@ -23,17 +23,17 @@ import (
 
 // treeDigest hashes a file or a directory. It gives up on one that is outside
 // the tree or too large to compare, which then counts as changed.
-func (m *meaning) treeDigest(kind summary.ReadKind, name string) (summary.Digest, bool) {
-	top := m.Source.Resolve(name)
+func (m *meaning) treeDigest(read summary.Read) (summary.Digest, bool) {
+	top := m.Source.Resolve(read.Path)
 	switch {
-	case kind == summary.ReadsUnknown:
+	case read.Kind == summary.ReadsUnknown:
 		top = m.top
-	case kind == summary.ReadsClock, m.isOutside(summary.Read{Kind: kind, Path: name}):
+	case m.isOutside(read):
 		return 0, false
-	case !fs.ValidPath(top) || strings.HasPrefix(name, "~"):
+	case !fs.ValidPath(top) || strings.HasPrefix(read.Path, "~"):
 		return 0, true // a string that only looks like a path
 	}
-	files, complete := m.listing(top, kind)
+	files, complete := m.listing(top, read.Kind)
 	d := summary.EmptyDigest
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		d = d.Add(name).Mix(files[name])
@@ -81,18 +81,20 @@ func (m *meaning) isComparedByMeaning(name string) bool {
 	return syntax.IsSourceFile(name) || path.Base(name) == config.LockFile || m.varFiles[name]
 }
 
-func (m *meaning) reads(b target.Block, visit func(kind summary.ReadKind, name string)) {
+// reads returns what a block reads, with paths that start at the root module.
+func (m *meaning) reads(b target.Block) (reads []summary.Read) {
 	m.parts(b, func(in *config.Call, p *summary.Part) {
 		for _, r := range p.Reads {
 			if r.InModule && !in.Local {
 				continue // a downloaded module's files change with its version
 			}
-			visit(r.Kind, in.PathOf(r))
+			reads = append(reads, summary.Read{Kind: r.Kind, Path: in.PathOf(r)})
 			if r.Kind == summary.ReadsTemplate && m.templateReadsFiles(in.PathOf(r)) {
-				visit(summary.ReadsUnknown, "")
+				reads = append(reads, summary.Read{Kind: summary.ReadsUnknown})
 			}
 		}
 	})
+	return reads
 }
 
 func (m *meaning) templateReadsFiles(name string) bool {

@@ -33,11 +33,11 @@ func Fingerprint(t *config.Tree, blocks []target.Block) ([]byte, error) {
 		d := summary.EmptyDigest.Add(b.String())
 		if node, ok := t.Graph.Node(b); ok {
 			d = d.Mix(m.of(node))
-			m.reads(b, func(kind summary.ReadKind, name string) {
-				if kind == summary.ReadsContent || kind == summary.ReadsTemplate {
-					d = d.Mix(m.fileDigest(t.Source.Resolve(name)))
+			for _, read := range m.reads(b) {
+				if read.Kind == summary.ReadsContent || read.Kind == summary.ReadsTemplate {
+					d = d.Mix(m.fileDigest(t.Source.Resolve(read.Path)))
 				}
-			})
+			}
 		}
 		content.Write(binary.LittleEndian.AppendUint64(nil, uint64(d)))
 	}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -88,32 +89,25 @@ func differingKeys[V comparable](a, b map[string]V) []string {
 }
 
 // reasonInFiles prefers a file that has changed to what is volatile, since only that is an edit.
-func (c *comparison) reasonInFiles(b target.Block) Reason {
-	var found Reason
-	c.newer.reads(b, func(kind summary.ReadKind, name string) {
-		if found.Cause == FileChanged {
-			return
+func (c *comparison) reasonInFiles(b target.Block) (found Reason) {
+	for _, read := range c.newer.reads(b) {
+		if read.Kind == summary.ReadsUnknown {
+			c.computed = append(c.computed, b)
+			if c.skipsComputed {
+				continue
+			}
 		}
-		if reason := c.reasonInRead(b, summary.Read{Kind: kind, Path: name}); reason.Cause != "" {
-			found = reason
+		reason, known := c.reads[read]
+		if !known {
+			reason = c.compareFiles(read)
+			c.reads[read] = reason
 		}
-	})
+		if reason.Cause == FileChanged {
+			return reason
+		}
+		found = cmp.Or(reason, found)
+	}
 	return found
-}
-
-func (c *comparison) reasonInRead(b target.Block, read summary.Read) Reason {
-	if read.Kind == summary.ReadsUnknown {
-		c.computed = append(c.computed, b)
-		if c.skipsComputed {
-			return Reason{}
-		}
-	}
-	reason, known := c.reads[read]
-	if !known {
-		reason = c.compareFiles(read)
-		c.reads[read] = reason
-	}
-	return reason
 }
 
 func (c *comparison) compareFiles(read summary.Read) Reason {
@@ -125,8 +119,8 @@ func (c *comparison) compareFiles(read summary.Read) Reason {
 	case c.skipsFiles:
 		return Reason{}
 	}
-	before, comparedBefore := c.older.treeDigest(read.Kind, read.Path)
-	after, comparedAfter := c.newer.treeDigest(read.Kind, read.Path)
+	before, comparedBefore := c.older.treeDigest(read)
+	after, comparedAfter := c.newer.treeDigest(read)
 	switch {
 	case before == after && comparedBefore && comparedAfter:
 		return Reason{}

@@ -24,6 +24,14 @@ func server(address string) string {
 	return loopback.ReplaceAllString(address, "localhost$2")
 }
 
+// serverOutside is server, or "" for one in the domain of a cloud, where the place alone is unique.
+func serverOutside(domain, address string) string {
+	if host := server(address); !strings.HasSuffix(host, domain) {
+		return host
+	}
+	return ""
+}
+
 // renewed matches credentials, and the parameters of a signed URL.
 var renewed = regexp.MustCompile(scrub.CredentialPattern() + `|(?i:^sig|^x-amz-|^x-goog-|expires)`)
 
@@ -38,16 +46,12 @@ func distinguishing(settings url.Values) string {
 	return "#" + hex.EncodeToString(sum[:6])
 }
 
-// connection is what locates a PostgreSQL database.
-type connection struct{ server, database string }
-
-func (b Backend) postgres() connection {
+// postgres returns what locates a PostgreSQL database.
+func (b Backend) postgres() (address, database string) {
 	given := Backend{Settings: postgresKeywords(b.setting("conn_str", "PG_CONN_STR")), Getenv: b.Getenv}
 	host := cmp.Or(given.setting("host", "PGHOST"), given.setting("service", "PGSERVICE"), "localhost")
-	return connection{
-		server:   server(host) + ":" + cmp.Or(given.setting("port", "PGPORT"), "5432"),
-		database: cmp.Or(given.setting("dbname", "PGDATABASE"), given.setting("user", "PGUSER")),
-	}
+	address = server(host) + ":" + cmp.Or(given.setting("port", "PGPORT"), "5432")
+	return address, cmp.Or(given.setting("dbname", "PGDATABASE"), given.setting("user", "PGUSER"))
 }
 
 var postgresKeyword = regexp.MustCompile(`(\w+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(\S*))`)

@@ -30,7 +30,8 @@ func (b Backend) Name() string {
 	case "pg":
 		fromEnvironment("schema_name", "PG_SCHEMA_NAME")
 		fromEnvironment("table_name", "PG_TABLE_NAME")
-		effective.Settings["conn_str"] = "postgres:///" + url.PathEscape(b.postgres().database)
+		_, database := b.postgres()
+		effective.Settings["conn_str"] = "postgres:///" + url.PathEscape(database)
 	case "remote", "cloud":
 		fromEnvironment("organization", "TF_CLOUD_ORGANIZATION")
 		effective.Workspace = b.remoteWorkspace()

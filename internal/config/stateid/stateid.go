@@ -73,14 +73,16 @@ func (b Backend) ID() ID {
 		file := b.inWorkspace(cmp.Or(b.setting("path"), "terraform.tfstate"), path.Join(dir, workspace, "terraform.tfstate"))
 		id.Type, id.Place = "local", path.Clean(file)
 	case "s3":
-		id.Server = b.s3Server()
+		endpoint := cmp.Or(b.setting("endpoints.s3"), b.setting("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL"))
+		id.Server = serverOutside(".amazonaws.com", endpoint)
 		id.Place = path.Join(bucket, b.inWorkspace(key, path.Join(b.keyPrefix(), workspace, key)))
 	case "oci":
 		id.Place = path.Join(b.setting("namespace"), bucket, b.inWorkspace(key, path.Join(b.keyPrefix(), workspace, key)))
 	case "oss", "cos":
 		id.Place = path.Join(bucket, prefix, b.inWorkspace(key, path.Join(workspace, key)))
 	case "gcs":
-		id.Server = b.gcsServer()
+		endpoint := b.setting("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT", "STORAGE_EMULATOR_HOST")
+		id.Server = serverOutside(".googleapis.com", endpoint)
 		id.Place = path.Join(bucket, prefix, workspace+".tfstate")
 	case "azurerm":
 		id.Place = path.Join(b.setting("storage_account_name"), b.setting("container_name"), b.inWorkspace(key, key+"env:"+workspace))
@@ -95,10 +97,10 @@ func (b Backend) ID() ID {
 		id.Server = server(address.Host)
 		id.Place = strings.Trim(address.Path, "/") + distinguishing(address.Query())
 	case "pg":
-		connection := b.postgres()
+		address, database := b.postgres()
 		schema := cmp.Or(b.setting("schema_name", "PG_SCHEMA_NAME"), "terraform_remote_state")
-		id.Server = connection.server
-		id.Place = path.Join(connection.database, schema, cmp.Or(b.setting("table_name", "PG_TABLE_NAME"), "states"), workspace)
+		id.Server = address
+		id.Place = path.Join(database, schema, cmp.Or(b.setting("table_name", "PG_TABLE_NAME"), "states"), workspace)
 	case "remote", "cloud":
 		id.Type = "remote"
 		id.Server = server(cmp.Or(b.setting("hostname", "TF_CLOUD_HOSTNAME"), "app.terraform.io"))
@@ -121,22 +123,6 @@ func (b Backend) keyPrefix() string {
 		return prefix
 	}
 	return b.defaultKeyPrefix()
-}
-
-func (b Backend) s3Server() string {
-	endpoint := server(cmp.Or(b.setting("endpoints.s3"), b.setting("endpoint", "AWS_ENDPOINT_URL_S3", "AWS_S3_ENDPOINT", "AWS_ENDPOINT_URL")))
-	if strings.HasSuffix(endpoint, ".amazonaws.com") {
-		return ""
-	}
-	return endpoint
-}
-
-func (b Backend) gcsServer() string {
-	endpoint := server(b.setting("storage_custom_endpoint", "GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT", "STORAGE_EMULATOR_HOST"))
-	if strings.HasSuffix(endpoint, ".googleapis.com") {
-		return ""
-	}
-	return endpoint
 }
 
 func (b Backend) httpAddress() *url.URL {

@@ -205,16 +205,14 @@ func selection(expr hclsyntax.Expression) (source hclsyntax.Expression, steps []
 		return e.Wrapped, nil
 	case *hclsyntax.FunctionCallExpr:
 		if syntax.FunctionName(e) == "lookup" && len(e.Args) >= 2 && !e.ExpandFinal {
-			key, isLiteral := syntax.Literal(e.Args[1])
-			if isLiteral && len(e.Args) == 2 || isLiteral && isConstant(e.Args[2]) {
+			hasConstantDefault := len(e.Args) == 2 || len(e.Args[2].Variables()) == 0
+			if key, isLiteral := syntax.Literal(e.Args[1]); isLiteral && hasConstantDefault {
 				return e.Args[0], []string{key}
 			}
 		}
 	}
 	return nil, nil
 }
-
-func isConstant(expr hclsyntax.Expression) bool { return len(expr.Variables()) == 0 }
 
 func namesIn(t hcl.Traversal) []string {
 	names := make([]string, len(t))
