@@ -88,7 +88,7 @@ type auditor struct {
 	*Edits
 	unvouched *reach
 	enclosed  eval.Memo[target.Block, enclosure]
-	calls     eval.Memo[*eval.Scope, *callInstance]
+	calls     eval.Memo[target.Address, []*callInstance]
 }
 
 func (m *Model) findEdits() *Edits {

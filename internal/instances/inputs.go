@@ -49,7 +49,8 @@ type inputs struct {
 }
 
 func (in inputs) and(other inputs) inputs {
-	return inputs{sum: hash{}.sums(in.sum, other.sum).done(), doubt: cmp.Or(in.doubt, other.doubt), gaps: in.gaps | other.gaps, reads: eval.Union(in.reads, other.reads)}
+	sum := make(hash, 0, 2*sha256.Size).sums(in.sum, other.sum).done()
+	return inputs{sum: sum, doubt: cmp.Or(in.doubt, other.doubt), gaps: in.gaps | other.gaps, reads: eval.Union(in.reads, other.reads)}
 }
 
 func (in inputs) andValues(scope *eval.Scope, values ...*eval.Value) inputs {
@@ -128,7 +129,9 @@ func sitesIn(scopes []*eval.Scope, block target.Block, wanted target.Key) (sites
 		if isOncePerModule(block) {
 			sites = append(sites, site{block: block, scope: scope})
 		} else if b := scope.Block(block.Kind(), block.Name()); b != nil {
-			for _, key := range s.keysOf(b, wanted) {
+			keys := s.keysOf(b, wanted)
+			sites = slices.Grow(sites, len(keys))
+			for _, key := range keys {
 				sites = append(sites, site{block: block, scope: scope, key: key})
 			}
 		}

@@ -26,8 +26,8 @@ type enclosure struct {
 
 // callInstance compares an instance of such a call with the earlier one.
 type callInstance struct {
-	earlier *eval.Scope // nil unless the call sets the same for it
-	isSame  eval.Memo[string, bool]
+	now, earlier *eval.Scope
+	isSame       eval.Memo[string, bool]
 }
 
 type scopeSet map[*eval.Scope]bool
@@ -51,12 +51,12 @@ func (a *auditor) unchangedInstances(block target.Block) scopeSet {
 	if !isNamedValue(block) && !isStored(block) || found.passes(block) {
 		return nil
 	}
-	unchanged := scopeSet{}
-	for _, scope := range scopesOf(a.root, found.call) {
-		call := a.callInstanceAt(scope)
-		differs := func(variable string) bool { return !a.isSameVariable(scope, call, variable) }
-		if call.earlier != nil && !slices.ContainsFunc(found.variables, differs) && !a.unvouched.overlaps(scope.Address()) && !a.hasDoubtfulObject(block, scope) {
-			unchanged[scope], unchanged[call.earlier] = true, true
+	calls := a.calls.Get(found.call, func() []*callInstance { return a.comparableInstances(found.call) })
+	unchanged := make(scopeSet, 2*len(calls))
+	for _, call := range calls {
+		differs := func(variable string) bool { return !a.isSameVariable(call, variable) }
+		if !slices.ContainsFunc(found.variables, differs) && !a.unvouched.overlaps(call.now.Address()) && !a.hasDoubtfulObject(block, call.now) {
+			unchanged[call.now], unchanged[call.earlier] = true, true
 		}
 	}
 	return unchanged
@@ -110,20 +110,21 @@ func (a *auditor) isSameInItself(block target.Block) bool {
 	return scope != nil && a.inputsAt(site{block: block, scope: scope}).doubt == ""
 }
 
-func (a *auditor) callInstanceAt(scope *eval.Scope) *callInstance {
-	return a.calls.Get(scope, func() *callInstance {
+// comparableInstances returns those instances of a call for which it sets the same as it did.
+func (a *auditor) comparableInstances(call target.Address) (found []*callInstance) {
+	for _, scope := range scopesOf(a.root, call) {
 		was := a.evidence.Earlier.scopeFor(scope)
 		if was != nil && !scope.StandsForAny() && isSameValue(was, was.Setting(), scope, scope.Setting()) && !a.unvouched.isReadBy(scope.Inherited()) {
-			return &callInstance{earlier: was}
+			found = append(found, &callInstance{now: scope, earlier: was})
 		}
-		return &callInstance{}
-	})
+	}
+	return found
 }
 
-func (a *auditor) isSameVariable(scope *eval.Scope, call *callInstance, name string) bool {
+func (a *auditor) isSameVariable(call *callInstance, name string) bool {
 	return call.isSame.Get(name, func() bool {
-		was, now := call.earlier.Named(target.Variable, name), scope.Named(target.Variable, name)
-		return was != nil && isSameValue(call.earlier, was.Value, scope, now.Value) && !a.unvouched.isReadBy(now.Value.Reads())
+		was, now := call.earlier.Named(target.Variable, name), call.now.Named(target.Variable, name)
+		return was != nil && isSameValue(call.earlier, was.Value, call.now, now.Value) && !a.unvouched.isReadBy(now.Value.Reads())
 	})
 }
 

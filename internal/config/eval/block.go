@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -90,7 +89,7 @@ func repetitionOf(head *hclsyntax.Body) (repetition, hclsyntax.Expression) {
 // schema stands for the type of a resource or a data source.
 func (b *Block) schema() *Value {
 	typ, _, _ := strings.Cut(b.name, ".")
-	return Unknown(fmt.Sprint("schema ", b.kind, " ", typ))
+	return b.scope.label("schema " + b.kind.String() + " " + typ)
 }
 
 func (b *Block) body() *hclsyntax.Body { return b.scope.module.Body(b.kind, b.name) }

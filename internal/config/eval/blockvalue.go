@@ -47,7 +47,7 @@ func (b *Block) value(at hcl.Range) *Value {
 		return v
 	}
 	items := &collection{sequence: b.repetition == byCount, keys: keys, open: !keysKnown, shape: whole.reads, form: b.form()}
-	items.at = func(key target.Key) (entry, bool) {
+	items.find = func(key target.Key) (entry, bool) {
 		if b.Lacks(key) {
 			return entry{}, false
 		}
@@ -106,7 +106,7 @@ func (b *Block) instance(key target.Key, at hcl.Range) entry {
 		outputs.keys = append(outputs.keys, target.StringKey(name))
 	}
 	slices.SortFunc(outputs.keys, compareNames)
-	outputs.at = func(key target.Key) (entry, bool) {
+	outputs.find = func(key target.Key) (entry, bool) {
 		v := child.namedValue(target.Output, nameOf(key))
 		return entry{key: key, value: v}, v != nil
 	}

@@ -21,10 +21,12 @@ import (
 type collection struct {
 	sequence bool
 	// keys are in the order of iteration. If the collection is open they are
-	// not known, and at answers for any key.
+	// not known, and find answers for any key.
 	keys []target.Key
 	open bool
-	at   func(target.Key) (entry, bool)
+	// list holds the entries, unless find makes them on demand.
+	list []entry
+	find func(target.Key) (entry, bool)
 
 	// form stands for what decides the type of the collection. It is nil for a tuple or an object.
 	form *Value
@@ -50,7 +52,21 @@ type entry struct {
 	anchor *Reads
 }
 
+func (c *collection) at(key target.Key) (entry, bool) {
+	if c.find != nil {
+		return c.find(key)
+	}
+	if i, found := position(c.keys, key); found {
+		return c.list[i], true
+	}
+	return entry{}, false
+}
+
+// entries returns the elements in order. The caller must not change them.
 func (c *collection) entries() []entry {
+	if c.find == nil {
+		return c.list
+	}
 	entries := make([]entry, len(c.keys))
 	for i, key := range c.keys {
 		entries[i], _ = c.at(key)
@@ -131,16 +147,9 @@ func (v *Value) IsListed() bool { return v.items != nil && !v.items.open }
 
 // collect indexes entries that are in order.
 func collect(sequence bool, entries []entry) *collection {
-	c := &collection{sequence: sequence, keys: make([]target.Key, len(entries))}
+	c := &collection{sequence: sequence, list: entries, keys: make([]target.Key, len(entries))}
 	for i, e := range entries {
 		c.keys[i] = e.key
-	}
-	c.at = func(key target.Key) (entry, bool) {
-		i, found := position(c.keys, key)
-		if !found {
-			return entry{}, false
-		}
-		return entries[i], true
 	}
 	return c
 }
@@ -173,7 +182,8 @@ func tupleOf(values []*Value) *Value {
 }
 
 func object(byKey map[target.Key]entry, shape *Reads) *Value {
-	entries := slices.SortedFunc(maps.Values(byKey), func(a, b entry) int { return compareNames(a.key, b.key) })
+	entries := slices.AppendSeq(make([]entry, 0, len(byKey)), maps.Values(byKey))
+	slices.SortFunc(entries, func(a, b entry) int { return compareNames(a.key, b.key) })
 	return assemble(false, entries, shape)
 }
 
@@ -236,11 +246,10 @@ func (v *Value) inForm(form *Value) *Value {
 
 // mapped returns the collection with a function applied to each element.
 func (c *collection) mapped(form *Value, change func(entry) *Value) *Value {
-	entries := c.entries()
+	entries := slices.Clone(c.entries())
 	for i := range entries {
 		entries[i].value = change(entries[i])
 	}
-	result := collect(c.sequence, entries)
-	result.form, result.shape, result.absent = form, c.shape, c.absent
+	result := &collection{sequence: c.sequence, keys: c.keys, list: entries, form: form, shape: c.shape, absent: c.absent}
 	return &Value{constant: cty.DynamicVal, items: result}
 }

@@ -89,7 +89,16 @@ func (h *hasher) file(named NamedFile) {
 	}
 }
 
-func (h *hasher) done() *Digest {
+// newHasher reuses a buffer that done has given back.
+func (e *evaluator) newHasher() (h hasher) {
+	if last := len(e.buffers) - 1; last >= 0 {
+		h.parts, e.buffers = e.buffers[last], e.buffers[:last]
+	}
+	return h
+}
+
+func (e *evaluator) done(h *hasher) *Digest {
+	e.buffers = append(e.buffers, h.parts[:0])
 	d := h.rest
 	d.Sum = sha256.Sum256(h.parts)
 	if h.files != nil {
@@ -108,27 +117,27 @@ func (s *Scope) digestOf(v *Value) *Digest {
 	if !v.reads.hasAsides() {
 		return v.digest
 	}
-	var h hasher
+	h := s.newHasher()
 	h.text("aside")
 	h.digest(s.asideDigest(v.reads))
 	h.digest(v.digest)
-	return h.done()
+	return s.done(&h)
 }
 
 func (s *Scope) contentDigest(v *Value) *Digest {
 	if !v.isKnown() && v.items != nil {
 		return s.collectionDigest(v.items)
 	}
-	h := hasher{parts: make([]byte, 0, 128)}
+	h := s.newHasher()
 	if !v.isKnown() {
 		s.addOperation(&h, v)
-		return h.done()
+		return s.done(&h)
 	}
 	s.addConstant(&h, v.constant, v.rooted)
 	if v.items != nil && v.items.allReads().hasAsides() {
 		h.digest(s.collectionDigest(v.items))
 	}
-	return h.done()
+	return s.done(&h)
 }
 
 // asideDigest leaves out doubts, which are about the contents of a value, and those of an aside do not show.
@@ -151,11 +160,11 @@ func (s *Scope) asideDigest(r *Reads) *Digest {
 	}
 	d := found[0]
 	if len(found) > 1 {
-		var h hasher
+		h := s.newHasher()
 		for _, part := range found {
 			h.digest(part)
 		}
-		d = h.done()
+		d = s.done(&h)
 	}
 	r.asides.digest = &Digest{Sum: d.Sum, Secret: d.Secret}
 	return r.asides.digest
@@ -183,9 +192,9 @@ func (s *Scope) collectionDigest(c *collection) *Digest {
 	if c.digest != nil {
 		return c.digest
 	}
-	var h hasher
+	h := s.newHasher()
 	h.text("collection")
-	h.digest(s.digestOf(c.kind()))
+	h.digest(s.digestOf(s.kindOfItems(c)))
 	if c.summary != nil {
 		h.digest(s.digestOf(c.summary))
 	} else {
@@ -194,7 +203,7 @@ func (s *Scope) collectionDigest(c *collection) *Digest {
 			h.digest(s.digestOf(e.value))
 		}
 	}
-	c.digest = h.done()
+	c.digest = s.done(&h)
 	return c.digest
 }
 

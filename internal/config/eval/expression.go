@@ -151,7 +151,7 @@ func (f *frame) evaluate(expr hclsyntax.Expression) *Value {
 		return f.objectLiteral(e)
 	case *hclsyntax.ObjectConsKeyExpr:
 		if name := hcl.ExprAsKeyword(e); name != "" && !e.ForceNonLiteral {
-			return text(name)
+			return f.key(target.StringKey(name))
 		}
 		return f.evaluate(e.Wrapped)
 	case *hclsyntax.UnaryOpExpr:
@@ -221,7 +221,7 @@ func (f *frame) attribute(v *Value, name string, at hcl.Range) *Value {
 		return f.opaque("attribute", v, text(name))
 	}
 	if v.items != nil || !v.isKnown() {
-		return f.index(v, text(name), at)
+		return f.index(v, f.key(target.StringKey(name)), at)
 	}
 	constant, problems := hcl.GetAttr(v.constant, name, &at)
 	if problems.HasErrors() {
@@ -316,14 +316,13 @@ func (v *Value) Truth() (truth, decided bool) {
 
 func (f *frame) objectLiteral(e *hclsyntax.ObjectConsExpr) *Value {
 	byKey := make(map[target.Key]entry, len(e.Items))
-	var keys, values []*Value
+	keys, values := make([]*Value, len(e.Items)), make([]*Value, len(e.Items))
 	keysKnown := true
-	for _, item := range e.Items {
-		key, value := f.evaluate(item.KeyExpr), f.evaluate(item.ValueExpr)
-		keys, values = append(keys, key), append(values, value)
-		name, ok := toKey(key, false)
+	for i, item := range e.Items {
+		keys[i], values[i] = f.evaluate(item.KeyExpr), f.evaluate(item.ValueExpr)
+		name, ok := toKey(keys[i], false)
 		keysKnown = keysKnown && ok
-		byKey[name] = entry{key: name, value: value}
+		byKey[name] = entry{key: name, value: values[i]}
 	}
 	if !keysKnown || anyFailed(values) && len(byKey) < len(values) {
 		return f.opaque("object", slices.Concat(keys, values)...)

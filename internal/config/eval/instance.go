@@ -77,7 +77,7 @@ func (b *Block) Instance(key target.Key) Instance {
 func (s *Scope) Inputs(instance Instance) Digest {
 	values := make([]*Value, 0, 2*len(instance.Arguments))
 	for _, argument := range instance.Arguments {
-		values = append(values, Unknown(argument.Name), argument.Value)
+		values = append(values, s.label(argument.Name), argument.Value)
 	}
 	return s.Digest(&Value{constant: cty.DynamicVal, operation: "inputs", operands: values})
 }

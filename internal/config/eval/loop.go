@@ -128,7 +128,7 @@ func partsOf(turns []turn) (parts []*Value) {
 // gathered returns the result of turns that are decided.
 func (f *frame) gathered(e *hclsyntax.ForExpr, source *Value, items *collection, turns []turn) *Value {
 	choices := []*Reads{source.reads}
-	var kept []entry
+	kept := make([]entry, 0, len(turns))
 	keepsKeys := true
 	for _, t := range turns {
 		if t.condition != nil {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"crypto/sha256"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -123,7 +124,7 @@ func (f *Fold) fold(set *Reads) []Sum {
 	for _, sum := range sums {
 		h.digest(&Digest{Sum: sum})
 	}
-	return []Sum{h.done().Sum}
+	return []Sum{sha256.Sum256(h.parts)}
 }
 
 // Search looks for a read that matches. It remembers its answer for each part of a

@@ -73,7 +73,20 @@ type evaluator struct {
 	typed     Memo[*hclsyntax.Body, *constraint]
 	arguments Memo[*hclsyntax.Body, []*hclsyntax.Attribute]
 	splats    Memo[*hclsyntax.SplatExpr, *sharedSplat] // the last of each
-	always    *Result                                  // the expansion of every block that has nothing to decide it
+	// labels and keys hold what recurs in every instance, so that it is made and hashed once.
+	labels  Memo[string, *Value]
+	keys    Memo[target.Key, *Value]
+	buffers [][]byte // that no hasher is using
+	always  *Result  // the expansion of every block that has nothing to decide it
+}
+
+// label returns an unknown without operands. It is shared, and so is what key returns.
+func (e *evaluator) label(operation string) *Value {
+	return e.labels.Get(operation, func() *Value { return Unknown(operation) })
+}
+
+func (e *evaluator) key(key target.Key) *Value {
+	return e.keys.Get(key, func() *Value { return Constant(keyValue(key)) })
 }
 
 // Scope is one instance of a module. It remembers what it has evaluated.
@@ -172,14 +185,18 @@ func lost(at hcl.Range) *Result {
 // Named evaluates a variable, a local value or an output. It returns nil if there is none of that name.
 func (s *Scope) Named(kind target.Kind, name string) *Result {
 	key := declaration{kind, name}
-	if result, evaluated := s.named[key]; evaluated {
+	result, isBegun := s.named[key]
+	if result != nil {
 		return result
 	}
 	body := s.module.Body(kind, name)
 	if body == nil {
 		return nil
 	}
-	s.named.Set(key, lost(body.Range())) // what a cycle finds
+	if isBegun { // a cycle
+		return s.named.Set(key, lost(body.Range()))
+	}
+	s.named.Set(key, nil)
 	if kind == target.Variable {
 		unvalidated := s.named.Set(key, s.variable(name, body)) // a validation reads its own variable
 		return s.named.Set(key, s.validated(unvalidated, body))

@@ -77,9 +77,9 @@ func (f *frame) splatOver(source *Value, e *hclsyntax.SplatExpr) *Value {
 	if givesList && result.isKnown() && len(entries) > 0 && cty.CanListVal(result.constant.AsValueSlice()) {
 		return derived(cty.ListVal(result.constant.AsValueSlice()), []*Value{result, source})
 	}
-	form := Unknown("splat", source.kind())
+	form := Unknown("splat", f.kind(source))
 	if len(entries) == 0 { // the type of an empty list comes from the steps
-		form = Unknown("splat", source.kind(), anyElement())
+		form = Unknown("splat", f.kind(source), anyElement())
 	}
 	return result.inForm(form).alsoReading(source.reads)
 }

@@ -136,9 +136,9 @@ func (f *frame) defaultFor(from, fallback *Value) *Value {
 		}
 		return fallback.part(converted)
 	case fallback.isNull():
-		return f.opaque("default", from.kind(), fallback).with(null)
+		return f.opaque("default", f.kind(from), fallback).with(null)
 	}
-	return f.opaque("default", from.kind(), fallback)
+	return f.opaque("default", f.kind(from), fallback)
 }
 
 // elementOf is the element function. An index that wraps round depends on the list's length.
@@ -172,7 +172,7 @@ func (f *frame) merge(arguments []*Value) *Value {
 	var laterShapes, always *Reads // an element counts only while no later map has its key
 	for i := len(arguments) - 1; i >= 0; i-- {
 		always = Union(always, arguments[i].reads)
-		kinds = append(kinds, arguments[i].kind())
+		kinds = append(kinds, f.kind(arguments[i]))
 		if arguments[i].isNull() {
 			if !arguments[i].constant.RawEquals(cty.NullVal(cty.DynamicPseudoType)) { // its type may be refused
 				f.risk(Unknown("merge", arguments...))
@@ -220,7 +220,7 @@ func (f *frame) zipmap(names, list *Value) *Value {
 	if list.isStructural() {
 		return zipped
 	}
-	return zipped.inForm(Unknown("zipmap", list.kind()))
+	return zipped.inForm(Unknown("zipmap", f.kind(list)))
 }
 
 // product is setproduct for lists that are not empty, which gives a list. The place of an element depends on their lengths.
@@ -310,7 +310,7 @@ func (f *frame) keysOrValues(name string, v *Value) *Value {
 	}
 	result := tuple(entries, nil)
 	if !v.isStructural() { // a map gives a list
-		result = result.inForm(Unknown(name, v.kind()))
+		result = result.inForm(Unknown(name, f.kind(v)))
 	}
 	return result.alsoReading(v.reads, items.shape)
 }

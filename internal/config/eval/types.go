@@ -12,6 +12,8 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/tfclosure/tfclosure/target"
 )
 
 // exactType returns the type that the engines give the value or, if it fails, what they put in its place.
@@ -21,27 +23,27 @@ func (v *Value) exactType() (cty.Type, bool) {
 }
 
 // kind stands for what makes a collection a list or a tuple, or a map or an object.
-func (v *Value) kind() *Value {
+func (e *evaluator) kind(v *Value) *Value {
 	ty := v.constant.Type()
 	switch {
 	case !v.isKnown() && v.items != nil:
-		return v.items.kind()
+		return e.kindOfItems(v.items)
 	case !v.isKnown():
 		return v
 	case ty.IsCollectionType() || v.isNull():
-		return Unknown("type " + typeText(ty))
+		return e.label("type " + typeText(ty))
 	}
-	return Unknown("type " + kindOf(ty))
+	return e.label("type " + kindOf(ty))
 }
 
-func (c *collection) kind() *Value {
+func (e *evaluator) kindOfItems(c *collection) *Value {
 	switch {
 	case c.form != nil:
 		return c.form
 	case c.sequence:
-		return Unknown("type tuple")
+		return e.label("type tuple")
 	}
-	return Unknown("type object")
+	return e.label("type object")
 }
 
 // isStructural reports whether the value is sure to be a tuple or an object.
@@ -64,19 +66,19 @@ func (v *Value) identifier() (*Block, string) {
 }
 
 // typeOf returns an unknown that stands for the type of a value, and reads what may change that.
-func typeOf(v *Value) *Value {
+func (e *evaluator) typeOf(v *Value) *Value {
 	if ty, exact := v.exactType(); exact {
-		return Unknown("type " + typeText(ty))
+		return e.label("type " + typeText(ty))
 	}
 	if block, name := v.identifier(); block != nil { // other attributes may take any type, as the output of a terraform_data does
-		return Unknown("type of an attribute", block.schema(), text(name))
+		return Unknown("type of an attribute", block.schema(), e.key(target.StringKey(name)))
 	}
 	if v.items == nil || v.items.open || v.items.summary != nil {
 		return v
 	}
-	parts := []*Value{v.kind()}
-	for _, e := range v.items.entries() {
-		parts = append(parts, Constant(keyValue(e.key)), typeOf(e.value))
+	parts := append(make([]*Value, 0, 1+2*len(v.items.keys)), e.kind(v))
+	for _, element := range v.items.entries() {
+		parts = append(parts, e.key(element.key), e.typeOf(element.value))
 	}
 	return Unknown("type of a collection", parts...).alsoReading(v.items.shape)
 }
@@ -86,10 +88,10 @@ func (f *frame) ofOneType(v, conversion *Value) *Value {
 	items, _ := v.listing()
 	types := make([]*Value, len(items.keys))
 	for i, e := range items.entries() {
-		types[i] = typeOf(e.value)
+		types[i] = f.typeOf(e.value)
 	}
 	distinct := f.distinct(types)
-	common := Unknown("common type", append([]*Value{conversion, v.kind()}, distinct...)...).alsoReading(readsOf(types), items.shape)
+	common := Unknown("common type", append([]*Value{conversion, f.kind(v)}, distinct...)...).alsoReading(readsOf(types), items.shape)
 	return items.mapped(common, func(e entry) *Value {
 		if len(distinct) == 1 {
 			return e.value

@@ -16,13 +16,13 @@ type Value struct {
 	// An unknown is this operation on these operands.
 	operation string
 	operands  []*Value
-	trait     trait
 	instance  *resourceInstance // if it is one, whole
+	trait     trait
 
-	reads  *Reads  // by every use, even that of one element
 	failed bool    // the engines give an error, which try and can would catch
 	typed  bool    // it has failed, and the engines go on with a value of the type of constant
 	rooted bool    // it is made from path.module or the like, so its text may hold a path anywhere
+	reads  *Reads  // by every use, even that of one element
 	digest *Digest // of all but its asides, once computed
 }
 
@@ -149,11 +149,11 @@ func anyFailed(values []*Value) bool {
 
 // constants returns the values, if all are known.
 func constants(values []*Value) ([]cty.Value, bool) {
+	if slices.ContainsFunc(values, func(v *Value) bool { return !v.isKnown() }) {
+		return nil, false
+	}
 	all := make([]cty.Value, len(values))
 	for i, v := range values {
-		if !v.isKnown() {
-			return nil, false
-		}
 		all[i] = v.constant
 	}
 	return all, true
