@@ -24,7 +24,7 @@ type Earlier struct {
 	changed  map[target.Block]bool // by their text
 	origins  *origins
 	scopes   eval.Memo[*eval.Scope, *eval.Scope] // for each module instance now, the earlier one or nil
-	isCommit bool
+	isCommit bool                                // see [Values.SinceRevision]
 }
 
 // Since returns the tree that v has been compared with. Its variables are v's, and so are the modules that init has installed, unless their calls differ.

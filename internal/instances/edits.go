@@ -88,7 +88,7 @@ type auditor struct {
 	*Edits
 	unvouched *reach
 	enclosed  eval.Memo[target.Block, enclosure]
-	calls     eval.Memo[target.Address, []*callInstance]
+	calls     eval.Memo[target.Address, []*callInstance] // by the call
 }
 
 func (m *Model) findEdits() *Edits {

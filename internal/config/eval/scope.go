@@ -73,11 +73,12 @@ type evaluator struct {
 	typed     Memo[*hclsyntax.Body, *constraint]
 	arguments Memo[*hclsyntax.Body, []*hclsyntax.Attribute]
 	splats    Memo[*hclsyntax.SplatExpr, *sharedSplat] // the last of each
+	always    *Result                                  // the expansion of every block that has nothing to decide it
+
 	// labels and keys hold what recurs in every instance, so that it is made and hashed once.
 	labels  Memo[string, *Value]
 	keys    Memo[target.Key, *Value]
 	buffers [][]byte // that no hasher is using
-	always  *Result  // the expansion of every block that has nothing to decide it
 }
 
 // label returns an unknown without operands. It is shared, and so is what key returns.

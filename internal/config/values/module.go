@@ -60,7 +60,8 @@ func (m module) Head(kind target.Kind, name string) *hclsyntax.Body {
 	}
 	const bits = 20 // a count that the evaluator may refuse needs its place in the file
 	if count, err := strconv.ParseUint(declared.Text("count"), 10, bits); err == nil {
-		return m.headWithCount(count)
+		argument := &hclsyntax.Attribute{Name: "count", Expr: &hclsyntax.LiteralValueExpr{Val: cty.NumberUIntVal(count)}}
+		return &hclsyntax.Body{Attributes: hclsyntax.Attributes{argument.Name: argument}}
 	}
 	if declared.Part("count") == nil && declared.Part("for_each") == nil && declared.Part("lifecycle.enabled") == nil {
 		return emptyBody
@@ -70,18 +71,10 @@ func (m module) Head(kind target.Kind, name string) *hclsyntax.Body {
 
 var emptyBody = &hclsyntax.Body{}
 
-func (p *parser) headWithCount(count uint64) *hclsyntax.Body {
-	return p.heads.Get(count, func() *hclsyntax.Body {
-		argument := &hclsyntax.Attribute{Name: "count", Expr: &hclsyntax.LiteralValueExpr{Val: cty.NumberUIntVal(count)}}
-		return &hclsyntax.Body{Attributes: hclsyntax.Attributes{argument.Name: argument}}
-	})
-}
-
 // parser parses blocks again, since a tree keeps only their summaries.
 type parser struct {
 	bodies   eval.Memo[*config.Block, *hclsyntax.Body]
 	blocks   eval.Memo[firstByte, *hclsyntax.Block]
-	heads    eval.Memo[uint64, *hclsyntax.Body] // by their count
 	shared   *Shared
 	isHidden func(*config.Call) bool
 }
