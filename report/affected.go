@@ -35,26 +35,24 @@ func (a Affected) headline() string {
 	return fmt.Sprintf("Affected: %d of %s, in %s.", len(a.Roots), total, plural(a.stages(), "stage"))
 }
 
-// affectedLine is a block, or a whole root, with its reason.
-type affectedLine struct {
-	name, reason string
-	isRemoval    bool
-}
-
-func affectedLines(root stack.AffectedRoot) (lines []affectedLine) {
+// affectedLines returns the blocks, or the whole root, each with its reason.
+func affectedLines(root stack.AffectedRoot) (lines []line) {
 	if root.Reason != nil {
-		lines = append(lines, affectedLine{name: "everything", reason: "the root " + root.Reason.String(), isRemoval: root.Deleted})
+		lines = []line{{text: "everything: the root " + root.Reason.String()}}
+		if root.Deleted {
+			lines[0].mark = removed
+		}
 	}
 	for _, block := range root.Removed {
 		reason := "is removed"
 		if readers := root.Readers[block]; len(readers) > 0 {
 			reason += ", and is read by " + quote.List(readers, len(readers))
 		}
-		lines = append(lines, affectedLine{name: block.String(), reason: reason, isRemoval: true})
+		lines = append(lines, line{mark: removed, text: block.String() + ": " + reason})
 	}
 	blocks, _ := root.Changed()
 	for _, block := range blocks {
-		lines = append(lines, affectedLine{name: block.String(), reason: reasonText(block, root.Reasons[block])})
+		lines = append(lines, line{text: join(": ", block.String(), reasonText(block, root.Reasons[block]))})
 	}
 	return lines
 }
@@ -83,11 +81,7 @@ func (a Affected) WriteText(w io.Writer, options TextOptions) error {
 		}
 		t.line(bold, 2, heading)
 		for _, l := range affectedLines(root) {
-			s := plain
-			if l.isRemoval {
-				s = red
-			}
-			t.line(s, 4, join(": ", l.name, l.reason))
+			t.line(markStyles[l.mark], 4, l.text)
 		}
 		if len(root.Volatile) > 0 {
 			t.line(faint, 4, "May differ in every run, edit or not: "+quote.List(root.Volatile, t.most(shortList)))
@@ -121,7 +115,7 @@ func (a Affected) stageSections() []*section {
 		}
 		next := item{text: heading + "\n", detailRank: rankChanges}
 		for _, l := range affectedLines(root) {
-			next.detail = append(next.detail, "  "+bullet(join(": ", l.name, l.reason)))
+			next.detail = append(next.detail, "  "+bullet(l.text))
 		}
 		byStage[root.Stage] = append(byStage[root.Stage], next)
 	}
@@ -145,7 +139,7 @@ func (a Affected) WriteMermaid(w io.Writer) error {
 		label := quote.Mermaid(root.Dir)
 		lines := affectedLines(root)
 		for _, l := range lines[:min(len(lines), maxBlocks)] {
-			label += "<br>" + quote.Mermaid(join(": ", l.name, l.reason))
+			label += "<br>" + quote.Mermaid(l.text)
 		}
 		if len(lines) > maxBlocks {
 			label += fmt.Sprintf("<br>and %d more", len(lines)-maxBlocks)

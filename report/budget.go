@@ -22,8 +22,8 @@ const (
 // section is a frame around items. Every string in it is finished Markdown.
 type section struct {
 	opening, closing string
-	// cutLine says that a number of things were left out at a place in this section.
-	cutLine func(count string) string
+	// cutMark starts a line that counts what was left out. Without one, there is no such line.
+	cutMark string
 	items   []item
 	rank    rank
 
@@ -40,18 +40,14 @@ type item struct {
 	detailShown int
 }
 
-func (s *section) moreItems(n int) string {
-	if n == 0 {
-		return ""
-	}
-	return s.cutLine(fmt.Sprintf("… and %d more", n))
-}
+func (s *section) moreItems(n int) string { return s.cutLine(n, fmt.Sprintf("%d more", n)) }
+func (s *section) moreLines(n int) string { return s.cutLine(n, plural(n, "more line")) }
 
-func (s *section) moreLines(n int) string {
-	if n == 0 {
+func (s *section) cutLine(n int, count string) string {
+	if n == 0 || s.cutMark == "" {
 		return ""
 	}
-	return s.cutLine("… and " + plural(n, "more line"))
+	return s.cutMark + "… and " + count + "\n"
 }
 
 // budget is the number of bytes that are left. Whatever is shown has paid for

@@ -86,6 +86,8 @@ type counts struct {
 	Move    int `json:"move"`
 	Import  int `json:"import"`
 	Destroy int `json:"destroy"` // deletes, and replacements that delete
+
+	forgotten int // forgets, and replacements that forget
 }
 
 // change is one object that is changed, moved or imported.
@@ -158,10 +160,14 @@ func (r Report) document(verbose bool) document {
 	return d
 }
 
-// listed returns the document whose parts people are shown. A drift report leaves out what is planned.
-func (d document) listed() document {
-	if d.driftOnly {
-		d.analysis = &analysis{Errored: d.Errored, Drift: d.Drift, FailedChecks: d.FailedChecks, AppliedOutputs: d.AppliedOutputs}
+// forPeople returns the document that the text and the Markdown show. A drift report leaves out what is planned.
+func (r Report) forPeople(verbose bool) document {
+	d := r.document(verbose)
+	if r.DriftOnly {
+		d.Scope = nil
+	}
+	if r.DriftOnly && d.analysis != nil {
+		d.analysis = &analysis{Errored: d.Errored, Counts: d.Counts, Drift: d.Drift, FailedChecks: d.FailedChecks, AppliedOutputs: d.AppliedOutputs}
 	}
 	return d
 }
@@ -280,4 +286,5 @@ func (n *counts) add(c plan.Change) {
 	count(&n.Move, moved)
 	count(&n.Import, c.Importing())
 	count(&n.Destroy, c.Action().Destroys())
+	count(&n.forgotten, c.Action().Forgets())
 }

@@ -13,13 +13,6 @@ func (d document) isAboutDrift() bool {
 	return !d.Errored && (d.driftOnly || onlyRefreshes)
 }
 
-func driftHeadline(n int) string {
-	if n == 0 {
-		return "No drift."
-	}
-	return "Drift: " + plural(n, "object") + " changed outside of Terraform or OpenTofu."
-}
-
 // driftPart is the drift that people are shown, and a sentence about the rest.
 type driftPart struct {
 	title   string

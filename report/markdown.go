@@ -38,7 +38,7 @@ const (
 // a click. Where it exceeds its size, destructive changes are dropped last, and
 // each cut is counted where it was made. Too small a size gives [diag.Usage].
 func (r Report) WriteMarkdown(w io.Writer, options MarkdownOptions) error {
-	d := r.document(options.Verbose)
+	d := r.forPeople(options.Verbose)
 	return writeWithin(w, options, d.markdownHead(), d.sections())
 }
 
@@ -70,21 +70,14 @@ func shortened(lines int) string {
 
 // markdownHead is never cut. It holds numbers and fixed words alone.
 func (d document) markdownHead() (head string) {
-	if d.analysis != nil {
-		if d.Errored {
-			head += "\n> [!CAUTION]\n> **" + erroredWarning + "**\n"
-		}
-		headline, addition := d.summary()
-		head += "\n" + join("\n", "**"+headline+"**", addition) + "\n"
-		if d.AppliedOutputs != nil {
-			head += "\n**" + d.Counts.appliedSummary() + "**\n"
-		}
+	if d.analysis != nil && d.Errored {
+		head += "\n> [!CAUTION]\n> **" + erroredWarning + "**\n"
 	}
-	if d.Policy != nil {
-		head += "\n**" + d.Policy.headline() + "**\n"
+	for _, c := range d.conclusions() {
+		head += "\n" + join("\n", "**"+c.headline+"**", c.addition) + "\n"
 	}
-	if d.Parity != nil {
-		head += "\n**" + d.Parity.headline() + "**\n"
+	if d.analysis != nil && d.AppliedOutputs != nil {
+		head += "\n**" + d.Counts.appliedSummary() + "**\n"
 	}
 	if d.Diagnostics.Err() != nil {
 		head += "\n**There are errors.**\n"
@@ -101,20 +94,16 @@ func (d document) sections() []*section {
 		all = []*section{paragraph(rankDestructive, text), errors}
 	}
 	if d.analysis != nil {
-		all = append(all, d.listed().changeSections()...)
+		all = append(all, d.changeSections()...)
 	}
-	if d.Policy != nil {
-		denied, needsApproval, allowed := d.Policy.lists()
-		all = append(all, denied.section(rankVerdict), needsApproval.section(rankVerdict), allowed.section(rankScope))
-	}
-	if d.Parity != nil {
-		all = append(all, d.Parity.list(d.values).section(rankVerdict))
+	for _, c := range d.conclusions() {
+		all = append(all, mapped(c.grounds, list.section)...)
 	}
 	if d.analysis != nil {
-		all = append(all, d.listed().analysisSections()...)
+		all = append(all, d.analysisSections()...)
 	}
 	all = append(all, remarks)
-	if d.Scope != nil && !d.driftOnly {
+	if d.Scope != nil {
 		all = append(all, d.Scope.sections(d.values.verbose)...)
 	}
 	if d.command != "" {
@@ -156,9 +145,7 @@ func (d document) analysisSections() []*section {
 		cascades = append(cascades, item{text: text})
 	}
 	sections := []*section{listSection("Cascades", cascades, rankNotes, lineCount(cascades) > 2*shortSection)}
-	for _, l := range d.planLists() {
-		sections = append(sections, l.section(rankNotes))
-	}
+	sections = append(sections, mapped(d.planLists(), list.section)...)
 	drift := d.driftPart()
 	items := mapped(drift.entries, func(e entry) item { return e.item(rankDetail) })
 	sections = append(sections, diffSection(drift.title, items, rankNotes, !d.isAboutDrift() && lineCount(items) > shortSection))
@@ -200,7 +187,7 @@ func (s *scope) sections(verbose bool) []*section {
 		explained = math.MaxInt
 	}
 	sets := s.sets(explained, false)
-	sections := []*section{sets.widened.list().section(rankNotes), paragraph(rankNotes, text)}
+	sections := []*section{sets.widened.list().section(), paragraph(rankNotes, text)}
 	if verbose {
 		for _, set := range []scopeSet{sets.write, sets.excluded, sets.read, sets.validation, sets.staleDependents, sets.staleOutputs} {
 			sections = append(sections, listSection(set.title, set.list().items(), rankScope, true))
@@ -210,15 +197,15 @@ func (s *scope) sections(verbose bool) []*section {
 }
 
 func (set scopeSet) list() list {
-	return list{set.title, mapped(set.members, func(m scopeMember) string { return join(": ", m.name, m.reason) })}
+	return list{set.title, rankNotes, mapped(set.members, func(m scopeMember) string { return join(": ", m.name, m.reason) })}
 }
 
 func (l list) items() []item {
 	return mapped(l.lines, func(text string) item { return item{text: bullet(text)} })
 }
 
-func (l list) section(r rank) *section {
-	return listSection(l.title, l.items(), r, r > rankVerdict && len(l.lines) > shortSection)
+func (l list) section() *section {
+	return listSection(l.title, l.items(), l.rank, l.rank > rankVerdict && len(l.lines) > shortSection)
 }
 
 func lineCount(items []item) (n int) {
@@ -229,11 +216,11 @@ func lineCount(items []item) (n int) {
 }
 
 func paragraph(r rank, text string) *section {
-	return &section{items: []item{{text: "\n" + text + "\n"}}, rank: r, cutLine: func(string) string { return "" }}
+	return &section{items: []item{{text: "\n" + text + "\n"}}, rank: r}
 }
 
 func listSection(title string, items []item, r rank, folded bool) *section {
-	s := &section{items: items, rank: r, cutLine: func(count string) string { return "- " + count + "\n" }}
+	s := &section{items: items, rank: r, cutMark: "- "}
 	s.opening = fmt.Sprintf("\n#### %s (%d)\n\n", title, len(items))
 	if folded {
 		s.opening = fmt.Sprintf("\n<details><summary>%s (%d)</summary>\n\n", title, len(items))
@@ -248,7 +235,7 @@ func diffSection(title string, items []item, r rank, folded bool) *section {
 	s := listSection(title, items, r, folded)
 	s.opening += "```diff\n"
 	s.closing = "```\n" + s.closing
-	s.cutLine = func(count string) string { return "#     " + count + "\n" }
+	s.cutMark = "#     "
 	return s
 }
 

@@ -289,3 +289,14 @@ func TestCorpusRenders(t *testing.T) {
 		assert.Equal(t, p.Summary().Changes, bare.Summary().Changes)
 	})
 }
+
+func TestRedactedPlansAreNotSaidToDiffer(t *testing.T) {
+	p, err := Of(t, Changes(Entry("a.b", "create", `"after":{"p":"hush-hush"}`, `"after_sensitive":{"p":true}`))).Redact()
+	require.NoError(t, err)
+	forms := render(t, report.Report{Parity: new(parity.Compare(p, p, nil))})
+	for _, text := range []string{forms.text, forms.markdown} {
+		assert.Contains(t, text, "Parity: the plans are redacted, so their secrets cannot be compared")
+		assert.NotContains(t, text, "differ (")
+	}
+	assert.Contains(t, render(t, report.Report{Parity: &parity.Result{}}).text, "Parity: the plans differ")
+}

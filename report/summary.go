@@ -9,19 +9,42 @@ import (
 
 const erroredWarning = "THIS PLAN IS ERRORED: planning failed, so it is incomplete and cannot be applied."
 
-// summary returns the engines' own line, which wrappers parse, and a line for what that leaves out.
-func (d document) summary() (headline, addition string) {
-	switch {
-	case d.isAboutDrift():
-		return driftHeadline(len(d.Drift)), ""
-	case d.NoOp && d.Scope != nil && !d.Scope.isEverything():
-		return "No changes in what was planned.", d.Scope.extent()
-	case d.NoOp:
-		return "No changes. Your infrastructure matches the configuration.", ""
-	case d.Errored: // a wrapper must not take it for a plan
-		return "Planning failed. So far: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
+// conclusion is a headline of the report.
+type conclusion struct {
+	style              style
+	headline, addition string
+	grounds            []list
+}
+
+// conclusions are those on the plan, the policy and parity.
+func (d document) conclusions() (all []conclusion) {
+	if d.analysis != nil {
+		all = append(all, d.summary())
 	}
-	return "Plan: " + d.Counts.inEnginesWords() + ".", d.otherCounts()
+	if d.Policy != nil {
+		all = append(all, d.Policy.conclusion())
+	}
+	if d.Parity != nil {
+		all = append(all, d.Parity.conclusion(d.values))
+	}
+	return all
+}
+
+// summary has the engines' own line, which wrappers parse, and a line for what that leaves out.
+func (d document) summary() conclusion {
+	switch {
+	case d.isAboutDrift() && len(d.Drift) == 0:
+		return conclusion{style: green, headline: "No drift."}
+	case d.isAboutDrift():
+		return conclusion{style: yellow, headline: "Drift: " + plural(len(d.Drift), "object") + " changed outside of Terraform or OpenTofu."}
+	case d.NoOp && d.Scope != nil && !d.Scope.isEverything():
+		return conclusion{style: green, headline: "No changes in what was planned.", addition: d.Scope.extent()}
+	case d.NoOp:
+		return conclusion{style: green, headline: "No changes. Your infrastructure matches the configuration."}
+	case d.Errored: // a wrapper must not take it for a plan
+		return conclusion{style: alarm, headline: "Planning failed. So far: " + d.Counts.inEnginesWords() + ".", addition: d.otherCounts()}
+	}
+	return conclusion{style: bold, headline: "Plan: " + d.Counts.inEnginesWords() + ".", addition: d.otherCounts()}
 }
 
 // extent says how much a scoped plan has shown.
@@ -42,19 +65,13 @@ func (n counts) inEnginesWords() string {
 }
 
 func (d document) otherCounts() string {
-	forgotten := 0
-	for _, c := range d.Changes {
-		if c.Action.Forgets() {
-			forgotten++
-		}
-	}
 	var parts []string
 	add := func(n int, text string) {
 		if n > 0 {
 			parts = append(parts, text)
 		}
 	}
-	add(forgotten, fmt.Sprintf("%d to forget", forgotten))
+	add(d.Counts.forgotten, fmt.Sprintf("%d to forget", d.Counts.forgotten))
 	add(d.Counts.Move, fmt.Sprintf("%d to move", d.Counts.Move))
 	add(d.Counts.Unknown, plural(d.Counts.Unknown, "unknown action"))
 	add(len(d.Invocations), plural(len(d.Invocations), "action")+" to invoke")
@@ -68,13 +85,13 @@ func (d document) otherCounts() string {
 
 // planLists are what a plan leaves undone, or has found wrong.
 func (d document) planLists() []list {
-	checks := list{"Failed checks", mapped(d.FailedChecks, func(c failedCheck) string {
+	checks := list{"Failed checks", rankNotes, mapped(d.FailedChecks, func(c failedCheck) string {
 		return strings.Join(append([]string{c.Subject, string(c.Status)}, c.Problems...), ": ")
 	})}
-	deferred := list{"Deferred to a later plan", mapped(d.Deferred, func(d deferral) string {
+	deferred := list{"Deferred to a later plan", rankNotes, mapped(d.Deferred, func(d deferral) string {
 		return fmt.Sprintf("%s: %s (%s)", d.Address, strings.Join(d.Actions, ", "), d.Reason)
 	})}
-	perpetual := list{"Changes that came back after the last apply", mapped(d.PerpetualDiffs, d.values.perpetual)}
+	perpetual := list{"Changes that came back after the last apply", rankNotes, mapped(d.PerpetualDiffs, d.values.perpetual)}
 	return []list{deferred, checks, perpetual}
 }
 

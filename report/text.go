@@ -12,7 +12,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/plan"
-	"github.com/tfclosure/tfclosure/plan/policy"
 )
 
 // TextOptions say how text for a terminal looks.
@@ -29,7 +28,7 @@ type TextOptions struct {
 // WriteText writes the report for a terminal. The summary comes last, where a long
 // report cannot push it off the screen. Control characters in values are spelled out.
 func (r Report) WriteText(w io.Writer, options TextOptions) error {
-	d := r.document(options.Verbose)
+	d := r.forPeople(options.Verbose)
 	t := &terminal{TextOptions: options, out: bufio.NewWriter(w)}
 	if options.OutcomeOnly {
 		t.diagnostics(d.Diagnostics)
@@ -58,7 +57,6 @@ const (
 
 var (
 	markStyles     = map[mark]style{added: green, removed: red, updated: yellow, remark: faint}
-	effectStyles   = map[policy.Effect]style{policy.Deny: alarm, policy.RequireApproval: yellow, policy.Allow: green}
 	severityStyles = map[diag.Severity]style{diag.Error: alarm, diag.Warning: yellow}
 )
 
@@ -82,27 +80,21 @@ type terminal struct {
 
 func (t *terminal) review(d document) {
 	if d.analysis != nil {
-		t.plan(d.listed())
+		t.plan(d)
 	}
-	if d.Scope != nil && !d.driftOnly {
+	if d.Scope != nil {
 		t.scope(d.Scope)
 	}
 	t.diagnostics(d.Diagnostics)
 	if d.analysis != nil {
 		t.losses(d)
-		t.summary(d)
 	}
-	if d.Policy != nil {
-		t.lists(d.Policy.lists())
-		t.paragraph(effectStyles[d.Policy.Effect], d.Policy.headline())
-	}
-	if d.Parity != nil {
-		s := alarm
-		if d.Parity.Equal {
-			s = green
+	for _, c := range d.conclusions() {
+		t.lists(c.grounds)
+		t.paragraph(c.style, c.headline)
+		if c.addition != "" {
+			t.line(plain, 0, c.addition)
 		}
-		t.lists(d.Parity.list(d.values))
-		t.paragraph(s, d.Parity.headline())
 	}
 }
 
@@ -157,7 +149,7 @@ func (t *terminal) more(n int) {
 	}
 }
 
-func (t *terminal) lists(lists ...list) {
+func (t *terminal) lists(lists []list) {
 	for _, l := range lists {
 		t.title(l.title, len(l.lines))
 		t.lines(l.lines)
@@ -193,7 +185,7 @@ func (t *terminal) plan(d document) {
 		}
 		t.more(len(cascade.Steps) - len(shown))
 	}
-	t.lists(d.planLists()...)
+	t.lists(d.planLists())
 	drift := d.driftPart()
 	t.entries(drift.title, drift.entries)
 	if drift.rest != "" {
@@ -256,22 +248,4 @@ func (t *terminal) set(set scopeSet) {
 		}
 	}
 	t.more(len(set.members) - len(shown))
-}
-
-func (t *terminal) summary(d document) {
-	hasDrifted := d.isAboutDrift() && len(d.Drift) > 0
-	s := bold
-	switch {
-	case d.Errored:
-		s = alarm
-	case hasDrifted:
-		s = yellow
-	case d.NoOp || d.isAboutDrift():
-		s = green
-	}
-	headline, addition := d.summary()
-	t.paragraph(s, headline)
-	if addition != "" {
-		t.line(plain, 0, addition)
-	}
 }

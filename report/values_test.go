@@ -171,3 +171,10 @@ func TestDriftOnly(t *testing.T) {
 		assert.Regexp(t, want, render(t, r).text)
 	}
 }
+
+func TestDriftOnlyNamesNoPlannedLoss(t *testing.T) {
+	r := of(t, Changes(Entry("a.gone", "delete")))
+	assert.Contains(t, render(t, r).text, "Objects that this plan destroys")
+	r.DriftOnly = true
+	assert.Equal(t, "No drift.\n", render(t, r).text)
+}

@@ -17,17 +17,7 @@ type verdict struct {
 	Findings  []policy.Finding `json:"findings"`
 }
 
-func (v *verdict) headline() string {
-	switch v.Effect {
-	case policy.Deny:
-		return "Policy: denied."
-	case policy.RequireApproval:
-		return "Policy: needs " + plural(v.Approvals, "approval") + "."
-	}
-	return "Policy: allowed."
-}
-
-func (v *verdict) lists() (denied, needsApproval, allowed list) {
+func (v *verdict) conclusion() conclusion {
 	byEffect := map[policy.Effect][]string{}
 	for _, f := range v.Findings {
 		text := f.String()
@@ -39,9 +29,18 @@ func (v *verdict) lists() (denied, needsApproval, allowed list) {
 		}
 		byEffect[f.Effect] = append(byEffect[f.Effect], text)
 	}
-	return list{"Denied", byEffect[policy.Deny]},
-		list{"Needs approval", byEffect[policy.RequireApproval]},
-		list{"Allowed by a rule", byEffect[policy.Allow]}
+	grounds := []list{
+		{"Denied", rankVerdict, byEffect[policy.Deny]},
+		{"Needs approval", rankVerdict, byEffect[policy.RequireApproval]},
+		{"Allowed by a rule", rankScope, byEffect[policy.Allow]},
+	}
+	switch v.Effect {
+	case policy.Deny:
+		return conclusion{style: alarm, headline: "Policy: denied.", grounds: grounds}
+	case policy.RequireApproval:
+		return conclusion{style: yellow, headline: "Policy: needs " + plural(v.Approvals, "approval") + ".", grounds: grounds}
+	}
+	return conclusion{style: green, headline: "Policy: allowed.", grounds: grounds}
 }
 
 // comparison is a parity.Result, censored. It has the same JSON.
@@ -49,22 +48,22 @@ type comparison struct {
 	Equal       bool                `json:"equal"`
 	Compared    int                 `json:"compared"`
 	Differences []parity.Difference `json:"differences"`
+
+	failures diag.List
 }
 
-func (c *comparison) headline() string {
-	if slices.ContainsFunc(c.Differences, func(d parity.Difference) bool { return d.Kind == parity.NothingCompared }) {
-		return "Parity: no changed object was compared."
-	}
+func (c *comparison) conclusion(values valueStyle) conclusion {
 	if c.Equal {
-		return fmt.Sprintf("Parity: the plans agree (%d compared).", c.Compared)
+		return conclusion{style: green, headline: fmt.Sprintf("Parity: the plans agree (%d compared).", c.Compared)}
 	}
-	return fmt.Sprintf("Parity: the plans differ (%d compared).", c.Compared)
-}
-
-func (c *comparison) list(values valueStyle) list {
-	return list{"Differences", mapped(c.Differences, func(d parity.Difference) string {
+	headline := fmt.Sprintf("Parity: %s (%d compared).", c.failures[0].Summary, c.Compared)
+	if slices.ContainsFunc(c.Differences, func(d parity.Difference) bool { return d.Kind == parity.NothingCompared }) {
+		headline = "Parity: no changed object was compared."
+	}
+	differences := mapped(c.Differences, func(d parity.Difference) string {
 		return fmt.Sprintf("%s (%s): full: %s; scoped: %s", d.Subject(), d.Kind, values.cut(d.Full), values.cut(d.Scoped))
-	})}
+	})
+	return conclusion{style: alarm, headline: headline, grounds: []list{{"Differences", rankVerdict, differences}}}
 }
 
 // diagnosticText returns a diagnostic's first line, and those that follow it.

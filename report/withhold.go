@@ -123,7 +123,7 @@ func (c censor) parity() *comparison {
 			differences[i].Path = topAttribute(d.Path)
 		}
 	}
-	return &comparison{Equal: c.Parity.Equal(), Compared: c.Parity.Compared(), Differences: differences}
+	return &comparison{Equal: c.Parity.Equal(), Compared: c.Parity.Compared(), Differences: differences, failures: diag.From(c.Parity.Err())}
 }
 
 func holdsValues(d parity.Difference) bool {

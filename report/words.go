@@ -47,6 +47,7 @@ func partition[T any](items []T, test func(T) bool) (passing, failing []T) {
 // list is a titled part of a report that is the same in every form.
 type list struct {
 	title string
+	rank  rank
 	lines []string
 }
 
