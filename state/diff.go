@@ -48,46 +48,37 @@ func (s *State) byAddress() map[target.Address]resource {
 	return resources
 }
 
-func (r resource) byID() map[target.Object]Object {
-	objects := map[target.Object]Object{}
-	for object := range r.objects() {
-		objects[object.id] = object
-	}
-	return objects
-}
-
-func edits(before, after *State) []edit {
-	var found []edit
+func edits(before, after *State) (found []edit) {
 	older := before.byAddress()
 	for _, r := range after.orEmpty().resources {
-		old := older[r.address]
-		if delete(older, r.address); bytes.Equal(old.text, r.text) {
-			continue
-		}
-		was := old.byID()
-		for object := range r.objects() {
-			e := edit{Change{object.id, Rewritten}, was[object.id], object}
-			switch delete(was, object.id); {
-			case e.before.text == nil:
-				e.Kind = Added
-			case !object.rewrites(e.before):
-				continue
-			case object.Fingerprint() != e.before.Fingerprint():
-				e.Kind = Modified
-			}
-			found = append(found, e)
-		}
-		found = appendRemoved(found, was)
+		found = append(found, r.editsSince(older[r.address])...)
+		delete(older, r.address)
 	}
-	for _, r := range older {
-		found = appendRemoved(found, r.byID())
+	for _, gone := range older {
+		found = append(found, resource{}.editsSince(gone)...)
 	}
 	slices.SortFunc(found, func(a, b edit) int { return a.Object.Compare(b.Object) })
 	return found
 }
 
-func appendRemoved(found []edit, objects map[target.Object]Object) []edit {
-	for id, object := range objects {
+func (r resource) editsSince(old resource) (found []edit) {
+	if bytes.Equal(old.text, r.text) {
+		return nil
+	}
+	was := newDraft(old).objects
+	for object := range r.objects() {
+		e := edit{Change{object.id, Rewritten}, was[object.id], object}
+		switch delete(was, object.id); {
+		case e.before.text == nil:
+			e.Kind = Added
+		case !object.rewrites(e.before):
+			continue
+		case object.Fingerprint() != e.before.Fingerprint():
+			e.Kind = Modified
+		}
+		found = append(found, e)
+	}
+	for id, object := range was {
 		found = append(found, edit{Change: Change{id, Removed}, before: object})
 	}
 	return found

@@ -73,43 +73,26 @@ func readNames(in *jsonscan.Scanner, data []byte) []byte {
 // objects decodes as it goes, so a caller that stops early does not pay for a resource's thousands of instances.
 func (r resource) objects() iter.Seq[Object] {
 	return func(yield func(Object) bool) {
-		provider, in := r.provider(), jsonscan.New(r.text)
-		for key := range in.Object() {
-			if string(key) != "instances" {
-				continue
-			}
-			for range in.Array() {
-				object := readObject(in, r.text)
-				object.id.Address, object.provider = r.address.WithKey(object.key), provider
-				if !yield(object) {
-					return
-				}
+		provider, in := r.field("provider").Text(), r.field("instances")
+		for range in.Array() {
+			object := readObject(in, r.text)
+			object.id.Address, object.provider = r.address.WithKey(object.key), provider
+			if !yield(object) {
+				return
 			}
 		}
 	}
 }
 
-func (r resource) count() (objects int) {
+// field returns a scanner at the value of one of the resource's own fields, or at a null.
+func (r resource) field(name string) *jsonscan.Scanner {
 	in := jsonscan.New(r.text)
 	for key := range in.Object() {
-		if string(key) == "instances" {
-			for range in.Array() {
-				objects++
-			}
+		if string(key) == name {
+			return in
 		}
 	}
-	return objects
-}
-
-// provider is looked up by itself, since a state with sorted keys has it after the instances.
-func (r resource) provider() string {
-	in := jsonscan.New(r.text)
-	for key := range in.Object() {
-		if string(key) == "provider" {
-			return in.Text()
-		}
-	}
-	return ""
+	return jsonscan.New([]byte("null"))
 }
 
 // ID returns the instance's address, and the deposed key if there is one.

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
@@ -25,10 +23,7 @@ func splitProvider(address string) (configuration, key string) {
 
 // ownProvider returns the provider that is named on the instance itself, if any.
 func (o Object) ownProvider() string {
-	if text := parseMembers(o.text).get("provider"); text != nil {
-		return jsonscan.New(text).Text()
-	}
-	return ""
+	return jsonscan.New(parseMembers(o.text).get("provider")).Text()
 }
 
 // providerConfiguration returns the address of the configuration that manages o.
@@ -56,13 +51,13 @@ func (d *draft) settleProvider() {
 	} else if d.provider != "" {
 		d.fields = d.fields.with("provider", quoted(d.provider))
 	}
-	for _, id := range slices.Collect(maps.Keys(d.objects)) {
+	for id, object := range d.objects {
 		var wanted []byte
 		if anyKeyed {
 			_, key := splitProvider(own[id])
 			wanted = quoted(d.provider + key)
 		}
-		if object := d.objects[id]; anyKeyed || own[id] != "" {
+		if anyKeyed || own[id] != "" {
 			object.text = parseMembers(object.text).with("provider", wanted).encode(4)
 			d.objects[id] = object
 		}

@@ -2,12 +2,9 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
-	"runtime"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
@@ -52,22 +49,11 @@ func Parse(data []byte) (*State, error) {
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidState, "cannot decode the state: %w", err)
 	}
-	s, err := parse(data)
-	if err == nil {
-		err = s.checkUnique()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-func parse(data []byte) (*State, error) {
-	s := &State{text: data}
 	in := jsonscan.New(data)
 	if in.Peek() != '{' {
 		return nil, notJSON(data)
 	}
+	s := &State{text: data}
 	var version uint64
 	for key := range in.Object() {
 		start := in.Offset()
@@ -83,8 +69,9 @@ func parse(data []byte) (*State, error) {
 		case "resources":
 			if s.fields.get("resources") != nil {
 				in.Fail("one list of resources")
-			} else {
-				s.resources = readResources(in, data)
+			}
+			for range in.Array() {
+				s.resources = append(s.resources, readResource(in, data))
 			}
 		default:
 			in.Skip()
@@ -92,7 +79,10 @@ func parse(data []byte) (*State, error) {
 		s.fields = append(s.fields, member{string(key), data[start:in.Offset()]})
 	}
 	in.End()
-	return s, s.checkFormat(version, in.Err())
+	if err := cmp.Or(s.checkFormat(version, in.Err()), s.checkUnique()); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func notJSON(data []byte) error {
@@ -135,98 +125,42 @@ func (s *State) checkUnique() error {
 	return nil
 }
 
-// readResources has other goroutines read ahead from guessed places. Their work
-// is used only if the list really has an element that starts there.
-func readResources(in *jsonscan.Scanner, data []byte) (resources []resource) {
-	starts := guessStarts(data)
-	ahead := make([]func() []resource, len(starts))
-	for i, start := range starts {
-		limit := append(starts[i+1:], len(data))[0]
-		ahead[i] = sync.OnceValue(func() []resource { return readRun(data, start, limit) })
-		go ahead[i]()
-		defer ahead[i]()
-	}
-	for range in.Array() {
-		if i := slices.Index(starts, in.Offset()); i >= 0 && len(ahead[i]()) > 0 {
-			resources = append(resources, ahead[i]()...)
-			in.Seek(endOf(data, resources))
-		} else {
-			resources = append(resources, readResource(in, data))
-		}
-	}
-	return resources
-}
-
-// endOf returns the offset after the last resource, whose text is a part of data.
-func endOf(data []byte, resources []resource) int {
-	last := resources[len(resources)-1].text
-	return cap(data) - cap(last) + len(last)
-}
-
-func guessStarts(data []byte) (starts []int) {
-	const leastShare, window = 1 << 20, 1 << 20
-	shares := min(runtime.GOMAXPROCS(0), len(data)/leastShare)
-	for i := 1; i < shares; i++ {
-		from := i * len(data) / shares
-		// As Terraform writes a resource, and as OpenTofu does.
-		for _, opening := range []string{"\n    {\n", `]},{"mod`} {
-			if at := bytes.Index(data[from:from+window], []byte(opening)); at >= 0 {
-				starts = append(starts, from+at+strings.IndexByte(opening, '{'))
-				break
-			}
-		}
-	}
-	return slices.Clip(starts)
-}
-
-// readRun reads the resources that start before limit. It returns none if anything is amiss.
-func readRun(data []byte, start, limit int) (resources []resource) {
-	in := jsonscan.New(data)
-	for in.Seek(start); in.Peek() == '{' && in.Offset() < limit; in.Seek(in.Offset() + 1) {
-		if resources = append(resources, readResource(in, data)); in.Peek() != ',' {
-			break
-		}
-	}
-	if in.Err() != nil {
-		return nil
-	}
-	return resources
-}
-
 // readResource checks the shape of all that is decoded later, which then cannot fail.
 func readResource(in *jsonscan.Scanner, data []byte) resource {
 	start := in.Offset()
-	var module, mode, typ, name []byte
+	var module, mode, typ, name string
+	var hasInstances bool
 	for key := range in.Object() {
 		switch string(key) {
 		case "module":
-			module = in.Bytes()
+			module = in.Text()
 		case "mode":
-			mode = in.Bytes()
+			mode = in.Text()
 		case "type":
-			typ = in.Bytes()
+			typ = in.Text()
 		case "name":
-			name = in.Bytes()
+			name = in.Text()
 		case "provider":
-			if in.Peek() != '"' { // a string needs no decoding here
-				in.Bytes()
-			}
+			in.Bytes()
 		case "instances":
+			if hasInstances {
+				in.Fail("one list of instances")
+			}
+			hasInstances = true
 			for range in.Array() {
 				readObject(in, data)
 			}
 		}
 	}
-	var buffer [128]byte
-	text := append(buffer[:0], module...)
-	if len(module) > 0 {
-		text = append(text, '.')
+	text := typ + "." + name
+	if mode != "managed" {
+		text = mode + "." + text
 	}
-	if string(mode) != "managed" {
-		text = append(append(text, mode...), '.')
+	if module != "" {
+		text = module + "." + text
 	}
-	address, err := target.Parse(string(append(append(append(text, typ...), '.'), name...)))
-	if last := address.Last(); err != nil || !last.Kind.IsResource() || last.Name != string(name) || last.Type != string(typ) {
+	address, err := target.Parse(text)
+	if last := address.Last(); err != nil || !last.Kind.IsResource() || last.Name != name || last.Type != typ {
 		in.Seek(start)
 		in.Fail("a resource with a valid module, mode, type and name")
 		return resource{}

@@ -56,7 +56,9 @@ func (s *State) Serial() uint64 { return s.orEmpty().serial }
 func (s *State) Len() (objects int) {
 	for _, r := range s.overlapping(target.Address{}) {
 		if r.address.Kind() == target.Resource {
-			objects += r.count()
+			for range r.field("instances").Array() {
+				objects++
+			}
 		}
 	}
 	return objects

@@ -74,12 +74,13 @@ func TestOtherDocumentsAreRefusedWithARemedy(t *testing.T) {
 	for input, want := range map[string]diag.Code{
 		"": diag.InvalidState, "PK\x03\x04": diag.InvalidState, "{}": diag.InvalidState, sample[:300]: diag.InvalidState,
 		sample + sample: diag.InvalidState,
-		`{"format_version": "1.0", "values": {}}`:                         diag.InvalidState,
-		`{"version": 3, "modules": []}`:                                   diag.UnsupportedState,
-		`{"version": 5}`:                                                  diag.UnsupportedState,
-		`{"encrypted_data": "", "encryption_version": "v0"}`:              diag.EncryptedState,
-		strings.Replace(sample, `"index_key": 2`, `"index_key": true`, 1): diag.InvalidState,
-		strings.Replace(sample, `"name": "a"`, `"name": "a.b"`, 1):        diag.InvalidState,
+		`{"format_version": "1.0", "values": {}}`:                                                             diag.InvalidState,
+		`{"version": 3, "modules": []}`:                                                                       diag.UnsupportedState,
+		`{"version": 5}`:                                                                                      diag.UnsupportedState,
+		`{"encrypted_data": "", "encryption_version": "v0"}`:                                                  diag.EncryptedState,
+		strings.Replace(sample, `"index_key": 2`, `"index_key": true`, 1):                                     diag.InvalidState,
+		strings.Replace(sample, `"instances"`, `"instances": [], "instances"`, 1):                             diag.InvalidState,
+		strings.Replace(sample, `"name": "a"`, `"name": "a.b"`, 1):                                            diag.InvalidState,
 		strings.Replace(sample, `"data", "type": "t", "name": "d"`, `"managed", "type": "t", "name": "a"`, 1): diag.InvalidState,
 	} {
 		_, err := state.Read(strings.NewReader(input))
@@ -88,8 +89,7 @@ func TestOtherDocumentsAreRefusedWithARemedy(t *testing.T) {
 	}
 }
 
-// A large state is read in several parts at once, in either engine's layout.
-func TestLargeStatesReadTheSameInParts(t *testing.T) {
+func TestLargeStatesAreReadInEitherEnginesLayout(t *testing.T) {
 	dir := t.TempDir()
 	_, err := estate.Write(dir, estate.Modules, 6000)
 	require.NoError(t, err)
@@ -103,7 +103,7 @@ func TestLargeStatesReadTheSameInParts(t *testing.T) {
 		assert.Len(t, s.Inventory(), 6001)
 
 		_, err = state.Parse(bytes.Replace(data, []byte(`"module.s290"`), []byte(`"module.s290'`), 1))
-		assert.ErrorIs(t, err, diag.InvalidState, "a fault in the last part")
+		assert.ErrorIs(t, err, diag.InvalidState, "a fault near the end")
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"strconv"
 )
 
 // MaxDepth is the deepest nesting of arrays and objects that is accepted.
@@ -236,14 +237,11 @@ func (s *Scanner) Bool() bool {
 func (s *Scanner) Uint() uint64 {
 	s.Peek()
 	start := s.pos
-	var n uint64
-	for _, c := range s.Skip() {
-		if c < '0' || c > '9' || n >= 1<<59 {
-			s.pos = start
-			s.Fail("a whole number")
-			return 0
-		}
-		n = n*10 + uint64(c-'0')
+	n, err := strconv.ParseUint(string(s.Skip()), 10, 63)
+	if err != nil {
+		s.pos = start
+		s.Fail("a whole number")
+		return 0
 	}
 	return n
 }
