@@ -72,8 +72,11 @@ func (b *Builder) Graph() *Graph {
 		kind := g.nodes[i].Block.Kind()
 		g.byKind[kind] = append(g.byKind[kind], id(i))
 	}
-	g.out = newAdjacency(len(g.nodes), g.links, false)
-	g.in = newAdjacency(len(g.nodes), g.links, true)
+	g.out, g.in = make([][]id, len(g.nodes)), make([][]id, len(g.nodes))
+	for i, l := range g.links {
+		g.out[l.from] = append(g.out[l.from], id(i))
+		g.in[l.to] = append(g.in[l.to], id(i))
+	}
 	g.trigger = id(slices.Index(g.words, string(Trigger)))
 	g.markLoops()
 	g.cycles = sync.OnceValue(g.findCycles)

@@ -46,7 +46,7 @@ func (g *Graph) findCycles() []Cycle {
 	inside := func(l link) bool { return g.orders(l) && component[l.from] == component[l.to] }
 	var cycles []Cycle
 	reported := map[id]bool{}
-	for _, index := range g.out.links {
+	for _, index := range slices.Concat(g.out...) {
 		l := g.links[index]
 		if !inside(l) || reported[component[l.from]] {
 			continue
@@ -81,25 +81,15 @@ func cutCost(e Edge) int {
 // Kosaraju's method. gonum's TarjanSCC recurses, and so cannot take a deep graph.
 func (g *Graph) components() []id {
 	const unlabelled = -1
-	component := make([]id, len(g.nodes))
-	for i := range component {
-		component[i] = unlabelled
-	}
-	var stack []id
+	component := slices.Repeat([]id{unlabelled}, len(g.nodes))
+	isOpen := func(l link) bool { return component[l.from] == unlabelled && g.orders(l) }
 	for _, root := range slices.Backward(g.postOrder()) {
 		if component[root] != unlabelled {
 			continue
 		}
 		component[root] = root
-		for stack = append(stack, root); len(stack) > 0; {
-			node := stack[len(stack)-1]
-			stack = stack[:len(stack)-1]
-			for _, index := range g.in.of(node) {
-				if l := g.links[index]; component[l.from] == unlabelled && g.orders(l) {
-					component[l.from] = root
-					stack = append(stack, l.from)
-				}
-			}
+		for node := range g.search([]id{root}, true, isOpen) {
+			component[node] = root
 		}
 	}
 	return component
@@ -118,7 +108,7 @@ func (g *Graph) postOrder() []id {
 		seen[root] = true
 		for stack = append(stack, frame{node: root}); len(stack) > 0; {
 			top := &stack[len(stack)-1]
-			links := g.out.of(top.node)
+			links := g.out[top.node]
 			if int(top.next) == len(links) {
 				order = append(order, top.node)
 				stack = stack[:len(stack)-1]

@@ -116,8 +116,7 @@ type Graph struct {
 	words   []string
 	trigger id // the word for that kind of edge, if any
 	links   []link
-	out     adjacency
-	in      adjacency
+	out, in [][]id // for each node, the indexes of its links
 
 	loops   []id // in a partial graph, the component of each node
 	cycles  func() []Cycle
@@ -126,34 +125,6 @@ type Graph struct {
 
 // heldLocator finds where a block sets an argument. Only the graph of a whole configuration has one.
 type heldLocator = opaque.Box[func(block target.Block, name string) diag.Range]
-
-// adjacency lists, for each node, the indexes of its links.
-type adjacency struct{ start, links []id }
-
-func (a adjacency) of(node id) []id { return a.links[a.start[node]:a.start[node+1]] }
-
-func newAdjacency(nodes int, links []link, incoming bool) adjacency {
-	end := func(l *link) id {
-		if incoming {
-			return l.to
-		}
-		return l.from
-	}
-	a := adjacency{start: make([]id, nodes+1), links: make([]id, len(links))}
-	for i := range links {
-		a.start[end(&links[i])+1]++
-	}
-	for i := range nodes {
-		a.start[i+1] += a.start[i]
-	}
-	next := slices.Clone(a.start)
-	for i := range links {
-		at := &next[end(&links[i])]
-		a.links[*at] = id(i)
-		*at++
-	}
-	return a
-}
 
 // size returns the number of nodes.
 func (g *Graph) size() int {
@@ -204,13 +175,13 @@ func (g *Graph) Edges() iter.Seq[Edge] {
 	if g.size() == 0 {
 		return g.edges(nil)
 	}
-	return g.edges(g.out.links)
+	return g.edges(slices.Concat(g.out...))
 }
 
 // Dependencies yields the edges from block to what it depends on directly.
 func (g *Graph) Dependencies(block target.Block) iter.Seq[Edge] {
 	if node, ok := g.idOf(block); ok {
-		return g.edges(g.out.of(node))
+		return g.edges(g.out[node])
 	}
 	return g.edges(nil)
 }
@@ -218,7 +189,7 @@ func (g *Graph) Dependencies(block target.Block) iter.Seq[Edge] {
 // Dependents yields the edges to block from what depends on it directly.
 func (g *Graph) Dependents(block target.Block) iter.Seq[Edge] {
 	if node, ok := g.idOf(block); ok {
-		return g.edges(g.in.of(node))
+		return g.edges(g.in[node])
 	}
 	return g.edges(nil)
 }

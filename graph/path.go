@@ -61,9 +61,9 @@ func (g *Graph) search(starts []id, backwards bool, follow func(link) bool) iter
 			seen[node] = true
 		}
 		for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
-			links := g.out.of(queue[0])
+			links := g.out[queue[0]]
 			if backwards {
-				links = g.in.of(queue[0])
+				links = g.in[queue[0]]
 			}
 			for _, l := range links {
 				next := g.links[l].to

@@ -58,7 +58,7 @@ func (g *Graph) render(w io.Writer, n notation) error {
 	}
 	for node := range id(g.size()) {
 		drawn := map[[2]id]bool{}
-		for _, index := range g.out.of(node) {
+		for _, index := range g.out[node] {
 			l := g.links[index]
 			switch kind := g.words[l.kind]; {
 			case drawn[[2]id{l.to, l.kind}]:
