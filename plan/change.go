@@ -108,17 +108,15 @@ type CheckStatus string
 // Check is the result of the conditions on one resource instance, output,
 // variable or check block.
 type Check struct {
-	plan     *Plan
-	subject  string
-	status   CheckStatus
-	problems []string
+	plan   *Plan
+	result checkResult
 }
 
 // Subject returns what was checked, as the engine displays it.
-func (c Check) Subject() string { return c.subject }
+func (c Check) Subject() string { return c.result.Address.Display }
 
 // Status returns the verdict.
-func (c Check) Status() CheckStatus { return c.status }
+func (c Check) Status() CheckStatus { return c.result.Status }
 
 // String returns the subject and the verdict.
-func (c Check) String() string { return c.subject + ": " + string(c.status) }
+func (c Check) String() string { return c.Subject() + ": " + string(c.Status()) }

@@ -95,7 +95,7 @@ func (d *differ) compare(path Path, a, b *node) {
 	case a.isHidden() || b.isHidden():
 		d.found = append(d.found, Difference{path, d.view.with(hide(a)), d.view.with(hide(b))})
 	case a.is(objectNode) && b.is(objectNode):
-		d.attributes(path, a.children, b.children)
+		d.attributes(path, a, b)
 	case a.is(listNode) && b.is(listNode):
 		for _, pair := range unmatched(a.children, b.children) {
 			d.compare(path.element(pair.position()), a.index(pair.before), b.index(pair.after))
@@ -118,22 +118,21 @@ func hide(n *node) *node {
 	return &hidden
 }
 
-func (d *differ) attributes(path Path, x, y []*node) {
-	for len(x)+len(y) > 0 {
-		var left, right *node
-		var key string
-		switch {
-		case len(y) == 0 || len(x) > 0 && x[0].key < y[0].key:
-			key, left, x = x[0].key, x[0], x[1:]
-		case len(x) == 0 || y[0].key < x[0].key:
-			key, right, y = y[0].key, y[0], y[1:]
-		default:
-			key, left, right, x, y = x[0].key, x[0], y[0], x[1:], y[1:]
-		}
-		if !identical(left, right) {
-			d.compare(path.Attr(d.view.scrubKey(key)), left, right)
+func (d *differ) attributes(path Path, a, b *node) {
+	for _, key := range keysOf(a, b) {
+		if x, y := a.attr(key), b.attr(key); !identical(x, y) {
+			d.compare(path.Attr(d.view.scrubKey(key)), x, y)
 		}
 	}
+}
+
+// keysOf returns the keys that either object has, in order.
+func keysOf(a, b *node) (keys []string) {
+	for _, child := range slices.Concat(a.all(), b.all()) {
+		keys = append(keys, child.key)
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // ReplacePaths returns the attributes that force the replacement. Plans from

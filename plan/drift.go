@@ -171,7 +171,7 @@ func spread(diffs []Difference, whole func(Path) bool) (all []Difference) {
 			continue
 		}
 		inner := differ{view: d.Before}
-		inner.attributes(d.Path, before.all(), after.all())
+		inner.attributes(d.Path, before, after)
 		all = append(all, spread(inner.found, whole)...)
 	}
 	return all

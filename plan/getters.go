@@ -16,10 +16,7 @@ func (v Value) shown(kind nodeKind) (*node, bool) {
 // A check that gets false has not seen the value, and should not let it pass.
 func (v Value) AsString() (string, bool) {
 	n, ok := v.shown(stringNode)
-	if !ok {
-		return "", false
-	}
-	return n.text, true
+	return n.str(), ok
 }
 
 // AsBool returns a known boolean; see [Value.AsString].

@@ -110,12 +110,7 @@ func (r *recurrence) compare(path Path, has, wanted, asked *node) {
 	suspect := suspectOf(has, wanted)
 	switch {
 	case open && has.is(objectNode) && wanted.is(objectNode):
-		keys := make([]string, 0, len(has.children))
-		for _, child := range slices.Concat(has.children, wanted.children) {
-			keys = append(keys, child.key)
-		}
-		slices.Sort(keys)
-		for _, key := range slices.Compact(keys) {
+		for _, key := range keysOf(has, wanted) {
 			r.compare(path.Attr(r.view.scrubKey(key)), has.attr(key), wanted.attr(key), asked.attr(key))
 		}
 		return

@@ -166,8 +166,8 @@ func (p *Plan) Checks() iter.Seq[Check] { return slices.Values(p.checks) }
 // Invocations yields the provider actions that the plan invokes.
 func (p *Plan) Invocations() iter.Seq[Invocation] { return slices.Values(p.invocations) }
 
-// objectDeltas returns the deltas of all that has an address, which is all but the outputs.
-func (p *Plan) objectDeltas() []*delta {
+// deltas returns those of all objects, invocations and outputs.
+func (p *Plan) deltas() []*delta {
 	all := make([]*delta, 0, len(p.changes)+len(p.drift))
 	for _, changes := range [][]Change{p.changes, p.drift} {
 		for i := range changes {
@@ -179,6 +179,9 @@ func (p *Plan) objectDeltas() []*delta {
 	}
 	for _, call := range p.invocations {
 		all = append(all, call.config)
+	}
+	for i := range p.outputs {
+		all = append(all, &p.outputs[i].delta)
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -106,7 +107,11 @@ func (r *reader) document() {
 		case "output_changes":
 			r.outputs()
 		case "checks":
-			r.checks()
+			var results []checkResult
+			if json.Unmarshal(r.Skip(), &results) != nil {
+				r.Fail("a list of checks")
+			}
+			p.addChecks(results)
 		case "action_invocations":
 			for range r.Array() {
 				p.invocations = append(p.invocations, r.invocation())
@@ -282,42 +287,25 @@ func (r *reader) outputs() {
 	slices.SortStableFunc(r.plan.outputs, func(a, b Output) int { return strings.Compare(a.name, b.name) })
 }
 
-func (r *reader) checks() {
-	for range r.Array() {
-		r.check()
+// checkResult is that of a block, or of one of its instances.
+type checkResult struct {
+	Address struct {
+		Display string `json:"to_display"`
 	}
+	Status    CheckStatus
+	Problems  []struct{ Message string }
+	Instances []checkResult
 }
 
-// check adds a result for each instance, or one for a block that has none.
-func (r *reader) check() {
-	c, before := Check{plan: r.plan}, len(r.plan.checks)
-	for key := range r.Object() {
-		switch string(key) {
-		case "address":
-			c.subject = r.property("to_display")
-		case "status":
-			c.status = CheckStatus(r.Text())
-		case "instances":
-			r.checks()
-		case "problems":
-			for range r.Array() {
-				c.problems = append(c.problems, r.property("message"))
-			}
+// addChecks adds a check for each instance, or one for a block that has none.
+func (p *Plan) addChecks(results []checkResult) {
+	for _, result := range results {
+		if len(result.Instances) > 0 {
+			p.addChecks(result.Instances)
+		} else {
+			p.checks = append(p.checks, Check{p, result})
 		}
 	}
-	if len(r.plan.checks) == before {
-		r.plan.checks = append(r.plan.checks, c)
-	}
-}
-
-// property reads an object, and returns one string in it.
-func (r *reader) property(name string) (text string) {
-	for key := range r.Object() {
-		if string(key) == name {
-			text = r.Text()
-		}
-	}
-	return text
 }
 
 func (r *reader) invocation() Invocation {

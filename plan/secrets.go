@@ -63,8 +63,9 @@ type gatherer struct {
 func gatherSecrets(p *Plan) *secrets {
 	g := gatherer{plan: p, secrets: secrets{marked: map[string]*marks{}, constants: map[int]bool{}}}
 	g.unmarked = p.formatVersion == "0.1"
-	for _, d := range p.objectDeltas() {
-		g.delta(d)
+	for _, d := range p.deltas() {
+		g.masked(d.subject, d.before, d.beforeSensitive)
+		g.masked(d.subject, d.after, d.afterSensitive)
 	}
 	for _, state := range [][]byte{p.plannedValues, p.priorState} {
 		walkState(jsonscan.New(state), func(e stateEntry) { g.masked(e.subject, e.value, e.mask) })
@@ -80,12 +81,11 @@ func gatherSecrets(p *Plan) *secrets {
 			g.collect(jsonscan.New(o.before), declared)
 			g.collect(jsonscan.New(o.after), declared)
 		}
-		g.delta(&o.delta)
 	}
 	variables, withheld := jsonscan.New(p.variables), gatherer{}
 	for name := range members(variables) {
 		subject := variablePrefix + string(name)
-		value := field(variables.Skip(), "value")
+		value := fields(variables)["value"]
 		selected := p.withheld.marks(subject, value)
 		g.mark(subject, value, selected.union(g.marked[subject]))
 		withheld.collect(jsonscan.New(value), selected)
@@ -98,11 +98,6 @@ func gatherSecrets(p *Plan) *secrets {
 		g.unreached = everything
 	}
 	return new(g.secrets)
-}
-
-func (g *gatherer) delta(d *delta) {
-	g.masked(d.subject, d.before, d.beforeSensitive)
-	g.masked(d.subject, d.after, d.afterSensitive)
 }
 
 func (g *gatherer) masked(subject string, value, mask []byte) {
@@ -160,45 +155,26 @@ func walkState(s *jsonscan.Scanner, visit func(stateEntry)) {
 			}
 		case "resources":
 			for range elements(s) {
-				visit(stateResource(s))
+				resource := fields(s)
+				subject := subjectOf(jsonscan.New(resource["address"]).Bytes())
+				visit(stateEntry{subject, resource["values"], resource["sensitive_values"], resource["depends_on"]})
 			}
 		case "outputs":
 			for name := range members(s) {
-				output := s.Skip()
-				visit(stateEntry{subject: outputPrefix + string(name), value: field(output, "value"), mask: field(output, "sensitive")})
+				output := fields(s)
+				visit(stateEntry{subject: outputPrefix + string(name), value: output["value"], mask: output["sensitive"]})
 			}
 		}
 	}
 }
 
-func field(object []byte, name string) []byte {
-	s := jsonscan.New(object)
+// fields reads an object, and leaves its values undecoded.
+func fields(s *jsonscan.Scanner) map[string][]byte {
+	values := map[string][]byte{}
 	for key := range members(s) {
-		if string(key) == name {
-			return s.Skip()
-		}
+		values[string(key)] = s.Skip()
 	}
-	return nil
-}
-
-func stateResource(s *jsonscan.Scanner) (entry stateEntry) {
-	var address []byte
-	for key := range members(s) {
-		switch string(key) {
-		case "address":
-			if s.Peek() == '"' {
-				address = s.Bytes()
-			}
-		case "values":
-			entry.value = s.Skip()
-		case "sensitive_values":
-			entry.mask = s.Skip()
-		case "depends_on":
-			entry.dependsOn = s.Skip()
-		}
-	}
-	entry.subject = subjectOf(address)
-	return entry
+	return values
 }
 
 // subjectOf returns the key in secrets.marked for an address as a plan spells it.

@@ -74,11 +74,11 @@ func (i Invocation) Config() Value {
 
 // Problems returns the messages of the conditions that failed, redacted.
 func (c Check) Problems() (messages []string) {
-	for _, message := range c.problems {
+	for _, problem := range c.result.Problems {
 		if c.plan.withheld.all { // a message can quote any value, even one that the plan does not hold
-			message = RedactedText
+			problem.Message = RedactedText
 		}
-		messages = append(messages, c.plan.RedactText(message))
+		messages = append(messages, c.plan.RedactText(problem.Message))
 	}
 	return messages
 }

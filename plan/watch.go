@@ -28,11 +28,8 @@ func (p *Plan) adoptChanges() {
 	for i, call := range p.invocations {
 		p.invocations[i].config = new(*call.config)
 	}
-	for _, d := range p.objectDeltas() {
+	for _, d := range p.deltas() {
 		d.plan = p
-	}
-	for i := range p.outputs {
-		p.outputs[i].plan = p
 	}
 	for i := range p.checks {
 		p.checks[i].plan = p

@@ -44,16 +44,10 @@ func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
 		address, err := target.Parse(addressOf(subject))
 		return err == nil && pattern.Matches(address)
 	}
-	add := func(d *delta) {
+	for _, d := range p.deltas() {
 		if selects(d.subject) {
 			values = append(values, decode(d.before, masks{}), decode(d.after, masks{unknown: readMarks(d.afterUnknown)}))
 		}
-	}
-	for _, d := range p.objectDeltas() {
-		add(d)
-	}
-	for _, o := range p.outputs {
-		add(&o.delta)
 	}
 	for _, variable := range decode(p.variables, masks{}).all() {
 		if selects(variablePrefix + variable.key) {
