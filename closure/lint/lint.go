@@ -73,30 +73,15 @@ func (l *linter) recordedCycles() {
 	for _, cycle := range l.State.Graph().Cycles() {
 		node, _ := l.graph.Node(cycle.Loop[0].From)
 		l.report(diag.Warningf(diag.RecordedCycle, "the dependencies that the state records form a cycle, so the engine cannot destroy these objects together").
-			WithDetail(route(cycle.Loop)).At(node.Range).About(cycle.Loop[0].From).
+			WithDetail(cycle.Loop.String()).At(node.Range).About(cycle.Loop[0].From).
 			WithFix("apply a configuration that declares them without the cycle, which records their dependencies anew"))
 	}
-}
-
-// route spells out a path, with the place of each step.
-func route(path graph.Path) string {
-	if len(path) == 0 {
-		return ""
-	}
-	text := path[0].From.String()
-	for _, e := range path {
-		text += " -> " + plain(e.To)
-		if !e.Range.IsZero() {
-			text += " (" + e.Range.String() + ")"
-		}
-	}
-	return text
 }
 
 // routeBetween says how one block depends on another.
 func (l *linter) routeBetween(from, to target.Block) string {
 	path, _ := l.graph.ShortestPath(from, to)
-	return route(path)
+	return path.String()
 }
 
 func (l *linter) dependsOn(e graph.Edge) {
@@ -122,7 +107,7 @@ func (l *linter) dependsOn(e graph.Edge) {
 			return
 		}
 		finding = diag.Warningf(diag.RedundantDependsOn, "%s already depends on %s through the reference at %s", e.From, plain(e.To), via[0].Range).
-			WithDetail(route(via)).
+			WithDetail(via.String()).
 			WithFix("remove %s from depends_on", plain(e.To))
 	default:
 		return
@@ -202,10 +187,9 @@ func (l *linter) spreads() {
 
 func (l *linter) protected() {
 	replaced := slices.Collect(l.Replace.All())
-	for address := range l.Replace.All() {
-		if _, err := plan.BlastRadius(l.graph, address); err != nil {
-			l.findings = append(l.findings, diag.From(err)...)
-		}
+	for _, address := range replaced {
+		_, err := plan.BlastRadius(l.graph, address)
+		l.findings = append(l.findings, diag.From(err)...)
 	}
 	for object := range l.State.Objects(target.Address{}) {
 		if object.Tainted() && object.ID().Deposed == "" {

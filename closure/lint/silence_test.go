@@ -48,7 +48,7 @@ func TestACommentSuppressesOneFinding(t *testing.T) {
 
 func TestAnIndirectFindingShowsItsPath(t *testing.T) {
 	findings := check(t, map[string]string{"main.tf": redundant("", "")}, nil)
-	assert.Equal(t, "a.second -> local.id (main.tf:4) -> a.first (main.tf:2)", findings[0].Detail)
+	assert.Equal(t, "a.second (main.tf:4) -> local.id (main.tf:2) -> a.first", findings[0].Detail)
 }
 
 func TestOnlyReferencesMakeADependsOnRedundant(t *testing.T) {
@@ -76,5 +76,5 @@ func TestACycleInTheStateIsFound(t *testing.T) {
 	findings := check(t, map[string]string{"main.tf": `resource "a" "other" {}`}, recorded)
 	require.Len(t, findings, 1)
 	assert.Equal(t, diag.RecordedCycle, findings[0].Code)
-	assert.Equal(t, "a.x -> a.y -> a.x", findings[0].Detail)
+	assert.Equal(t, "a.x (recorded in the state) -> a.y (recorded in the state) -> a.x", findings[0].Detail)
 }
