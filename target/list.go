@@ -4,12 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/text/textin"
 )
 
 const maxListBytes = 16 << 20
+
+// keyOrComment matches quoted keys too, so that no comment starts inside one.
+var keyOrComment = regexp.MustCompile(`(?P<key>"(?:[^"\\]|\\.)*"?)|#.*|//.*`)
 
 // ReadList reads a target or exclude file of up to 16 MiB: one address a line,
 // with blank lines and comments that start with # or //. It may be UTF-8 or
@@ -26,7 +30,7 @@ func ReadList(r io.Reader) (Set, error) {
 	number := 0
 	for line := range strings.SplitSeq(text, "\n") {
 		number++
-		line = strings.Trim(stripComment(line), " \t\u00a0\u200b\ufeff\x1a")
+		line = strings.Trim(keyOrComment.ReplaceAllString(line, "$key"), " \t\u00a0\u200b\ufeff\x1a")
 		if line == "" {
 			continue
 		}
@@ -44,19 +48,4 @@ func ReadList(r io.Reader) (Set, error) {
 		return Set{}, errors.Join(problems...)
 	}
 	return NewSet(addresses...), nil
-}
-
-func stripComment(line string) string {
-	quoted := false
-	for i := 0; i < len(line); i++ {
-		switch {
-		case line[i] == '"':
-			quoted = !quoted
-		case quoted && line[i] == '\\':
-			i++
-		case !quoted && (line[i] == '#' || strings.HasPrefix(line[i:], "//")):
-			return line[:i]
-		}
-	}
-	return line
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,17 +51,16 @@ func (e *ConflictError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns the conflict as a [diag.Diagnostic].
 func (e *ConflictError) Unwrap() error {
 	what, how := cmp.Or(e.Address.String(), "the whole state"), "is reserved by"
+	who := fmt.Sprintf("%s (lease %s, since %s)", cmp.Or(e.With.Holder, "an unnamed holder"), e.With.ID, e.With.Since.Format(time.RFC3339))
 	if e.With.Pinned && e.With.Expired {
-		return diag.Errorf(diag.ReservationConflict, "%s belongs to an unfinished apply by %s (lease %s, since %s)", what,
-			cmp.Or(e.With.Holder, "an unnamed holder"), e.With.ID, e.With.Since.Format(time.RFC3339)).
+		return diag.Errorf(diag.ReservationConflict, "%s belongs to an unfinished apply by %s", what, who).
 			About(e.Address).WithFix("where it ran: %s", remedy.Recover).
 			WithFix("if that machine is lost, import what the state lacks, and release lease %s by force", e.With.ID)
 	}
 	if e.With.Waiting {
 		how = "is next promised to"
 	}
-	return diag.Errorf(diag.ReservationConflict, "%s %s %s (lease %s, since %s)", what, how,
-		cmp.Or(e.With.Holder, "an unnamed holder"), e.With.ID, e.With.Since.Format(time.RFC3339)).
+	return diag.Errorf(diag.ReservationConflict, "%s %s %s", what, how, who).
 		About(e.Address).WithFix("wait for that run to finish").WithFix("if it is stuck, release lease %s by force", e.With.ID)
 }
 

@@ -16,6 +16,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"encoding/base32"
 	"strings"
 	"time"
 	"unicode"
@@ -66,12 +67,9 @@ func Open(ctx context.Context, db *sql.DB) (*Ledger, error) {
 // Unlike a counter, an ID from one ledger names nothing in another.
 func newID() string {
 	const alphabet = "0123456789abcdefghjkmnpqrstvwxyz"
-	id := make([]byte, 8)
-	_, _ = rand.Read(id) // never fails
-	for i, b := range id {
-		id[i] = alphabet[int(b)%len(alphabet)]
-	}
-	return string(id)
+	random := make([]byte, 5)
+	_, _ = rand.Read(random) // never fails
+	return base32.NewEncoding(alphabet).EncodeToString(random)
 }
 
 func workspaceName(name string) string { return cmp.Or(name, "default") }

@@ -17,12 +17,9 @@ func (l *Ledger) Prune(ctx context.Context, workspace string, age time.Duration)
 	if age < 0 {
 		return 0, diag.Errorf(diag.Usage, "the age to prune at is negative")
 	}
-	if err := l.failAbandoned(ctx); err != nil {
-		return 0, err
-	}
 	old := "workspace = ? AND status NOT IN ('queued', 'running') AND updated + ? <= " + l.dialect.nowMillis
 	var runs []lifecycle.Run
-	err = l.direct(ctx, func(s *session) {
+	err = l.current(ctx, func(s *session) {
 		runs = s.runs(old+` AND id IN (SELECT run FROM tfclosure_chunks WHERE kind IN ('plan', 'log', 'private'))`,
 			workspaceName(workspace), age.Milliseconds())
 	})

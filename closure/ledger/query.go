@@ -9,10 +9,7 @@ import (
 
 // Run returns one run. If there is none, the error matches diag.RunNotFound.
 func (l *Ledger) Run(ctx context.Context, id lifecycle.ID) (run lifecycle.Run, err error) {
-	if err := l.failAbandoned(ctx); err != nil {
-		return run, err
-	}
-	err = l.direct(ctx, func(s *session) { run = s.withChanges(s.run(id)) })
+	err = l.current(ctx, func(s *session) { run = s.withChanges(s.run(id)) })
 	return run, err
 }
 
@@ -69,10 +66,7 @@ func (l *Ledger) NextApply(ctx context.Context, w lifecycle.Workspace) (lifecycl
 }
 
 func (l *Ledger) find(ctx context.Context, condition string, args ...any) (runs []lifecycle.Run, err error) {
-	if err := l.failAbandoned(ctx); err != nil {
-		return nil, err
-	}
-	err = l.direct(ctx, func(s *session) {
+	err = l.current(ctx, func(s *session) {
 		runs = s.runs(condition, args...)
 		for i, run := range runs {
 			runs[i] = s.withChanges(run)

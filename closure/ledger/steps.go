@@ -62,11 +62,8 @@ func (l *Ledger) step(ctx context.Context, id lifecycle.ID, next transition) (ch
 
 // withRun calls work with the run as it is once its workspace is locked.
 func (l *Ledger) withRun(ctx context.Context, id lifecycle.ID, work func(*session, lifecycle.Run)) error {
-	if err := l.failAbandoned(ctx); err != nil {
-		return err
-	}
 	var workspace string
-	if err := l.direct(ctx, func(s *session) { workspace = s.run(id).Workspace }); err != nil {
+	if err := l.current(ctx, func(s *session) { workspace = s.run(id).Workspace }); err != nil {
 		return err
 	}
 	return l.update(ctx, workspace, func(s *session) {
@@ -88,6 +85,14 @@ func (l *Ledger) takeRun(ctx context.Context, w lifecycle.Workspace, id lifecycl
 		job = l.newJob(s, w, begin(s, run))
 	})
 	return launch(ctx, job, err)
+}
+
+// current is direct for work that reads the status of runs.
+func (l *Ledger) current(ctx context.Context, work func(*session)) error {
+	if err := l.failAbandoned(ctx); err != nil {
+		return err
+	}
+	return l.direct(ctx, work)
 }
 
 // failAbandoned fails the runs whose heartbeat has stopped. Every call that shows
