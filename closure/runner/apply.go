@@ -146,22 +146,18 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 // apply takes a saved plan through the checks, the reservation and the claim, and executes it.
 func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan, Gate: c.saved.Gate}
-	rules, err := a.rules()
-	if err != nil {
-		return result, err
-	}
-	rules = c.saved.Gate.Tighten(rules)
-	found, err := a.checkSetting(ctx, rules.Name, c)
-	if found.tree != nil {
-		result.tree, result.Plan = found.tree, c.plan.WithGraph(found.tree.Graph)
+	filesDiffer, err := a.checkSetting(ctx, c)
+	if result.tree, _ = a.setup.Config(); result.tree != nil { // otherwise err is set
+		result.Plan = c.plan.WithGraph(result.tree.Graph)
 	}
 	if err != nil {
 		return result, err
 	}
-	if err := a.checkUpstream(ctx, found.tree, c); err != nil {
+	if err := a.checkUpstream(ctx, result.tree, c); err != nil {
 		return result, err
 	}
 	proceed, err := admit(c.saved.Spec, result.Plan, a.order)
+	rules := c.saved.Gate.Tighten(a.rules)
 	rules.Policy = rules.Policy.For(result.Plan)
 	missing := rules.Gate(c.run)
 	// Even with no changes, the engine's apply records what its plan has learnt.
@@ -176,7 +172,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if err := c.saved.CheckRenewed(a.setup); err != nil {
 		return result, err
 	}
-	if found.filesDiffer {
+	if filesDiffer {
 		if c.saved, err = a.replan(ctx, c); err != nil {
 			return result, err
 		}
@@ -185,14 +181,14 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	if a.order.OnPlan != nil {
 		a.order.OnPlan(new(c.shown.then(result)))
 	}
-	warnings, err := a.reserve(ctx, rules.Name, c.saved)
+	warnings, err := a.reserve(ctx, c.saved)
 	result = result.noting(warnings...)
 	if err != nil {
 		return result, err
 	}
 	execute := a.execute
 	if a.hold.lock == nil {
-		direct, err := a.planDirectly(ctx, c, found.engineVersion)
+		direct, err := a.planDirectly(ctx, c)
 		if err != nil {
 			return result, err
 		}
@@ -209,7 +205,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	result.Run = job.Run()
 	_, _ = job.Write(a.order.preface) // the job has only just begun
-	executed, err := execute(ctx, job, c.saved, found.engineVersion, a.redactor(result.Plan))
+	executed, err := execute(ctx, job, c.saved, a.redactor(result.Plan))
 	if executed.Committed && !c.justPlanned && len(c.saved.StaleOutputs) > 0 { // a plan has said so itself
 		executed = executed.noting(staleOutputs(c.saved.StaleOutputs, "they also read what is outside the scope"))
 	}
@@ -236,7 +232,7 @@ func (a *application) recheck(ctx context.Context, c candidate) diag.List {
 }
 
 // reserve takes the reservation and the state's lock, and checks under them that the plan is still fresh.
-func (a *application) reserve(ctx context.Context, workspace string, saved *journal.Saved) (diag.List, error) {
+func (a *application) reserve(ctx context.Context, saved *journal.Saved) (diag.List, error) {
 	wanted := saved.Spec.Reservation
 	// An earlier attempt's hold keeps its place in the queue.
 	byTheEngine := saved.WouldLeakKey(a.setup)
@@ -246,7 +242,7 @@ func (a *application) reserve(ctx context.Context, workspace string, saved *jour
 			return warnings, err
 		}
 		var err error
-		if a.hold, err = a.take(ctx, wish{workspace: workspace, reservation: wanted, wait: a.order.Wait, byTheEngine: byTheEngine}); err != nil {
+		if a.hold, err = a.take(ctx, wish{reservation: wanted, wait: a.order.Wait, byTheEngine: byTheEngine}); err != nil {
 			return nil, err
 		}
 	}

@@ -31,6 +31,14 @@ type Bundle struct {
 
 type heldTranscript = opaque.Box[engine.Transcript]
 
+func decodeBundle(stored []byte) (*Bundle, error) {
+	saved, err := journal.Decode(stored)
+	if err != nil {
+		return nil, err
+	}
+	return bundleWith(stored, saved)
+}
+
 func bundleWith(stored []byte, saved *journal.Saved) (*Bundle, error) {
 	if saved.IsLocked() {
 		return &Bundle{stored: stored, saved: saved}, nil
@@ -65,11 +73,15 @@ func (r *Runner) Bundle(ctx context.Context, id lifecycle.ID) (*Bundle, error) {
 	if r.options.Ledger == nil {
 		return nil, errNoLedger()
 	}
-	stored, saved, err := r.storedPlan(ctx, id)
+	stored, err := r.options.Ledger.StoredPlan(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	return bundleWith(stored, saved)
+	b, err := decodeBundle(stored)
+	if err != nil {
+		return nil, err
+	}
+	return r.Decrypt(ctx, b)
 }
 
 // ReadBundle reads up to 1 GiB that [Bundle.WriteTo] has written. A damaged
@@ -87,11 +99,7 @@ func ReadBundle(r io.Reader) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	saved, err := journal.Decode(stored)
-	if err != nil {
-		return nil, err
-	}
-	return bundleWith(stored, saved)
+	return decodeBundle(stored)
 }
 
 // WriteTo writes the bundle, with its secrets. It has a checksum, and no signature.
@@ -159,16 +167,8 @@ const fromBundle = "bundle of run "
 
 // adopt returns the spec under which this ledger holds a bundle's plan.
 func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, error) {
-	rules, err := r.rules()
-	if err != nil {
-		return nil, err
-	}
-	here, err := r.setup.Location()
-	if err != nil {
-		return nil, err
-	}
-	saved.MoveTo(here)
-	if err := saved.CheckState(here, rules.Name); err != nil {
+	saved.MoveTo(r.setup.Location)
+	if err := saved.CheckState(r.setup.Location, r.rules.Name); err != nil {
 		return nil, err
 	}
 	l := r.options.Ledger
@@ -181,7 +181,7 @@ func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, er
 		return nil, err
 	}
 	branch := fromBundle + saved.Spec.Run
-	earlier, err := l.Runs(ctx, ledger.Filter{Workspace: rules.Name, Branch: branch, Limit: 1})
+	earlier, err := l.Runs(ctx, ledger.Filter{Workspace: r.rules.Name, Branch: branch, Limit: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +189,7 @@ func (r *run) adopt(ctx context.Context, saved journal.Saved) (*closure.Spec, er
 		saved.Spec.Run = string(earlier[0].ID)
 		return saved.Spec, nil
 	}
-	return saved.Spec, record(ctx, l, rules, branch, &saved)
+	return saved.Spec, record(ctx, l, r.rules, branch, &saved)
 }
 
 // record stores a plan from elsewhere as a new planned run, which its spec then names.

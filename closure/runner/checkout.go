@@ -60,7 +60,7 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 	}
 	c.journals.Workers = home
 	c.workspace.NoProviderCache = w.Options.NoCache // unlike the other cache, this one is not in the clone
-	out, err := within(ctx, c.Runner, c.given(nil), func(ctx context.Context, run *run) ([]byte, error) {
+	out, err := withinModule(ctx, c.Runner, c.given(nil), func(ctx context.Context, run *run) ([]byte, error) {
 		return run.setup.Engine.Output(ctx, slices.Concat([]string{"init", "-no-color"}, run.setup.VariableArguments(), w.InitArgs)...)
 	})
 	if err != nil {

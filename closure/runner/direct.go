@@ -39,13 +39,13 @@ type direct struct {
 const directPlan = "direct.tfplan"
 
 // planDirectly makes the engine's own plan. The caller removes its directory.
-func (a *application) planDirectly(ctx context.Context, c candidate, engineVersion string) (*direct, error) {
+func (a *application) planDirectly(ctx context.Context, c candidate) (*direct, error) {
 	dir, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
 	d := &direct{application: a, dir: dir, engine: a.setup.Engine.In(a.setup.Engine.Dir, c.saved.Env...)}
-	if err := d.plan(ctx, c, engineVersion); err != nil {
+	if err := d.plan(ctx, c); err != nil {
 		dir.Remove()
 		return nil, err
 	}
@@ -56,9 +56,9 @@ func (d *direct) arguments(command string) []string {
 	return slices.Concat([]string{command, "-json", "-lock=true", "-lock-timeout=" + d.setup.LockTimeout.String()}, d.setup.Parallelism)
 }
 
-func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) error {
+func (d *direct) plan(ctx context.Context, c candidate) error {
 	d.report.step(Planning, "The engine must apply this by itself, so it plans the same targets on the real backend")
-	forPlan, forApply, err := c.saved.VariablesFor(d.setup, engineVersion, d.dir)
+	forPlan, forApply, err := c.saved.VariablesFor(d.setup, d.dir)
 	if err := cmp.Or(err, d.dir.Write(directPlan, nil, d.setup.IsEncrypted())); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (d *direct) plan(ctx context.Context, c candidate, engineVersion string) er
 		WithDetail(differences.Error()).WithFix("plan again").WithFix("if it differs again, select what differs too, with %s", remedy.Targets)
 }
 
-func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, _ string, hide redactor) (Result, error) {
+func (d *direct) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, hide redactor) (Result, error) {
 	report := d.reportingTo(job)
 	report.step(Claimed, "Claimed run "+saved.Spec.Run)
 	whileHeld, stop := d.hold.context(ctx)

@@ -23,7 +23,7 @@ func (r *Runner) discard(ctx context.Context, options RecoverOptions) ([]*Result
 		return nil, err
 	}
 	defer j.Close()
-	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) ([]*Result, error) {
+	return withinModule(ctx, r, r.given(nil), func(ctx context.Context, run *run) ([]*Result, error) {
 		unlock, err := run.awaitEngine(ctx, j, options.Wait)
 		if err != nil {
 			return nil, err
@@ -79,14 +79,13 @@ func (r *run) orphansOf(ctx context.Context, j *journal.Journal) *state.State {
 
 // leaveLock ends a journal's part in the state's lock in good order, if that lock is still held for it.
 func (r *run) leaveLock(ctx context.Context, j *journal.Journal) {
-	here, err := r.setup.Location()
-	if err != nil || j.Ticket == nil || !j.MayBeFor(here, r.setup.Name) {
+	if r.setup.NoBackend != nil || j.Ticket == nil || !j.MayBeFor(r.setup.Location, r.setup.Name) {
 		return
 	}
 	const longestJoin = 5 * time.Second
 	joining, cancel := context.WithTimeout(ctx, longestJoin)
 	defer cancel()
-	if held, err := r.take(joining, wish{workspace: r.nameNow(j.Spec.Workspace), resumes: j}); err == nil {
+	if held, err := r.take(joining, wish{resumes: j}); err == nil {
 		lock.Forget(j.Dir())
 		_ = held.release(ctx) // the next run that meets the lock names it
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // execute runs the engine's apply for a claimed run, and commits its result.
-func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, engineVersion string, hide redactor) (Result, error) {
+func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journal.Saved, hide redactor) (Result, error) {
 	report := a.reportingTo(job)
 	j, err := a.begin(ctx, saved)
 	if err != nil {
@@ -28,7 +28,7 @@ func (a *application) execute(ctx context.Context, job *ledger.Job, saved *journ
 	whileHeld, stop := held.context(ctx)
 	report.applying(saved.Spec)
 	stopSaving := a.saveProgress(ctx, j, held)
-	warnings, engineErr := j.Apply(whileHeld, a.setup, saved, engineVersion, func(line string) { report.Log(hide.text(line)) })
+	warnings, engineErr := j.Apply(whileHeld, a.setup, saved, func(line string) { report.Log(hide.text(line)) })
 	stop()
 	ownWrites := stopSaving()
 	if engineErr != nil || len(warnings) > 0 {

@@ -28,7 +28,6 @@ type hold struct {
 
 // wish asks for a hold.
 type wish struct {
-	workspace   string
 	reservation target.Reservation
 	wait        time.Duration
 	// byTheEngine leaves the lock to the engine's own apply.
@@ -38,12 +37,16 @@ type wish struct {
 }
 
 func (r *run) take(ctx context.Context, w wish) (*hold, error) {
+	name := r.rules.Name
+	if w.resumes != nil {
+		name = r.nameNow(w.resumes.Spec.Workspace)
+	}
 	waiting := func(message string) { r.report.step(Waiting, message) }
 	leaseRequest := ledger.LeaseRequest{
-		Workspace: w.workspace, Holder: r.options.Holder, Reservation: w.reservation, Wait: w.wait,
+		Workspace: name, Holder: r.options.Holder, Reservation: w.reservation, Wait: w.wait,
 		OnWait: func(conflict *ledger.ConflictError) { waiting("Waiting: " + diag.From(conflict)[0].Summary) },
 	}
-	lockRequest := lock.Request{Setup: r.setup, Ledger: r.options.Ledger, Workspace: w.workspace, Holder: r.options.Holder, OnWait: waiting}
+	lockRequest := lock.Request{Setup: r.setup, Ledger: r.options.Ledger, Workspace: name, Holder: r.options.Holder, OnWait: waiting}
 	if w.resumes != nil {
 		leaseRequest.Resume, lockRequest.Earlier = w.resumes.Lease, w.resumes.Ticket
 	}

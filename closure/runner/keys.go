@@ -9,6 +9,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 )
 
 // keyring remembers the keys that a runner has wrapped or unwrapped. So a plan can be
@@ -47,16 +48,13 @@ func (r *run) seal(ctx context.Context, saved *journal.Saved) error {
 	return nil
 }
 
-// unlock returns a stored plan decrypted, or as it is if it needs no key.
+// unlock decrypts a stored plan that is locked.
 func (r *Runner) unlock(ctx context.Context, saved *journal.Saved) (*journal.Saved, error) {
-	if !saved.IsLocked() {
-		return saved, nil
-	}
 	if key := r.keys.recall(saved.Seal.WrappedKey); key != nil {
 		return saved.Open(key)
 	}
 	vars := slices.Concat(saved.Seal.Vars(r.workspace), forWorkspace(r.options.Vars))
-	return within(ctx, r, r.resuming(saved.Spec, vars, nil), func(ctx context.Context, run *run) (*journal.Saved, error) {
+	return withinModule(ctx, r, r.resuming(saved.Spec, vars, nil, workspace.Renewal{}), func(ctx context.Context, run *run) (*journal.Saved, error) {
 		key, err := planner.Unwrap(ctx, run.setup, saved.Seal.WrappedKey)
 		if err != nil {
 			return nil, err

@@ -29,11 +29,7 @@ func (r *Runner) Inventory(ctx context.Context) ([]target.Address, error) {
 		if r.options.Ledger == nil {
 			return inventory.Addresses, nil
 		}
-		name, err := run.workspaceName()
-		if err != nil {
-			return nil, err
-		}
-		return inventory.Addresses, r.options.Ledger.Reconcile(ctx, name, inventory)
+		return inventory.Addresses, r.options.Ledger.Reconcile(ctx, run.rules.Name, inventory)
 	})
 }
 
@@ -54,9 +50,8 @@ func (r *Runner) Move(ctx context.Context, from, to target.Address, options Move
 
 func (r *run) move(ctx context.Context, operation ledger.Operation, options MoveOptions) (ledger.Operation, error) {
 	reservation := target.Reservation{Write: target.NewSet(operation.From, operation.To)}
-	rules, err := r.rules()
-	if err != nil {
-		return operation, err
+	if r.options.Ledger == nil {
+		return operation, errNoLedger()
 	}
 	if _, err := r.setup.Inputs(ctx); err != nil {
 		return operation, err
@@ -64,7 +59,7 @@ func (r *run) move(ctx context.Context, operation ledger.Operation, options Move
 	if _, err := r.checkRecovered(reservation); err != nil {
 		return operation, err
 	}
-	held, err := r.take(ctx, wish{workspace: rules.Name, reservation: reservation, wait: options.Wait})
+	held, err := r.take(ctx, wish{reservation: reservation, wait: options.Wait})
 	if err != nil {
 		return operation, err
 	}
@@ -84,8 +79,8 @@ func (r *run) move(ctx context.Context, operation ledger.Operation, options Move
 		return operation, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	r.reconcile(ctx, rules.Name, moved)
-	return r.options.Ledger.Record(ctx, rules.Name, operation)
+	r.reconcile(ctx, r.rules.Name, moved)
+	return r.options.Ledger.Record(ctx, r.rules.Name, operation)
 }
 
 // Unlock releases a reservation by force or, if the ledger has none of that ID,
@@ -93,22 +88,20 @@ func (r *run) move(ctx context.Context, operation ledger.Operation, options Move
 func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error) {
 	operation := ledger.Operation{Kind: ledger.Unlock, Actor: r.options.Holder, Lock: id}
 	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (ledger.Operation, error) {
-		rules, err := run.rules()
-		if err != nil {
-			return operation, err
+		if r.options.Ledger == nil {
+			return operation, errNoLedger()
 		}
-		_, err = r.options.Ledger.ForceRelease(ctx, rules.Name, ledger.LeaseID(id))
+		_, err := r.options.Ledger.ForceRelease(ctx, run.rules.Name, ledger.LeaseID(id))
 		if err == nil {
 			run.unlockFor(ledger.LeaseID(id))
 		}
-		location, _ := run.setup.Location() // rules has reported a fault
-		if errors.Is(err, diag.LeaseNotFound) && location.LocalPath == "" && run.setup.NoEngine == nil {
+		if errors.Is(err, diag.LeaseNotFound) && run.setup.Location.LocalPath == "" && run.setup.NoEngine == nil {
 			err = run.setup.ForceUnlock(ctx, id)
 		}
 		if err != nil {
 			return operation, err
 		}
-		return r.options.Ledger.Record(ctx, rules.Name, operation)
+		return r.options.Ledger.Record(ctx, run.rules.Name, operation)
 	})
 }
 
@@ -124,7 +117,7 @@ func (r *run) unlockFor(lease ledger.LeaseID) {
 
 // ReadBinaryPlan converts a plan file that the engine has saved in this root module.
 func (r *Runner) ReadBinaryPlan(ctx context.Context, path string) (*plan.Plan, error) {
-	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
+	return withinModule(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
 		if run.setup.NoEngine != nil {
 			return nil, run.setup.NoEngine
 		}

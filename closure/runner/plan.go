@@ -59,37 +59,36 @@ func (r *Runner) plan(ctx context.Context, q Request, trigger lifecycle.Trigger)
 			result, _, err := run.planRecorded(ctx, q, trigger)
 			return result, err
 		}
-		if _, err := q.Gate.Policy(); err != nil {
+		loading, err := run.load(ctx, q)
+		if err != nil {
 			return Result{}, err
 		}
-		p := run.planner(q, run.report)
-		if err := p.CheckModes(ctx); err != nil {
-			return Result{}, err
-		}
-		loading := run.load(ctx, q)
 		defer loading.Abandon()
-		result, _, err := run.plan(ctx, p, loading)
+		result, _, err := run.plan(ctx, run.planner(q, run.report), loading)
 		return result, err
 	})
 }
 
 func (r *run) planner(q Request, report reporter) planner.Planner {
-	name, _ := r.workspaceName() // the plan reports a fault
-	kept := records.Open(records.Options{
-		Ledger: r.options.Ledger, Workspace: name, InLedger: r.options.Ledger != nil && !r.options.LocalProofs, Home: r.setup.Home, Dir: r.setup.ProofsDir(),
-	})
+	kept := &records.Records{
+		Ledger: r.options.Ledger, Workspace: r.rules.Name, InLedger: r.options.Ledger != nil && !r.options.LocalProofs, Home: r.setup.Home, Dir: r.setup.ProofsDir(),
+	}
 	return planner.Planner{Setup: r.setup, Request: q, Progress: report, Records: kept, SeeksDrift: r.seeksDrift, PieceSize: r.options.pieceSize}
 }
 
-// load starts to read what a plan needs.
-func (r *run) load(ctx context.Context, q Request) background.Task[workspace.Inputs] {
+// load checks a request, and starts to read what its plan needs.
+func (r *run) load(ctx context.Context, q Request) (loading background.Task[workspace.Inputs], _ error) {
+	_, badPolicy := q.Gate.Policy()
+	if err := cmp.Or(r.planner(q, r.report).CheckModes(ctx), badPolicy); err != nil {
+		return loading, err
+	}
 	if !planner.IsNative(q) {
-		return background.Start(ctx, r.setup.Inputs)
+		return background.Start(ctx, r.setup.Inputs), nil
 	}
 	return background.Start(ctx, func(context.Context) (workspace.Inputs, error) {
 		tree, _ := r.setup.Config() // a native plan goes ahead without
 		return workspace.Inputs{Tree: tree}, nil
-	})
+	}), nil
 }
 
 // plan returns a redacted result and error, and the plan for storing if the request saves it.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
+	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
@@ -59,7 +60,7 @@ func (r *Runner) Recover(ctx context.Context, options RecoverOptions) ([]*Result
 			continue
 		}
 		// The caller's variables win, since a backend's credentials may have been renewed.
-		open := r.resuming(j.Spec, slices.Concat(j.VarsToResume(r.workspace), forWorkspace(r.options.Vars)), j.Env)
+		open := r.resuming(j.Spec, slices.Concat(j.VarsToResume(r.workspace), forWorkspace(r.options.Vars)), j.Env, workspace.Renewal{})
 		result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) { return run.recover(ctx, j, options) })
 		if err != nil {
 			failures = errors.Join(failures, err)
@@ -188,10 +189,7 @@ func (r *run) releaseDead(ctx context.Context, j *journal.Journal) error {
 
 // checkIsFor refuses a result that is for another state than the directory now has.
 func (r *run) checkIsFor(ctx context.Context, j *journal.Journal, work journal.Work, options RecoverOptions) error {
-	here, err := r.setup.Location()
-	if err != nil {
-		return err
-	}
+	here := r.setup.Location
 	latest, err := r.setup.ReadState(ctx)
 	switch {
 	case err != nil:
@@ -206,7 +204,7 @@ func (r *run) checkIsFor(ctx context.Context, j *journal.Journal, work journal.W
 
 // resume takes over the lease and the lock that a journal's process had, with no gap.
 func (r *run) resume(ctx context.Context, j *journal.Journal, surprises target.Set, wait time.Duration) (*hold, error) {
-	w := wish{workspace: r.nameNow(j.Spec.Workspace), wait: wait, resumes: j}
+	w := wish{wait: wait, resumes: j}
 	if !j.IsCommitted() {
 		w.reservation = target.Reservation{Write: j.Spec.Write.Union(surprises)}
 	}
@@ -232,10 +230,6 @@ func (r *run) commitOnce(ctx context.Context, j *journal.Journal, work journal.W
 
 // checkRecovered refuses work that an uncommitted result touches, and warns of any other.
 func (r *run) checkRecovered(reservation target.Reservation) (diag.List, error) {
-	here, err := r.setup.Location()
-	if err != nil {
-		return nil, err
-	}
 	journals, failures := r.journals.Uncommitted()
 	var warnings diag.List
 	for _, j := range journals {
@@ -243,7 +237,7 @@ func (r *run) checkRecovered(reservation target.Reservation) (diag.List, error) 
 			continue
 		}
 		advice := j.Advice()
-		if !j.MayBeFor(here, r.setup.Name) {
+		if !j.MayBeFor(r.setup.Location, r.setup.Name) {
 			advice = j.Elsewhere(r.setup.Name)
 		} else if _, overlaps := (target.Reservation{Write: j.Spec.Write}).Conflict(reservation); overlaps {
 			failures = errors.Join(failures, advice)

@@ -53,12 +53,8 @@ type storedRequest struct {
 }
 
 func (r *run) encodeRequest(q Request) ([]byte, error) {
-	location, err := r.setup.Location()
-	if err != nil {
-		return nil, err
-	}
 	piped := slices.DeleteFunc(slices.Clone(r.setup.Vars), func(v workspace.Var) bool { return !v.Kept })
-	stored := storedRequest{Version: journal.StoredRequest.Newest(), Request: q, Piped: piped, State: &location.Identity, Further: r.setup.Further}
+	stored := storedRequest{Version: journal.StoredRequest.Newest(), Request: q, Piped: piped, State: &r.setup.Location.Identity, Further: r.setup.Further}
 	values := slices.DeleteFunc(slices.Concat(piped, forWorkspace(q.Vars)), func(v workspace.Var) bool { return v.File != "" && !v.Kept })
 	if len(values) > 0 && r.mayBeSecret(values) {
 		stored.Request.Vars, stored.Piped, stored.VarsWithheld = nil, nil, true

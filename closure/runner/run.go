@@ -20,7 +20,9 @@ import (
 
 // run is one call of a [Runner]. All its steps see one setup of the workspace.
 type run struct {
-	options  Options
+	options Options
+	// rules are the workspace's, under its name in the ledger.
+	rules    lifecycle.Workspace
 	setup    *workspace.Setup
 	journals journal.Shelf
 	keys     *keyring
@@ -41,23 +43,32 @@ func (r *Runner) given(vars []Var, further ...workspace.Command) opener {
 }
 
 // resuming opens the workspace with the engine and the variables that made the plan of a spec.
-func (r *Runner) resuming(spec *closure.Spec, vars []workspace.Var, env []string) opener {
+func (r *Runner) resuming(spec *closure.Spec, vars []workspace.Var, env []string, renewal workspace.Renewal) opener {
+	madeBy, _ := journal.EngineOf(spec)
 	return func(ctx context.Context) (*workspace.Setup, error) {
-		return r.workspace.Preferring(ctx, journal.EngineName(spec)).WithEnv(env).Resume(ctx, vars, workspace.Renewal{})
+		return r.workspace.Preferring(ctx, madeBy).WithEnv(env).Resume(ctx, vars, renewal)
 	}
 }
 
 // renewing is resuming for a saved plan, with the ephemeral values of the runner's variables, and then of these.
 func (r *Runner) renewing(saved *journal.Saved, vars []Var) opener {
-	return func(ctx context.Context) (*workspace.Setup, error) {
-		renewal := workspace.Renewal{Ephemeral: slices.Collect(maps.Keys(saved.Ephemeral)), Offered: forWorkspace(r.options.Vars), Required: forWorkspace(vars)}
-		renewal.Planned = saved.PlannedVariables()
-		return r.workspace.Preferring(ctx, journal.EngineName(saved.Spec)).WithEnv(saved.Env).Resume(ctx, saved.Vars, renewal)
-	}
+	return r.resuming(saved.Spec, saved.Vars, saved.Env, workspace.Renewal{
+		Ephemeral: slices.Collect(maps.Keys(saved.Ephemeral)), Planned: saved.PlannedVariables(), Offered: forWorkspace(r.options.Vars), Required: forWorkspace(vars),
+	})
 }
 
-// within does work in a new run.
+// within does work in a new run, which knows where its state is.
 func within[T any](ctx context.Context, r *Runner, open opener, work func(context.Context, *run) (T, error)) (T, error) {
+	return withinModule(ctx, r, open, func(ctx context.Context, run *run) (nothing T, _ error) {
+		if run.setup.NoBackend != nil {
+			return nothing, run.setup.NoBackend
+		}
+		return work(ctx, run)
+	})
+}
+
+// withinModule is within for work that can be done even if the backend's settings cannot be read.
+func withinModule[T any](ctx context.Context, r *Runner, open opener, work func(context.Context, *run) (T, error)) (T, error) {
 	ctx, times := timing.Start(ctx)
 	setup, err := open(ctx)
 	if err != nil {
@@ -68,7 +79,9 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 	report, stopReporting := newReporter(ctx, r.options.Progress)
 	defer stopReporting()
 	secrets := sync.OnceValue(func() *scrub.Scrubber { return scrub.New(setup.Secrets()) })
-	current := &run{options: r.options, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
+	rules := r.options.Workspace
+	rules.Name = cmp.Or(rules.Name, setup.Location.Name)
+	current := &run{options: r.options, rules: rules, setup: setup, journals: r.journals, keys: r.keys, report: report, secrets: secrets}
 	result, err := work(ctx, current)
 	// A request that is refused for its options has not started, and reports no progress.
 	if summary := times.Summary(); summary != "" && !errors.Is(err, diag.Usage) {
@@ -77,33 +90,17 @@ func within[T any](ctx context.Context, r *Runner, open opener, work func(contex
 	return result, current.redactor(nil).err(err)
 }
 
-func (r *run) workspaceName() (string, error) {
-	location, err := r.setup.Location()
-	return cmp.Or(r.options.Workspace.Name, location.Name), err
-}
-
 // nameNow returns the name under which to reserve for a plan that was made under another,
 // which the first release may have given to several states.
 func (r *run) nameNow(recorded string) string {
-	if location, err := r.setup.Location(); err == nil && recorded == location.FirstName {
-		return location.Name
+	if here := r.setup.Location; r.setup.NoBackend == nil && recorded == here.FirstName {
+		return here.Name
 	}
 	return recorded
 }
 
 func errNoLedger() error {
 	return diag.Errorf(diag.Usage, "saving, applying and recovering need a ledger").WithFix("set Options.Ledger")
-}
-
-// rules returns the workspace's rules under its name in the ledger.
-func (r *run) rules() (lifecycle.Workspace, error) {
-	rules := r.options.Workspace
-	if r.options.Ledger == nil {
-		return rules, errNoLedger()
-	}
-	name, err := r.workspaceName()
-	rules.Name = name
-	return rules, err
 }
 
 // until returns a context that also ends, with cause, once lost is closed.

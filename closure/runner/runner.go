@@ -122,7 +122,7 @@ func defaultHolder() string {
 
 // Config returns the configuration as the engine reads it. It reads no state.
 func (r *Runner) Config(ctx context.Context) (*tfconfig.Config, error) {
-	return within(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*tfconfig.Config, error) {
+	return withinModule(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*tfconfig.Config, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

@@ -19,17 +19,13 @@ import (
 
 // planRecorded plans as a new run in the ledger. The inputs load while that is being recorded.
 func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Trigger) (Result, *journal.Saved, error) {
-	rules, err := r.rules()
+	if r.options.Ledger == nil {
+		return Result{}, nil, errNoLedger()
+	}
+	loading, err := r.load(ctx, q)
 	if err != nil {
 		return Result{}, nil, err
 	}
-	if err := r.planner(q, r.report).CheckModes(ctx); err != nil {
-		return Result{}, nil, err
-	}
-	if _, err := q.Gate.Policy(); err != nil {
-		return Result{}, nil, err
-	}
-	loading := r.load(ctx, q)
 	defer loading.Abandon()
 	private, err := r.encodeRequest(q)
 	if err != nil {
@@ -39,7 +35,7 @@ func (r *run) planRecorded(ctx context.Context, q Request, trigger lifecycle.Tri
 	if branch == "" && commit != "" {
 		branch = detachedAt + commit
 	}
-	job, err := r.options.Ledger.Begin(ctx, rules, lifecycle.Request{
+	job, err := r.options.Ledger.Begin(ctx, r.rules, lifecycle.Request{
 		Trigger: trigger, Branch: branch, Commit: commit, Targets: q.Targets, Excludes: q.Excludes, Targeted: !q.All, Selection: selectionOf(q),
 	}, private)
 	if err != nil {
@@ -112,15 +108,15 @@ func (r *Runner) planQueued(ctx context.Context, job *ledger.Job, stored storedR
 	}
 	began := false
 	result, err := within(ctx, r, open, func(ctx context.Context, run *run) (Result, error) {
-		if here, err := run.setup.Location(); err == nil && stored.State != nil && !stored.State.Is(here.Identity, true) {
+		if here := run.setup.Location; stored.State != nil && !stored.State.Is(here.Identity, true) {
 			return Result{}, diag.Errorf(diag.WrongState, "the run is for the state %s, and this is %s", stored.State, here.Identity).WithFix("retry it from there")
 		}
 		run.seeksDrift = job.Run().Trigger == lifecycle.Drift
-		if err := run.planner(q, run.report).CheckModes(ctx); err != nil {
+		loading, err := run.load(ctx, q)
+		if err != nil {
 			return Result{}, err
 		}
 		began = true
-		loading := run.load(ctx, q)
 		defer loading.Abandon()
 		result, _, err := run.planJob(ctx, job, q, commit, loading)
 		return result, err

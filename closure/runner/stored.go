@@ -9,7 +9,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 )
@@ -67,26 +66,14 @@ func (r *Runner) openStored(ctx context.Context, id lifecycle.ID, given *closure
 		}
 		return c, refusal.WithFix("plan again")
 	}
-	if _, c.saved, err = r.storedPlan(ctx, id); err != nil {
+	b, err := r.Bundle(ctx, id)
+	if err != nil {
 		return c, err
 	}
-	if given != nil && !sameSpec(given, c.saved.Spec) {
+	if given != nil && !sameSpec(given, b.saved.Spec) {
 		return c, diag.Errorf(diag.InvalidSpec, "the spec has been edited, and no longer describes its plan").WithFix("plan again")
 	}
-	c.plan, err = plan.Parse(c.saved.PlanJSON)
-	return c, err
-}
-
-// storedPlan returns a run's plan as the ledger has it, and decrypted.
-func (r *Runner) storedPlan(ctx context.Context, id lifecycle.ID) (stored []byte, saved *journal.Saved, err error) {
-	if stored, err = r.options.Ledger.StoredPlan(ctx, id); err != nil {
-		return nil, nil, err
-	}
-	if saved, err = journal.Decode(stored); err != nil {
-		return nil, nil, err
-	}
-	saved, err = r.unlock(ctx, saved)
-	return stored, saved, err
+	return candidate{run: run, saved: b.saved, plan: b.plan}, nil
 }
 
 func sameSpec(a, b *closure.Spec) bool {
@@ -96,47 +83,29 @@ func sameSpec(a, b *closure.Spec) bool {
 	return errA == nil && errB == nil && bytes.Equal(x.Bytes(), y.Bytes())
 }
 
-// setting is what a plan is applied with.
-type setting struct {
-	tree          *config.Tree // nil if it has not been read
-	engineVersion string
-	// filesDiffer says that a file has changed, though not the values that the plan takes from it.
-	filesDiffer bool
-}
-
 // checkSetting refuses a plan that was made for another state, engine or configuration.
-func (r *run) checkSetting(ctx context.Context, workspace string, c candidate) (found setting, err error) {
+// It reports whether a file has changed, though not the values that the plan takes from it.
+func (r *run) checkSetting(ctx context.Context, c candidate) (filesDiffer bool, err error) {
 	if c.justPlanned {
-		found.engineVersion = c.plan.EngineVersion()
-		found.tree, err = r.setup.Config()
-		return found, err
+		return false, nil
 	}
-	here, err := r.setup.Location()
-	if err != nil {
-		return found, err
+	tree, err := r.setup.Config()
+	if err := cmp.Or(c.saved.CheckState(r.setup.Location, r.rules.Name), err); err != nil {
+		return false, err
 	}
-	if err := c.saved.CheckState(here, workspace); err != nil {
-		return found, err
-	}
-	if found.tree, err = r.setup.Config(); err != nil {
-		return found, err
-	}
-	if err := cmp.Or(r.setup.CheckBackend(ctx, found.tree), r.setup.NoEngine); err != nil {
-		return found, err
+	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.NoEngine); err != nil {
+		return false, err
 	}
 	if err := r.checkExecutesHere(ctx, c.saved.Spec); err != nil {
-		return found, err
+		return false, err
 	}
-	if found.engineVersion, err = r.setup.Engine.Version(ctx); err != nil {
-		return found, err
-	}
-	found.filesDiffer, err = c.saved.CheckSetting(r.setup, found.tree, found.engineVersion)
+	filesDiffer, err = c.saved.CheckSetting(ctx, r.setup)
 	if err != nil { // another state usually has another configuration too, which is then beside the point
 		if err := r.checkFresh(ctx, c); errors.Is(err, diag.WrongState) {
-			return found, err
+			return false, err
 		}
 	}
-	return found, err
+	return filesDiffer, err
 }
 
 // checkFresh refuses a plan whose objects have changed, without reserving them.

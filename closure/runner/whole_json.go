@@ -20,19 +20,8 @@ func (r *Runner) WholePlan(ctx context.Context, b *Bundle) (*plan.Plan, error) {
 	if !planner.IsSliced(sliced) {
 		return b.plan, nil
 	}
-	return within(ctx, r, r.renewing(saved, nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
-		if run.setup.NoEngine != nil {
-			return nil, run.setup.NoEngine
-		}
-		tree, err := run.setup.Config()
-		if err != nil {
-			return nil, err
-		}
-		version, err := run.setup.Engine.Version(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := saved.CheckSetting(run.setup, tree, version); err != nil {
+	return withinModule(ctx, r, r.renewing(saved, nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
+		if _, err := saved.CheckSetting(ctx, run.setup); err != nil {
 			return nil, err
 		}
 		text, err := planner.WholeJSON(ctx, run.setup, sliced, saved.Spec.Write.Union(saved.Spec.Read), saved.HasEveryChange)

@@ -44,5 +44,5 @@ func (k *Key) Serve(pipe string) (override []byte, stop func(), err error) {
 		return nil, nil, fmt.Errorf("cannot make the named pipe %s", pipe)
 	}
 	passphrase := hclwrite.TokensForFunctionCall("file", hclwrite.TokensForValue(cty.StringVal(pipe)))
-	return fmt.Appendf(nil, "terraform {\nencryption {%s}\n}\n", blocks(string(passphrase.Bytes()), States, Plans)), stop, nil
+	return fmt.Appendf(nil, "terraform {\nencryption {%s}\n}\n", blocks(string(passphrase.Bytes()))), stop, nil
 }

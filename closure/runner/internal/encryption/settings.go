@@ -15,61 +15,55 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
-// Files is a kind of file that the engine encrypts, by the name of its block.
-type Files string
+// encrypted names the blocks for the kinds of files that the key is for.
+var encrypted = []string{"state", "plan"}
 
-// The kinds of files.
-const (
-	States Files = "state"
-	Plans  Files = "plan"
-)
-
-// Settings returns the environment under which the engine uses the key for these files. All else in
+// Settings returns the environment under which the engine uses the key for states and plans. All else in
 // the user's own setting stays, such as the keys of remote states. The nil Key needs no environment.
-func (k *Key) Settings(users string, files ...Files) ([]string, error) {
+func (k *Key) Settings(users string) ([]string, error) {
 	if k == nil {
 		return nil, nil
 	}
-	rest, err := without(users, files)
+	rest, err := without(users)
 	if err != nil {
 		return nil, err
 	}
 	if config.IsJSONSetting(users) {
-		return []string{config.EncryptionVariable + "=" + k.addToJSON(rest, files)}, nil
+		return []string{config.EncryptionVariable + "=" + k.addToJSON(rest)}, nil
 	}
-	return []string{config.EncryptionVariable + "=" + rest + blocks(strconv.Quote(k.passphrase), files...)}, nil
+	return []string{config.EncryptionVariable + "=" + rest + blocks(strconv.Quote(k.passphrase))}, nil
 }
 
 // WithoutMethods returns the environment under which the root module alone says how states and plans are encrypted.
 func WithoutMethods(users string) ([]string, error) {
-	rest, err := without(users, []Files{States, Plans})
+	rest, err := without(users)
 	if err != nil || rest == users {
 		return nil, err
 	}
 	return []string{config.EncryptionVariable + "=" + rest}, nil
 }
 
-// without returns the user's setting less its blocks for these files, and as it is if it has none.
-func without(users string, files []Files) (string, error) {
+// without returns the user's setting less its blocks for states and plans, and as it is if it has none.
+func without(users string) (string, error) {
 	remove := withoutBlocks
 	if config.IsJSONSetting(users) {
 		remove = withoutMembers
 	}
-	rest, isValid := remove(users, files)
+	rest, isValid := remove(users)
 	if !isValid { // the parser's words could quote a passphrase
 		return "", diag.Errorf(diag.InvalidConfig, "%s cannot be parsed", config.EncryptionVariable).WithFix("see the fault with: tofu plan")
 	}
 	return rest, nil
 }
 
-func withoutBlocks(users string, files []Files) (rest string, isValid bool) {
+func withoutBlocks(users string) (rest string, isValid bool) {
 	if _, err := hclsafe.Parse([]byte(users), config.EncryptionVariable); err != nil {
 		return "", false
 	}
 	file, _ := hclwrite.ParseConfig([]byte(users), config.EncryptionVariable, hcl.InitialPos) // it has just been parsed
 	rest = users
 	for _, block := range file.Body().Blocks() {
-		if slices.Contains(files, Files(block.Type())) {
+		if slices.Contains(encrypted, block.Type()) {
 			file.Body().RemoveBlock(block)
 			rest = string(file.Bytes())
 		}
@@ -77,14 +71,14 @@ func withoutBlocks(users string, files []Files) (rest string, isValid bool) {
 	return rest, true
 }
 
-func withoutMembers(users string, files []Files) (rest string, isValid bool) {
+func withoutMembers(users string) (rest string, isValid bool) {
 	var members map[string]json.RawMessage
 	if json.Unmarshal([]byte(users), &members) != nil {
 		return "", false
 	}
 	count := len(members)
-	for _, kind := range files {
-		delete(members, string(kind))
+	for _, kind := range encrypted {
+		delete(members, kind)
 	}
 	if len(members) == count {
 		return users, true
@@ -93,8 +87,8 @@ func withoutMembers(users string, files []Files) (rest string, isValid bool) {
 	return string(text), true
 }
 
-// blocks returns the settings that encrypt these files with the value of an expression.
-func blocks(passphrase string, files ...Files) string {
+// blocks returns the settings that encrypt states and plans with the value of an expression.
+func blocks(passphrase string) string {
 	const method = `
 key_provider "pbkdf2" "tfclosure" {
   passphrase    = %s
@@ -106,19 +100,19 @@ method "aes_gcm" "tfclosure" {
 }
 `
 	text := fmt.Sprintf(method, passphrase, iterations)
-	for _, kind := range files {
+	for _, kind := range encrypted {
 		text += fmt.Sprintf("%s {\n  method = method.aes_gcm.tfclosure\n}\n", kind)
 	}
 	return text
 }
 
 // addToJSON relies on HCL's JSON, in which a name may be repeated to add blocks.
-func (k *Key) addToJSON(object string, files []Files) string {
+func (k *Key) addToJSON(object string) string {
 	members := []string{
 		fmt.Sprintf(`"key_provider":{"pbkdf2":{"tfclosure":{"passphrase":%q,"iterations":%d,"hash_function":"sha256"}}}`, k.passphrase, iterations),
 		`"method":{"aes_gcm":{"tfclosure":{"keys":"${key_provider.pbkdf2.tfclosure}"}}}`,
 	}
-	for _, kind := range files {
+	for _, kind := range encrypted {
 		members = append(members, fmt.Sprintf(`%q:{"method":"method.aes_gcm.tfclosure"}`, kind))
 	}
 	object = strings.TrimSpace(object)

@@ -10,10 +10,10 @@ import (
 )
 
 // VariablesFor returns the options with which the engine makes the plan again, and then applies that. Their files go into dir.
-func (s *Saved) VariablesFor(setup *workspace.Setup, version string, dir *scratch.Dir) (forPlan, forApply []string, err error) {
+func (s *Saved) VariablesFor(setup *workspace.Setup, dir *scratch.Dir) (forPlan, forApply []string, err error) {
 	values, valuesErr := s.valuesFor(setup)
 	forPlan, planErr := asArguments(setup, values, dir)
-	forApply, err = s.variableArguments(setup, version, dir)
+	forApply, err = s.variableArguments(setup, dir)
 	return forPlan, forApply, errors.Join(valuesErr, planErr, err)
 }
 

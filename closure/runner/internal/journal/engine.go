@@ -11,7 +11,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/internal/host/patience"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
@@ -25,17 +24,17 @@ import (
 
 // Apply has the engine apply the saved plan to the journal's slice of the state, and returns its warnings.
 // It works in the real root module, so that files land where providers mean them to.
-func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Saved, engineVersion string, log func(line string)) (diag.List, error) {
+func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Saved, log func(line string)) (diag.List, error) {
 	copies, err := scratch.New() // a journal may be kept for long, and a variable may be a passphrase
 	if err != nil {
 		return nil, err
 	}
 	defer copies.Remove()
-	variables, err := saved.variableArguments(setup, engineVersion, copies)
+	variables, err := saved.variableArguments(setup, copies)
 	if err != nil {
 		return nil, err
 	}
-	keyEnv, err := setup.EnvFor(j.key, encryption.States, encryption.Plans)
+	keyEnv, err := setup.EnvFor(j.key)
 	if err != nil {
 		return nil, err
 	}

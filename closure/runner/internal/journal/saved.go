@@ -31,7 +31,6 @@ type Saved struct {
 	Plan     []byte            `json:"plan"` // the engine's own file
 	PlanJSON []byte            `json:"plan_json"`
 	Base     []byte            `json:"base"` // the sliced state
-	Manifest []byte            `json:"manifest"`
 	Dirs     map[string]string `json:"dirs"`
 	Vars     []workspace.Var   `json:"vars"`
 	Lock     []byte            `json:"lock"` // see lockDigest
@@ -68,14 +67,10 @@ type Saved struct {
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
 func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q planner.Request) (*Saved, error) {
-	location, err := setup.Location()
-	if err != nil {
-		return nil, err
-	}
 	files := planned.Files
 	s := &Saved{
-		Gate: q.Gate, Salt: []byte(rand.Text()), State: &location.Identity, Lock: lockDigest(setup),
-		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Manifest: files.Manifest, Dirs: files.Dirs, Text: planned.Transcript.Text,
+		Gate: q.Gate, Salt: []byte(rand.Text()), State: new(setup.Location.Identity), Lock: lockDigest(setup),
+		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Dirs: files.Dirs, Text: planned.Transcript.Text,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
@@ -99,7 +94,7 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 // Replanned returns the plan with the engine's files of another, which the caller has shown to do the same.
 func (s *Saved) Replanned(files *planner.Files) *Saved {
 	fresh := *s
-	fresh.Plan, fresh.PlanJSON, fresh.Base, fresh.Manifest, fresh.Dirs = files.Plan, files.PlanJSON, files.State, files.Manifest, files.Dirs
+	fresh.Plan, fresh.PlanJSON, fresh.Base, fresh.Dirs = files.Plan, files.PlanJSON, files.State, files.Dirs
 	return &fresh
 }
 
@@ -143,10 +138,10 @@ func (s *Saved) keyed(data []byte) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
-// EngineName returns terraform or tofu: the engine that made the plan of a spec.
-func EngineName(spec *closure.Spec) string {
-	name, _, _ := strings.Cut(freshness.Of(spec).Fingerprints.Engine, " ")
-	return name
+// EngineOf returns the engine that made the plan of a spec: terraform or tofu, and its version.
+func EngineOf(spec *closure.Spec) (name, version string) {
+	name, version, _ = strings.Cut(freshness.Of(spec).Fingerprints.Engine, " ")
+	return name, version
 }
 
 // HasNews reports whether the apply would record something in the write set

@@ -35,12 +35,8 @@ func (s Shelf) dir() string {
 
 // Begin makes the journal for the apply of a plan. The caller closes it.
 func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID, ticket lock.Ticket) (*Journal, error) {
-	location, err := setup.Location()
-	if err != nil {
-		return nil, err
-	}
 	j := &Journal{
-		State: &location.Identity, Seal: saved.Seal, key: saved.key,
+		State: new(setup.Location.Identity), Seal: saved.Seal, key: saved.key,
 		Version: RecoveryFiles.Newest(), Spec: saved.Spec, Lease: lease, Ticket: &ticket, Workspace: setup.Name, Errored: setup.Path(erroredFile),
 		dir: filepath.Join(s.dir(), filepath.Base(saved.Spec.Run)),
 	}
@@ -56,6 +52,7 @@ func (s Shelf) Begin(setup *workspace.Setup, saved *Saved, lease ledger.LeaseID,
 	if err := os.MkdirAll(s.dir(), 0o700); err != nil {
 		return nil, err
 	}
+	var err error
 	if j.owner, err = filelock.TryOpen(j.dir + ownerSuffix); err != nil {
 		return nil, err
 	}

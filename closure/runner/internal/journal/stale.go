@@ -2,6 +2,8 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -19,7 +21,12 @@ import (
 
 // CheckSetting refuses a plan whose engine, providers or values have moved. It reports whether
 // a file differs all the same that the engine reads again when it applies the plan.
-func (s *Saved) CheckSetting(setup *workspace.Setup, tree *config.Tree, engineVersion string) (filesDiffer bool, err error) {
+func (s *Saved) CheckSetting(ctx context.Context, setup *workspace.Setup) (filesDiffer bool, err error) {
+	tree, configErr := setup.Config()
+	engineVersion, err := setup.EngineVersion(ctx)
+	if err := cmp.Or(setup.NoEngine, configErr, err); err != nil {
+		return false, err
+	}
 	now, err := s.fingerprint(setup, tree)
 	if err != nil {
 		return false, err

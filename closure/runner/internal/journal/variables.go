@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
-	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -90,11 +90,12 @@ func exportedVariables(given values.Given, tree *config.Tree) (env []string) {
 
 // variableArguments passes the plan's values again: ephemeral variables are
 // not in a saved plan, and OpenTofu compares the rest with the files it finds.
-func (s *Saved) variableArguments(setup *workspace.Setup, version string, dir *scratch.Dir) ([]string, error) {
+func (s *Saved) variableArguments(setup *workspace.Setup, dir *scratch.Dir) ([]string, error) {
 	since := "1.10"
 	if setup.Engine.OpenTofu {
 		since = "1.11"
 	}
+	_, version := EngineOf(s.Spec) // no other applies the plan
 	values, err := s.valuesFor(setup)
 	if err != nil || !engine.AtLeast(version, since) { // older ones refuse variables with a saved plan
 		return nil, err
@@ -114,17 +115,11 @@ func (s *Saved) variableArguments(setup *workspace.Setup, version string, dir *s
 
 // PlannedVariables returns the values of the plan's variables, as its JSON has them.
 func (s *Saved) PlannedVariables() map[string]json.RawMessage {
-	planned, in := map[string]json.RawMessage{}, jsonscan.New(s.PlanJSON)
-	for key := range in.Object() {
-		if string(key) != "variables" {
-			continue
-		}
-		var variables map[string]struct{ Value json.RawMessage }
-		_ = json.Unmarshal(in.Skip(), &variables) // it has been parsed before
-		for name, variable := range variables {
-			planned[name] = variable.Value
-		}
-		break
+	var variables map[string]struct{ Value json.RawMessage }
+	_ = json.Unmarshal(planner.Property(s.PlanJSON, "variables"), &variables) // there may be none
+	planned := map[string]json.RawMessage{}
+	for name, variable := range variables {
+		planned[name] = variable.Value
 	}
 	return planned
 }

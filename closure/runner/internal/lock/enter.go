@@ -38,7 +38,7 @@ func (h *Held) members(ctx context.Context) ([]member, error) {
 	var members []member
 	for _, lease := range leases {
 		m := member{LeaseInfo: lease}
-		if json.Unmarshal(lease.Note, &m.note) == nil && m.Ticket.State == h.location.Identity.String() {
+		if json.Unmarshal(lease.Note, &m.note) == nil && m.Ticket.State == h.request.Setup.Location.Identity.String() {
 			members = append(members, m)
 		}
 	}
@@ -146,16 +146,16 @@ func (h *Held) joinOrTake(ctx context.Context, members []member) (grip, error) {
 	if earlier := h.request.Earlier; earlier != nil && !slices.Contains(tickets, *earlier) {
 		tickets = append(tickets, *earlier)
 	}
-	fresh := Ticket{State: h.location.Identity.String(), ID: rand.Text()}
+	fresh := Ticket{State: h.request.Setup.Location.Identity.String(), ID: rand.Text()}
 	if h.isLocal() {
 		return h.lockFile(fresh, tickets)
 	}
 	for _, ticket := range slices.DeleteFunc(tickets, func(t Ticket) bool { return t.NoLock }) {
-		if joined, err := joinRemote(ctx, h.request.Setup, h.location, ticket); !errors.Is(err, ErrLost) {
+		if joined, err := joinRemote(ctx, h.request.Setup, ticket); !errors.Is(err, ErrLost) {
 			return joined, err
 		}
 	}
-	return takeRemote(ctx, h.request.Setup, h.location, fresh)
+	return takeRemote(ctx, h.request.Setup, fresh)
 }
 
 // watch looks out for the loss of the lock, and for runs that wait to be noticed.

@@ -23,7 +23,7 @@ func (h *Held) lockFile(fresh Ticket, known []Ticket) (grip, error) {
 	var err error
 	for _, earlier := range append(known, fresh) {
 		g := &fileGrip{setup: h.request.Setup, held: Ticket{State: fresh.State, ID: earlier.ID}}
-		if g.locked, err = statefile.TryLock(h.location.LocalPath, earlier.ID, h.request.Holder); err == nil {
+		if g.locked, err = statefile.TryLock(g.setup.Location.LocalPath, earlier.ID, h.request.Holder); err == nil {
 			return g, nil
 		}
 	}

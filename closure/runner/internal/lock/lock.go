@@ -82,8 +82,7 @@ type Request struct {
 
 // Held is a lock that a run has taken or joined.
 type Held struct {
-	request  Request
-	location workspace.Location
+	request Request
 
 	// mu is held for each write, so that a run stops being alone only between two.
 	mu      sync.Mutex
@@ -101,21 +100,17 @@ type Held struct {
 // Take returns once the run holds the lock. It then owns the lease too. After an error the caller still does.
 func Take(ctx context.Context, request Request) (*Held, error) {
 	defer timing.Measure(ctx, "taking the state's lock")()
-	location, err := request.Setup.Location()
-	if err != nil {
-		return nil, err
-	}
-	if !canBeHeld(location) {
+	if !canBeHeld(request.Setup.Location) {
 		return nil, ErrOnlyTheEngine
 	}
-	h := &Held{request: request, location: location}
+	h := &Held{request: request}
 	if err := h.enter(ctx); err != nil {
 		return nil, err
 	}
 	return h, nil
 }
 
-func (h *Held) isLocal() bool { return h.location.LocalPath != "" }
+func (h *Held) isLocal() bool { return h.request.Setup.Location.LocalPath != "" }
 
 // Ticket returns what a recovery needs in order to join.
 func (h *Held) Ticket() Ticket { return h.grip.ticket() }

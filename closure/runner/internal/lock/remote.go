@@ -17,19 +17,18 @@ import (
 // remoteGrip is a part in a lock that a [holder] has taken. The state is pulled and pushed beside it.
 type remoteGrip struct {
 	setup   *workspace.Setup
-	backend string
 	held    Ticket
 	holder  holder
 	store   store.Backend
 	private *scratch.Dir // may be nil
 }
 
-func takeRemote(ctx context.Context, setup *workspace.Setup, where workspace.Location, fresh Ticket) (grip, error) {
+func takeRemote(ctx context.Context, setup *workspace.Setup, fresh Ticket) (grip, error) {
 	taken, err := startHolder(ctx, setup)
 	if err != nil {
 		return nil, err
 	}
-	g := &remoteGrip{setup: setup, backend: where.Identity.Type, held: fresh, holder: taken}
+	g := &remoteGrip{setup: setup, held: fresh, holder: taken}
 	// Meeting the lock shows that there is one, and gives its ID.
 	switch err = setup.TryBackendLock(context.WithoutCancel(ctx)); {
 	case err == nil:
@@ -50,8 +49,8 @@ func takeRemote(ctx context.Context, setup *workspace.Setup, where workspace.Loc
 }
 
 // joinRemote fails with ErrLost if the ticket's lock is no longer held.
-func joinRemote(ctx context.Context, setup *workspace.Setup, where workspace.Location, ticket Ticket) (grip, error) {
-	g := &remoteGrip{setup: setup, backend: where.Identity.Type, held: ticket, holder: joinHolder(ticket.HolderDir)}
+func joinRemote(ctx context.Context, setup *workspace.Setup, ticket Ticket) (grip, error) {
+	g := &remoteGrip{setup: setup, held: ticket, holder: joinHolder(ticket.HolderDir)}
 	err := g.verify(context.WithoutCancel(ctx))
 	if err == nil {
 		err = g.open()
@@ -66,7 +65,7 @@ func joinRemote(ctx context.Context, setup *workspace.Setup, where workspace.Loc
 func (g *remoteGrip) open() (err error) {
 	g.store = g.setup.ThroughEngine()
 	g.store.LockIsHeld = !g.held.NoLock
-	if g.backend != "http" || g.held.NoLock {
+	if g.setup.Location.Identity.Type != "http" || g.held.NoLock {
 		return nil
 	}
 	if g.held.BackendID == "" { // the server may want it with each write
@@ -112,7 +111,7 @@ func (g *remoteGrip) update(ctx context.Context, change Change) (*state.State, e
 }
 
 func (g *remoteGrip) outlivesUs() bool {
-	return remoteLocks[g.backend] == untilUnlocked && g.held.BackendID != "" && g.holder.process != nil
+	return remoteLocks[g.setup.Location.Identity.Type] == untilUnlocked && g.held.BackendID != "" && g.holder.process != nil
 }
 
 func (g *remoteGrip) release(ctx context.Context, isLast bool) error {

@@ -36,8 +36,7 @@ type Planner struct {
 	Setup    *workspace.Setup
 	Request  Request
 	Progress Progress
-	// Records holds the proofs. It may be nil.
-	Records *records.Records
+	Records  *records.Records
 	// SeeksDrift says that the plan is for a report of drift.
 	SeeksDrift bool
 	// PieceSize, if set, is the size of a sweep's pieces, which then pay whatever there is to sweep.
@@ -71,7 +70,6 @@ type Files struct {
 	Plan     []byte // the engine's own file
 	PlanJSON []byte
 	State    []byte // the sliced state
-	Manifest []byte
 	// Dirs maps each directory of module copies to the one that it was cut from.
 	Dirs map[string]string
 }

@@ -56,7 +56,7 @@ func (s *sandbox) furnish(setup *workspace.Setup) error {
 		return err
 	}
 	s.mirror = built
-	keyEnv, err := setup.EnvFor(s.key, encryption.States, encryption.Plans)
+	keyEnv, err := setup.EnvFor(s.key)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (s *sandbox) files(planJSON []byte) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Files{Plan: saved, PlanJSON: planJSON, State: s.state, Manifest: s.Manifest, Dirs: s.Dirs}, nil
+	return &Files{Plan: saved, PlanJSON: planJSON, State: s.state, Dirs: s.Dirs}, nil
 }
 
 // remove does nothing to a nil sandbox.

@@ -28,17 +28,18 @@ func MarkSliced(planJSON []byte) []byte {
 }
 
 // IsSliced reports whether plan JSON has been through [MarkSliced], and has not been made whole since.
-func IsSliced(planJSON []byte) bool { return propertyOf(planJSON, slicedProperty) == "true" }
+func IsSliced(planJSON []byte) bool { return string(Property(planJSON, slicedProperty)) == "true" }
 
 // SaysIncomplete reports whether plan JSON has complete: false.
-func SaysIncomplete(planJSON []byte) bool { return propertyOf(planJSON, "complete") == "false" }
+func SaysIncomplete(planJSON []byte) bool { return string(Property(planJSON, "complete")) == "false" }
 
-func propertyOf(planJSON []byte, name string) string {
-	in := jsonscan.New(planJSON)
+// Property returns the text of one value in a JSON object, or nil.
+func Property(object []byte, name string) []byte {
+	in := jsonscan.New(object)
 	for key := range in.Object() {
 		if string(key) == name {
-			return string(in.Skip())
+			return in.Skip()
 		}
 	}
-	return ""
+	return nil
 }

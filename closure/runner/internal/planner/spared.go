@@ -139,11 +139,5 @@ func textsIn(value plan.Value) []string {
 
 // textsOf returns the strings and numbers among an object's attributes.
 func textsOf(object state.Object) []string {
-	in := jsonscan.New(object.JSON())
-	for key := range in.Object() {
-		if string(key) == "attributes" {
-			return in.Texts()
-		}
-	}
-	return nil
+	return jsonscan.New(Property(object.JSON(), "attributes")).Texts()
 }

@@ -19,21 +19,19 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// planWhole runs the engine's own full plan, in the real root module.
-func (p Planner) planWhole(ctx context.Context, log func(line string)) attempt {
-	out, remove, err := wholePlanFile(p.Setup)
+// planWhole runs the engine's own plan in the real root module: the full one, unless there are targets.
+func (p Planner) planWhole(ctx context.Context, log func(line string), targets ...string) attempt {
+	// The file holds the state, and the user may encrypt only that. A key of ours would reach the providers, so it stays in memory instead.
+	out, remove, err := scratch.File(planFile, p.Setup.IsEncrypted())
 	if err != nil {
 		return attempt{err: err}
 	}
 	defer remove()
 	call := planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
+	for _, address := range targets {
+		call.args = append(call.args, "-target="+address)
+	}
 	return call.run(ctx)
-}
-
-// wholePlanFile returns where a plan in the real root module goes. It holds the state, and the user
-// may encrypt only that. A key of ours would reach the providers, so the file stays in memory instead.
-func wholePlanFile(setup *workspace.Setup) (path string, remove func(), err error) {
-	return scratch.File(planFile, setup.IsEncrypted())
 }
 
 // FirstScope returns the scope with which planning starts. For a native plan, that needs no inputs.

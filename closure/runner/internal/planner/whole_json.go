@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
@@ -41,27 +40,13 @@ func (p Planner) withWholeJSON(ctx context.Context, outcome Outcome, sliced []by
 
 // WholeJSON adds to the JSON of a slice's plan what lies outside the slice. That plan has refreshed what planned selects.
 func WholeJSON(ctx context.Context, setup *workspace.Setup, sliced []byte, planned target.Set, hasEveryChange bool) ([]byte, error) {
-	backdrop, err := planBackdrop(ctx, setup)
-	if err != nil {
-		return nil, errors.Join(diag.Errorf(diag.Unproven, "the plan's JSON cannot be made whole, because the engine fails outside the scope"), err)
+	p, silent := Planner{Setup: setup, Request: Request{NoRefresh: true}}, func(string) {}
+	backdrop := p.planWhole(ctx, silent, selectsNothing)
+	if moved := engine.TargetsForMoves(backdrop.err); len(moved) > 0 { // the engines plan nothing that leaves out a pending move
+		backdrop = p.planWhole(ctx, silent, append(moved, selectsNothing)...)
 	}
-	return layOver(backdrop, sliced, planned, hasEveryChange)
-}
-
-func planBackdrop(ctx context.Context, setup *workspace.Setup) ([]byte, error) {
-	out, remove, err := wholePlanFile(setup)
-	if err != nil {
-		return nil, err
+	if backdrop.err != nil {
+		return nil, errors.Join(diag.Errorf(diag.Unproven, "the plan's JSON cannot be made whole, because the engine fails outside the scope"), backdrop.err)
 	}
-	defer remove()
-	call := planCall{engine: setup.Engine, showArgs: setup.LoadingVariables(), out: out, log: func(string) {}}
-	call.args = slices.Concat([]string{"plan", "-json", "-lock=false", "-refresh=false", "-target=" + selectsNothing, "-out=" + call.out}, setup.VariableArguments())
-	made := call.run(ctx)
-	if moved := engine.TargetsForMoves(made.err); len(moved) > 0 { // the engines plan nothing that leaves out a pending move
-		for _, address := range moved {
-			call.args = append(call.args, "-target="+address)
-		}
-		made = call.run(ctx)
-	}
-	return made.json, made.err
+	return layOver(backdrop.json, sliced, planned, hasEveryChange)
 }

@@ -16,62 +16,32 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// store keeps segments of proofs by their names.
-type store interface {
-	load(ctx context.Context) map[string][]byte
-	// add returns how many segments there then are.
-	add(ctx context.Context, name string, segment []byte, replaced ...string) int
-}
-
 // Records is what one run knows of earlier ones. It is safe for concurrent use.
 type Records struct {
-	store     store // nil keeps nothing
-	ledger    *ledger.Ledger
-	workspace string
-
-	mu       sync.Mutex
-	proofs   *proof.Set // once they are loaded
-	segments []string   // that they are from
-}
-
-// Options say where records are.
-type Options struct {
 	// Ledger may be nil. Workspace is the state's name there.
 	Ledger    *ledger.Ledger
 	Workspace string
 	// InLedger keeps the proofs there, and otherwise they are in Dir, if that is set. Home holds the .tfclosure that it is in.
 	InLedger  bool
 	Home, Dir string
-}
 
-// Open reads nothing yet.
-func Open(options Options) *Records {
-	r := &Records{ledger: options.Ledger, workspace: options.Workspace}
-	if options.InLedger {
-		r.store = inLedger{options.Ledger, options.Workspace}
-	} else if options.Dir != "" {
-		r.store = inDirectory{options.Home, options.Dir}
-	}
-	return r
+	mu       sync.Mutex
+	proofs   *proof.Set // once they are loaded
+	segments []string   // that they are from
 }
 
 // Keeps reports whether there is a place for proofs.
-func (r *Records) Keeps() bool { return r != nil && r.store != nil }
+func (r *Records) Keeps() bool { return r.InLedger || r.Dir != "" }
 
 // Proofs returns the proofs, with those that this run has added. Do not use them while it adds more.
 func (r *Records) Proofs(ctx context.Context) *proof.Set {
-	if r == nil {
-		return proof.Read()
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.proofs == nil {
 		r.proofs = proof.Read()
-		if r.store != nil {
-			for name, segment := range r.store.load(ctx) {
-				r.proofs.Add(segment)
-				r.segments = append(r.segments, name)
-			}
+		for name, segment := range r.load(ctx) {
+			r.proofs.Add(segment)
+			r.segments = append(r.segments, name)
 		}
 	}
 	return r.proofs
@@ -82,20 +52,18 @@ const manySegments = 8
 
 // Add records verdicts.
 func (r *Records) Add(ctx context.Context, verdicts map[instances.Key]instances.Verdict) {
-	if r == nil || len(verdicts) == 0 {
+	if len(verdicts) == 0 {
 		return
 	}
 	segment := proof.Segment(verdicts, time.Now())
 	r.mu.Lock()
-	isLoaded, count := r.proofs != nil, 0
+	isLoaded := r.proofs != nil
 	if isLoaded {
 		r.proofs.Add(segment)
 		r.segments = append(r.segments, nameOf(segment))
 	}
 	r.mu.Unlock()
-	if r.store != nil {
-		count = r.store.add(context.WithoutCancel(ctx), nameOf(segment), segment)
-	}
+	count := r.store(context.WithoutCancel(ctx), segment)
 	if !isLoaded && count > 4*manySegments { // whoever has loaded them tidies them
 		r.Merge(ctx)
 	}
@@ -116,7 +84,7 @@ func (r *Records) Merge(ctx context.Context) {
 }
 
 func (r *Records) replace(ctx context.Context, segment []byte) {
-	r.store.add(ctx, nameOf(segment), segment, r.segments...)
+	r.store(ctx, segment, r.segments...)
 	r.segments = []string{nameOf(segment)}
 }
 
@@ -124,13 +92,13 @@ func nameOf(segment []byte) string { return hex.EncodeToString(segment[len(segme
 
 // Applied returns a test for what an apply in the ledger has changed, or has tried to.
 func (r *Records) Applied(ctx context.Context) (func(instances.Subject) bool, error) {
-	if r == nil || r.ledger == nil {
+	if r.Ledger == nil {
 		return nil, nil
 	}
 	var addresses []target.Address
 	outputs := map[string]bool{}
 	for _, status := range []lifecycle.Status{lifecycle.Applied, lifecycle.Failed, lifecycle.Running} {
-		runs, err := r.ledger.Runs(ctx, ledger.Filter{Workspace: r.workspace, Status: status})
+		runs, err := r.Ledger.Runs(ctx, ledger.Filter{Workspace: r.Workspace, Status: status})
 		if err != nil {
 			return nil, err
 		}

@@ -6,51 +6,46 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/internal/host/infile"
 	"github.com/tfclosure/tfclosure/internal/host/private"
 )
 
-type inDirectory struct{ home, dir string }
-
-func (d inDirectory) load(context.Context) map[string][]byte {
+// load returns the stored segments by their names.
+func (r *Records) load(ctx context.Context) map[string][]byte {
+	if r.InLedger {
+		segments, _ := r.Ledger.Proofs(ctx, r.Workspace)
+		return segments
+	}
 	const maxBytes = 1 << 30
 	segments := map[string][]byte{}
-	entries, _ := os.ReadDir(d.dir)
+	entries, _ := os.ReadDir(r.Dir) // there may be none
 	for _, entry := range entries {
 		if entry.Type().IsRegular() {
-			segments[entry.Name()], _ = infile.Read(filepath.Join(d.dir, entry.Name()), maxBytes)
+			segments[entry.Name()], _ = infile.Read(filepath.Join(r.Dir, entry.Name()), maxBytes)
 		}
 	}
 	return segments
 }
 
-// add need not be atomic, since a segment has a checksum.
-func (d inDirectory) add(_ context.Context, name string, segment []byte, replaced ...string) int {
-	_, err := private.Home(d.home)
-	if errors.Join(err, os.MkdirAll(d.dir, 0o700), os.WriteFile(filepath.Join(d.dir, name), segment, 0o600)) != nil {
+// store returns how many segments there then are. It need not be atomic, since a segment has a checksum.
+func (r *Records) store(ctx context.Context, segment []byte, replaced ...string) int {
+	name := nameOf(segment)
+	if r.InLedger {
+		count, _ := r.Ledger.AddProofs(ctx, r.Workspace, name, segment, replaced...)
+		return count
+	}
+	if r.Dir == "" {
+		return 0
+	}
+	_, err := private.Home(r.Home)
+	if errors.Join(err, os.MkdirAll(r.Dir, 0o700), os.WriteFile(filepath.Join(r.Dir, name), segment, 0o600)) != nil {
 		return 0
 	}
 	for _, old := range replaced {
 		if old != name {
-			_ = os.Remove(filepath.Join(d.dir, old))
+			_ = os.Remove(filepath.Join(r.Dir, old))
 		}
 	}
-	entries, _ := os.ReadDir(d.dir)
+	entries, _ := os.ReadDir(r.Dir)
 	return len(entries)
-}
-
-type inLedger struct {
-	ledger    *ledger.Ledger
-	workspace string
-}
-
-func (l inLedger) load(ctx context.Context) map[string][]byte {
-	segments, _ := l.ledger.Proofs(ctx, l.workspace)
-	return segments
-}
-
-func (l inLedger) add(ctx context.Context, name string, segment []byte, replaced ...string) int {
-	count, _ := l.ledger.AddProofs(ctx, l.workspace, name, segment, replaced...)
-	return count
 }

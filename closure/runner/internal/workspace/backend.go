@@ -67,10 +67,7 @@ func (s *Setup) CheckBackend(ctx context.Context, tree *config.Tree) error {
 		return diag.Errorf(diag.EncryptedState, "state encryption is not supported on Windows").
 			WithFix("use tofu plan -target and tofu apply for this workspace")
 	}
-	b, err := s.backend()
-	if err != nil {
-		return err
-	}
+	b := s.backend
 	if b.Type != tree.Backend() {
 		return diag.Errorf(diag.NotInitialized, "the directory is not initialised for its %s backend", cmp.Or(tree.Backend(), "local")).
 			WithFix("run init in the root module")

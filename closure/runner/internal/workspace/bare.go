@@ -60,15 +60,12 @@ func (s *Setup) BarePlan(dir *scratch.Dir, expression string) (BarePlan, error) 
 }
 
 // MayExecuteRemotely is [Setup.ExecutesRemotely], as far as can be told without asking the server.
-func (s *Setup) MayExecuteRemotely() bool {
-	b, err := s.backend()
-	return err != nil || b.ID().Type == "remote"
-}
+func (s *Setup) MayExecuteRemotely() bool { return s.backend.ID().Type == "remote" }
 
 // ExecutesRemotely reports whether the engine would plan and apply on a server, which has variables and policies of its own.
 func (s *Setup) ExecutesRemotely(ctx context.Context) (bool, error) {
-	if _, err := s.backend(); err != nil || !s.MayExecuteRemotely() {
-		return false, err
+	if !s.MayExecuteRemotely() {
+		return false, nil
 	}
 	dir, err := scratch.New()
 	if err != nil {

@@ -29,7 +29,7 @@ func (s *Setup) NewKey() *encryption.Key {
 	return encryption.NewKey()
 }
 
-// EnvFor returns the environment under which the engine uses a key for these files.
-func (s *Setup) EnvFor(key *encryption.Key, files ...encryption.Files) ([]string, error) {
-	return key.Settings(s.Getenv(config.EncryptionVariable), files...)
+// EnvFor returns the environment under which the engine uses a key.
+func (s *Setup) EnvFor(key *encryption.Key) ([]string, error) {
+	return key.Settings(s.Getenv(config.EncryptionVariable))
 }

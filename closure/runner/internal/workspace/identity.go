@@ -54,12 +54,6 @@ func (w *Workspace) Locate() (Location, error) {
 	return w.locate(b), err
 }
 
-// Location says where the state is for the whole of the run.
-func (s *Setup) Location() (Location, error) {
-	b, err := s.backend()
-	return s.locate(b), err
-}
-
 func (w *Workspace) locate(b stateid.Backend) Location {
 	id := Identity{ID: b.ID()}
 	if !b.IsLocal() {
@@ -99,9 +93,9 @@ func inRepository(root string) string {
 // CheckUnmoved fails if the directory has been initialised for another remote
 // state since the run began, as the engine would now read and write that one.
 func (s *Setup) CheckUnmoved() error {
-	was, err := s.backend()
-	if err != nil || was.IsLocal() {
-		return err
+	was := s.backend
+	if was.IsLocal() {
+		return nil
 	}
 	now, err := s.readBackend()
 	if err != nil || now.ID() == was.ID() {

@@ -105,11 +105,7 @@ func (kept *inherited) ignore(what, variable string) {
 // checkStateFiles refuses options with which the engine would use another local state than the run does.
 func (s *Setup) checkStateFiles(names []string) error {
 	for _, name := range names {
-		here, err := s.Location()
-		if err != nil {
-			return err
-		}
-		if here.LocalPath != "" && links.Resolve(s.Path(name)) != here.Identity.Place {
+		if here := s.Location; s.NoBackend == nil && here.LocalPath != "" && links.Resolve(s.Path(name)) != here.Identity.Place {
 			return diag.Errorf(diag.WrongState, "TF_CLI_ARGS or one of its kin gives the engine the state %s, and the directory's own is %s", name, here.LocalPath).
 				WithFix("set the path of a local backend instead of -state and -state-out")
 		}

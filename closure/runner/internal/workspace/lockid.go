@@ -14,18 +14,14 @@ import (
 // AddressingLock returns the environment under which the http backend names a lock in its requests, as it does
 // one that it has taken itself. A server may refuse a write without that. The files that this takes go into dir.
 func (s *Setup) AddressingLock(dir *scratch.Dir, lockID string) (env []string, err error) {
-	b, err := s.backend()
-	if err != nil {
-		return nil, err
-	}
-	address, err := url.Parse(cmp.Or(b.Settings["address"], s.Getenv("TF_HTTP_ADDRESS")))
+	address, err := url.Parse(cmp.Or(s.backend.Settings["address"], s.Getenv("TF_HTTP_ADDRESS")))
 	if err != nil {
 		return nil, err.(*url.Error).Err //nolint:errorlint // the whole error quotes the address, with its password
 	}
 	query := address.Query()
 	query.Set("ID", lockID)
 	address.RawQuery = query.Encode()
-	if b.Settings["address"] == "" {
+	if s.backend.Settings["address"] == "" {
 		return []string{"TF_HTTP_ADDRESS=" + address.String()}, nil
 	}
 

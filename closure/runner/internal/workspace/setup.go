@@ -25,6 +25,9 @@ import (
 // Setup is a workspace as one run sees it. Its variables, its backend and its configuration are each read once.
 type Setup struct {
 	*Workspace
+	// Location is where the state is, for the whole of the run. It means nothing if NoBackend says why that is not known.
+	Location  Location
+	NoBackend error
 	// Vars are the run's -var and -var-file options, the strongest last, each file with its content.
 	Vars []Var
 	// Parallelism is the engine's option, if one was given.
@@ -39,7 +42,7 @@ type Setup struct {
 	private *scratch.Dir // for the copies of variable files, if there are any
 	began   time.Time
 	seen    sync.Map // the files that have been read
-	backend func() (stateid.Backend, error)
+	backend stateid.Backend
 	config  func() (*config.Tree, error)
 
 	askVersion sync.Once
@@ -89,8 +92,9 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var, fu
 		Warnings:    kept.warnings,
 		Further:     further,
 		began:       time.Now(),
-		backend:     sync.OnceValues(w.readBackend),
 	}
+	s.backend, s.NoBackend = w.readBackend()
+	s.Location = w.locate(s.backend)
 	s.config = sync.OnceValues(func() (*config.Tree, error) {
 		defer timing.Measure(ctx, "reading the configuration")()
 		return s.readConfig()
@@ -114,6 +118,9 @@ func (s *Setup) MaxOperations() int {
 
 // EngineVersion asks the engine once.
 func (s *Setup) EngineVersion(ctx context.Context) (string, error) {
+	if s.NoEngine != nil {
+		return "", s.NoEngine
+	}
 	s.askVersion.Do(func() { s.version, s.versionErr = s.Engine.Version(ctx) })
 	return s.version, s.versionErr
 }

@@ -29,13 +29,12 @@ func (s *Setup) backendEnv() []string {
 
 // ReadState returns the latest state, which is nil if there is none yet.
 func (s *Setup) ReadState(ctx context.Context) (*state.State, error) {
-	location, err := s.Location()
 	switch {
-	case err != nil:
-		return nil, err
-	case location.LocalPath != "" && !s.IsEncrypted():
+	case s.NoBackend != nil:
+		return nil, s.NoBackend
+	case s.Location.LocalPath != "" && !s.IsEncrypted():
 		defer timing.Measure(ctx, "reading the state")()
-		return statefile.Read(ctx, location.LocalPath)
+		return statefile.Read(ctx, s.Location.LocalPath)
 	case s.NoEngine != nil:
 		return nil, s.NoEngine
 	}
@@ -67,8 +66,7 @@ func (s *Setup) ForceUnlock(ctx context.Context, id string) error {
 // leave alone a provider that is said to be running already.
 func (s *Setup) withoutProviders() []string {
 	const variable = "TF_REATTACH_PROVIDERS"
-	b, _ := s.backend() // the caller has reported a fault
-	mayStartProviders := b.Type == "cloud" || b.Type == "remote" || b.Type == "state_store"
+	mayStartProviders := slices.Contains([]string{"cloud", "remote", "state_store"}, s.backend.Type)
 	locked := s.LockedProviders()
 	if mayStartProviders || len(locked) == 0 || s.Getenv(variable) != "" {
 		return nil
