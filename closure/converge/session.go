@@ -36,11 +36,7 @@ func initialise(ctx context.Context, dir string, options Options) (*session, err
 		return nil, err
 	}
 	env := slices.Concat(os.Environ(), options.Env)
-	names := []string{options.Engine}
-	if options.Engine == "" {
-		names = engine.Engine{Env: env}.Likely(dir)
-	}
-	found, err := engine.Find(ctx, names...)
+	found, err := engine.Find(ctx, engine.Likely(options.Engine, dir, env)...)
 	if err != nil {
 		return nil, err
 	}

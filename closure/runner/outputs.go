@@ -26,9 +26,8 @@ func staleOutputs(names []string, why string) diag.Diagnostic {
 
 // tellOutputs gives a stand-in all the outputs of the state, with which the engine's apply ends.
 func (r *run) tellOutputs(ctx context.Context) {
-	if standIn := r.setup.Engine.StandIn; standIn != nil && standIn.OnOutputs != nil {
-		outputs, _ := r.setup.Outputs(ctx, standIn.OutputFormat) // the apply has succeeded all the same
-		standIn.OnOutputs(outputs)
+	if standIn := r.setup.Engine.StandIn; standIn != nil && standIn.OutputFormat != "" {
+		standIn.Outputs, _ = r.setup.Outputs(ctx, standIn.OutputFormat) // the apply has succeeded all the same
 	}
 }
 

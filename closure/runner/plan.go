@@ -102,7 +102,7 @@ func (r *run) plan(ctx context.Context, p planner.Planner, loading background.Ta
 		err = r.restoreMoves(ctx, in, &outcome)
 	}
 	if standIn := r.setup.Engine.StandIn; standIn != nil {
-		standIn.OnPlan(outcome.Transcript)
+		standIn.Plan = outcome.Transcript
 	}
 	result := Result{tree: in.Tree}.then(resultOf(outcome))
 	hide := r.redactor(cmp.Or(outcome.Errored, outcome.Plan))

@@ -16,6 +16,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 )
 
 // Exit statuses.
@@ -34,9 +35,12 @@ const (
 )
 
 // Main runs the command tfclosure, and returns its exit status.
-func Main() int {
+func Main() int { return runHere(os.Args[1:]) }
+
+// runHere runs the command with this process's streams and signals.
+func runHere(args []string) int {
 	ctx := begin()
-	return run(ctx, os.Args[1:], interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr)
+	return run(ctx, args, interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr)
 }
 
 // begin prepares this process for an apply, and returns a context that a signal ends.
@@ -67,19 +71,7 @@ type interruptible struct {
 func (r interruptible) Fd() uintptr { return r.file.Fd() }
 
 func (r interruptible) Read(p []byte) (int, error) {
-	var n int
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		n, err = r.file.Read(p)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return n, err
-	case <-r.ctx.Done():
-		return 0, context.Cause(r.ctx)
-	}
+	return background.Interruptibly(r.ctx, func() (int, error) { return r.file.Read(p) })
 }
 
 // app is one invocation.

@@ -3,9 +3,9 @@ package cli
 import (
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/pflag"
 
@@ -105,7 +105,7 @@ func variableWords(vars []runner.Var, isSecret func(runner.Var) bool) (words str
 		case v.File != "":
 			words += " --var-file " + quote.Shell(v.File)
 		case isSecret(v):
-			words += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + shellName(v.Name) + `:?}"`
+			words += " --var " + quote.Shell(v.Name+"=") + `"${TF_VAR_` + notInShellName.ReplaceAllString(v.Name, "_") + `:?}"`
 		default:
 			words += " --var " + quote.Shell(v.Name+"="+v.Value)
 		}
@@ -173,11 +173,5 @@ func (a *app) commandForSelection(s *selection, request runner.Request, result *
 	})
 }
 
-func shellName(variable string) string {
-	return strings.Map(func(r rune) rune {
-		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			return r
-		}
-		return '_'
-	}, variable)
-}
+// notInShellName matches what the name of a shell variable cannot have.
+var notInShellName = regexp.MustCompile(`\W`)

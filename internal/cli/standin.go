@@ -34,8 +34,7 @@ func StandIn() int {
 		if name := s.namedEngine(); name != "" {
 			args = append([]string{"--engine=" + name}, args...)
 		}
-		ctx := begin()
-		return run(ctx, args, interruptible{ctx, os.Stdin}, os.Stdout, os.Stderr)
+		return runHere(args)
 	}
 	err := s.serve()
 	s.close()
@@ -59,9 +58,7 @@ type standIn struct {
 	ui   *engineui.UI
 	real engine.Engine
 
-	// These are what the runner has last passed on.
-	planned engine.Transcript
-	outputs []byte
+	heard engine.StandIn
 	// beforeApply, if set, is called once it is certain that the engine applies the plan.
 	beforeApply func()
 }
@@ -98,18 +95,14 @@ func (s *standIn) namedEngine() string {
 
 // findEngine takes the engine that is named, or else the one that has made the bundle, which may be nil.
 func (s *standIn) findEngine(bundle *runner.Bundle) (err error) {
-	var names []string
+	var madeBy string
 	switch {
-	case s.namedEngine() != "":
-		names = []string{s.namedEngine()}
 	case bundle != nil && strings.HasPrefix(freshness.Of(bundle.Spec()).Fingerprints.Engine, "tofu "):
-		names = []string{"tofu"}
+		madeBy = "tofu"
 	case bundle != nil:
-		names = []string{"terraform"}
-	default:
-		names = engine.Engine{Env: os.Environ()}.Likely(s.path("."))
+		madeBy = "terraform"
 	}
-	s.real, err = engine.FindBehind(context.Background(), names...)
+	s.real, err = engine.FindBehind(context.Background(), engine.Likely(cmp.Or(s.namedEngine(), madeBy), s.path("."), os.Environ())...)
 	s.engine, s.ui.OpenTofu = s.real.Path, s.real.OpenTofu
 	return err
 }

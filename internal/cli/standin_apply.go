@@ -31,7 +31,7 @@ func (s *standIn) applyBundle(ctx context.Context, bundle *runner.Bundle) error 
 func (s *standIn) applied(result *runner.Result, err error) error {
 	s.report(result.Diagnostics)
 	if err == nil {
-		s.ui.Applied(s.outputs)
+		s.ui.Applied(s.heard.Outputs)
 	}
 	return err
 }

@@ -54,14 +54,11 @@ func (s *standIn) runner(ctx context.Context, need ledgerNeed) (*runner.Runner, 
 			s.beforeApply()
 		}
 	}
-	hears := &engine.StandIn{
-		WantsText: !s.line.JSON || s.line.Out != "", OutputFormat: s.ui.OutputFormat(),
-		OnPlan: func(t engine.Transcript) { s.planned = t }, OnApply: s.ui.Applying,
-	}
+	s.heard = engine.StandIn{WantsText: !s.line.JSON || s.line.Out != "", OnApply: s.ui.Applying}
 	if s.line.Command != "destroy" {
-		hears.OnOutputs = func(outputs []byte) { s.outputs = outputs }
+		s.heard.OutputFormat = s.ui.OutputFormat()
 	}
-	opaque.Put(&options, hears)
+	opaque.Put(&options, &s.heard)
 	return s.openRunner(ctx, need, options)
 }
 
@@ -103,7 +100,7 @@ func hasChanges(q runner.Request, result *runner.Result) bool {
 }
 
 func (s *standIn) showPlan(q runner.Request, result *runner.Result) {
-	s.ui.Plan(s.planned)
+	s.ui.Plan(s.heard.Plan)
 	s.report(slices.Concat(result.Diagnostics, caveats(q, result)))
 }
 
@@ -137,7 +134,7 @@ func (s *standIn) failedToPlan(q runner.Request, result *runner.Result, err erro
 		return forTheEngine{err}
 	}
 	s.removeEarlier(err, s.line.Out)
-	s.ui.Plan(s.planned)
+	s.ui.Plan(s.heard.Plan)
 	s.report(result.Diagnostics)
 	return err
 }

@@ -29,6 +29,21 @@ func (t Task[T]) Abandon() {
 	_, _ = t.result()
 }
 
+// Interruptibly gives up when ctx ends, on work that cannot be stopped. That work then goes on.
+func Interruptibly[T any](ctx context.Context, work func() (T, error)) (nothing T, _ error) {
+	result, done := sync.OnceValues(work), make(chan struct{})
+	go func() {
+		defer close(done)
+		_, _ = result()
+	}()
+	select {
+	case <-done:
+		return result()
+	case <-ctx.Done():
+		return nothing, context.Cause(ctx)
+	}
+}
+
 // Go begins work that goes on even after ctx has ended. Calling stop cancels it, and returns once it has ended.
 func Go(ctx context.Context, work func(context.Context)) (stop func()) {
 	return Start(context.WithoutCancel(ctx), func(ctx context.Context) (struct{}, error) {

@@ -12,12 +12,16 @@ import (
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 )
 
-// Likely names both engines, and first the one that wrote a root module's lock file, or that alone can work there.
-func (e Engine) Likely(root string) []string {
+// Likely names the engine that the user has chosen. Without a choice it names
+// both, and first the one that wrote a root module's lock file, or that alone can work there.
+func Likely(chosen, root string, env []string) []string {
+	if chosen != "" {
+		return []string{chosen}
+	}
 	lock, _ := infile.Read(filepath.Join(root, ".terraform.lock.hcl"), hclsafe.MaxBytes) // there need not be one
 	lockedByTofu := bytes.Contains(lock, []byte("opentofu"))
 	lockedByTerraform := bytes.Contains(lock, []byte("terraform.io"))
-	if lockedByTofu || !lockedByTerraform && e.needsTofu(root) {
+	if lockedByTofu || !lockedByTerraform && (Engine{Env: env}).needsTofu(root) {
 		return []string{"tofu", "terraform"}
 	}
 	return []string{"terraform", "tofu"}

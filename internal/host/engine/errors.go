@@ -104,33 +104,13 @@ func TargetsForMoves(err error) (addresses []string) {
 	return addresses
 }
 
-// Lock is what an engine has said about a backend's lock.
-type Lock struct {
-	ID          string // empty if it has not said
-	Description string
-}
-
-var (
-	// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
-	adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
-	lockID        = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
-	decorations   = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
-)
-
-// LockIn returns the lock that an error with the code diag.StateLocked is about.
-func LockIn(d diag.Diagnostic) Lock {
-	lock := Lock{Description: strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))}
-	if match := lockID.FindStringSubmatch(lock.Description); match != nil {
-		lock.ID = match[1]
-	}
-	return lock
-}
-
 // WithoutTargetAdvice drops the advice to use -target from an error with the code diag.UnknownInstances.
 func WithoutTargetAdvice(d diag.Diagnostic) diag.Diagnostic {
 	d.Detail, _, _ = strings.Cut(d.Detail, "\n\n")
 	return d
 }
+
+var decorations = regexp.MustCompile(`\x1b\[[0-9;]*m|[╷╵]|│ ?`)
 
 func plainText(output string) string {
 	return strings.TrimSpace(decorations.ReplaceAllString(output, ""))

@@ -14,11 +14,23 @@ import (
 // This file reads the engines' wording about backends, as errors.go reads the rest.
 
 var (
-	lockField  = regexp.MustCompile(`(?m)^\s*(Who|Operation|Created): +(\S.*?)\s*$`)
-	httpLockID = regexp.MustCompile(`already\s+locked:\s+ID=([\w.-]+)`)
+	// adviceOnLocks is the engines' closing paragraph, which suggests -lock=false.
+	adviceOnLocks = regexp.MustCompile(`(?s)\w+ acquires a state lock.*`)
+	lockID        = regexp.MustCompile(`(?m)^\s*ID: +(\S+)`)
+	lockField     = regexp.MustCompile(`(?m)^\s*(Who|Operation|Created): +(\S.*?)\s*$`)
+	httpLockID    = regexp.MustCompile(`already\s+locked:\s+ID=([\w.-]+)`)
 	// Some backends know nothing of the holder, and describe the failed attempt in its place.
 	ownAttempt = regexp.MustCompile(`Operation: +untaint|Workspace is already locked|locked for workspace creation|workspace already locked`)
 )
+
+// lockIn returns what an error with the code diag.StateLocked says about the lock, which need not include its ID.
+func lockIn(d diag.Diagnostic) (id, description string) {
+	description = strings.TrimSpace(adviceOnLocks.ReplaceAllString(d.Detail, ""))
+	if match := lockID.FindStringSubmatch(description); match != nil {
+		id = match[1]
+	}
+	return id, description
+}
 
 // AboutState rewords the failure of a command that only reaches the backend.
 func AboutState(err error) error {
@@ -27,36 +39,36 @@ func AboutState(err error) error {
 		d.Code = diag.StateUnavailable
 		return d
 	case diag.StateLocked:
-		lock := LockIn(d)
-		d.Summary, d.Detail = "the state is locked in its backend"+holderIn(lock), lock.Description
+		id, description := lockIn(d)
+		d.Summary, d.Detail = "the state is locked in its backend"+holderIn(id, description), description
 		return d.WithFix("wait for that run to end").WithFix("raise %s", remedy.LockTimeout).
-			WithFix("if it has died: %s", remedy.Unlock(cmp.Or(lock.ID, "ID")))
+			WithFix("if it has died: %s", remedy.Unlock(cmp.Or(id, "ID")))
 	}
 	return err
 }
 
-func holderIn(lock Lock) string {
+func holderIn(id, description string) string {
 	fields := map[string]string{}
-	for _, match := range lockField.FindAllStringSubmatch(lock.Description, -1) {
+	for _, match := range lockField.FindAllStringSubmatch(description, -1) {
 		fields[match[1]] = match[2]
 	}
-	if fields["Who"] == "" || ownAttempt.MatchString(lock.Description) {
+	if fields["Who"] == "" || ownAttempt.MatchString(description) {
 		return ", which does not say by whom"
 	}
-	return " by " + fields["Who"] + " (" + fields["Operation"] + ", since " + fields["Created"] + ", ID " + lock.ID + ")"
+	return " by " + fields["Who"] + " (" + fields["Operation"] + ", since " + fields["Created"] + ", ID " + id + ")"
 }
 
 // HeldLockID returns the ID of the lock that an attempt has met, or nothing if the backend has not given it.
 func HeldLockID(err error) string {
 	d, _ := errors.AsType[diag.Diagnostic](err)
-	lock := LockIn(d)
-	if match := httpLockID.FindStringSubmatch(lock.Description); match != nil {
+	id, description := lockIn(d)
+	if match := httpLockID.FindStringSubmatch(description); match != nil {
 		return match[1]
 	}
-	if ownAttempt.MatchString(lock.Description) {
+	if ownAttempt.MatchString(description) {
 		return ""
 	}
-	return lock.ID
+	return id
 }
 
 // FailedToUnlock reports whether a command's output says that it has left its lock behind.

@@ -28,12 +28,12 @@ func (e Engine) Marked(env []string) []string {
 type StandIn struct {
 	// WantsText has the engine render each plan for people.
 	WantsText bool
-	// OnPlan gets the plan that is kept, or on which the engine has failed.
-	OnPlan func(Transcript)
+	// Plan is set to the plan that is kept, or on which the engine has failed.
+	Plan Transcript
 	// OnApply gets each -json event of an apply, as it comes.
 	OnApply func(event []byte)
-	// OnOutputs, if set, gets what the command output prints with OutputFormat, after an apply that has succeeded.
-	OnOutputs    func([]byte)
+	// Outputs is set to what the command output prints with OutputFormat, if there is one, after an apply that has succeeded.
+	Outputs      []byte
 	OutputFormat string
 }
 

@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -101,7 +103,11 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	return l.Outcome, l.failures.Err()
 }
 
-func newLogOnDisk() (log *os.File, tail io.Reader, closeLog func(), err error) {
+// newLog keeps the log in memory if it can. On a full disk, it is the last place where the engine can put its result.
+func newLog() (log *os.File, tail io.Reader, closeLog func(), err error) {
+	if log, err = scratch.InMemory("tfclosure-log"); err == nil {
+		return log, io.NewSectionReader(log, 0, math.MaxInt64), func() { _ = log.Close() }, nil
+	}
 	if log, err = os.CreateTemp("", "tfclosure-log-"); err != nil {
 		return nil, nil, nil, err
 	}

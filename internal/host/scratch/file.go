@@ -1,6 +1,9 @@
 package scratch
 
-import "os"
+import (
+	"fmt"
+	"os"
+)
 
 // File returns a path at which a child can write a file, and another read it.
 // If it is to stay off the disk, it is kept in memory where the system can do that.
@@ -13,6 +16,14 @@ func File(name string, offDisk bool) (path string, remove func(), err error) {
 		return "", nil, err
 	}
 	return dir.Path(name), dir.Remove, nil
+}
+
+func inMemory(name string) (path string, remove func(), err error) {
+	file, err := InMemory(name)
+	if err != nil {
+		return "", nil, err
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()), func() { _ = file.Close() }, nil
 }
 
 // Write makes a file in the directory. If it is to stay off the disk, its name is only a link, where the system can do that.

@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -9,10 +8,13 @@ import (
 
 const hasMemoryFiles = true
 
-func inMemory(name string) (path string, remove func(), err error) {
+// InMemory returns a file that is not on any disk.
+func InMemory(name string) (*os.File, error) {
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
-		return "", nil, os.NewSyscallError("memfd_create", err)
+		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd), func() { _ = unix.Close(fd) }, nil
+	// Unlike other files, this kind does not keep concurrent writes apart unless they append.
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_APPEND)
+	return os.NewFile(uintptr(fd), name), nil
 }

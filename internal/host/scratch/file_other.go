@@ -2,8 +2,12 @@
 
 package scratch
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
 const hasMemoryFiles = false
 
-func inMemory(string) (path string, remove func(), err error) { return "", nil, errors.ErrUnsupported }
+// InMemory fails on this system.
+func InMemory(string) (*os.File, error) { return nil, errors.ErrUnsupported }

@@ -80,7 +80,7 @@ func (c applyCall) runUnrelayed(ctx context.Context, reason error) (engine.Outco
 func (s *Saved) relayOptions(setup *workspace.Setup) (relay.Options, error) {
 	used := s.providers(setup)
 	if setup.NoRelay && len(used) > 0 {
-		return relay.Options{}, errors.New("the relay is switched off")
+		return relay.Options{}, relay.ErrSwitchedOff
 	}
 	lock, err := os.ReadFile(setup.Path(config.LockFile))
 	if err != nil || setup.NoRelay {

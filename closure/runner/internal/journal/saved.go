@@ -109,10 +109,11 @@ func (s *Saved) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return zipJSON(&sealedPlan{Version: s.Version, Spec: s.Spec, Seal: s.Seal, Sealed: sealed})
+	// A spec holds addresses and actions, and no value.
+	return zipJSON(&Saved{Version: s.Version, Spec: s.Spec, Seal: s.Seal, Sealed: sealed})
 }
 
-func zipJSON[T Saved | sealedPlan](stored *T) ([]byte, error) {
+func zipJSON(stored *Saved) ([]byte, error) {
 	var b bytes.Buffer
 	zipped, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed) // the level is valid
 	if err := json.NewEncoder(zipped).Encode(stored); err != nil {

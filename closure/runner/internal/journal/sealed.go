@@ -4,7 +4,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
@@ -27,14 +26,6 @@ func (s *Seal) Vars(w *workspace.Workspace) []workspace.Var {
 		}
 	}
 	return vars
-}
-
-// sealedPlan is the stored form of a plan that is encrypted. A spec holds addresses and actions, and no value.
-type sealedPlan struct {
-	Version int           `json:"format_version"`
-	Spec    *closure.Spec `json:"spec"`
-	Seal    *Seal         `json:"seal"`
-	Sealed  []byte        `json:"sealed"`
 }
 
 // SealWith makes Encode, and the journal of the plan's apply, encrypt what they store.

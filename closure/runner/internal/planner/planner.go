@@ -154,7 +154,7 @@ func (p Planner) planUntilStable(ctx context.Context, in workspace.Inputs, scope
 // loop plans until [next] stops. It returns that step, and the last sandbox, which the caller must remove.
 func (p Planner) loop(ctx context.Context, job problem) (last step, box *sandbox, warnings diag.List, err error) {
 	var attempts []attempt
-	providers := newProviders(p.Setup, p.Progress)
+	providers := &providers{setup: p.Setup, progress: p.Progress}
 	// Which plan is kept shows only once its providers have gone, so each that may be is rendered.
 	standIn := p.Setup.Engine.StandIn
 	renders := standIn != nil && standIn.WantsText && !job.isAside

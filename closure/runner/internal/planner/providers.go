@@ -17,19 +17,6 @@ type providers struct {
 	declined bool
 }
 
-func newProviders(setup *workspace.Setup, progress Progress) *providers {
-	p := &providers{setup: setup, progress: progress}
-	if setup.NoRelay {
-		p.decline(errors.New("the relay is switched off"))
-	}
-	return p
-}
-
-func (p *providers) decline(reason error) {
-	p.declined = true
-	p.progress.Log("The engine starts the providers itself: " + reason.Error())
-}
-
 // run makes a call in a sandbox, through the relay if it can.
 func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attempt {
 	if p.declined {
@@ -40,7 +27,8 @@ func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attemp
 		return made
 	}
 	if ctx.Err() == nil && !errors.Is(reason, relay.ErrNoProviders) {
-		p.decline(reason)
+		p.declined = true
+		p.progress.Log("The engine starts the providers itself: " + reason.Error())
 	}
 	if err := box.restoreLock(); err != nil {
 		return attempt{err: err}
@@ -66,6 +54,9 @@ func runUnrelayed(ctx context.Context, box *sandbox, call planCall) attempt {
 
 // runRelayed returns an attempt, or the reason why the call must be made without the relay.
 func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall) (attempt, error) {
+	if p.setup.NoRelay {
+		return attempt{}, relay.ErrSwitchedOff
+	}
 	call.engine = call.engine.In(call.engine.Dir, box.collectorEnv(call.engine)...)
 	r, err := relay.Start(ctx, relay.Options{
 		Installed: p.setup.Path(p.setup.DataDir, "providers"), Lock: box.Files[config.LockFile],

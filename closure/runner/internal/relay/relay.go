@@ -59,6 +59,9 @@ type Options struct {
 // ErrNoProviders is the reason for which no relay starts when the slice uses only what is built into the engine.
 var ErrNoProviders = errors.New("the slice needs no provider")
 
+// ErrSwitchedOff is the reason where the user wants no relay.
+var ErrSwitchedOff = errors.New("the relay is switched off")
+
 // Relay serves one plan and the show of that plan or, in a [Host], one apply.
 type Relay struct {
 	options   Options

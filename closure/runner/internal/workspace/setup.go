@@ -3,9 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +14,7 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
+	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/host/timing"
@@ -39,9 +38,14 @@ type Setup struct {
 	// Further are the engine's commands, beside plan, whose options the run has inherited.
 	Further []Command
 
-	private *scratch.Dir // for the copies of variable files, if there are any
-	began   time.Time
-	seen    sync.Map // the files that have been read
+	// These are Vars as the engine is given them, and as the configuration knows them.
+	arguments []string
+	inTree    []values.Var
+	private   *scratch.Dir // for the copies of variable files, if there are any
+	originals []string     // pairs of a copy's path and the name that the user has given
+
+	files   watchedFiles
+	dir     string // of the root module, in files
 	backend stateid.Backend
 	config  func() (*config.Tree, error)
 
@@ -91,8 +95,10 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var, fu
 		LockTimeout: cmp.Or(w.options.LockTimeout, kept.lockTimeout, 5*time.Minute),
 		Warnings:    kept.warnings,
 		Further:     further,
-		began:       time.Now(),
 	}
+	top := filepath.VolumeName(s.Root) + string(filepath.Separator)
+	s.files = watchedFiles{overlay{os.DirFS(top).(files), map[string]string{}}, time.Now(), new(sync.Map)}
+	s.dir = filepath.ToSlash(cmp.Or(s.Root[len(top):], "."))
 	s.backend, s.NoBackend = w.readBackend()
 	s.Location = w.locate(s.backend)
 	s.config = sync.OnceValues(func() (*config.Tree, error) {
@@ -128,19 +134,6 @@ func (s *Setup) EngineVersion(ctx context.Context) (string, error) {
 // Close removes the copies of the variable files.
 func (s *Setup) Close() { s.private.Remove() }
 
-// Files returns the file system as the run sees it, and the root module's directory in it.
-func (s *Setup) Files() (fsys fs.FS, dir string) {
-	top := filepath.VolumeName(s.Root) + string(filepath.Separator)
-	dir = filepath.ToSlash(cmp.Or(s.Root[len(top):], "."))
-	copies := map[string]string{}
-	for i, v := range s.Vars {
-		if v.File != "" && s.private != nil {
-			copies[path.Join(dir, s.nameInTree(i))] = s.copyOf(i)
-		}
-	}
-	return watchedFiles{overlay{files: os.DirFS(top).(files), instead: copies}, s.began, &s.seen}, dir
-}
-
 // Config returns the configuration as the engine reads it.
 func (s *Setup) Config() (*config.Tree, error) { return s.config() }
 
@@ -149,9 +142,9 @@ func (s *Setup) readConfig() (*config.Tree, error) {
 		return nil, err
 	}
 	options := config.Options{OpenTofu: s.Engine.OpenTofu, DataDir: s.DataDir}
-	for i, v := range s.Vars {
+	for _, v := range s.inTree {
 		if v.File != "" {
-			options.VarFiles = append(options.VarFiles, s.nameInTree(i))
+			options.VarFiles = append(options.VarFiles, v.File)
 		}
 	}
 	if !s.options.NoCache {
@@ -159,13 +152,12 @@ func (s *Setup) readConfig() (*config.Tree, error) {
 		defer cache.sweep()
 		options.Cache = cache
 	}
-	fsys, dir := s.Files()
-	return config.Load(fsys, dir, options)
+	return config.Load(s.files, s.dir, options)
 }
 
 // LockedProviders returns the addresses in the lock file.
 func (s *Setup) LockedProviders() []string {
-	_, entries, _ := config.NewDirectory(s.Files()).LockEntries() // the engine reports a fault
+	_, entries, _ := config.NewDirectory(s.files, s.dir).LockEntries() // the engine reports a fault
 	var addresses []string
 	for _, entry := range entries {
 		addresses = append(addresses, entry.Address)

@@ -18,7 +18,7 @@ import (
 
 // watchedFiles is a file system that notes what is read.
 type watchedFiles struct {
-	files
+	overlay
 	began time.Time
 	seen  *sync.Map // by name: the fs.FileInfo at the first look, or nil if there was no such file
 }
@@ -31,23 +31,23 @@ type files interface {
 
 func (w watchedFiles) Open(name string) (fs.File, error) {
 	_, _ = w.Stat(name) // the error shows below
-	return w.files.Open(name)
+	return w.overlay.Open(name)
 }
 
 func (w watchedFiles) ReadDir(name string) ([]fs.DirEntry, error) {
 	_, _ = w.Stat(name) // likewise
-	return w.files.ReadDir(name)
+	return w.overlay.ReadDir(name)
 }
 
 func (w watchedFiles) Stat(name string) (fs.FileInfo, error) {
-	info, err := w.files.Stat(name)
+	info, err := w.overlay.Stat(name)
 	w.seen.LoadOrStore(name, info)
 	return info, err
 }
 
 // hasChanged reports whether a file is not as it was when the run began.
 func (w watchedFiles) hasChanged(name string) bool {
-	now, err := w.files.Stat(name)
+	now, err := w.overlay.Stat(name)
 	first, wasSeen := w.seen.Load(name)
 	was, _ := first.(fs.FileInfo)
 	switch {
@@ -65,12 +65,12 @@ func (w watchedFiles) hasChanged(name string) bool {
 // file system in which those that have changed cannot be read, but for the written ones, which the plan has made itself.
 // That is nil if the configuration is among them.
 func (s *Setup) Steadiness(written []string) (isSteady bool, steady fs.FS) {
-	fsys, dir := s.Files()
-	watched, isSteady, isSound := fsys.(watchedFiles), true, true
-	for key := range s.seen.Range {
+	isSteady, isSound := true, true
+	for key := range s.files.seen.Range {
 		name, _ := key.(string)
+		_, isCopied := s.files.instead[name] // the engine is given the run's own copy
 		// Our own files and the engine's come and go in the root module's directory.
-		if name != dir && !s.isCopied(name, dir) && watched.hasChanged(name) {
+		if name != s.dir && !isCopied && s.files.hasChanged(name) {
 			isSteady = false
 			isSound = isSound && !syntax.IsSourceFile(name) && !strings.Contains(path.Base(name), ".tfvars") && path.Base(name) != config.LockFile
 		}
@@ -78,23 +78,13 @@ func (s *Setup) Steadiness(written []string) (isSteady bool, steady fs.FS) {
 	if !isSound {
 		return false, nil
 	}
-	own := map[string]bool{dir: true}
+	own := map[string]bool{s.dir: true}
 	for _, name := range written {
-		for at := config.NewDirectory(fsys, dir).Resolve(filepath.ToSlash(name)); at != "." && !own[at]; at = path.Dir(at) {
+		for at := config.NewDirectory(s.files, s.dir).Resolve(filepath.ToSlash(name)); at != "." && !own[at]; at = path.Dir(at) {
 			own[at] = true
 		}
 	}
-	return isSteady, steadyFiles{watched, own}
-}
-
-// isCopied reports whether the engine is given the run's own copy of a file.
-func (s *Setup) isCopied(name, dir string) bool {
-	for i, v := range s.Vars {
-		if v.File != "" && path.Join(dir, s.nameInTree(i)) == name {
-			return true
-		}
-	}
-	return false
+	return isSteady, steadyFiles{s.files, own}
 }
 
 type steadyFiles struct {
@@ -106,12 +96,12 @@ func (s steadyFiles) Open(name string) (fs.File, error) {
 	if !s.own[name] && s.watched.hasChanged(name) {
 		return nil, instances.ErrUnsteady
 	}
-	return s.watched.files.Open(name)
+	return s.watched.overlay.Open(name)
 }
 
 func (s steadyFiles) Stat(name string) (fs.FileInfo, error) {
 	if !s.own[name] && s.watched.hasChanged(name) {
 		return nil, instances.ErrUnsteady
 	}
-	return s.watched.files.Stat(name)
+	return s.watched.overlay.Stat(name)
 }

@@ -25,13 +25,7 @@ func (w *Workspace) AbsoluteDir() string {
 func (s *Setup) Given() values.Given {
 	given := values.Given{Environment: VariablesIn(s.Engine.Env), Workspace: s.Name, AbsoluteDir: s.AbsoluteDir(), StartDir: filepath.ToSlash(s.Engine.StartDir)}
 	given.Home = cmp.Or(s.Getenv("HOME"), s.Getenv("USERPROFILE"))
-	for i, v := range s.Vars {
-		if v.File == "" {
-			given.Vars = append(given.Vars, values.Var{Name: v.Name, Value: v.Value})
-		} else {
-			given.Vars = append(given.Vars, values.Var{File: s.nameInTree(i)})
-		}
-	}
+	given.Vars = slices.Clone(s.inTree)
 	return given
 }
 
@@ -94,5 +88,5 @@ func (s *Setup) allValues(given values.Given) []string {
 }
 
 func (s *Setup) autoVarFiles() []string {
-	return (&config.Tree{Source: config.NewDirectory(s.Files())}).AutoVarFiles()
+	return (&config.Tree{Source: config.NewDirectory(s.files, s.dir)}).AutoVarFiles()
 }

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/config/values"
+	"github.com/tfclosure/tfclosure/internal/host/background"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
@@ -62,21 +66,14 @@ func (w *Workspace) read(ctx context.Context, v Var) (Var, error) {
 	if v.File == "" || v.Kept {
 		return v, nil
 	}
-	type outcome struct {
-		v   Var
-		err error
-	}
-	done := make(chan outcome, 1)
-	go func() {
+	read, err := background.Interruptibly(ctx, func() (Var, error) {
 		content, isStream, err := w.readFile(v.File)
-		done <- outcome{Var{File: v.File, Value: content, Kept: isStream}, err}
-	}()
-	select {
-	case <-ctx.Done():
+		return Var{File: v.File, Value: content, Kept: isStream}, err
+	})
+	if err != nil && ctx.Err() != nil {
 		return v, diag.Errorf(diag.Canceled, "stopped waiting for the variable file %s: %w", v.File, context.Cause(ctx))
-	case got := <-done:
-		return got.v, unreadable(v.File, got.err)
 	}
+	return read, unreadable(v.File, err)
 }
 
 func unreadable(name string, err error) error {
@@ -152,47 +149,41 @@ func (s *Setup) readVariables(ctx context.Context, vars []Var) error {
 		if err != nil {
 			return err
 		}
-		s.Vars = append(s.Vars, v)
-		if v.File == "" {
-			continue
+		forEngine, inTree := v, values.Var{Name: v.Name, Value: v.Value}
+		if v.File != "" {
+			if forEngine.File, err = s.keepCopy(i, v); err != nil {
+				return fmt.Errorf("cannot keep a copy of the variable file %s: %w", v.File, err)
+			}
+			inTree = values.Var{File: s.nameInTree(i, v)}
+			s.files.instead[path.Join(s.dir, inTree.File)] = forEngine.File
+			s.originals = append(s.originals, forEngine.File, v.File)
 		}
-		if s.private == nil {
-			s.private, err = scratch.New()
-		}
-		if err == nil {
-			err = s.private.Write(filepath.Base(s.copyOf(i)), []byte(v.Value), s.mayBeEncrypted())
-		}
-		if err != nil {
-			return fmt.Errorf("cannot keep a copy of the variable file %s: %w", v.File, err)
-		}
+		s.Vars, s.arguments, s.inTree = append(s.Vars, v), append(s.arguments, forEngine.Argument()), append(s.inTree, inTree)
 	}
 	return nil
 }
 
-// copyOf returns the path of the copy of a variable file. Its extension tells the engine the syntax.
-func (s *Setup) copyOf(i int) string {
-	return s.private.Path(fmt.Sprintf("%d-%s", i, filepath.Base(s.Vars[i].File)))
+// keepCopy returns the path of a new copy of a variable file. Its extension tells the engine the syntax.
+func (s *Setup) keepCopy(i int, v Var) (_ string, err error) {
+	if s.private == nil {
+		if s.private, err = scratch.New(); err != nil {
+			return "", err
+		}
+	}
+	name := fmt.Sprintf("%d-%s", i, filepath.Base(v.File))
+	return s.private.Path(name), s.private.Write(name, []byte(v.Value), s.mayBeEncrypted())
 }
 
 // nameInTree returns the name, from the root module, by which the configuration knows a variable file.
-func (s *Setup) nameInTree(i int) string {
-	if v := s.Vars[i]; v.Kept { // a pipe's own name differs from process to process
+func (s *Setup) nameInTree(i int, v Var) string {
+	if v.Kept { // a pipe's own name differs from process to process
 		return fmt.Sprintf("(variable file %d) %s", i+1, filepath.Base(v.File))
 	}
-	return s.relative(s.Vars[i].File)
+	return s.relative(v.File)
 }
 
 // VariableArguments returns the run's -var and -var-file options.
-func (s *Setup) VariableArguments() []string {
-	var args []string
-	for i, v := range s.Vars {
-		if v.File != "" {
-			v.File = s.copyOf(i)
-		}
-		args = append(args, v.Argument())
-	}
-	return args
-}
+func (s *Setup) VariableArguments() []string { return slices.Clone(s.arguments) }
 
 // LoadingVariables returns the options for show, state pull and state push, which load the
 // configuration. Terraform takes them only from the version on that has constant variables.
@@ -216,10 +207,5 @@ func (s *Setup) BackendVariables() []string {
 
 // InUsersWords replaces the paths of the private copies in what an engine has said.
 func (s *Setup) InUsersWords(text string) string {
-	for i, v := range s.Vars {
-		if v.File != "" {
-			text = strings.ReplaceAll(text, s.copyOf(i), v.File)
-		}
-	}
-	return text
+	return strings.NewReplacer(s.originals...).Replace(text)
 }

@@ -76,10 +76,7 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	w := &Workspace{Root: root, Home: home, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
 	w.streams = &streams{content: map[string]string{}}
 	env := slices.Concat(os.Environ(), options.Env)
-	names := []string{options.Engine}
-	if options.Engine == "" {
-		names = engine.Engine{Env: env}.Likely(root)
-	}
+	names := engine.Likely(options.Engine, root, env)
 	w.Engine, w.NoEngine = engine.Find(ctx, names...)
 	if w.NoEngine != nil && options.Engine != "" {
 		return nil, w.NoEngine
