@@ -173,7 +173,7 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 		return result, err
 	}
 	if filesDiffer {
-		if c.saved, err = a.replan(ctx, c); err != nil {
+		if err := a.replan(ctx, c); err != nil {
 			return result, err
 		}
 	}

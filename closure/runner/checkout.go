@@ -55,9 +55,6 @@ func (w Worker) prepare(ctx context.Context, branch, commit string, log io.Write
 	if err != nil {
 		return c, err
 	}
-	if c.workspace.NoEngine != nil {
-		return c, c.workspace.NoEngine
-	}
 	c.journals.Workers = home
 	c.workspace.NoProviderCache = w.Options.NoCache // unlike the other cache, this one is not in the clone
 	out, err := withinModule(ctx, c.Runner, c.given(nil), func(ctx context.Context, run *run) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/internal/text/scrub"
 	"github.com/tfclosure/tfclosure/target"
@@ -138,14 +139,11 @@ func (r *run) awaitRoom(id, dir string, write func() error) error {
 	if err != nil {
 		r.report.step(Waiting, "The result cannot be written to "+dir+". Make room there, and do not end this process")
 	}
-	giveUp := time.Now().Add(max(r.setup.LockTimeout, time.Hour))
-	for err != nil {
-		if time.Now().After(giveUp) {
+	for retry := patience.For(max(r.setup.LockTimeout, time.Hour)); err != nil; err = write() {
+		if !retry.Wait(context.Background()) {
 			return diag.Errorf(diag.RecoveryNeeded, "the result of run %s could be written nowhere: %w", id, err).
 				WithFix("import what its log says was created")
 		}
-		time.Sleep(200 * time.Millisecond)
-		err = write()
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (r *Runner) Unlock(ctx context.Context, id string) (ledger.Operation, error
 		if err == nil {
 			run.unlockFor(ledger.LeaseID(id))
 		}
-		if errors.Is(err, diag.LeaseNotFound) && run.setup.Location.LocalPath == "" && run.setup.NoEngine == nil {
+		if errors.Is(err, diag.LeaseNotFound) && run.setup.Location.LocalPath == "" && run.setup.Engine.NotFound == nil {
 			err = run.setup.ForceUnlock(ctx, id)
 		}
 		if err != nil {
@@ -118,9 +118,6 @@ func (r *run) unlockFor(lease ledger.LeaseID) {
 // ReadBinaryPlan converts a plan file that the engine has saved in this root module.
 func (r *Runner) ReadBinaryPlan(ctx context.Context, path string) (*plan.Plan, error) {
 	return withinModule(ctx, r, r.given(nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
-		if run.setup.NoEngine != nil {
-			return nil, run.setup.NoEngine
-		}
 		absolute, err := filepath.Abs(path)
 		if err != nil {
 			return nil, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/plan/parity"
@@ -13,9 +12,9 @@ import (
 
 // replan serves a saved plan after another entry of a file has changed. The engines read the file again in the apply,
 // and may then fail half-way. So the same objects are planned again, and that plan is taken if it is the one that was reviewed.
-func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
+func (r *run) replan(ctx context.Context, c candidate) error {
 	if err := r.checkFresh(ctx, c); err != nil {
-		return nil, err
+		return err
 	}
 	r.report.step(Planning, "A file has changed elsewhere, so the plan is checked again")
 	spec := c.saved.Spec
@@ -30,14 +29,15 @@ func (r *run) replan(ctx context.Context, c candidate) (*journal.Saved, error) {
 	}
 	outcome, err := r.planAgain(ctx, c, r.planner(q, r.report), outputs)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	everything := func(target.Address) bool { return true }
 	if differences := (parity.Options{Covers: everything, EveryOutput: true, AllowEmpty: true, Unredacted: true}).Compare(c.plan, outcome.Plan).Err(); differences != nil {
-		return nil, diag.Errorf(diag.StaleSpec, "the plan is stale: a file that it read has changed, and the engine now plans otherwise").
+		return diag.Errorf(diag.StaleSpec, "the plan is stale: a file that it read has changed, and the engine now plans otherwise").
 			WithDetail(differences.Error()).WithFix("plan again")
 	}
-	return c.saved.Replanned(outcome.Files), nil
+	c.saved.Files = *outcome.Files
+	return nil
 }
 
 // planAgain plans from the latest inputs, for a check of a saved plan. Its error is redacted.

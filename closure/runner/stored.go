@@ -93,7 +93,7 @@ func (r *run) checkSetting(ctx context.Context, c candidate) (filesDiffer bool, 
 	if err := cmp.Or(c.saved.CheckState(r.setup.Location, r.rules.Name), err); err != nil {
 		return false, err
 	}
-	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.NoEngine); err != nil {
+	if err := cmp.Or(r.setup.CheckBackend(ctx, tree), r.setup.Engine.NotFound); err != nil {
 		return false, err
 	}
 	if err := r.checkExecutesHere(ctx, c.saved.Spec); err != nil {

@@ -22,7 +22,12 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 		return nil, err
 	}
 	if in.isBundle() || in.isSpec() {
-		return a.readSavedPlan(ctx, in)
+		saved, err := in.readSaved()
+		if err != nil {
+			return nil, err
+		}
+		bundle, err := a.bundleOf(ctx, saved)
+		return bundle.Plan(), err
 	}
 	p, err := plan.Read(in.Reader)
 	if errors.Is(err, diag.BinaryPlan) && name != "-" {
@@ -41,18 +46,6 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 		}
 	}
 	return p, problems.Err()
-}
-
-func (a *app) readSavedPlan(ctx context.Context, in input) (*plan.Plan, error) {
-	saved, err := in.readSaved()
-	if err != nil {
-		return nil, err
-	}
-	bundle, err := a.bundleOf(ctx, saved)
-	if err != nil {
-		return nil, err
-	}
-	return bundle.Plan(), nil
 }
 
 func configFlag(cmd *cobra.Command) *string {

@@ -26,6 +26,8 @@ type Engine struct {
 	Env      []string
 	// IsWrapper says that the program is not known to be the engine itself, and so may lead to the stand-in.
 	IsWrapper bool
+	// NotFound says why the engine cannot be run, and is what each command then fails with.
+	NotFound error
 	// StandIn is set where the caller stands in for the engine.
 	StandIn *StandIn
 }
@@ -88,6 +90,9 @@ var steps = map[string]string{
 
 // start begins a command, and returns what waits for its end.
 func (e Engine) start(ctx context.Context, cmd *exec.Cmd, args []string) (wait func() error, err error) {
+	if e.NotFound != nil {
+		return nil, e.NotFound
+	}
 	stop := timing.Measure(ctx, cmp.Or(steps[subcommand(args)], "running the engine"))
 	if err := cmd.Start(); err != nil {
 		return nil, e.failure(ctx, args, err, "")

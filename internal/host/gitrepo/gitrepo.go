@@ -3,6 +3,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -59,13 +60,10 @@ func Tracks(ctx context.Context, dir string) (bool, error) {
 // Clone makes a shallow clone of a branch in the empty directory dir, at commit
 // if one is given. It returns the commit that is checked out.
 func Clone(ctx context.Context, url, branch, commit, dir string) (string, error) {
-	revision := commit
-	if revision == "" {
-		revision = "HEAD"
-		if branch != "" {
-			revision = "refs/heads/" + branch
-		}
+	if branch != "" {
+		branch = "refs/heads/" + branch
 	}
+	revision := cmp.Or(commit, branch, "HEAD")
 	for _, args := range [][]string{
 		{"init", "--quiet"},
 		{"fetch", "--quiet", "--depth=1", "--no-tags", "--end-of-options", url, revision},

@@ -79,12 +79,10 @@ func (l *Locked) write(latest, next *state.State) error {
 	return l.carryOutIntent()
 }
 
-func (l *Locked) backUp(latest *state.State) error {
-	if l.backedUp || latest == nil {
-		l.backedUp = true
-		return nil
+func (l *Locked) backUp(latest *state.State) (err error) {
+	if !l.backedUp && latest != nil {
+		err = private.WriteFile(l.file.Name()+backupSuffix, latest)
 	}
-	err := private.WriteFile(l.file.Name()+backupSuffix, latest)
 	l.backedUp = err == nil
 	return err
 }

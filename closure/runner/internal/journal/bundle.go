@@ -14,22 +14,22 @@ import (
 //
 //	tfclosure bundle 1 sha256:<the checksum of the rest>
 
-// BundleMagic starts every bundle.
-const BundleMagic = "tfclosure bundle "
-
-const bundleVersion = "1"
+const (
+	bundleMagic   = "tfclosure bundle "
+	bundleVersion = "1"
+)
 
 func checksum(stored []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(stored)) }
 
 // Bundle wraps what [Saved.Encode] has returned.
 func Bundle(stored []byte) []byte {
-	return append([]byte(BundleMagic+bundleVersion+" "+checksum(stored)+"\n"), stored...)
+	return append([]byte(bundleMagic+bundleVersion+" "+checksum(stored)+"\n"), stored...)
 }
 
 // Unbundle is the inverse of Bundle.
 func Unbundle(bundle []byte) (stored []byte, err error) {
 	firstLine, stored, _ := bytes.Cut(bundle, []byte("\n"))
-	header, isBundle := strings.CutPrefix(string(firstLine), BundleMagic)
+	header, isBundle := strings.CutPrefix(string(firstLine), bundleMagic)
 	version, sum, isWhole := strings.Cut(header, " ")
 	switch {
 	case !isBundle:

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/config"
 )
@@ -41,7 +42,7 @@ func TestWhichAppliesWouldLeakTheKey(t *testing.T) {
 		archive := zip.NewWriter(&planFile)
 		require.NoError(t, archive.AddFS(fstest.MapFS{"tfconfig/m-/main.tf": {}, "tfconfig/m-child/main.tf": {Data: []byte(c.module)}}))
 		require.NoError(t, archive.Close())
-		saved := &Saved{Plan: planFile.Bytes(), PlanJSON: []byte(`{"provider_name":"` + c.provider + `"}`)}
+		saved := &Saved{Files: planner.Files{Plan: planFile.Bytes(), PlanJSON: []byte(`{"provider_name":"` + c.provider + `"}`)}}
 		if !c.plain {
 			saved.Seal = new(Seal)
 		}

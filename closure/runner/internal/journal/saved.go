@@ -25,23 +25,20 @@ import (
 
 // Saved is the private part of a spec, which the ledger stores as gzipped JSON.
 type Saved struct {
-	Version  int               `json:"format_version"`
-	Spec     *closure.Spec     `json:"spec"`
-	Salt     []byte            `json:"salt"`
-	Plan     []byte            `json:"plan"` // the engine's own file
-	PlanJSON []byte            `json:"plan_json"`
-	Base     []byte            `json:"base"` // the sliced state
-	Dirs     map[string]string `json:"dirs"`
-	Vars     []workspace.Var   `json:"vars"`
-	Lock     []byte            `json:"lock"` // see lockDigest
+	Version int           `json:"format_version"`
+	Spec    *closure.Spec `json:"spec"`
+	Salt    []byte        `json:"salt"`
+	planner.Files
+	Vars []workspace.Var `json:"vars"`
+	Lock []byte          `json:"lock"` // see lockDigest
 	// Values holds the variable files and -var options as the plan saw them, the strongest last.
 	Values []workspace.Var `json:"values"`
 	// Env holds the TF_VAR_ settings that the plan saw.
 	Env []string `json:"env,omitempty"`
 	// Paths is where the plan was made. One without it, before version 4, has a fingerprint of its blocks' text, and not of their values.
 	Paths *Paths `json:"paths,omitempty"`
-	// Files is a fingerprint of the files from which the plan has its values; see [Saved.CheckSetting].
-	Files string `json:"files,omitempty"`
+	// Sources is a fingerprint of the files from which the plan has its values; see [Saved.CheckSetting].
+	Sources string `json:"files,omitempty"`
 	// State says which state the plan is for. Version 1 lacks it.
 	State *workspace.Identity `json:"state,omitempty"`
 	// StaleOutputs are the root outputs that read what the plan changes, and are not in it.
@@ -67,10 +64,9 @@ type Saved struct {
 
 // Save records a plan with all that its apply needs, and all that would make it stale.
 func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q planner.Request) (*Saved, error) {
-	files := planned.Files
 	s := &Saved{
 		Gate: q.Gate, Salt: []byte(rand.Text()), State: new(setup.Location.Identity), Lock: lockDigest(setup),
-		Plan: files.Plan, PlanJSON: files.PlanJSON, Base: files.State, Dirs: files.Dirs, Text: planned.Transcript.Text,
+		Files: *planned.Files, Text: planned.Transcript.Text,
 	}
 	s.Spec = closure.NewSpec(planned.Scope, planned.Plan, s.Salt)
 	s.Spec.RefreshOnly, s.NoRefresh = q.RefreshOnly, q.NoRefresh
@@ -85,17 +81,10 @@ func Save(setup *workspace.Setup, tree *config.Tree, planned planner.Outcome, q 
 		return nil, err
 	}
 	made := &freshness.Of(s.Spec).Fingerprints
-	made.Config, made.Providers, s.Files = now.configuration, now.providers, now.files
+	made.Config, made.Providers, s.Sources = now.configuration, now.providers, now.files
 	made.Engine = setup.Engine.Name() + " " + planned.Plan.EngineVersion()
 	made.SavedPlan = s.keyed(s.Plan)
 	return s, s.keepVariables(setup, tree)
-}
-
-// Replanned returns the plan with the engine's files of another, which the caller has shown to do the same.
-func (s *Saved) Replanned(files *planner.Files) *Saved {
-	fresh := *s
-	fresh.Plan, fresh.PlanJSON, fresh.Base, fresh.Dirs = files.Plan, files.PlanJSON, files.State, files.Dirs
-	return &fresh
 }
 
 // Encode returns the stored form.

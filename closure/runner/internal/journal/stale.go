@@ -24,7 +24,7 @@ import (
 func (s *Saved) CheckSetting(ctx context.Context, setup *workspace.Setup) (filesDiffer bool, err error) {
 	tree, configErr := setup.Config()
 	engineVersion, err := setup.EngineVersion(ctx)
-	if err := cmp.Or(setup.NoEngine, configErr, err); err != nil {
+	if err := cmp.Or(configErr, err); err != nil {
 		return false, err
 	}
 	now, err := s.fingerprint(setup, tree)
@@ -44,7 +44,7 @@ func (s *Saved) CheckSetting(ctx context.Context, setup *workspace.Setup) (files
 	case was.Config != now.configuration:
 		why = "a value that it uses has changed, in the configuration, a variable file or a file that it read"
 	default:
-		return s.Files != now.files, nil
+		return s.Sources != now.files, nil
 	}
 	return false, diag.Errorf(diag.StaleSpec, "the plan is stale: %s", why).WithFix("plan again")
 }

@@ -39,7 +39,7 @@ func (p Planner) planAside(ctx context.Context, in workspace.Inputs, scope *clos
 	if err = cmp.Or(err, box.harvest()); err != nil {
 		return made, err
 	}
-	made.refreshed = Refreshed(files.Plan, files.State)
+	made.refreshed = Refreshed(files.Plan, files.Base)
 	return made, nil
 }
 

@@ -87,7 +87,7 @@ func (p Planner) readFirst(ctx context.Context, in workspace.Inputs, values *ins
 // engineForProofs returns instances.Facts.Engine, or "" if no proof can hold. It asks for the version unless that is given.
 func (p Planner) engineForProofs(ctx context.Context, tree *config.Tree, version string) string {
 	e := p.Setup.Engine
-	if p.Setup.NoEngine != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
+	if p.Setup.Engine.NotFound != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
 		return ""
 	}
 	if version == "" {

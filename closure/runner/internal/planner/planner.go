@@ -65,13 +65,13 @@ type Outcome struct {
 	IsOthers func(instances.Subject) bool
 }
 
-// Files is what it takes to apply a plan.
+// Files is what it takes to apply a plan. A saved plan stores it.
 type Files struct {
-	Plan     []byte // the engine's own file
-	PlanJSON []byte
-	State    []byte // the sliced state
+	Plan     []byte `json:"plan"` // the engine's own file
+	PlanJSON []byte `json:"plan_json"`
+	Base     []byte `json:"base"` // the sliced state
 	// Dirs maps each directory of module copies to the one that it was cut from.
-	Dirs map[string]string
+	Dirs map[string]string `json:"dirs"`
 }
 
 // Plan plans a scope, and widens it until it is stable.
@@ -263,7 +263,6 @@ func (p Planner) conclude(in workspace.Inputs, box *sandbox, last step) (Outcome
 	if !p.Request.Save {
 		return outcome, nil
 	}
-	files, err := box.files(last.final.json)
-	outcome.Files = files
+	outcome.Files, err = box.files(last.final.json)
 	return outcome, err
 }

@@ -38,13 +38,13 @@ func (p Planner) CheckModes(ctx context.Context) error {
 		return diag.Errorf(diag.Usage, "only one of %s, %s and %s can be given", remedy.Pending, remedy.Changed, remedy.RefreshOnly)
 	case q.Shard != request.Shard{} && (!p.SeeksDrift || !q.All || q.Shard.Index < 1 || q.Shard.Index > q.Shard.Count):
 		return diag.Errorf(diag.Usage, "a shard is the I-th of N, counted from 1, of a drift run without a selection")
-	case p.Setup.NoEngine != nil:
-		return p.Setup.NoEngine
+	case p.Setup.Engine.NotFound != nil:
+		return p.Setup.Engine.NotFound
 	case !q.MinimalRefresh:
 		return nil
 	}
 	e := p.Setup.Engine
-	version, err := e.Version(ctx)
+	version, err := p.Setup.EngineVersion(ctx)
 	if err != nil {
 		return err
 	}

@@ -129,7 +129,7 @@ func (s *sandbox) files(planJSON []byte) (*Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Files{Plan: saved, PlanJSON: planJSON, State: s.state, Dirs: s.Dirs}, nil
+	return &Files{Plan: saved, PlanJSON: planJSON, Base: s.state, Dirs: s.Dirs}, nil
 }
 
 // remove does nothing to a nil sandbox.

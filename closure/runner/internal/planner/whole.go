@@ -52,19 +52,16 @@ func (p Planner) planNatively(ctx context.Context, tree *config.Tree, everything
 	p.Progress.Planning("Planning everything")
 	record := p.recordingWhole(ctx, tree)
 	whole := p.planWhole(ctx, p.Progress.Log)
-	if whole.err == nil {
-		record(whole.plan)
-	}
 	outcome := Outcome{Scope: everything, Diagnostics: whole.Diagnostics, Errored: whole.errored}
 	switch {
 	case whole.err != nil && tree != nil:
 		return outcome, withFirstStage(diag.From(whole.err), tree.Graph, whole.Planned).Err()
 	case whole.err != nil:
 		return outcome, whole.err
-	case tree != nil:
+	}
+	record(whole.plan)
+	if outcome.Plan = whole.plan; tree != nil {
 		outcome.Plan = whole.plan.WithGraph(tree.Graph)
-	default:
-		outcome.Plan = whole.plan
 	}
 	return outcome, nil
 }

@@ -26,8 +26,8 @@ output "key" {
 `
 
 func keySandbox(setup *workspace.Setup) (*sandbox, error) {
-	if setup.NoEngine != nil {
-		return nil, setup.NoEngine
+	if setup.Engine.NotFound != nil {
+		return nil, setup.Engine.NotFound
 	}
 	tree, err := setup.Config()
 	if err != nil {

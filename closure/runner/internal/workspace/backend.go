@@ -85,9 +85,6 @@ func (s *Setup) CheckBackend(ctx context.Context, tree *config.Tree) error {
 // askAboutBackend has the engine say whether a backend block that differs from
 // init's record has changed, or was only completed by -backend-config or variables.
 func (s *Setup) askAboutBackend(ctx context.Context) error {
-	if s.NoEngine != nil {
-		return s.NoEngine
-	}
 	args := append([]string{"workspace", "list", "-no-color"}, s.BackendVariables()...)
 	_, err := s.Engine.In(s.Engine.Dir, s.withoutProviders()...).Output(ctx, args...)
 	return err

@@ -124,9 +124,6 @@ func (s *Setup) MaxOperations() int {
 
 // EngineVersion asks the engine once.
 func (s *Setup) EngineVersion(ctx context.Context) (string, error) {
-	if s.NoEngine != nil {
-		return "", s.NoEngine
-	}
 	s.askVersion.Do(func() { s.version, s.versionErr = s.Engine.Version(ctx) })
 	return s.version, s.versionErr
 }

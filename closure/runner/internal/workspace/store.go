@@ -35,8 +35,8 @@ func (s *Setup) ReadState(ctx context.Context) (*state.State, error) {
 	case s.Location.LocalPath != "" && !s.IsEncrypted():
 		defer timing.Measure(ctx, "reading the state")()
 		return statefile.Read(ctx, s.Location.LocalPath)
-	case s.NoEngine != nil:
-		return nil, s.NoEngine
+	case s.Engine.NotFound != nil:
+		return nil, s.Engine.NotFound
 	}
 	return s.ThroughEngine().Read(ctx)
 }

@@ -44,9 +44,8 @@ type Workspace struct {
 	Home    string // absolute; it holds .tfclosure
 	DataDir string // relative to Root where it can be
 	Name    string // of the engine's workspace
-	Engine  engine.Engine
-	// NoEngine says why Engine cannot be run. Scopes and graphs of a local state need none.
-	NoEngine error
+	// Engine need not have been found. Scopes and graphs of a local state do without.
+	Engine engine.Engine
 	// NoRelay leaves the providers to the engine. NoProviderCache keeps the relay from the user's cache.
 	NoRelay, NoProviderCache bool
 
@@ -77,12 +76,12 @@ func Open(ctx context.Context, options Options) (*Workspace, error) {
 	w.streams = &streams{content: map[string]string{}}
 	env := slices.Concat(os.Environ(), options.Env)
 	names := engine.Likely(options.Engine, root, env)
-	w.Engine, w.NoEngine = engine.Find(ctx, names...)
-	if w.NoEngine != nil && options.Engine != "" {
-		return nil, w.NoEngine
+	w.Engine, err = engine.Find(ctx, names...)
+	if err != nil && options.Engine != "" {
+		return nil, err
 	}
-	if w.NoEngine != nil {
-		w.Engine.OpenTofu = names[0] == "tofu" // the files are still read as that engine would
+	if err != nil {
+		w.Engine = engine.Engine{NotFound: err, OpenTofu: names[0] == "tofu"} // the files are still read as that engine would
 	}
 	w.Engine.StartDir = start
 	w.Engine.Dir = dir
@@ -112,7 +111,7 @@ func (w *Workspace) Preferring(ctx context.Context, name string) *Workspace {
 		return w
 	}
 	other := *w
-	other.Engine.Path, other.Engine.OpenTofu, other.NoEngine = found.Path, found.OpenTofu, nil
+	other.Engine.Path, other.Engine.OpenTofu, other.Engine.NotFound = found.Path, found.OpenTofu, nil
 	return &other
 }
 
