@@ -79,7 +79,7 @@ func (r *run) planner(q Request, report reporter) planner.Planner {
 // load checks a request, and starts to read what its plan needs.
 func (r *run) load(ctx context.Context, q Request) (loading background.Task[workspace.Inputs], _ error) {
 	_, badPolicy := q.Gate.Policy()
-	if err := cmp.Or(r.planner(q, r.report).CheckModes(ctx), badPolicy); err != nil {
+	if err := cmp.Or(r.planner(q, r.report).CheckModes(), badPolicy); err != nil {
 		return loading, err
 	}
 	if !planner.IsNative(q) {

@@ -99,7 +99,7 @@ func (r *run) checkSetting(ctx context.Context, c candidate) (filesDiffer bool, 
 	if err := r.checkExecutesHere(ctx, c.saved.Spec); err != nil {
 		return false, err
 	}
-	filesDiffer, err = c.saved.CheckSetting(ctx, r.setup)
+	filesDiffer, err = c.saved.CheckSetting(r.setup)
 	if err != nil { // another state usually has another configuration too, which is then beside the point
 		if err := r.checkFresh(ctx, c); errors.Is(err, diag.WrongState) {
 			return false, err

@@ -21,7 +21,7 @@ func (r *Runner) WholePlan(ctx context.Context, b *Bundle) (*plan.Plan, error) {
 		return b.plan, nil
 	}
 	return withinModule(ctx, r, r.renewing(saved, nil), func(ctx context.Context, run *run) (*plan.Plan, error) {
-		if _, err := saved.CheckSetting(ctx, run.setup); err != nil {
+		if _, err := saved.CheckSetting(run.setup); err != nil {
 			return nil, err
 		}
 		text, err := planner.WholeJSON(ctx, run.setup, sliced, saved.Spec.Write.Union(saved.Spec.Read), saved.HasEveryChange)

@@ -3,7 +3,6 @@ package journal
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
@@ -21,9 +20,9 @@ import (
 
 // CheckSetting refuses a plan whose engine, providers or values have moved. It reports whether
 // a file differs all the same that the engine reads again when it applies the plan.
-func (s *Saved) CheckSetting(ctx context.Context, setup *workspace.Setup) (filesDiffer bool, err error) {
+func (s *Saved) CheckSetting(setup *workspace.Setup) (filesDiffer bool, err error) {
 	tree, configErr := setup.Config()
-	engineVersion, err := setup.EngineVersion(ctx)
+	engineVersion, err := setup.EngineVersion()
 	if err := cmp.Or(configErr, err); err != nil {
 		return false, err
 	}

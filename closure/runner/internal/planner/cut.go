@@ -20,7 +20,6 @@ type slice struct {
 	*configslice.Slice
 	scope   *closure.Scope
 	layout  *instances.Layout // nil for whole blocks
-	blocks  []target.Block
 	state   []byte
 	hasData bool      // some block is a data source
 	opened  []string  // paths that one may open
@@ -53,7 +52,7 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 		}
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
-	s := slice{scope: scope, layout: layout, blocks: request.Blocks, stateTypes: stateTypes}
+	s := slice{scope: scope, layout: layout, stateTypes: stateTypes}
 	read := withoutUnread(request, scope, layout)
 	s.doubts, s.programs = configslice.Doubts(in.Tree, read), configslice.Programs(in.Tree, read.Blocks)
 	for _, value := range sliceOf(scope).Evaluated {

@@ -50,7 +50,7 @@ func (p Planner) sweepForDrift(ctx context.Context, in workspace.Inputs, count i
 		return Outcome{}, cmp.Or[error](err, diag.Errorf(diag.RemoteExecution, "the workspace executes remotely, so it cannot be checked in shards"))
 	}
 	values, shard := instances.Of(in.Tree, p.Setup.Given()), p.Request.Shard
-	s, err := p.startSweep(ctx, in, values, p.engineForProofs(ctx, in.Tree, ""))
+	s, err := p.startSweep(ctx, in, values, p.engineForProofs(in.Tree, ""))
 	if err != nil {
 		return Outcome{}, err
 	}

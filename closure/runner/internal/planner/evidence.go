@@ -33,7 +33,7 @@ type weighed struct {
 }
 
 func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values *instances.Values) (found weighed, err error) {
-	engine := background.Start(ctx, func(ctx context.Context) (string, error) { return p.engineForProofs(ctx, in.Tree, ""), nil })
+	engine := background.Start(ctx, func(context.Context) (string, error) { return p.engineForProofs(in.Tree, ""), nil })
 	defer engine.Abandon()
 	proofs := p.Records.Proofs(ctx)
 	var read freshData
@@ -85,14 +85,14 @@ func (p Planner) readFirst(ctx context.Context, in workspace.Inputs, values *ins
 }
 
 // engineForProofs returns instances.Facts.Engine, or "" if no proof can hold. It asks for the version unless that is given.
-func (p Planner) engineForProofs(ctx context.Context, tree *config.Tree, version string) string {
+func (p Planner) engineForProofs(tree *config.Tree, version string) string {
 	e := p.Setup.Engine
 	if p.Setup.Engine.NotFound != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
 		return ""
 	}
 	if version == "" {
 		var err error
-		if version, err = p.Setup.EngineVersion(ctx); err != nil {
+		if version, err = p.Setup.EngineVersion(); err != nil {
 			return "" // the plan fails as well
 		}
 	}
@@ -152,7 +152,7 @@ func (p Planner) recordShown(ctx context.Context, in workspace.Inputs, values *i
 	if q.Destroy || q.Unsafe || !p.Records.Keeps() && !p.maySweep || in.State.Lineage() == "" {
 		return
 	}
-	if shown.Engine = p.engineForProofs(ctx, in.Tree, engineVersion); shown.Engine == "" {
+	if shown.Engine = p.engineForProofs(in.Tree, engineVersion); shown.Engine == "" {
 		return
 	}
 	defer timing.Measure(ctx, "recording proofs")()

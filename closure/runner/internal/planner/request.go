@@ -1,8 +1,6 @@
 package planner
 
 import (
-	"context"
-
 	"github.com/tfclosure/tfclosure/closure/runner/request"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
@@ -27,7 +25,7 @@ func HasEveryChange(q Request) bool { return IsByEvidence(q) && !q.RefreshOnly }
 func IsNative(q Request) bool { return q.All && !q.Save && !selectsPart(q) }
 
 // CheckModes refuses a request that the engine cannot plan.
-func (p Planner) CheckModes(ctx context.Context) error {
+func (p Planner) CheckModes() error {
 	q := p.Request
 	switch {
 	case countSet(q.NoRefresh, q.RefreshOnly, q.MinimalRefresh) > 1:
@@ -44,7 +42,7 @@ func (p Planner) CheckModes(ctx context.Context) error {
 		return nil
 	}
 	e := p.Setup.Engine
-	version, err := p.Setup.EngineVersion(ctx)
+	version, err := p.Setup.EngineVersion()
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (p Planner) isSettled(scope *closure.Scope) bool {
 
 // planNothing returns the plan that the engine makes of an empty slice.
 func (p Planner) planNothing(ctx context.Context, in workspace.Inputs, scope *closure.Scope) (Outcome, error) {
-	version, err := p.Setup.EngineVersion(ctx)
+	version, err := p.Setup.EngineVersion()
 	if err != nil {
 		return Outcome{Scope: scope}, err
 	}

@@ -48,10 +48,7 @@ type Setup struct {
 	dir     string // of the root module, in files
 	backend stateid.Backend
 	config  func() (*config.Tree, error)
-
-	askVersion sync.Once
-	version    string
-	versionErr error
+	version func() (string, error)
 }
 
 // Setup prepares a run that plans, and stands for further commands of the engine too. The caller closes it.
@@ -95,6 +92,7 @@ func (w *Workspace) newSetup(ctx context.Context, kept inherited, vars []Var, fu
 		LockTimeout: cmp.Or(w.options.LockTimeout, kept.lockTimeout, 5*time.Minute),
 		Warnings:    kept.warnings,
 		Further:     further,
+		version:     sync.OnceValues(func() (string, error) { return w.Engine.Version(ctx) }),
 	}
 	top := filepath.VolumeName(s.Root) + string(filepath.Separator)
 	s.files = watchedFiles{overlay{os.DirFS(top).(files), map[string]string{}}, time.Now(), new(sync.Map)}
@@ -123,10 +121,7 @@ func (s *Setup) MaxOperations() int {
 }
 
 // EngineVersion asks the engine once.
-func (s *Setup) EngineVersion(ctx context.Context) (string, error) {
-	s.askVersion.Do(func() { s.version, s.versionErr = s.Engine.Version(ctx) })
-	return s.version, s.versionErr
-}
+func (s *Setup) EngineVersion() (string, error) { return s.version() }
 
 // Close removes the copies of the variable files.
 func (s *Setup) Close() { s.private.Remove() }
