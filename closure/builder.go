@@ -40,7 +40,7 @@ type builder struct {
 	unmoved         map[target.Block]bool   // blocks that are known to imply no move
 	unmatched       map[target.Address]bool // selectors that match nothing
 	providerChecked map[target.Address]bool // resources whose recorded provider has been looked at
-	providers       map[state.Provider]target.Block
+	providers       func() map[state.Provider]target.Block
 	routes          func() []moves.Route
 }
 
@@ -55,20 +55,29 @@ func newBuilder(ctx context.Context, request Request, known learned) *builder {
 		Scope: scope, ctx: ctx,
 		narrowed: map[target.Block]bool{}, unmoved: map[target.Block]bool{},
 		unmatched: map[target.Address]bool{}, providerChecked: map[target.Address]bool{},
-		routes: sync.OnceValue(func() []moves.Route { return moves.Routes(scope.graph, request.State) }),
+		providers: sync.OnceValue(func() map[state.Provider]target.Block { return providersByAddress(scope.graph) }),
+		routes:    sync.OnceValue(func() []moves.Route { return moves.Routes(scope.graph, request.State) }),
 	}
 }
 
 func (b *builder) report(d diag.Diagnostic) { b.diagnostics = append(b.diagnostics, d) }
 
-// addWrite puts a selector in the write set. The first reason for it stands.
-func (b *builder) addWrite(s seed) {
-	if _, known := b.seeds[s.address]; known {
-		return
+// addWrite puts selectors in the write set. The first reason for each stands.
+func (b *builder) addWrite(seeds ...seed) {
+	for _, s := range seeds {
+		if _, known := b.seeds[s.address]; !known {
+			b.seeds[s.address] = s
+			b.writes = append(b.writes, s.address)
+			b.addSelected(s)
+		}
 	}
-	b.seeds[s.address] = s
-	b.writes = append(b.writes, s.address)
-	b.addSelected(s)
+}
+
+// addWritesFor is addWrite for selectors that have one cause.
+func (b *builder) addWritesFor(cause Cause, selectors []target.Address) {
+	for _, address := range selectors {
+		b.addWrite(seed{address: address, cause: cause})
+	}
 }
 
 // addRead puts a selector in the read set, although no member depends on it.
@@ -152,8 +161,7 @@ func (b *builder) readSelectors() []target.Address {
 	for block, m := range b.members {
 		staysNarrow := b.request.Unsafe && b.narrowed[block]
 		if m.whole && isStored(block) && !staysNarrow {
-			address, _ := block.Address()
-			reads = append(reads, address)
+			reads = append(reads, addressOf(block))
 		}
 	}
 	return reads

@@ -21,10 +21,10 @@ func (s *Scope) edits() *instances.Edits {
 func (b *builder) listedChanges() (resources []instances.Edit, sources []target.Block) {
 	for _, block := range b.request.Changed.Blocks {
 		node, declared := b.graph.Node(block)
-		switch address, _ := block.Address(); {
+		switch {
 		case !declared || node.InCheck || b.edits().Accounts(block):
 		case isStored(block):
-			resources = append(resources, instances.Edit{Address: address})
+			resources = append(resources, instances.Edit{Address: addressOf(block)})
 		case isRootOutput(block):
 			b.addBlock(block, Changed, nil)
 		default:
@@ -60,9 +60,7 @@ func (b *builder) selectChanged() {
 	sources := slices.AppendSeq(addressesOfSeeds(slices.Concat(edited, differing, unsettled, leftBehind)), b.learned.mutated.All())
 
 	edited = slices.DeleteFunc(edited, func(found seed) bool { return !b.mayHaveInstances(found.address) })
-	for _, found := range slices.Concat(b.merged(slices.Concat(edited, unsettled)), leftBehind) {
-		b.addWrite(found)
-	}
+	b.addWrite(slices.Concat(b.merged(slices.Concat(edited, unsettled)), leftBehind)...)
 	for _, output := range edits.Outputs {
 		if edits.EditedOutputs[output] {
 			b.addBlock(output, Changed, nil)
@@ -173,9 +171,7 @@ func (b *builder) selectInCase(seeds []seed) {
 			changing = append(changing, found)
 		}
 	}
-	for _, found := range b.merged(changing) {
-		b.addWrite(found)
-	}
+	b.addWrite(b.merged(changing)...)
 	for _, found := range b.merged(unchanged) {
 		b.addRead(found)
 	}
@@ -183,9 +179,7 @@ func (b *builder) selectInCase(seeds []seed) {
 
 // selectPiece selects a piece of a sweep. What it reads is in the slice as the state has it, and is not planned.
 func (b *builder) selectPiece() {
-	for _, found := range seedsOf(b.edits().Unchecked, Unchecked) {
-		b.addWrite(found)
-	}
+	b.addWrite(seedsOf(b.edits().Unchecked, Unchecked)...)
 	b.loadUnchecked()
 	b.followDependencies()
 	b.addMentions()
@@ -231,8 +225,7 @@ func (b *builder) downstreamOf(blocks []target.Block, selectors target.Set) []de
 				continue
 			}
 			seen[e.From] = true
-			address, _ := e.From.Address()
-			queue = append(queue, dependent{block: e.From, address: address, trail: &trail{e, queue[i].trail}})
+			queue = append(queue, dependent{block: e.From, address: addressOf(e.From), trail: &trail{e, queue[i].trail}})
 		}
 	}
 	return queue[starts:]

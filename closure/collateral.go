@@ -85,7 +85,7 @@ func (j *userJudge) isDownstream(block, of target.Block) bool {
 
 // addUsersOfPart is addUsers for a resource of which some instances survive.
 func (b *builder) addUsersOfPart(j *userJudge, doomed target.Address, e graph.Edge, rest *trail) {
-	users, _ := e.From.Address()
+	users := addressOf(e.From)
 	inSameModule := e.From.Module() == doomed.Block().Module()
 	if inSameModule { // instances of one module do not use each other
 		users = instancesIn(doomed.Parent(), e.From)

@@ -111,9 +111,7 @@ func (b *builder) selectForPlan() {
 	}
 	// What was asked for is followed first, so that reasons lead back to it.
 	b.followDependencies()
-	for _, learned := range b.learned.seeds {
-		b.addWrite(learned)
-	}
+	b.addWrite(b.learned.seeds...)
 	for _, learned := range b.learned.reads {
 		b.addRead(learned)
 	}
@@ -133,9 +131,7 @@ func (b *builder) selectTargets() {
 // selectDeclaration selects the objects that a block is about, and the block itself if the engine can load it alone.
 func (b *builder) selectDeclaration(block target.Block) {
 	node, _ := b.graph.Node(block)
-	for _, address := range selectorsOf(node) {
-		b.addWrite(seed{address: address, cause: Targeted})
-	}
+	b.addWritesFor(Targeted, selectorsOf(node))
 	switch block.Kind() {
 	case target.Resource, target.Data, target.Import, target.Moved:
 	case target.Check:
@@ -197,9 +193,8 @@ func (b *builder) widenNarrowed() {
 	}
 	written := b.writeSet()
 	for _, block := range slices.SortedFunc(maps.Keys(b.narrowed), target.Block.Compare) {
-		address, _ := block.Address()
 		neededWhole := b.members[block] != nil && b.members[block].whole
-		if neededWhole && !written.Contains(address) {
+		if address := addressOf(block); neededWhole && !written.Contains(address) {
 			b.addWrite(seed{address: address, cause: NarrowedDependency})
 		}
 	}

@@ -28,8 +28,7 @@ func (b *builder) followDependencies() {
 			b.addDependency(e)
 		}
 		if b.isOrphan(block) {
-			address, _ := block.Address()
-			b.addOrphanDependencies(address)
+			b.addOrphanDependencies(addressOf(block))
 		}
 	}
 }

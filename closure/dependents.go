@@ -83,7 +83,5 @@ func (b *builder) selectDependents() {
 			dependents = append(dependents, seed{address: found.address, cause: Dependent, trail: found.trail})
 		}
 	}
-	for _, found := range b.merged(dependents) {
-		b.addWrite(found)
-	}
+	b.addWrite(b.merged(dependents)...)
 }

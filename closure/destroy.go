@@ -18,17 +18,13 @@ func (b *builder) selectForDestroy() {
 	b.selectTargets()
 	for _, block := range b.request.Blocks {
 		if node, _ := b.graph.Node(block); node.To.IsRoot() {
-			for _, address := range selectorsOf(node) {
-				b.addWrite(seed{address: address, cause: Targeted})
-			}
+			b.addWritesFor(Targeted, selectorsOf(node))
 		}
 	}
 	if b.request.Excludes.Len() > 0 {
 		b.selectUnspared()
 	}
-	for _, learned := range b.learned.seeds {
-		b.addWrite(learned)
-	}
+	b.addWrite(b.learned.seeds...)
 	for before := -1; before != len(b.seeds) && b.ctx.Err() == nil; {
 		before = len(b.seeds)
 		b.followDestroyedMoves()
@@ -74,7 +70,7 @@ func (b *builder) addStateDependents() {
 func (s *Scope) namesOf(block target.Block) []target.Block {
 	names := []target.Block{block}
 	for i := 0; i < len(names); i++ {
-		address, _ := names[i].Address()
+		address := addressOf(names[i])
 		for _, m := range s.moves {
 			if to := m.to.Unkeyed(); !m.pending && to.Contains(address) {
 				former, err := target.Parse(m.from.Unkeyed().String() + address.String()[len(to.String()):])
@@ -89,9 +85,8 @@ func (s *Scope) namesOf(block target.Block) []target.Block {
 
 // possibleUsers returns the resources at the start of a recorded edge that can depend on doomed.
 func (s *Scope) possibleUsers(doomed target.Address, e graph.Edge) []target.Address {
-	block, _ := e.From.Address()
 	if e.From.Module() != doomed.Block().Module() {
-		return slices.Collect(s.request.State.Resources(block))
+		return slices.Collect(s.request.State.Resources(addressOf(e.From)))
 	}
 	// Instances of one module do not use each other.
 	resources := slices.Collect(s.request.State.Resources(instancesIn(doomed.Parent(), e.From)))
@@ -126,9 +121,7 @@ func (b *builder) addUsers(doomed target.Address, e graph.Edge, rest *trail) {
 func (b *builder) excludedObjects() target.Set {
 	var excluded []target.Address
 	for selector := range b.request.Excludes.All() {
-		for object := range b.request.State.Objects(selector) {
-			excluded = append(excluded, object.ID().Address)
-		}
+		excluded = append(excluded, b.storedIn(selector)...)
 	}
 	for _, route := range b.routes() {
 		if slices.ContainsFunc(route, b.request.Excludes.Contains) {
@@ -176,17 +169,12 @@ func (b *builder) selectUnspared() {
 		}
 	}
 	for resource := range b.request.State.Resources(target.Address{}) {
-		if spared[resource.Block()] {
-			continue
-		}
-		if !b.barred.Overlaps(resource) && !b.request.Excludes.Overlaps(resource) {
+		switch {
+		case spared[resource.Block()]:
+		case b.barred.Overlaps(resource) || b.request.Excludes.Overlaps(resource):
+			b.addWritesFor(NotExcluded, slices.DeleteFunc(b.storedIn(resource), b.barred.Contains))
+		default:
 			b.addWrite(seed{address: resource, cause: NotExcluded})
-			continue
-		}
-		for object := range b.request.State.Objects(resource) {
-			if address := object.ID().Address; !b.barred.Contains(address) {
-				b.addWrite(seed{address: address, cause: NotExcluded})
-			}
 		}
 	}
 }
@@ -225,15 +213,8 @@ func (b *builder) followDestroyedMoves() {
 
 // selectsSurvivor reports whether an instance's other address is one without a key, and so selects siblings that are to stay.
 func (b *builder) selectsSurvivor(address, instance target.Address, written target.Set) bool {
-	if address.Kind() == target.Data {
-		return false
-	}
-	for object := range b.request.State.Objects(address) {
-		if other := object.ID().Address; other != instance && !written.Contains(other) {
-			return true
-		}
-	}
-	return false
+	survives := func(other target.Address) bool { return other != instance && !written.Contains(other) }
+	return address.Kind() != target.Data && slices.ContainsFunc(b.storedIn(address), survives)
 }
 
 // mentionPendingMoves keeps the moved blocks that give a destroyed object the address that it has in the full plan.

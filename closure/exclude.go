@@ -91,8 +91,8 @@ func (s *Scope) changesBehind(seeds []seed) []target.Address {
 	var upstream []target.Address
 	for e := range s.graph.Upstream(blocks[0]) {
 		blocks = append(blocks, e.To)
-		if address, _ := e.To.Address(); isStored(e.To) {
-			upstream = append(upstream, address)
+		if isStored(e.To) {
+			upstream = append(upstream, addressOf(e.To))
 		}
 	}
 	var needed []target.Address
@@ -123,8 +123,8 @@ func (s *Scope) usersOfBlocks(selector target.Address) (users []target.Address) 
 		starts = append(starts, e.From)
 	}
 	for e := range s.graph.Downstream(starts...) {
-		if address, _ := e.From.Address(); isStored(e.From) {
-			users = append(users, address)
+		if isStored(e.From) {
+			users = append(users, addressOf(e.From))
 		}
 	}
 	return users
@@ -152,19 +152,14 @@ func (b *builder) selectUnexcluded() {
 	}
 	b.excluded = target.NewSet(partial...)
 
-	selectUnlessBarred := func(address target.Address) {
-		for _, selector := range b.unbarredIn(address) {
-			b.addWrite(seed{address: selector, cause: NotExcluded})
-		}
-	}
 	for node := range b.graph.Nodes(target.Resource, target.Data) {
 		if address, ok := node.Block.Address(); ok && !node.InCheck {
-			selectUnlessBarred(address)
+			b.addWritesFor(NotExcluded, b.unbarredIn(address))
 		}
 	}
 	for resource := range b.request.State.Resources(target.Address{}) {
 		if !b.declares(resource.Block()) {
-			selectUnlessBarred(resource.Unkeyed())
+			b.addWritesFor(NotExcluded, b.unbarredIn(resource.Unkeyed()))
 		}
 	}
 }

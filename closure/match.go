@@ -101,12 +101,10 @@ func (s *Scope) nearMatches(wanted target.Address, candidates []target.Address) 
 	const maxMatches = 3
 	candidates = slices.Clone(candidates)
 	for node := range s.graph.Nodes(target.Resource, target.Data, target.Module) {
-		address, _ := node.Block.Address()
-		candidates = append(candidates, address)
+		candidates = append(candidates, addressOf(node.Block))
 	}
 	candidates = slices.AppendSeq(candidates, s.request.State.Resources(target.Address{}))
-	for object := range s.request.State.Objects(wanted.Unkeyed()) {
-		instance := object.ID().Address
+	for _, instance := range s.storedIn(wanted.Unkeyed()) {
 		for !instance.IsRoot() && instance.Block() != wanted.Block() {
 			instance = instance.Parent()
 		}

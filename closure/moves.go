@@ -81,8 +81,7 @@ func (b *builder) widenMoves() {
 // is only the rest of what they name in part: one that is merely read is read afresh, wherever it was.
 func movingWhole(block target.Block, selectors target.Set) []target.Address {
 	if block.Kind() != target.Data {
-		address, _ := block.Address()
-		return []target.Address{address}
+		return []target.Address{addressOf(block)}
 	}
 	var sources []target.Address
 	for selector := range selectors.All() {

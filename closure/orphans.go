@@ -30,8 +30,7 @@ func (b *builder) dependencies(block target.Block) iter.Seq[graph.Edge] {
 		return b.graph.Dependencies(block)
 	}
 	edges := slices.Collect(b.graph.Dependencies(block))
-	module, _ := block.Address()
-	for resource := range b.request.State.Resources(module) {
+	for resource := range b.request.State.Resources(addressOf(block)) {
 		movesAway := func(m *move) bool { return m.pending && m.from.Contains(resource) }
 		if e, ok := b.containment(resource.Block()); ok && e.From == block && !slices.ContainsFunc(b.moves, movesAway) {
 			edges = append(edges, e)
@@ -79,11 +78,8 @@ func (b *builder) addOrphanDependencies(selector target.Address) {
 
 // providerBlock returns the configuration that the state names as an object's provider.
 func (b *builder) providerBlock(p state.Provider) (target.Block, bool) {
-	if b.providers == nil {
-		b.providers = providersByAddress(b.graph)
-	}
 	p.Source = config.ProviderSource(p.Source)
-	block, ok := b.providers[p]
+	block, ok := b.providers()[p]
 	return block, ok
 }
 

@@ -48,9 +48,8 @@ func (b *builder) ancestryOf(start target.Block, known map[target.Block]ancestry
 		block, result, height := stack[len(stack)-1], none, len(stack)
 		for e := range b.graph.Dependencies(block) {
 			if e.To.Kind().IsResource() && known[e.To] == 0 {
-				address, _ := e.To.Address()
 				known[e.To] = outside
-				if b.members[e.To] != nil && !b.excluded.Overlaps(address) {
+				if b.members[e.To] != nil && !b.excluded.Overlaps(addressOf(e.To)) {
 					known[e.To] = inside
 				}
 			}

@@ -16,7 +16,7 @@ func (b *builder) pending() instances.Pending {
 	}
 	var pending instances.Pending
 	for node := range b.graph.Nodes(target.Resource) {
-		address, _ := node.Block.Address()
+		address := addressOf(node.Block)
 		if !b.inState(address) || b.mayImport(node.Block) {
 			pending.Missing = append(pending.Missing, address)
 		}

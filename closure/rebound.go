@@ -1,6 +1,7 @@
 package closure
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -15,19 +16,15 @@ import (
 // configuration. The state records one for all of them, so applying a single instance
 // would hand the others to a provider that has never planned them.
 func (b *builder) widenRebound() {
-	for _, resource := range b.reboundInPart() {
-		b.addWrite(seed{address: resource, cause: OtherProvider})
-	}
+	b.addWritesFor(OtherProvider, b.reboundInPart())
 }
 
 // refuseRebound is widenRebound for a destroy, which must not take the other instances.
 func (b *builder) refuseRebound() {
 	written := b.writeSet()
-	survives := func(object state.Object) bool { return !written.Contains(object.ID().Address) }
+	survives := func(instance target.Address) bool { return !written.Contains(instance) }
 	for _, resource := range b.reboundInPart() {
-		switch objects := slices.Collect(b.request.State.Objects(resource)); {
-		case resource.Kind() == target.Data: // there is nothing to lose
-		case slices.ContainsFunc(objects, survives):
+		if resource.Kind() != target.Data && slices.ContainsFunc(b.storedIn(resource), survives) { // a data source has nothing to lose
 			b.report(diag.Errorf(diag.Unproven, "only some instances of %s are destroyed, but %s", resource, causeTexts[OtherProvider]).
 				About(resource).WithFix("apply that change first: %s", remedy.Apply(resource)))
 		}
@@ -35,17 +32,20 @@ func (b *builder) refuseRebound() {
 }
 
 // reboundInPart returns such resources of which only some instances are selected, each once.
-func (b *builder) reboundInPart() (resources []target.Address) {
+func (b *builder) reboundInPart() []target.Address {
+	return slices.DeleteFunc(b.namedByKey(slices.Values(b.writes), b.providerChecked), func(resource target.Address) bool {
+		return !b.isRebound(resource) || b.writeSet().Contains(resource)
+	})
+}
+
+// namedByKey returns the resources of which selectors name an instance, and whose provider is still to be checked.
+func (b *builder) namedByKey(selectors iter.Seq[target.Address], checked map[target.Address]bool) (resources []target.Address) {
 	if b.request.Unsafe || b.request.Config == nil {
 		return nil
 	}
-	for _, selector := range b.writes {
-		resource := selector.WithKey(target.Key{})
-		if resource == selector || !isStored(selector.Block()) || b.providerChecked[resource] {
-			continue
-		}
-		b.providerChecked[resource] = true
-		if b.isRebound(resource) && !b.writeSet().Contains(resource) {
+	for selector := range selectors {
+		if resource := selector.WithKey(target.Key{}); resource != selector && isStored(selector.Block()) && !checked[resource] {
+			checked[resource] = true
 			resources = append(resources, resource)
 		}
 	}
@@ -54,17 +54,8 @@ func (b *builder) reboundInPart() (resources []target.Address) {
 
 // leaveOutRebound is widenRebound for an exclusion: if one instance keeps its provider, so must the others.
 func (b *builder) leaveOutRebound() {
-	if b.request.Unsafe || b.request.Config == nil {
-		return
-	}
 	var rebound []target.Address
-	judged := map[target.Address]bool{}
-	for selector := range b.barred.All() {
-		whole := selector.WithKey(target.Key{})
-		if whole == selector || !isStored(selector.Block()) || judged[whole] {
-			continue
-		}
-		judged[whole] = true
+	for _, whole := range b.namedByKey(b.barred.All(), map[target.Address]bool{}) {
 		for resource := range b.request.State.Resources(whole) {
 			if b.isRebound(resource) {
 				rebound = append(rebound, resource)

@@ -6,10 +6,15 @@ import (
 
 func isKeyed(selector target.Address) bool { return selector != selector.Unkeyed() }
 
+// addressOf selects all instances of a block. It is the root address for a block that has none.
+func addressOf(block target.Block) target.Address {
+	address, _ := block.Address()
+	return address
+}
+
 // instancesIn returns the selector for a resource's instances within a module instance.
 func instancesIn(module target.Address, resource target.Block) target.Address {
-	whole, _ := resource.Address()
-	instances, _ := whole.Intersect(module)
+	instances, _ := addressOf(resource).Intersect(module)
 	return instances
 }
 
@@ -37,6 +42,14 @@ func (s *Scope) inState(selector target.Address) bool {
 		return true
 	}
 	return false
+}
+
+// storedIn returns the address of each object that the state has in a selector.
+func (s *Scope) storedIn(selector target.Address) (instances []target.Address) {
+	for object := range s.request.State.Objects(selector) {
+		instances = append(instances, object.ID().Address)
+	}
+	return instances
 }
 
 // blocksIn returns the declared resources that a selector overlaps.

@@ -23,8 +23,7 @@ func FirstStage(config *graph.Graph, block target.Block) target.Set {
 		}
 		seen[at] = true
 		if at.Kind() == target.Resource {
-			address, _ := at.Address()
-			first = append(first, address)
+			first = append(first, addressOf(at))
 			continue
 		}
 		for e := range config.Dependencies(at) {

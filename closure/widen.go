@@ -27,13 +27,8 @@ func (s *Scope) Widen(ctx context.Context, p *plan.Plan) (wider *Scope, planAgai
 	if err != nil {
 		return nil, false, err
 	}
-	wider, err = compute(ctx, s.request, known)
-	if err != nil {
-		return nil, false, err
-	}
-	targetsDropped := len(known.absent) > len(s.learned.absent)
-	if targetsDropped || wider.needsOtherPlanThan(s) {
-		return wider, true, nil
+	if wider, planAgain, err = s.knowing(ctx, known); err != nil || planAgain {
+		return wider, planAgain, err
 	}
 	// These are in the slice already, so the plan stands.
 	if inheritors := wider.inheritors(p); len(inheritors) > 0 {
@@ -90,12 +85,14 @@ func (s *Scope) Require(ctx context.Context, needed target.Set) (wider *Scope, p
 	return s.knowing(ctx, known.leavingOut(omissions))
 }
 
+// knowing computes the scope again, and reports whether that needs another plan.
 func (s *Scope) knowing(ctx context.Context, known learned) (wider *Scope, planAgain bool, err error) {
 	wider, err = compute(ctx, s.request, known)
 	if err != nil {
 		return nil, false, err
 	}
-	return wider, wider.needsOtherPlanThan(s), nil
+	leavesOutMore := len(known.absent) > len(s.learned.absent) || len(known.omissions) > len(s.learned.omissions)
+	return wider, leavesOutMore || wider.holdsMoreThan(s), nil
 }
 
 // admit adds seeds to what is known. For those that are excluded, it leaves out the changes that need them.
@@ -118,10 +115,6 @@ func (known learned) leavingOut(more []omission) learned {
 		return known
 	}
 	return learned{omissions: slices.Concat(known.omissions, more)}
-}
-
-func (s *Scope) needsOtherPlanThan(earlier *Scope) bool {
-	return len(s.learned.omissions) > len(earlier.learned.omissions) || s.holdsMoreThan(earlier)
 }
 
 func (s *Scope) holdsMoreThan(other *Scope) bool {
@@ -255,11 +248,8 @@ func (s *Scope) inUnrepeatedModule(instance target.Address) bool {
 // usesDestroyed reports whether the state records that an instance depends on a resource of the write set.
 func (s *Scope) usesDestroyed(instance target.Address) bool {
 	for object := range s.request.State.Objects(instance) {
-		for _, dependency := range object.Dependencies() {
-			address, _ := dependency.Address()
-			if s.write.Overlaps(address) {
-				return true
-			}
+		if slices.ContainsFunc(object.Dependencies(), func(used target.Block) bool { return s.write.Overlaps(addressOf(used)) }) {
+			return true
 		}
 	}
 	return false
