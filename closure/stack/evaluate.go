@@ -44,7 +44,6 @@ func (a *analysis) evaluate(r *root, tree *config.Tree, assumed assumption, watc
 		given.Vars = append(given.Vars, values.Var{File: name})
 	}
 	source := values.Of(tree, given)
-	source.Share(&a.parsed)
 	source.Inputs.Watch = watch
 	e := &evaluation{Finder: uses.Finder{Tree: tree, Source: source}, root: r}
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/stateid"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
 )
@@ -16,7 +17,7 @@ type owners struct {
 	exact map[string][]claim
 	all   []claim
 	// named remembers the claims that a string may name, since every unit of a stack is handed much the same strings.
-	named map[string][]claim
+	named eval.Memo[string, []claim]
 }
 
 // claim says that a root has its state, or its directory, at some place.
@@ -29,7 +30,7 @@ type claim struct {
 const directoryType = "(directory)"
 
 func newOwners(roots []*root) owners {
-	o := owners{exact: map[string][]claim{}, named: map[string][]claim{}}
+	o := owners{exact: map[string][]claim{}}
 	for _, r := range roots {
 		for _, id := range append(slices.Clip(r.states), stateid.ID{Type: directoryType, Place: r.dir}) {
 			o.all = append(o.all, claim{id, r})
@@ -42,7 +43,7 @@ func newOwners(roots []*root) owners {
 }
 
 // of returns the roots that a read may mean, and whether that is one for certain.
-func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
+func (o *owners) of(read stateRead) (roots []*root, isCertain bool) {
 	wanted := slices.Clone(read.states)
 	for _, dir := range read.dirs {
 		wanted = append(wanted, stateid.ID{Type: directoryType, Place: dir})
@@ -67,13 +68,10 @@ func (o owners) of(read stateRead) (roots []*root, isCertain bool) {
 	return roots, isCertain && len(roots) == 1
 }
 
-func (o owners) namedBy(text string) []claim {
-	claims, isKnown := o.named[text]
-	if !isKnown {
-		claims = keep(o.all, func(c claim) bool { return c.Type != directoryType && mayLocate(c.ID, text) })
-		o.named[text] = claims
-	}
-	return claims
+func (o *owners) namedBy(text string) []claim {
+	return o.named.Get(text, func() []claim {
+		return keep(o.all, func(c claim) bool { return c.Type != directoryType && mayLocate(c.ID, text) })
+	})
 }
 
 // isTelling reports whether a string that fits a state means it. A mere word does only beside its bucket, or as a workspace.
@@ -116,7 +114,7 @@ func mayLocate(id stateid.ID, text string) bool {
 func isVague(id stateid.ID) bool { return strings.Contains(id.Place, pattern.Any) }
 
 // claimsOn prefers a root that is known to have the state to those that merely might, since two roots share no state.
-func (o owners) claimsOn(wanted stateid.ID) (claims []claim, isSure bool) {
+func (o *owners) claimsOn(wanted stateid.ID) (claims []claim, isSure bool) {
 	onSameServer := func(c claim) bool { return pattern.Overlap(c.Server, wanted.Server) }
 	exact := keep(o.exact[wanted.Place], func(c claim) bool { return c.Type == wanted.Type && onSameServer(c) })
 	if len(exact) > 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
-	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -123,7 +122,6 @@ func (s *Stack) Diagnostics() diag.List { return slices.Clone(s.diagnostics) }
 type analysis struct {
 	options   Options
 	summaries summary.Cache
-	parsed    values.Shared
 	after     *survey
 	// before and diff are nil where only one version is read.
 	before *survey

@@ -55,7 +55,7 @@ func (m *Model) Unproven(inquiry Inquiry) []Condition {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := &prover{
-		Model: m, Inquiry: inquiry, proven: map[proof]bool{}, provenWordings: map[wording]bool{},
+		Model: m, Inquiry: inquiry, provenWordings: map[wording]bool{},
 		first: map[eval.Digest]int{}, checked: map[int]bool{},
 	}
 	p.readsAny = eval.NewSearch(func(read eval.Read) bool { return !read.Presence && !read.Address.IsRoot() })
@@ -90,18 +90,11 @@ type prover struct {
 	Inquiry
 	readsAny, readsWritten *eval.Search
 
-	proven         map[proof]bool
 	provenWordings map[wording]bool
 
 	found   []Condition
 	first   map[eval.Digest]int // the one in found that stands for all with that value
 	checked map[int]bool
-}
-
-// proof is a validation that reads only its own variable, and a value for that.
-type proof struct {
-	condition hclsyntax.Expression
-	value     eval.Digest
 }
 
 // site is where a condition is evaluated: a module instance, and for a resource its instance there.
@@ -141,7 +134,7 @@ func (p *prover) judgeBlock(block target.Block, scopes []*eval.Scope, exist bool
 	}
 	holdsForAny := block.Kind().IsResource()
 	for _, expr := range p.inConditions(block, "condition") {
-		c := newCondition(block, expr)
+		c := newCondition(expr)
 		for _, scope := range scopes {
 			holdsForAny = p.judgeIn(site{block: block, scope: scope, exists: exist}, c) && holdsForAny
 		}
@@ -191,40 +184,29 @@ func (p *prover) judgeIn(at site, c condition) bool {
 
 // condition is an expression, and what its references show.
 type condition struct {
-	expr            hclsyntax.Expression
-	readsSelf       bool
-	readsKey        bool // each or count
-	readsOnlyItself bool // the variable that it validates
+	expr      hclsyntax.Expression
+	readsSelf bool
+	readsKey  bool // each or count
 }
 
-func newCondition(block target.Block, expr hclsyntax.Expression) condition {
-	c := condition{expr: expr, readsOnlyItself: block.Kind() == target.Variable}
+func newCondition(expr hclsyntax.Expression) condition {
+	c := condition{expr: expr}
 	for _, reference := range expr.Variables() {
 		root := reference.RootName()
 		c.readsSelf = c.readsSelf || root == "self"
 		c.readsKey = c.readsKey || root == "each" || root == "count"
-		c.readsOnlyItself = c.readsOnlyItself && root == "var" && syntax.AttributeAt(reference, 1) == block.Name()
 	}
 	return c
 }
 
 // judge notes a condition that the engine must check. It reports whether the evaluator has shown it to be true.
 func (p *prover) judge(at site, c condition) bool {
-	// The instances of a module mostly get the same few values.
-	var known proof
-	if c.readsOnlyItself && !at.block.Module().IsRoot() {
-		known = proof{c.expr, p.root.Digest(at.scope.Unvalidated(at.block.Name()))}
-		if p.proven[known] && known.value.Doubt == "" {
-			return true
-		}
-	}
 	value := at.evaluate(c.expr)
 	truth, decided := value.Truth()
 	if !decided && p.root.Digest(value).Secret {
 		truth, decided = p.truthWithSecrets(at, c.expr)
 	}
 	if truth && decided {
-		p.proven[known] = true
 		return true
 	}
 	needsResource := c.readsSelf || p.readsAny.In(value.Reads()) != nil

@@ -87,7 +87,6 @@ type digests struct {
 	ofSites      eval.Memo[site, inputs]
 	ofServices   eval.Memo[target.Block, inputs]
 	ofTexts      eval.Memo[target.Block, text]
-	validations  eval.Memo[proof, bool]
 	hasInstances eval.Memo[target.Block, bool]
 	order        []target.Block
 	resources    sliceBlocks
@@ -200,7 +199,7 @@ func (v *Values) inputsOfValue(at site) inputs {
 	_, isEvident := value.Known()
 	values := []*eval.Value{value}
 	if v.tree.Declared(at.block).ConditionsDigest() != summary.EmptyDigest {
-		values = append(values, v.doubtfulConditions(at, value)...)
+		values = append(values, v.doubtfulConditions(at)...)
 	}
 	if at.scope.StandsForAny() { // the call's count or for_each may fail, and the module may have no resource to show it
 		values = append(values, at.scope.Setting())
@@ -212,19 +211,10 @@ func (v *Values) inputsOfValue(at site) inputs {
 }
 
 // doubtfulConditions returns those of a variable or an output that are not known to be true, and the messages that may fail.
-func (v *Values) doubtfulConditions(at site, value *eval.Value) (doubtful []*eval.Value) {
+func (v *Values) doubtfulConditions(at site) (doubtful []*eval.Value) {
 	for _, expr := range v.inConditions(at.block, "condition") {
-		var same proof // the instances of a module mostly get the same few values
-		if _, isKnown := value.Known(); isKnown && newCondition(at.block, expr).readsOnlyItself {
-			same = proof{expr, at.scope.Digest(value)}
-		}
-		if same.condition != nil && v.digests.validations[same] {
-			continue
-		}
 		condition := at.evaluate(expr)
-		if truth, decided := condition.Truth(); truth && decided {
-			v.digests.validations.Set(same, true)
-		} else {
+		if truth, decided := condition.Truth(); !truth || !decided {
 			doubtful = append(doubtful, condition)
 		}
 	}

@@ -67,7 +67,7 @@ func (l *layer) settle() {
 		l.touch(eval.Read{Address: selector})
 		for _, address := range l.slice.resourcesIn(selector) {
 			for _, p := range surveyAt(l.root, address).places {
-				l.note(l.plannedUsesAt(p))
+				l.note(l.usesAt(p))
 			}
 		}
 	}

@@ -49,11 +49,9 @@ type evaluation struct {
 	// revealing knows sensitive values, and serves only to tell whether a condition is true.
 	revealing *eval.Scope
 
-	plain    eval.Memo[*eval.Block, *eval.Reads]
-	waits    eval.Memo[target.Block, []target.Block]
-	repeated *eval.Search
-	digests  digests
-	indexed  *stored // the last state
+	waits   eval.Memo[target.Block, []target.Block]
+	digests digests
+	indexed *stored // the last state
 }
 
 // Of returns the values of a tree. It evaluates nothing yet.
@@ -81,9 +79,7 @@ func newValues(tree *config.Tree, given values.Given, source *values.Source) *Va
 }
 
 func bareValues(tree *config.Tree, given values.Given, source *values.Source) *Values {
-	v := &Values{evaluation: &evaluation{tree: tree, given: given, source: source, root: source.Root()}}
-	v.repeated = eval.NewSearch(v.mayBeRepeated)
-	return v
+	return &Values{evaluation: &evaluation{tree: tree, given: given, source: source, root: source.Root()}}
 }
 
 // Graph returns the graph of the configuration.

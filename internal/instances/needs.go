@@ -141,7 +141,7 @@ func (g *gatherer) drain() {
 		for _, p := range s.places {
 			address := p.address()
 			g.reader = address.String()
-			g.search.In(g.plannedUsesAt(p).Reads)
+			g.search.In(g.usesAt(p).Reads)
 			g.takeUnrepeated(address.Parent(), block)
 			for _, awaited := range g.awaited(block) {
 				g.take(sameInstance(address, awaited), g.reader+" is read only once this is applied")

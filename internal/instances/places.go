@@ -187,7 +187,7 @@ func (m *Model) Merge(instances []target.Address) []target.Address {
 		resource := instance.WithKey(target.Key{})
 		whole, judged := complete[resource]
 		if !judged {
-			whole = resource == instance || !m.leavesOut(resource, isLeftOut)
+			whole = resource == instance || !slices.ContainsFunc(m.instancesIn(resource), isLeftOut)
 			complete[resource] = whole
 		}
 		switch {
@@ -198,12 +198,6 @@ func (m *Model) Merge(instances []target.Address) []target.Address {
 		}
 	}
 	return merged
-}
-
-// leavesOut asks the state first, which spares listing the thousands of instances that a configuration may have.
-func (m *Model) leavesOut(resource target.Address, isLeftOut func(target.Address) bool) bool {
-	isStoredAndLeftOut := func(instance target.Address) bool { return resource.Contains(instance) && isLeftOut(instance) }
-	return slices.ContainsFunc(m.stored.candidates(resource), isStoredAndLeftOut) || slices.ContainsFunc(m.instancesIn(resource), isLeftOut)
 }
 
 // MayExist reports whether the configuration or the state may have an instance in a selector of a resource.

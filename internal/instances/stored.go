@@ -67,26 +67,17 @@ func (s *stored) has(instance target.Address) bool {
 
 // within returns the stored instances that a selector of one block contains.
 func (s *stored) within(selector target.Address) []target.Address {
-	found := slices.Clone(s.candidates(selector))
-	if selector == selector.Unkeyed() {
-		return found
-	}
-	return slices.DeleteFunc(found, func(a target.Address) bool { return !selector.Contains(a) })
-}
-
-// candidates returns the fewest stored instances that the index can tell to hold all in a selector. The caller must not change them.
-func (s *stored) candidates(selector target.Address) []target.Address {
 	indexed := s.of(selector.Block())
+	if selector == selector.Unkeyed() {
+		return slices.Clone(indexed.instances)
+	}
 	fewest := indexed.instances
 	for step := range selector.Steps() {
-		if step.Key.IsZero() {
-			continue
-		}
-		if candidates := indexed.withStep(step); len(candidates) < len(fewest) {
+		if candidates := indexed.withStep(step); !step.Key.IsZero() && len(candidates) < len(fewest) {
 			fewest = candidates
 		}
 	}
-	return fewest
+	return slices.DeleteFunc(slices.Clone(fewest), func(a target.Address) bool { return !selector.Contains(a) })
 }
 
 func (b *storedBlock) withStep(step target.Step) []target.Address {

@@ -34,9 +34,6 @@ type Argument struct {
 	Value *Value
 }
 
-// Inherited returns what an instance depends on whatever its arguments are: through count, for_each and the calls above it.
-func (b *Block) Inherited(key target.Key) *Reads { return Union(b.iterate(key).reads, b.scope.reads) }
-
 // Evaluate evaluates an expression as if it were an argument of one instance. In a repeated block the zero key stands for any.
 func (b *Block) Evaluate(key target.Key, expr hclsyntax.Expression) *Result {
 	return b.scope.run(b.iterate(key), expr.Range(), func(f *frame) *Value { return f.evaluate(expr) })

@@ -10,7 +10,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
-	"github.com/tfclosure/tfclosure/target"
 )
 
 // Assignment is the value that is given for a root variable.
@@ -49,11 +48,6 @@ func ReadAssignments(name string, src []byte) (map[string]Assignment, error) {
 func DecodeJSON(src []byte) (cty.Value, bool) {
 	v, ok := invoke(functions["jsondecode"], []cty.Value{cty.StringVal(string(src))})
 	return v, ok && v.IsKnown()
-}
-
-// Unvalidated returns a variable's value, and spares evaluating its validations.
-func (s *Scope) Unvalidated(name string) *Value {
-	return s.variable(name, s.module.Body(target.Variable, name)).Value
 }
 
 // variable evaluates a variable. An argument is evaluated in the calling module.

@@ -33,11 +33,6 @@ func (p Position) In(f *syntax.File) diag.Range {
 	return diag.Range{File: f.Name, Line: int(p.line), Column: int(p.column), EndLine: int(p.endLine)}
 }
 
-// Source is like In, for HCL. It has no offsets.
-func (p Position) Source(f *syntax.File) hcl.Range {
-	return hcl.Range{Filename: f.Name, Start: hcl.Pos{Line: int(p.line), Column: int(p.column)}, End: hcl.Pos{Line: int(p.endLine)}}
-}
-
 // Part is an argument or a nested block: the unit that an override file replaces.
 type Part struct {
 	Name   string

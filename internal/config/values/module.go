@@ -75,7 +75,6 @@ var emptyBody = &hclsyntax.Body{}
 type parser struct {
 	bodies   eval.Memo[*config.Block, *hclsyntax.Body]
 	blocks   eval.Memo[firstByte, *hclsyntax.Block]
-	shared   *Shared
 	isHidden func(*config.Call) bool
 }
 
@@ -87,7 +86,7 @@ type firstByte struct {
 func (p *parser) blockAt(origin config.Origin) *hclsyntax.Block {
 	wanted := firstByte{origin.File, int(origin.Top.Start)}
 	if p.blocks[wanted] == nil {
-		for _, block := range p.shared.parse(origin) {
+		for _, block := range origin.Parse() {
 			p.blocks.Set(firstByte{origin.File, block.Range().Start.Byte}, block)
 		}
 	}
