@@ -220,13 +220,13 @@ func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
 	}
 	scopes, ok := s.scopesOf(in, maxInstances)
 	if !ok {
-		return readsAs(snapshot.Opens, ".", pattern.Any)
+		return []snapshot.Read{snapshot.Anything()}
 	}
 	for _, scope := range scopes {
 		switch b.Kind() {
 		case target.Variable, target.Local, target.Output:
 			if result := scope.Named(b.Kind(), b.Name()); result != nil && isRootOutput(b) {
-				reads = append(reads, mentioned(snapshot.Names, ".", b.Name(), result.Value)...)
+				reads = append(reads, mentioned(b.Name(), result.Value)...)
 			}
 		default:
 			block := scope.Block(b.Kind(), b.Name())
@@ -277,7 +277,7 @@ func (s *fileSearch) argumentReads(node graph.Node, instance eval.Instance) (rea
 			reads = append(reads, snapshot.Anything())
 		}
 		if !isProgram {
-			reads = append(reads, mentioned(snapshot.Names, ".", argument.Name, argument.Value)...)
+			reads = append(reads, mentioned(argument.Name, argument.Value)...)
 		}
 		if runsProgram(node) && !strings.HasPrefix(argument.Name, "working_dir") {
 			words, _ := argument.Value.Mentions(argument.Name)
@@ -304,12 +304,12 @@ func isAboutTheCall(node graph.Node, argument string) bool {
 	return argument == "module call" || argument == "instances" || node.Opaque && argument == "source"
 }
 
-func mentioned(how snapshot.How, dir, argument string, value *eval.Value) []snapshot.Read {
+func mentioned(argument string, value *eval.Value) []snapshot.Read {
 	mentions, isComplete := value.Mentions(argument)
 	if !isComplete {
-		return readsAs(snapshot.Opens, ".", pattern.Any)
+		return []snapshot.Read{snapshot.Anything()}
 	}
-	return readsAs(how, dir, mentions...)
+	return readsAs(snapshot.Names, ".", mentions...)
 }
 
 // unseenReads is for a program, and for a module whose files are not at hand. Both may read what lies beside the root.
@@ -337,7 +337,7 @@ func (s *fileSearch) unseenReads(node graph.Node) []snapshot.Read {
 		case isLocal && node.Source != "": // in a submodule
 			reads = append(reads, readsAs(snapshot.Names, ".", path.Join(in.Record.Dir, source))...)
 		case isLocal: // it may be any module, which may read any file
-			reads = append(reads, readsAs(snapshot.Opens, ".", pattern.Any)...)
+			reads = append(reads, snapshot.Anything())
 		}
 	}
 	return reads

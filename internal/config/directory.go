@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -45,6 +47,17 @@ func (d Directory) Read(name string) ([]byte, error) {
 func (d Directory) Exists(name string) bool {
 	_, err := fs.Stat(d.FS, d.Resolve(name))
 	return err == nil
+}
+
+// HashFile hashes a file of any size. With an error, the sum is that of what could be read.
+func HashFile(fsys fs.FS, name string) ([sha256.Size]byte, error) {
+	content := sha256.New()
+	file, err := fsys.Open(name)
+	if err == nil {
+		defer file.Close()
+		_, err = io.Copy(content, file)
+	}
+	return [sha256.Size]byte(content.Sum(nil)), err
 }
 
 // RealName resolves the relative symbolic links in a name, if the file system tells of them.

@@ -2,15 +2,14 @@ package instances
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
@@ -151,12 +150,7 @@ func (n *namedFiles) hash(name string) hashedFiles {
 var ErrUnsteady = errors.New("the file has changed during the run")
 
 // contentOf takes a file that cannot be read as empty, since a provider cannot read it either.
-func contentOf(fsys fs.FS, name string) (sum eval.Sum) {
-	content := sha256.New()
-	if file, err := fsys.Open(name); err == nil {
-		_, _ = io.Copy(content, file)
-		_ = file.Close()
-	}
-	content.Sum(sum[:0])
+func contentOf(fsys fs.FS, name string) eval.Sum {
+	sum, _ := config.HashFile(fsys, name)
 	return sum
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -68,7 +69,7 @@ func (c comparison) since(t *config.Tree, before fs.FS, dir string) (Difference,
 
 	older.top, newer.top = ".", t.Source.Resolve(strings.Repeat("../", len(strings.Split(path.Join("top", dir), "/"))-1))
 	difference := Difference{Reasons: map[target.Block]Reason{}, Removed: removedBlocks(earlier, t), Notes: engineNotes(older, newer)}
-	c.older, c.newer, c.providers, c.reads = older, newer, changedProviders(older, newer), map[summary.Read]Reason{}
+	c.older, c.newer, c.providers = older, newer, changedProviders(older, newer)
 	difference.Earlier, difference.Upgraded = earlier, slices.Sorted(maps.Keys(c.providers))
 	if len(newer.locked) > 0 && !older.Source.Exists(config.LockFile) {
 		older.locked = newer.locked
@@ -109,7 +110,7 @@ func (m *meaning) stateSettings() summary.Digest {
 type comparison struct {
 	older, newer  *meaning
 	providers     map[string]bool // those of which init may select another version
-	reads         map[summary.Read]Reason
+	reads         eval.Memo[summary.Read, Reason]
 	skipsComputed bool
 	skipsFiles    bool
 	computed      []target.Block

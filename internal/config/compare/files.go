@@ -1,10 +1,8 @@
 package compare
 
 import (
-	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -109,30 +107,16 @@ func (m *meaning) templateReadsFiles(name string) bool {
 	return slices.ContainsFunc(summary.OfExpression("", expr).Reads, func(r summary.Read) bool { return r.Kind != summary.NamesPath })
 }
 
+// fileDigest is zero for what cannot be read. It leaves devices and pipes alone, since reading one may never end.
 func (m *meaning) fileDigest(name string) summary.Digest {
-	if d, ok := m.files[name]; ok {
-		return d
-	}
-	var d summary.Digest
-	if f, err := openRegular(m.Source.FS, name); err == nil {
-		hash := sha256.New()
-		_, err = io.Copy(hash, f)
-		if errors.Join(err, f.Close()) == nil {
-			d = summary.Digest(binary.LittleEndian.Uint64(hash.Sum(nil)))
+	return m.files.Get(name, func() summary.Digest {
+		if info, err := fs.Stat(m.Source.FS, name); err != nil || !info.Mode().IsRegular() {
+			return 0
 		}
-	}
-	m.files[name] = d
-	return d
-}
-
-// openRegular leaves devices and pipes alone, since reading one may never end.
-func openRegular(fsys fs.FS, name string) (fs.File, error) {
-	info, err := fs.Stat(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fs.ErrInvalid
-	}
-	return fsys.Open(name)
+		sum, err := config.HashFile(m.Source.FS, name)
+		if err != nil {
+			return 0
+		}
+		return summary.Digest(binary.LittleEndian.Uint64(sum[:]))
+	})
 }

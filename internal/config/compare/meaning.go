@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
@@ -16,7 +17,7 @@ type meaning struct {
 	*config.Tree
 	values   map[string]*summary.Part // root variables, from variable files
 	locked   map[string]string        // provider versions
-	files    map[string]summary.Digest
+	files    eval.Memo[string, summary.Digest]
 	varFiles map[string]bool
 	top      string // the directory that a comparison covers
 }
@@ -35,7 +36,7 @@ func meaningOf(t *config.Tree) (*meaning, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &meaning{Tree: t, values: map[string]*summary.Part{}, varFiles: map[string]bool{}, locked: locked, files: map[string]summary.Digest{}}
+	m := &meaning{Tree: t, values: map[string]*summary.Part{}, varFiles: map[string]bool{}, locked: locked}
 	for _, name := range append(t.AutoVarFiles(), t.Options.VarFiles...) {
 		if !t.Source.Exists(name) {
 			continue

@@ -97,11 +97,7 @@ func (c *comparison) reasonInFiles(b target.Block) (found Reason) {
 				continue
 			}
 		}
-		reason, known := c.reads[read]
-		if !known {
-			reason = c.compareFiles(read)
-			c.reads[read] = reason
-		}
+		reason := c.reads.Get(read, func() Reason { return c.compareFiles(read) })
 		if reason.Cause == FileChanged {
 			return reason
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"errors"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -67,14 +66,8 @@ func describe(files *FS, name string) description {
 	case !info.Mode().IsRegular(): // reading a pipe may never end
 		return description{}
 	}
-	file, err := files.Open(name)
-	if err != nil {
-		return description{unreadable: true}
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return description{file: fingerprint{[sha256.Size]byte(hash.Sum(nil)), info.Mode()&0o100 != 0}, unreadable: err != nil}
+	content, err := config.HashFile(files, name)
+	return description{file: fingerprint{content, info.Mode()&0o100 != 0}, unreadable: err != nil}
 }
 
 func describeDirectory(files *FS, name string) description {
