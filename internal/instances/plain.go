@@ -9,8 +9,8 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// Evaluating a block means parsing it again. That is wasted where there is no
-// key to choose, so what is here answers from the references in its summary.
+// Where each instance of a block joins the ids of all of another, evaluating them costs the square
+// of their number. There is no key to choose, so what is here answers from the references in the summary.
 
 // usesAllOf reports whether every instance of a resource is sure to use all of some resource that matches.
 func (v *Values) usesAllOf(b *eval.Block, matches func(target.Address) bool) bool {
