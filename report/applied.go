@@ -134,19 +134,11 @@ func maskOf(path []stateStep) json.RawMessage {
 
 // appliedSummary returns the line with which the engines end an apply.
 func (n counts) appliedSummary() string {
-	imported := ""
-	if n.Import > 0 {
-		imported = fmt.Sprintf("%d imported, ", n.Import)
-	}
-	return fmt.Sprintf("Apply complete! Resources: %s%d added, %d changed, %d destroyed.", imported, n.Create+n.Replace, n.Update, n.Destroy)
+	return fmt.Sprintf("Apply complete! Resources: %s%d added, %d changed, %d destroyed.", tally(n.Import, "imported, "), n.Create+n.Replace, n.Update, n.Destroy)
 }
 
 func (d document) appliedEntries() []entry {
 	return mapped(slices.Sorted(maps.Keys(d.AppliedOutputs)), func(name string) entry {
-		lines := d.values.whole(unchanged, name, d.AppliedOutputs[name])
-		if len(lines) == 1 {
-			return entry{action: plan.NoOp, heading: lines[0].text}
-		}
-		return entry{action: plan.NoOp, heading: name, lines: lines}
+		return outputEntry(plan.NoOp, name, d.values.whole(unchanged, name, d.AppliedOutputs[name]))
 	})
 }

@@ -95,18 +95,20 @@ func (d document) changeEntries() []entry {
 	return entries
 }
 
-// outputEntries returns one entry for each output that changes. Its first line serves as its heading.
-func (d document) outputEntries() (entries []entry) {
-	for _, name := range slices.Sorted(maps.Keys(d.OutputValues)) {
+// outputEntries returns one entry for each output that changes.
+func (d document) outputEntries() []entry {
+	return mapped(slices.Sorted(maps.Keys(d.OutputValues)), func(name string) entry {
 		output := d.OutputValues[name]
-		lines := d.values.output(name, output)
-		e := entry{action: output.action, heading: name, lines: lines}
-		if len(lines) == 1 && lines[0].mark == mark(symbol(output.action)) {
-			e.heading, e.lines = lines[0].text, nil
-		}
-		entries = append(entries, e)
+		return outputEntry(output.action, name, d.values.output(name, output))
+	})
+}
+
+// outputEntry has an only line serve as the heading.
+func outputEntry(action plan.Action, name string, lines []line) entry {
+	if len(lines) == 1 && lines[0].mark == mark(symbol(action)) {
+		return entry{action: action, heading: lines[0].text}
 	}
-	return entries
+	return entry{action, name, lines}
 }
 
 func (d document) invocationEntries() []entry {
@@ -155,19 +157,16 @@ func (v valueStyle) identity(c change) (lines []line) {
 	return lines
 }
 
-func (v valueStyle) created(object plan.Value) []line {
-	var known, unknown []line
-	var unknownNames []string
+func (v valueStyle) created(object plan.Value) (lines []line) {
+	var unknown []plan.Difference
 	for step, value := range object.Elements() {
-		lines := v.whole(added, step.String(), value)
 		if value.Presence() == plan.UnknownValue {
-			unknown = append(unknown, lines...)
-			unknownNames = append(unknownNames, step.String())
+			unknown = append(unknown, plan.Difference{Path: step, After: value})
 		} else {
-			known = append(known, lines...)
+			lines = append(lines, v.whole(added, step.String(), value)...)
 		}
 	}
-	return append(known, v.fold(unknown, added, "known after apply", unknownNames)...)
+	return append(lines, v.fold(unknown, added, "known after apply")...)
 }
 
 // edited puts what forces a replacement first. A replacement also forgets the
@@ -177,47 +176,40 @@ func (v valueStyle) edited(c change) []line {
 	isExplained := reasons[c.Reason] != "" || slices.ContainsFunc(c.Attributes, func(a attribute) bool { return a.ForcesReplacement })
 	mayFold := c.Action.Replaces() && isExplained
 
-	var forcing, others, unknown, unset []line
-	var unknownNames, unsetNames []string
+	var forcing, others, unknown, unset []plan.Difference
 	for _, a := range c.Attributes {
-		lines := v.difference("", a.Difference)
 		switch {
 		case a.ForcesReplacement:
-			forcing = append(forcing, withComment(lines, forcesReplacement)...)
+			forcing = append(forcing, a.Difference)
 		case mayFold && a.After.Presence() == plan.UnknownValue:
-			unknown = append(unknown, lines...)
-			unknownNames = append(unknownNames, a.Path.String())
+			unknown = append(unknown, a.Difference)
 		case mayFold && isZero(a.Before) && isVacant(a.After):
-			unset = append(unset, lines...)
-			unsetNames = append(unsetNames, a.Path.String())
+			unset = append(unset, a.Difference)
 		default:
-			others = append(others, lines...)
+			others = append(others, a.Difference)
 		}
 	}
-	return slices.Concat(forcing, others,
-		v.fold(unknown, updated, "known after apply", unknownNames),
-		v.fold(unset, removed, "empty, and now null", unsetNames))
-}
-
-// withComment adds a comment to each line that names an attribute.
-func withComment(lines []line, comment string) []line {
+	lines := v.differences("", forcing)
 	for i, l := range lines {
 		if !l.inString {
-			lines[i].text += " # " + comment
+			lines[i].text += " # " + forcesReplacement
 		}
 	}
-	return lines
+	return slices.Concat(lines, v.differences("", others),
+		v.fold(unknown, updated, "known after apply"),
+		v.fold(unset, removed, "empty, and now null"))
 }
 
 // fold names many attributes of which the same is to be said, instead of giving each its line.
-func (v valueStyle) fold(lines []line, m mark, what string, names []string) []line {
+func (v valueStyle) fold(alike []plan.Difference, m mark, what string) []line {
 	const few, width = 3, 100
-	if v.verbose || len(names) <= few {
-		return lines
+	if v.verbose || len(alike) <= few {
+		return v.differences("", alike)
 	}
 	folded := []line{{mark: m, text: "(" + what + "):"}}
-	for i, name := range names {
-		if i < len(names)-1 {
+	for i, d := range alike {
+		name := d.Path.String()
+		if i < len(alike)-1 {
 			name += ","
 		}
 		last := &folded[len(folded)-1]

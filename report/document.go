@@ -248,10 +248,7 @@ func newChange(p *plan.Plan, c plan.Change) change {
 }
 
 func attributesOf(differences []plan.Difference, forcing []plan.Path) []attribute {
-	attributes := make([]attribute, len(differences))
-	for i, d := range differences {
-		attributes[i].Difference = d
-	}
+	attributes := mapped(differences, func(d plan.Difference) attribute { return attribute{Difference: d} })
 	mark := func(path plan.Path) (found bool) {
 		for i, a := range attributes {
 			if path.Contains(a.Path) || a.Path.Contains(path) {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/plan/policy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -19,10 +18,6 @@ import (
 type locator struct {
 	tree *config.Tree
 	dir  string
-}
-
-func newLocator(options SARIFOptions) locator {
-	return locator{tree: opaque.Unwrap[config.Tree](options.Config).OrEmpty(), dir: options.Dir}
 }
 
 // place returns nil for a file that is not in the repository.

@@ -57,9 +57,7 @@ func writeWithin(w io.Writer, options MarkdownOptions, head string, sections []*
 	for _, s := range sections {
 		omitted += s.write(&out)
 	}
-	if omitted > 0 {
-		out.WriteString(shortened(omitted))
-	}
+	out.WriteString(ifAny(omitted, shortened(omitted)))
 	_, err := io.WriteString(w, strings.TrimPrefix(out.String(), "\n"))
 	return err
 }
@@ -146,11 +144,11 @@ func (d document) analysisSections() []*section {
 	}
 	sections := []*section{listSection("Cascades", cascades, rankNotes, lineCount(cascades) > 2*shortSection)}
 	sections = append(sections, mapped(d.planLists(), list.section)...)
-	drift := d.driftPart()
-	items := mapped(drift.entries, func(e entry) item { return e.item(rankDetail) })
-	sections = append(sections, diffSection(drift.title, items, rankNotes, !d.isAboutDrift() && lineCount(items) > shortSection))
-	if drift.rest != "" {
-		sections = append(sections, paragraph(rankNotes, drift.rest+"."))
+	title, drift, rest := d.shownDrift()
+	items := mapped(drift, func(e entry) item { return e.item(rankDetail) })
+	sections = append(sections, diffSection(title, items, rankNotes, !d.isAboutDrift() && lineCount(items) > shortSection))
+	if rest != "" {
+		sections = append(sections, paragraph(rankNotes, rest+"."))
 	}
 	return sections
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
+	"github.com/tfclosure/tfclosure/internal/config"
+	"github.com/tfclosure/tfclosure/internal/opaque"
 	"github.com/tfclosure/tfclosure/plan/policy"
 )
 
@@ -35,7 +37,7 @@ type SARIFOptions struct {
 // that has no place is no finding: it marks the run as failed.
 func (r Report) WriteSARIF(w io.Writer, options SARIFOptions) error {
 	c := censor{Report: r, withheld: r.withhold(r.Plan)}
-	places := newLocator(options)
+	places := locator{tree: opaque.Unwrap[config.Tree](options.Config).OrEmpty(), dir: options.Dir}
 	run := sarifRun{Results: []sarifResult{}, lastResort: places.lastResort(options.File), occurrences: map[string]int{}}
 	run.Tool.Driver = sarifDriver{Name: "tfclosure", Version: options.Version, Rules: []sarifRule{}}
 	if verdict := c.policy(); verdict != nil {
@@ -49,7 +51,7 @@ func (r Report) WriteSARIF(w io.Writer, options SARIFOptions) error {
 		switch {
 		case isFinding && r.Policy != nil: // it is there already
 		case d.Range.Line > 0:
-			run.add(string(d.Code), string(d.Severity), messageOf(d), d.Subject, places.ofRange(d.Range, d.Subject))
+			run.add(string(d.Code), string(d.Severity), d.At(diag.Range{}).Error(), d.Subject, places.ofRange(d.Range, d.Subject))
 		default:
 			invocation.Successful = invocation.Successful && d.Severity != diag.Error
 			invocation.Notifications = append(invocation.Notifications, sarifNotification{string(d.Severity), plainMessage(d.Error())})
@@ -58,11 +60,6 @@ func (r Report) WriteSARIF(w io.Writer, options SARIFOptions) error {
 	run.Invocations = []sarifInvocation{invocation}
 
 	return writeJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
-}
-
-func messageOf(d diag.Diagnostic) string {
-	d.Range = diag.Range{}
-	return d.Error()
 }
 
 func (run *sarifRun) addFinding(f policy.Finding, places locator) {

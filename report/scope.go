@@ -25,8 +25,9 @@ type scope struct {
 	StaleDependents []string     `json:"stale_dependents,omitempty"`
 	StaleOutputs    []string     `json:"stale_outputs,omitempty"`
 
-	// why is nil for a spec. It is called only for members that are shown, since chains can be long.
-	why func(member string) (target.Block, closure.Reason)
+	// computed is nil for a spec. It is asked only about members that are shown, since chains can be long.
+	computed       *closure.Scope
+	edgesExplained int
 }
 
 // widening is something that was added to the scope for safety.
@@ -61,7 +62,7 @@ func newScope(computed *closure.Scope, spec *closure.Spec) *scope {
 		Validation:      names(computed.Validation()),
 		StaleDependents: names(dependents.All()),
 		StaleOutputs:    outputs,
-		why:             explainer(computed),
+		computed:        computed,
 	}
 	for address, reason := range computed.Widenings() {
 		s.Widened = append(s.Widened, widening{address.String(), reason.String(), reason.Cause})
@@ -82,26 +83,6 @@ func scopeOfSpec(spec *closure.Spec) *scope {
 		s.Widened = append(s.Widened, widening{address.String(), reason.String(), reason.Cause})
 	}
 	return s
-}
-
-// explainer finds the reasons for members by name. A chain is as long as the closure
-// is deep, so explaining all of a deep one would take quadratic time, and it gives up.
-func explainer(computed *closure.Scope) func(string) (target.Block, closure.Reason) {
-	edgesLeft := 50_000
-	return func(member string) (block target.Block, reason closure.Reason) {
-		if edgesLeft < 0 {
-			return block, reason
-		}
-		if address, err := target.Parse(member); err == nil {
-			block, reason = address.Block(), computed.Why(address)
-		}
-		if reason.Cause == "" {
-			block, _ = target.ParseBlock(member) // a member that is no address is a block
-			reason = computed.WhyBlock(block)
-		}
-		edgesLeft -= len(reason.Path)
-		return block, reason
-	}
 }
 
 func (s *scope) isEverything() bool { return slices.Contains(s.Write, everything) }
@@ -150,12 +131,24 @@ func (s *scope) sets(few int, verbose bool) scopeSets {
 	}
 }
 
+// explain finds the reason for a member. A chain is as long as the closure is deep,
+// so explaining all of a deep one would take quadratic time, and it gives up.
 func (s *scope) explain(name string, verbose bool) scopeMember {
+	const maxEdges = 50_000
 	member := scopeMember{name: name}
-	if s.why == nil || name == everything {
+	if s.computed == nil || name == everything || s.edgesExplained > maxEdges {
 		return member
 	}
-	block, reason := s.why(name)
+	var block target.Block
+	var reason closure.Reason
+	if address, err := target.Parse(name); err == nil {
+		block, reason = address.Block(), s.computed.Why(address)
+	}
+	if reason.Cause == "" {
+		block, _ = target.ParseBlock(name) // a member that is no address is a block
+		reason = s.computed.WhyBlock(block)
+	}
+	s.edgesExplained += len(reason.Path)
 	switch {
 	case len(reason.Path) > 0:
 		member.reason = relation(block, reason.Path)

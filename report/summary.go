@@ -57,30 +57,21 @@ func (s *scope) extent() string {
 }
 
 func (n counts) inEnginesWords() string {
-	text := fmt.Sprintf("%d to add, %d to change, %d to destroy", n.Create+n.Replace, n.Update, n.Destroy)
-	if n.Import > 0 {
-		return fmt.Sprintf("%d to import, %s", n.Import, text)
-	}
-	return text
+	return tally(n.Import, "to import, ") + fmt.Sprintf("%d to add, %d to change, %d to destroy", n.Create+n.Replace, n.Update, n.Destroy)
 }
 
 func (d document) otherCounts() string {
-	var parts []string
-	add := func(n int, text string) {
-		if n > 0 {
-			parts = append(parts, text)
-		}
-	}
-	add(d.Counts.forgotten, fmt.Sprintf("%d to forget", d.Counts.forgotten))
-	add(d.Counts.Move, fmt.Sprintf("%d to move", d.Counts.Move))
-	add(d.Counts.Unknown, plural(d.Counts.Unknown, "unknown action"))
-	add(len(d.Invocations), plural(len(d.Invocations), "action")+" to invoke")
-	add(len(d.Outputs), plural(len(d.Outputs), "output")+" to change")
-	add(len(d.Deferred), fmt.Sprintf("%d deferred", len(d.Deferred)))
-	if len(parts) == 0 {
+	others := join(", ",
+		tally(d.Counts.forgotten, "to forget"),
+		tally(d.Counts.Move, "to move"),
+		ifAny(d.Counts.Unknown, plural(d.Counts.Unknown, "unknown action")),
+		ifAny(len(d.Invocations), plural(len(d.Invocations), "action")+" to invoke"),
+		ifAny(len(d.Outputs), plural(len(d.Outputs), "output")+" to change"),
+		tally(len(d.Deferred), "deferred"))
+	if others == "" {
 		return ""
 	}
-	return "Also: " + strings.Join(parts, ", ") + "."
+	return "Also: " + others + "."
 }
 
 // planLists are what a plan leaves undone, or has found wrong.

@@ -186,10 +186,10 @@ func (t *terminal) plan(d document) {
 		t.more(len(cascade.Steps) - len(shown))
 	}
 	t.lists(d.planLists())
-	drift := d.driftPart()
-	t.entries(drift.title, drift.entries)
-	if drift.rest != "" {
-		t.paragraph(faint, drift.rest+" (verbose output shows it)")
+	title, drift, rest := d.shownDrift()
+	t.entries(title, drift)
+	if rest != "" {
+		t.paragraph(faint, rest+" (verbose output shows it)")
 	}
 }
 

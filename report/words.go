@@ -16,6 +16,17 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
+// ifAny returns a text about n things, or nothing if there are none.
+func ifAny(n int, text string) string {
+	if n <= 0 {
+		return ""
+	}
+	return text
+}
+
+// tally returns a number and what it counts, or nothing if that is zero.
+func tally(n int, what string) string { return ifAny(n, fmt.Sprintf("%d %s", n, what)) }
+
 // shorten keeps the first characters of a text, and counts the rest.
 func shorten(text string, most int) string {
 	const worthCutting = 30 // the count takes room too
