@@ -48,39 +48,38 @@ func (a *app) readPlan(ctx context.Context, name string) (*plan.Plan, error) {
 	return p, problems.Err()
 }
 
-func configFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("config", "", "prove cascades with the root module in `DIR`, from which the plan was made")
+func (a *app) configFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.configDir, "config", "", "prove cascades with the root module in `DIR`, from which the plan was made")
 }
 
-// configIn loads the root module in a directory, and leaves nothing there.
-func (a *app) configIn(ctx context.Context, dir string) (*tfconfig.Config, error) {
+// loadConfig loads the root module of --config, or else this one, and leaves nothing there. Findings then point into it.
+func (a *app) loadConfig(ctx context.Context) (*tfconfig.Config, error) {
 	there := app{globalFlags: a.globalFlags, stderr: a.stderr}
-	there.chdir, there.noCache = a.path(dir), true
+	there.chdir, there.noCache = a.path(a.configDir), true
 	r, err := there.runner(ctx, noLedger)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		a.out.places.Config, err = r.Config(ctx)
 	}
-	return r.Config(ctx)
+	return a.out.places.Config, err
 }
 
-// readExplainedPlan reads a plan, which the root module in configDir explains, if one is named.
-func (a *app) readExplainedPlan(ctx context.Context, name, configDir string) (*plan.Plan, error) {
+// readExplainedPlan reads a plan, which the root module of --config explains, if one is named.
+func (a *app) readExplainedPlan(ctx context.Context, name string) (*plan.Plan, error) {
 	p, err := a.readPlan(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return a.explained(ctx, p, configDir)
+	return a.explained(ctx, p)
 }
 
-func (a *app) explained(ctx context.Context, p *plan.Plan, configDir string) (*plan.Plan, error) {
-	if configDir == "" {
+func (a *app) explained(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
+	if a.configDir == "" {
 		return p, nil
 	}
-	config, err := a.configIn(ctx, configDir)
+	config, err := a.loadConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
-	a.out.locateIn(config)
 	return p.WithGraph(config.Graph()), nil
 }
 
@@ -91,23 +90,22 @@ func (a *app) analyzeCommand() *cobra.Command {
   tfclosure analyze plan.json --config . --markdown
   tfclosure analyze next.json --applied applied.json`,
 	}
-	configDir, ignored, changes := configFlag(cmd), ignoreFlag(cmd), a.detailedExitFlag(cmd, "are changes")
+	a.configFlag(cmd)
+	ignored, changes := ignoreFlag(cmd), a.detailedExitFlag(cmd, "are changes")
 	applied := cmd.Flags().String("applied", "", "name the changes that came back since the plan in `FILE` was applied")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, args []string) (err error) {
-		a.out.IgnoreDrift, err = ignored()
+		a.out.IgnoreDrift, err = parseRules(*ignored)
 		if err == nil && *applied != "" {
 			a.out.Previous, err = a.readPlan(ctx, *applied)
 		}
 		if err != nil {
 			return err
 		}
-		p, err := a.readExplainedPlan(ctx, args[0], *configDir)
-		if err != nil {
+		if a.out.Plan, err = a.readExplainedPlan(ctx, args[0]); err != nil {
 			return err
 		}
-		a.out.Plan = p
-		if changes(!p.IsNoOp()); p.Errored() && a.status == exitChanges {
+		if changes(!a.out.Plan.IsNoOp()); a.out.Plan.Errored() && a.status == exitChanges {
 			return diag.Errorf(diag.Failed, "planning has failed") // to a script, 2 is a plan that may be applied
 		}
 		return nil
@@ -141,25 +139,23 @@ func (a *app) checkCommand() *cobra.Command {
 		Use: "check PLAN --policy FILE", Short: "Judge a plan by a policy; exits with 3 unless it may be applied", Args: cobra.ExactArgs(1),
 		Example: "  tfclosure check plan.json --policy policy.hcl --approved 1",
 	}
-	configDir, sarif := configFlag(cmd), sarifFlag(cmd)
+	a.configFlag(cmd)
+	a.sarifFlag(cmd)
 	names := cmd.Flags().StringArray("policy", nil, "a policy `FILE` that the plan must pass (repeatable); without one, only errored, deferred and unknown changes are denied")
 	approved := cmd.Flags().Int("approved", 0, "the `number` of approvals that the plan has")
 	a.out.markdownFlags(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("sarif", "markdown")
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
-		if *sarif {
-			a.printAsSARIF(ctx, *configDir)
-			a.out.sarif.File = a.nameOfPolicy(args[0])
-		}
+		a.out.places.File = a.nameOfPolicy(args[0])
 		gate, err := a.readGate(gateFlags{policies: *names})
 		if err != nil {
 			return err
 		}
-		p, err := a.readExplainedPlan(ctx, args[0], *configDir)
+		p, err := a.readExplainedPlan(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		if *sarif && *configDir == "" {
+		if a.out.sarif && a.configDir == "" {
 			a.locateHere(ctx)
 		}
 		a.out.Policy = new(rulesOf(gate).Policy.Evaluate(p))
@@ -189,37 +185,27 @@ func (a *app) parityCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		var options parity.Options
+		conclusion := "The plan does nothing."
+		if scope.Len() > 0 {
+			options.Covers, conclusion = scope.Contains, "The plan does nothing to what is selected."
+		}
 		if *noOp {
-			return a.checkNoOp(full, scope, *allowIncomplete)
+			err := parity.NoOpOptions{Covers: options.Covers, AllowIncomplete: *allowIncomplete}.Check(a.withhold(full))
+			if err == nil {
+				a.out.say("%s", conclusion)
+			}
+			return err
 		}
 		scoped, err := a.readPlan(ctx, args[1])
 		if err != nil {
 			return err
 		}
-		var options parity.Options
-		if scope.Len() > 0 {
-			options.Covers = scope.Contains
-		}
 		a.warnOfUnplanned(scope, full, scoped)
-		result := options.Compare(full, scoped)
-		a.out.Parity = &result
-		return result.Err()
+		a.out.Parity = new(options.Compare(full, scoped))
+		return a.out.Parity.Err()
 	})
 	return cmd
-}
-
-func (a *app) checkNoOp(p *plan.Plan, scope target.Set, allowIncomplete bool) error {
-	options := parity.NoOpOptions{AllowIncomplete: allowIncomplete}
-	conclusion := "The plan does nothing."
-	if scope.Len() > 0 {
-		options.Covers = scope.Contains
-		conclusion = "The plan does nothing to what is selected."
-	}
-	if err := options.Check(a.withhold(p)); err != nil {
-		return err
-	}
-	a.out.say("%s", conclusion)
-	return nil
 }
 
 // warnOfUnplanned names each selector that matches no object of any plan.

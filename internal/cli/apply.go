@@ -117,7 +117,7 @@ func (p *application) showPlan(result *runner.Result) {
 	}
 	ahead := output{}
 	ahead.take(result)
-	ahead.Hide, ahead.NoValues = p.hide.rules, p.noValues
+	ahead.Hide, ahead.NoValues = p.out.Hide, p.out.NoValues
 	shown, w := ahead.forPeople(), p.stdout
 	shown.Diagnostics = nil       // they follow at the end
 	if p.json || p.out.markdown { // that document stays whole

@@ -107,6 +107,8 @@ func checkCommandLine(flags *pflag.FlagSet, words, arguments []string) error {
 			return fmt.Errorf("--%s is given without a value", name)
 		case flag.Value.Type() == "int" && strings.HasPrefix(value, "-"):
 			return fmt.Errorf("--%s must not be negative", name)
+		case name == "var" && strings.Index(value, "=") < 1:
+			return errors.New("--var takes NAME=VALUE")
 		case repeated && earlier != value && !isList(flag) && !slices.Contains(lastWins, name):
 			return fmt.Errorf("--%s is given twice, with different values", name)
 		}

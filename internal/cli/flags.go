@@ -55,7 +55,7 @@ type globalFlags struct {
 	chdir, engine, ledger, workspaceName string
 	noRelay, timings                     bool
 	json, noColor, noCache, verbose      bool
-	hide                                 ruleList
+	hide                                 []string
 	noValues                             bool
 	lockTimeout                          time.Duration
 }
@@ -72,7 +72,7 @@ func (g *globalFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.noRelay, "no-relay", false, "let the engine start the providers itself")
 	flags.BoolVar(&g.verbose, "verbose", false, "print long lists in full, and the engine's log of a plan")
 	flags.BoolVar(&g.timings, "timings", false, "say where the time went")
-	flags.Var(&g.hide, "hide", "withhold the values that `PATTERN[:PATH]` selects, and their copies (repeatable)")
+	flags.StringArrayVar(&g.hide, "hide", nil, "withhold the values that `PATTERN[:PATH]` selects, and their copies (repeatable)")
 	flags.BoolVar(&g.noValues, "no-values", false, "report addresses and the names of attributes, and no value")
 	flags.Var((*duration)(&g.lockTimeout), "lock-timeout", "wait this long for the state's own lock (default 5m)")
 }
@@ -88,11 +88,7 @@ func (g *globalFlags) path(name string) string {
 // variableFlags gives --var and --var-file one list, because their order matters.
 func variableFlags(flags *pflag.FlagSet, list *[]runner.Var) {
 	flags.Func("var", "set a variable as `NAME=VALUE` (repeatable)", func(text string) error {
-		// A fault is reported later: the flag parser would quote the value.
-		name, value, found := strings.Cut(text, "=")
-		if !found {
-			name = ""
-		}
+		name, value, _ := strings.Cut(text, "=") // checkCommandLine reports a fault: the flag parser would quote the value
 		*list = append(*list, runner.Var{Name: name, Value: value})
 		return nil
 	})
@@ -100,13 +96,6 @@ func variableFlags(flags *pflag.FlagSet, list *[]runner.Var) {
 		*list = append(*list, runner.Var{File: name})
 		return nil
 	})
-}
-
-func checkVariables(vars []runner.Var) error {
-	if slices.ContainsFunc(vars, func(v runner.Var) bool { return v.Name == "" && v.File == "" }) {
-		return diag.Errorf(diag.Usage, "--var takes NAME=VALUE")
-	}
-	return nil
 }
 
 // selection holds the flags that make a request.
@@ -179,20 +168,15 @@ func (a *app) request(ctx context.Context, s *selection) (runner.Request, error)
 	q := s.request
 	a.requestVars = q.Vars
 	q.All, q.NoRefresh = !s.selects(), !s.refresh
-	var errs [3]error
+	var errs [4]error
 	var targets, excludes []string
 	targets, q.TargetPatterns = withoutPatterns(s.targets)
 	excludes, q.ExcludePatterns = withoutPatterns(s.excludes)
 	q.Targets, errs[0] = a.addresses(targets, s.targetFiles)
 	q.Excludes, errs[1] = a.addresses(excludes, s.excludeFiles)
 	q.Replace, errs[2] = a.addresses(s.replace, nil)
-	if err := checkVariables(q.Vars); err != nil {
-		return q, err
-	}
 	if s.affected != "" {
-		if err := a.selectAffected(ctx, s.affected, &q); err != nil {
-			return q, err
-		}
+		errs[3] = a.selectAffected(ctx, s.affected, &q)
 	}
 	return q, errors.Join(errs[:]...)
 }

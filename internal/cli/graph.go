@@ -137,17 +137,14 @@ To check what a replacement would do to protected resources, name it with
 	s := a.selectionFlags(cmd)
 	planFile := cmd.Flags().String("plan", "", "check the replacements in this plan `FILE`")
 	strict := cmd.Flags().Bool("strict", false, "exit with 3 on a warning; a cycle always exits with 1")
-	sarif := sarifFlag(cmd)
+	a.sarifFlag(cmd)
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
-		if *sarif {
-			a.printAsSARIF(ctx, "")
-		}
 		request, err := a.request(ctx, s)
 		if err != nil {
 			return err
 		}
 		input, err := a.lintInput(ctx, request, *planFile)
-		a.out.locateIn(input.Config)
+		a.out.places.Config = input.Config
 		if err != nil {
 			return err
 		}

@@ -43,13 +43,6 @@ func (h habits) check(cmd *cobra.Command) error {
 	return nil
 }
 
-func compacted(d diag.Diagnostic) diag.Diagnostic {
-	if d.Severity == diag.Warning {
-		d.Detail, d.Source, d.Values, d.Fixes = "", "", nil, nil
-	}
-	return d
-}
-
 // debugLog returns the environment that sends the log which TF_LOG asks for to a private
 // file, unless TF_LOG_PATH names one. That log quotes secrets, which nothing here can find.
 func (a *app) debugLog() []string {

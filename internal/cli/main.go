@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,6 +82,7 @@ type app struct {
 
 	words []string // the command line, normalised
 	globalFlags
+	configDir   string       // of --config
 	vars        []runner.Var // of a command that makes no request
 	requestVars []runner.Var
 	out         output
@@ -124,12 +126,14 @@ func (a *app) close() {
 // action adapts a command's work, which leaves its result in a.out.
 func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		if err := checkCommandLine(cmd.Flags(), a.words, args); err != nil {
+		if err := cmp.Or(checkCommandLine(cmd.Flags(), a.words, args), a.check(cmd)); err != nil {
 			return err
 		}
-		if err := a.check(cmd); err != nil {
-			return err
+		hidden, err := parseRules(a.hide)
+		if err != nil {
+			return fmt.Errorf("--hide: %w", err)
 		}
+		a.out.Hide, a.out.NoValues = hidden, a.noValues
 		a.out.started = true
 		return work(cmd.Context(), args)
 	}

@@ -57,10 +57,10 @@ func (a *app) commandToApprove(id lifecycle.ID) string {
 	return quote.Command(append([]string{"tfclosure", "runs", "approve", string(id)}, a.placeFlags()...)...)
 }
 
-// inOurWords has diagnostics name flags and whole commands.
-func (a *app) inOurWords(list diag.List) (worded diag.List) {
+// reworded has diagnostics name flags and commands, each as complete spells it.
+func reworded(list diag.List, complete func(flagOrCommand string) string) (worded diag.List) {
 	for _, d := range list {
-		worded = append(worded, d.ForCommand(a.advice))
+		worded = append(worded, d.ForCommand(complete))
 	}
 	return worded
 }
@@ -153,13 +153,10 @@ func (a *app) commandForFile(flags *pflag.FlagSet, name string) string {
 func (a *app) commandForSelection(s *selection, request runner.Request, result *runner.Result) string {
 	var words []string
 	repeated := slices.Concat(planningFlags, carriedFlags, []string{"policy", "approvals"})
-	without := func(names ...string) {
-		repeated = slices.DeleteFunc(repeated, func(name string) bool { return slices.Contains(names, name) })
-	}
 	// Standard input cannot be read again, so what came from there is spelled out.
 	spellOut := func(name string, files []string, set target.Set, patterns []string) {
 		if slices.Contains(files, "-") && set.Len() > 0 {
-			without(name, name+"-file")
+			repeated = slices.DeleteFunc(repeated, func(flag string) bool { return flag == name || flag == name+"-file" })
 			for _, text := range append(texts(set.All()), patterns...) {
 				words = append(words, "--"+name, text)
 			}

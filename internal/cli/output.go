@@ -40,8 +40,8 @@ type output struct {
 	rawJSON    bool
 	markdown   bool
 	maxSize    int
-	sarif      *report.SARIFOptions
-	sarifRoot  string // the root module that the SARIF is about
+	sarif      bool
+	places     report.SARIFOptions // what its findings point at
 }
 
 // additions are what the command's JSON has besides the report's. They are a part of its contract.
@@ -128,19 +128,18 @@ func (o *output) hasDrift() bool {
 // print writes the result, and failure's diagnostics: in one document, or for people on standard error.
 func (a *app) print(failure error) error {
 	o := &a.out
-	o.Hide, o.NoValues = a.hide.rules, a.noValues
 	a.withholdReasons()
-	o.Diagnostics = a.inOurWords(append(o.Diagnostics, diag.From(failure)...))
+	o.Diagnostics = reworded(append(o.Diagnostics, diag.From(failure)...), a.advice)
 	switch {
-	case o.sarif != nil:
-		return errors.Join(o.WriteSARIF(a.stdout, *o.sarif), a.printDiagnostics(diag.From(failure)))
+	case o.sarif && o.started:
+		return errors.Join(a.printSARIF(), a.printDiagnostics(diag.From(failure)))
 	case a.json && (!o.rawJSON || failure != nil):
 		return o.writeJSON(a.stdout)
 	}
 	shown := o.forPeople()
-	if a.compactWarnings {
-		for i, d := range shown.Diagnostics {
-			shown.Diagnostics[i] = compacted(d)
+	for i := range shown.Diagnostics {
+		if d := &shown.Diagnostics[i]; a.compactWarnings && d.Severity == diag.Warning {
+			d.Detail, d.Source, d.Values, d.Fixes = "", "", nil, nil
 		}
 	}
 	remarks := shown.Diagnostics
@@ -174,9 +173,11 @@ func (a *app) printText(shown report.Report) error {
 	return err
 }
 
+// printDiagnostics prints them apart from the plan, and without the values that its report withholds.
 func (a *app) printDiagnostics(list diag.List) error {
-	problems := report.Report{Diagnostics: a.withoutHidden(a.inOurWords(list))}
-	return problems.WriteText(a.stderr, a.textOptions(a.stderr))
+	whole := a.out.Report
+	whole.Diagnostics = reworded(list, a.advice)
+	return report.Report{Diagnostics: whole.ShownDiagnostics()}.WriteText(a.stderr, a.textOptions(a.stderr))
 }
 
 // forPeople returns the report without what says nothing, or says it twice.

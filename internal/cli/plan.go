@@ -13,7 +13,6 @@ import (
 	"github.com/tfclosure/tfclosure/closure/ledger"
 	"github.com/tfclosure/tfclosure/closure/runner"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -207,18 +206,8 @@ func (a *app) offerSaved(cmd *cobra.Command, id lifecycle.ID, files planFiles, m
 	a.out.say("Saved as run %s. To apply exactly this plan:\n  %s", id, a.out.Command)
 }
 
-func ignoreFlag(cmd *cobra.Command) func() ([]plan.Ignore, error) {
-	rules := cmd.Flags().StringArray("ignore-drift", nil, "ignore the drift that matches a `RULE` (repeatable)")
-	return func() (parsed []plan.Ignore, err error) {
-		for _, text := range *rules {
-			rule, err := plan.ParseIgnore(text)
-			if err != nil {
-				return nil, err
-			}
-			parsed = append(parsed, rule)
-		}
-		return parsed, nil
-	}
+func ignoreFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("ignore-drift", nil, "ignore the drift that matches a `RULE` (repeatable)")
 }
 
 func (a *app) driftCommand() *cobra.Command {
@@ -233,7 +222,7 @@ func (a *app) driftCommand() *cobra.Command {
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, _ []string) error {
 		request, err := a.request(ctx, s)
-		ignore, ignoreErr := ignored()
+		ignore, ignoreErr := parseRules(*ignored)
 		if err = cmp.Or(err, ignoreErr); err != nil {
 			return err
 		}

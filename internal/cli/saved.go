@@ -120,7 +120,8 @@ func (a *app) showPlanCommand() *cobra.Command {
 		Example: "  tfclosure show app.bundle --markdown\n  tfclosure show --run k3v9x2 --json",
 	}
 	run := cmd.Flags().String("run", "", "show the plan that the run with this `ID` has stored")
-	configDir, planJSON := configFlag(cmd), planJSONFlag(cmd)
+	planJSON := planJSONFlag(cmd)
+	a.configFlag(cmd)
 	a.out.markdownFlags(cmd.Flags())
 	cmd.RunE = a.action(func(ctx context.Context, args []string) error {
 		if (len(args) == 0) == (*run == "") {
@@ -143,7 +144,7 @@ func (a *app) showPlanCommand() *cobra.Command {
 				return err
 			}
 		}
-		result.Plan, err = a.explained(ctx, bundle.Plan(), *configDir)
+		result.Plan, err = a.explained(ctx, bundle.Plan())
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func StandIn() int {
 	s.close()
 	if handed, isHanded := errors.AsType[forTheEngine](err); isHanded {
 		if handed.reason != nil {
-			fmt.Fprintf(s.stderr, "%s: this goes to the engine unscoped: %s\n", engine.StandInName, s.reworded(diag.From(handed.reason))[0].Summary)
+			fmt.Fprintf(s.stderr, "%s: this goes to the engine unscoped: %s\n", engine.StandInName, diag.From(handed.reason)[0].ForCommand(s.ownAdvice).Summary)
 		}
 		s.status, err = handOver(s.real.Path, args, s.real.Marked(os.Environ()))
 	}
@@ -176,7 +176,7 @@ func isSwitchedOn(variable string) bool {
 
 // report prints diagnostics, and those that opening the runner has left.
 func (s *standIn) report(list diag.List) {
-	s.ui.Diagnostics(s.reworded(slices.DeleteFunc(slices.Concat(s.out.Diagnostics, list), isOnlyOurs)))
+	s.ui.Diagnostics(reworded(slices.DeleteFunc(slices.Concat(s.out.Diagnostics, list), isOnlyOurs), s.ownAdvice))
 }
 
 // isOnlyOurs tells what is about how the plan was found. To a wrapper it would be a warning of the engine's.
@@ -192,24 +192,18 @@ var ownRemedies = map[remedy.Setting]string{
 	remedy.LockTimeout: "-lock-timeout", remedy.ApplyVars: "-var", remedy.VarFile: "-var-file",
 }
 
-// reworded has diagnostics name the stand-in's options and commands, or else those of tfclosure.
-func (s *standIn) reworded(list diag.List) (worded diag.List) {
-	complete := func(text string) string {
-		for setting, own := range ownRemedies {
-			if text == setting.InCommand() {
-				return own
-			}
+// ownAdvice spells a flag or a command as the stand-in has it, or else as tfclosure does.
+func (s *standIn) ownAdvice(text string) string {
+	for setting, own := range ownRemedies {
+		if text == setting.InCommand() {
+			return own
 		}
-		switch {
-		case strings.HasPrefix(text, "--target "):
-			return text // the engines take two dashes too
-		case strings.HasPrefix(text, "-"):
-			return text + ", in the command tfclosure"
-		}
-		return strings.NewReplacer("tfclosure state recover", s.ui.Program+" state recover", "tfclosure state unlock", s.ui.Program+" state unlock").Replace(s.advice(text))
 	}
-	for _, d := range list {
-		worded = append(worded, d.ForCommand(complete))
+	switch {
+	case strings.HasPrefix(text, "--target "):
+		return text // the engines take two dashes too
+	case strings.HasPrefix(text, "-"):
+		return text + ", in the command tfclosure"
 	}
-	return worded
+	return strings.NewReplacer("tfclosure state recover", s.ui.Program+" state recover", "tfclosure state unlock", s.ui.Program+" state unlock").Replace(s.advice(text))
 }

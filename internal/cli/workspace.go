@@ -55,9 +55,6 @@ func (a *app) home() string {
 }
 
 func (a *app) openRunner(ctx context.Context, need ledgerNeed, options runner.Options) (*runner.Runner, error) {
-	if err := checkVariables(options.Vars); err != nil {
-		return nil, err
-	}
 	if need != noLedger {
 		var err error
 		if options.Ledger, err = a.openLedger(ctx); err != nil && need == needsLedger {
