@@ -19,8 +19,8 @@ import (
 
 // This file spells the commands that a report offers as the next step.
 
-// carriedFlags say how to apply and what to show, and not what to plan.
-var carriedFlags = []string{"hide", "no-values", "wait", "parallelism", "lock-timeout"}
+// carriedFlags say how to apply, and not what to plan.
+var carriedFlags = []string{"wait", "parallelism", "lock-timeout"}
 
 // inWorkspace makes a command run in the plan's workspace, whichever its reader has selected.
 func (a *app) inWorkspace(command string) string {
@@ -31,8 +31,8 @@ func (a *app) inWorkspace(command string) string {
 	return "TF_WORKSPACE=" + quote.Shell(name) + " " + command
 }
 
-// placeFlags name the same directory, engine and ledger.
-func (a *app) placeFlags() (words []string) {
+// commonFlags name the same directory, engine and ledger, and hide the same values.
+func (a *app) commonFlags() (words []string) {
 	ledger := a.ledger
 	if mayHoldPassword(ledger) {
 		ledger = ""
@@ -42,6 +42,12 @@ func (a *app) placeFlags() (words []string) {
 			words = append(words, flag[:]...)
 		}
 	}
+	for _, rule := range a.hide {
+		words = append(words, "--hide", rule)
+	}
+	if a.noValues {
+		words = append(words, "--no-values")
+	}
 	return words
 }
 
@@ -50,11 +56,11 @@ func (a *app) applyWith(words ...string) string {
 	if mayHoldPassword(a.ledger) {
 		a.out.note(diag.Notef(diag.Usage, "the command leaves out --ledger, which holds a password").WithFix("set TFCLOSURE_LEDGER"))
 	}
-	return a.inWorkspace(quote.Command(slices.Concat([]string{"tfclosure", "apply"}, a.placeFlags(), words)...))
+	return a.inWorkspace(quote.Command(slices.Concat([]string{"tfclosure", "apply"}, a.commonFlags(), words)...))
 }
 
 func (a *app) commandToApprove(id lifecycle.ID) string {
-	return quote.Command(append([]string{"tfclosure", "runs", "approve", string(id)}, a.placeFlags()...)...)
+	return quote.Command(append([]string{"tfclosure", "runs", "approve", string(id)}, a.commonFlags()...)...)
 }
 
 // reworded has diagnostics name flags and commands, each as complete spells it.
@@ -74,7 +80,7 @@ func (a *app) advice(command string) string {
 	if !strings.HasPrefix(command, "TF_WORKSPACE=") {
 		command = a.inWorkspace(command)
 	}
-	for _, word := range a.placeFlags() {
+	for _, word := range a.commonFlags() {
 		command += " " + quote.Shell(word)
 	}
 	return command + variableWords(a.variablesInEffect(), func(runner.Var) bool { return true })

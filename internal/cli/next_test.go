@@ -39,3 +39,14 @@ func TestWhatIsPrintedKeepsTheWorkspaceAndTheVariables(t *testing.T) {
 	out, err := u.shell("export TF_VAR_size=overridden TF_VAR_zone=PLANTED; " + string(advised[1]) + " --detailed-exitcode").CombinedOutput()
 	assert.NoError(t, err, "%s", out)
 }
+
+func TestWhatIsPrintedHidesTheSameValues(t *testing.T) {
+	u := newOperator(t, `resource "terraform_data" "server" { input = "PLANTED" }`)
+	u.text(exitDone, "plan", "--target=terraform_data.server", "--out=p.spec")
+	assert.Contains(t, u.json(exitDone, "show", "p.spec", "--no-values").Command, " --no-values")
+
+	applied, err := u.shell(u.json(exitDone, "show", "p.spec", "--hide=terraform_data.*").Command).CombinedOutput()
+	require.NoError(t, err, "%s", applied)
+	assert.NotContains(t, string(applied), "PLANTED")
+	assert.Regexp(t, `follow it with a full plan: .* --hide 'terraform_data\.\*'`, string(applied))
+}
