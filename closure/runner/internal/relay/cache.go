@@ -31,11 +31,8 @@ func openCache(s surroundings) cache {
 		base = filepath.Join(s.env.get("HOME"), ".cache")
 	}
 	dir := filepath.Join(base, "tfclosure", cacheName)
-	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil {
-		return cache{}
-	}
-	// Whoever can write here can vouch for a provider.
-	if !isPrivate(dir) {
+	// It must be private, as whoever can write here can vouch for a provider.
+	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil || !isPrivate(dir) {
 		return cache{}
 	}
 	return cache{dir}
@@ -51,7 +48,7 @@ func seal(key string, content []byte) []byte {
 }
 
 func (c cache) get(key string) ([]byte, bool) {
-	if c.dir == "" {
+	if c.dir == "" || key == "" {
 		return nil, false
 	}
 	path := filepath.Join(c.dir, key)

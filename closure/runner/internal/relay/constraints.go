@@ -9,10 +9,10 @@ import (
 
 	"github.com/apparentlymart/go-versions/versions"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/tfclosure/tfclosure/internal/config/syntax"
 )
 
 // localName is what one module calls a provider.
@@ -29,8 +29,7 @@ type requirements struct {
 func checkConstraints(files map[string][]byte, lock []locked) error {
 	r := requirements{sources: map[localName][]string{}, constraints: map[localName][]string{}}
 	for name, text := range files {
-		isSource := slices.Contains([]string{".tf", ".tofu", ".json"}, path.Ext(name))
-		if !isSource || !bytes.Contains(text, []byte("provider")) {
+		if !syntax.IsSourceFile(name) || !bytes.Contains(text, []byte("provider")) {
 			continue
 		}
 		if err := r.read(name, text); err != nil {
@@ -72,23 +71,22 @@ func meets(version, constraint string) bool {
 	return err == nil && allowed.Has(parsed)
 }
 
+// read leaves a malformed block for the engine to report.
 func (r requirements) read(name string, text []byte) error {
-	file, problems := parseSource(name, text)
-	if problems.HasErrors() {
+	blocks, err := syntax.ParseBlocks(&syntax.File{Name: name, Src: text})
+	if err != nil {
 		return fmt.Errorf("cannot read the version constraints in %s", name)
 	}
 	module := path.Dir(name)
-	for _, block := range blocksOf(file.Body, "provider", "name") {
-		content, _, _ := block.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "version"}}})
-		if version := content.Attributes["version"]; version != nil {
+	for _, block := range blocks {
+		if version := block.Body.Attributes["version"]; block.Type == "provider" && len(block.Labels) == 1 && version != nil {
 			addText(r.constraints, localName{module, block.Labels[0]}, version.Expr)
 		}
-	}
-	for _, settings := range blocksOf(file.Body, "terraform") {
-		for _, block := range blocksOf(settings.Body, "required_providers") {
-			attributes, _ := block.Body.JustAttributes()
-			for _, attribute := range attributes {
-				r.require(localName{module, attribute.Name}, attribute.Expr)
+		for _, nested := range block.Body.Blocks {
+			if block.Type == "terraform" && nested.Type == "required_providers" {
+				for _, attribute := range nested.Body.Attributes {
+					r.require(localName{module, attribute.Name}, attribute.Expr)
+				}
 			}
 		}
 	}
@@ -108,20 +106,6 @@ func (r requirements) require(local localName, requirement hcl.Expression) {
 			addText(r.constraints, local, pair.Value)
 		}
 	}
-}
-
-// parseSource needs no guard against deep nesting: a slice is cut from files that have passed one.
-func parseSource(name string, text []byte) (*hcl.File, hcl.Diagnostics) {
-	if path.Ext(name) == ".json" {
-		return hcljson.Parse(text, name)
-	}
-	return hclsyntax.ParseConfig(text, name, hcl.InitialPos)
-}
-
-// blocksOf leaves what is malformed for the engine to report.
-func blocksOf(body hcl.Body, blockType string, labels ...string) hcl.Blocks {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: blockType, LabelNames: labels}}})
-	return content.Blocks
 }
 
 func addText(texts map[localName][]string, local localName, expr hcl.Expression) {

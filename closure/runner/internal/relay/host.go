@@ -48,7 +48,7 @@ func HasProvisioners(files map[string][]byte) bool {
 
 // CheckApply returns what rules out the relay for an apply, as far as that is known before anything is started.
 func CheckApply(options Options) error {
-	if _, _, err := selectProviders(options); err != nil {
+	if _, err := checkUsable(options); err != nil {
 		return err
 	}
 	if HasProvisioners(options.Files) {

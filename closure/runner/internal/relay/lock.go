@@ -48,28 +48,21 @@ func parseLock(text []byte) ([]locked, error) {
 	return file.Providers, nil
 }
 
-// verified is an installed provider that the lock file allows.
-type verified struct {
-	program  string
-	checksum string
-}
-
-// verify applies the engines' rule: if the lock file has any checksums, the package's must be among them.
-func (l locked) verify(ctx context.Context, installed string, c cache) (verified, error) {
+// verify finds the installed program by the engines' rule: if the lock file has any checksums, the package's must be among them.
+func (p *provider) verify(ctx context.Context) error {
 	platform := runtime.GOOS + "_" + runtime.GOARCH
-	dir, err := filepath.EvalSymlinks(filepath.Join(installed, l.Address, l.Version, platform))
+	dir, err := filepath.EvalSymlinks(filepath.Join(p.relay.options.Installed, p.Address, p.Version, platform))
 	if err != nil {
-		return verified{}, fmt.Errorf("%s %s is not installed for %s", l.Address, l.Version, platform)
+		return fmt.Errorf("%s %s is not installed for %s", p.Address, p.Version, platform)
 	}
-	sum, err := checksum(ctx, dir, c)
-	if err != nil {
-		return verified{}, fmt.Errorf("cannot compute the checksum of %s: %w", l.Address, err)
+	if p.checksum, err = checksum(ctx, dir, p.relay.cache); err != nil {
+		return fmt.Errorf("cannot compute the checksum of %s: %w", p.Address, err)
 	}
-	if len(l.Hashes) > 0 && !slices.Contains(l.Hashes, sum) {
-		return verified{}, fmt.Errorf("%s %s matches no checksum in the lock file", l.Address, l.Version)
+	if len(p.Hashes) > 0 && !slices.Contains(p.Hashes, p.checksum) {
+		return fmt.Errorf("%s %s matches no checksum in the lock file", p.Address, p.Version)
 	}
-	program, err := findProgram(dir, filepath.Base(l.Address))
-	return verified{program: program, checksum: sum}, err
+	p.program, err = findProgram(dir, filepath.Base(p.Address))
+	return err
 }
 
 // findProgram picks the file that the engines would run.

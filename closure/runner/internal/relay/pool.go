@@ -76,10 +76,7 @@ func (l *pool) schema(ctx context.Context) (schema, error) {
 	if err := await(ctx, l.loaded); err != nil {
 		return schema{}, err
 	}
-	if l.loadErr != nil {
-		return schema{}, l.provider.relay.fail(l.loadErr)
-	}
-	return l.shown, nil
+	return l.shown, l.provider.relay.fail(l.loadErr)
 }
 
 // borrow returns the spare process, for a call that needs no configuration.
@@ -129,13 +126,10 @@ func (l *pool) prepare(ctx context.Context, p *process) error {
 		relay.cache.remove(l.profileKey)
 		return relay.fail(fmt.Errorf("%s has changed its protocol", l.provider.Address))
 	}
-	if shown.optional() {
-		return nil
+	if !shown.optional() {
+		_, err = p.schema()
 	}
-	if _, err := p.schema(); err != nil {
-		return relay.fail(err)
-	}
-	return nil
+	return relay.fail(err)
 }
 
 func await(ctx context.Context, done <-chan struct{}) error {

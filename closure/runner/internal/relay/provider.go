@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 
@@ -13,36 +14,30 @@ import (
 // provider is one provider of the lock file, as the engine sees it.
 type provider struct {
 	locked
-	verified
 	relay    *Relay
 	protocol protocol
 	server   *grpc.Server
+	// These are set by verify.
+	program, checksum string
 
 	met  sync.Once
-	mu   sync.Mutex
-	pool *pool // nil for a provider that the slice does not use
+	pool atomic.Pointer[pool] // nil for a provider that the slice does not use
 }
 
 // start returns as soon as the protocol is known, which is all that the engine needs in order to start too.
 func (p *provider) start(ctx context.Context, expected surroundings) (err error) {
-	if p.verified, err = p.verify(ctx, p.relay.options.Installed, p.relay.cache); err != nil {
+	if err := p.verify(ctx); err != nil {
 		return err
 	}
-	p.pool = newPool(p, expected)
-	p.protocol, err = p.pool.protocol(ctx)
+	p.pool.Store(newPool(p, expected))
+	p.protocol, err = p.pool.Load().protocol(ctx)
 	return err
-}
-
-func (p *provider) currentPool() *pool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.pool
 }
 
 // meet learns the surroundings of the engine that has connected. A wrapper, such as a script that exports
 // credentials, may have changed them, and then the process that was started in advance is the wrong one.
 func (p *provider) meet(engine int) error {
-	early := p.currentPool()
+	early := p.pool.Load()
 	if early == nil {
 		return fmt.Errorf("the engine asks for %s, which the slice does not seem to use", p.Address)
 	}
@@ -66,8 +61,6 @@ func (p *provider) meet(engine int) error {
 	if err := checkNoOverrides(actual.env, options.StartDir, options.OpenTofu); err != nil {
 		return err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.pool = newPool(p, actual)
+	p.pool.Store(newPool(p, actual))
 	return nil
 }

@@ -84,7 +84,7 @@ type Relay struct {
 // Start checks the providers and starts them. An error is the reason why the engine must start them itself.
 // The context bounds only the start: an interrupted engine still needs its providers in order to stop them.
 func Start(ctx context.Context, options Options) (*Relay, error) {
-	used, unused, err := selectProviders(options)
+	lock, err := checkUsable(options)
 	if err != nil {
 		return nil, err
 	}
@@ -98,38 +98,30 @@ func Start(ctx context.Context, options Options) (*Relay, error) {
 	}
 	r.ctx, r.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	r.shown = namesIn(append(slices.Collect(maps.Values(options.Files)), options.Planned), options.StateTypes)
-	if err := r.start(ctx, used, unused, expected); err != nil {
+	if err := r.start(ctx, lock, expected); err != nil {
 		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-// selectProviders splits the lock file, unless something rules the relay out.
-func selectProviders(options Options) (used, unused []locked, err error) {
-	all, err := parseLock(options.Lock)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, entry := range all {
-		if slices.Contains(options.Used, entry.Address) {
-			used = append(used, entry)
-		} else {
-			unused = append(unused, entry)
-		}
-	}
+// checkUsable returns the lock file's entries, unless something rules the relay out.
+func checkUsable(options Options) ([]locked, error) {
+	lock, err := parseLock(options.Lock)
 	switch {
-	case len(all) == 0:
-		return nil, nil, ErrNoProviders
+	case err != nil:
+		return nil, err
+	case len(lock) == 0:
+		return nil, ErrNoProviders
 	case errUntestedSystem != nil:
-		return nil, nil, errUntestedSystem
+		return nil, errUntestedSystem
 	case environment(options.Env).get(reattachVariable) != "":
-		return nil, nil, errors.New(reattachVariable + " is set")
+		return nil, errors.New(reattachVariable + " is set")
 	}
 	if err := checkNoOverrides(options.Env, options.StartDir, options.OpenTofu); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return used, unused, checkConstraints(options.Files, all)
+	return lock, checkConstraints(options.Files, lock)
 }
 
 // reattachment is an entry of TF_REATTACH_PROVIDERS.
@@ -142,21 +134,19 @@ type reattachment struct {
 	Addr struct{ Network, String string }
 }
 
-func (r *Relay) start(ctx context.Context, used, unused []locked, expected surroundings) error {
+func (r *Relay) start(ctx context.Context, lock []locked, expected surroundings) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, entry := range used {
-		p := &provider{relay: r, locked: entry}
+	// A saved plan needs the whole lock file. Naming its unused providers too spares the engine their checksums.
+	for _, entry := range lock {
+		p := &provider{relay: r, locked: entry, protocol: protocol5}
 		r.providers = append(r.providers, p)
-		group.Go(func() error { return p.start(ctx, expected) })
+		if slices.Contains(r.options.Used, entry.Address) {
+			group.Go(func() error { return p.start(ctx, expected) })
+		}
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// A saved plan needs the whole lock file. Naming its other providers spares the engine their checksums.
-	for _, entry := range unused {
-		r.providers = append(r.providers, &provider{relay: r, locked: entry, protocol: protocol5})
-	}
-
 	entries := map[string]reattachment{}
 	for i, p := range r.providers {
 		entry := reattachment{Protocol: "grpc", ProtocolVersion: int(p.protocol), Pid: os.Getpid(), Test: true}
@@ -217,7 +207,9 @@ func (r *Relay) Crashes() []Crash {
 func (r *Relay) Close() {
 	r.cancel()
 	for _, p := range r.providers {
-		p.stopListening()
+		if p.server != nil {
+			p.server.Stop()
+		}
 	}
 	r.running.Wait()
 	if r.options.Planned == nil {
@@ -235,13 +227,11 @@ func (r *Relay) noteEngine(pid int) {
 	}
 }
 
-// fail records a failure of the relay's own, and returns it.
+// fail records a failure of the relay's own, which may be nil, and returns it.
 func (r *Relay) fail(err error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.fault == nil {
-		r.fault = err
-	}
+	r.fault = cmp.Or(r.fault, err)
 	return err
 }
 

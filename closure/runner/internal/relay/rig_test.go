@@ -121,7 +121,7 @@ func (g *rig) schema() (shown schema, fromCache bool) {
 	g.T.Helper()
 	r := g.start()
 	defer r.Close()
-	pool := r.providers[0].pool
+	pool := r.providers[0].pool.Load()
 	shown, err := pool.schema(g.T.Context())
 	require.NoError(g.T, err)
 	return shown, pool.fromCache

@@ -52,9 +52,6 @@ func (c cache) schema(p profile) (schema, bool) {
 }
 
 func (c cache) fields(key string) (fields, bool) {
-	if key == "" {
-		return nil, false
-	}
 	encoded, found := c.get(key)
 	all, err := splitFields(encoded)
 	return all, found && err == nil

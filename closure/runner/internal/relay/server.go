@@ -35,12 +35,6 @@ func (p *provider) listen(socket string) error {
 	return nil
 }
 
-func (p *provider) stopListening() {
-	if p.server != nil {
-		p.server.Stop()
-	}
-}
-
 // doorway admits only the user's own processes, and meets the first of them.
 type doorway struct {
 	*net.UnixListener
@@ -106,7 +100,7 @@ func (p *provider) handle(_ any, engine grpc.ServerStream) error {
 	ctx := engine.Context()
 	method, _ := grpc.MethodFromServerStream(engine)
 	call := path.Base(method)
-	pool := p.currentPool()
+	pool := p.pool.Load()
 	switch {
 	case call == "StreamStdio":
 		// While a call is open, gRPC does not replace an idle connection, which would lose its process.
