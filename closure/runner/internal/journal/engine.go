@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/internal/host/patience"
@@ -57,7 +58,8 @@ func (j *Journal) Apply(ctx context.Context, setup *workspace.Setup, saved *Save
 // AwaitEngine waits until ctx ends for an engine that has outlived its process. It then holds the lock that
 // an engine holds on its result. One that has not got that far yet can no longer start, since its plan is gone.
 func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func(), err error) {
-	for announced := false; ; announced = true {
+	announce := sync.OnceFunc(onWait)
+	for {
 		file, err := filelock.TryOpen(j.path(stateFile))
 		if err == nil {
 			_ = os.Remove(j.path(planFile))
@@ -68,9 +70,7 @@ func (j *Journal) AwaitEngine(ctx context.Context, onWait func()) (unlock func()
 		if !errors.Is(err, filelock.ErrHeld) {
 			return nil, err
 		}
-		if !announced {
-			onWait()
-		}
+		announce()
 		if !patience.Sleep(ctx, 100*time.Millisecond) {
 			return nil, diag.Errorf(diag.RecoveryNeeded, "the engine of run %s is still applying", filepath.Base(j.dir)).
 				WithFix("let it finish, then run: %s", remedy.Recover)

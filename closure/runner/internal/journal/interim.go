@@ -3,9 +3,9 @@ package journal
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/tfclosure/tfclosure/internal/host/private"
 	"github.com/tfclosure/tfclosure/state"
@@ -21,13 +21,7 @@ const (
 )
 
 func (j *Journal) interimFiles() []string {
-	entries, _ := os.ReadDir(j.dir) // reading the other files reports a fault
-	var names []string
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), interimPrefix) {
-			names = append(names, entry.Name())
-		}
-	}
+	names, _ := fs.Glob(os.DirFS(j.dir), interimPrefix+"*") // reading the other files reports a fault
 	return names
 }
 

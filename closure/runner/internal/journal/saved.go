@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -105,10 +106,7 @@ func (s *Saved) Encode() ([]byte, error) {
 func zipJSON(stored *Saved) ([]byte, error) {
 	var b bytes.Buffer
 	zipped, _ := gzip.NewWriterLevel(&b, gzip.BestSpeed) // the level is valid
-	if err := json.NewEncoder(zipped).Encode(stored); err != nil {
-		return nil, err
-	}
-	err := zipped.Close()
+	err := errors.Join(json.NewEncoder(zipped).Encode(stored), zipped.Close())
 	return b.Bytes(), err
 }
 

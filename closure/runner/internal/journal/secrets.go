@@ -2,8 +2,9 @@ package journal
 
 import (
 	"encoding/json"
-	"strconv"
 
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/tfclosure/tfclosure/internal/config/values"
@@ -29,49 +30,35 @@ func SecretsIn(text []byte) []string {
 	var secrets []string
 	for _, resource := range result.Resources {
 		for _, instance := range resource.Instances {
-			for _, path := range instance.Sensitive {
-				secrets = append(secrets, textsAt(instance.Attributes, path)...)
-			}
+			secrets = append(secrets, textsAt(instance.Attributes, instance.Sensitive)...)
 		}
 	}
 	return secrets
 }
 
 // pathStep has an attribute's name, or a key or an index with its type.
-type pathStep struct{ Value json.RawMessage }
+type pathStep struct{ Value ctyjson.SimpleJSONValue }
 
-func textsAt(value json.RawMessage, path []pathStep) []string {
-	for _, step := range path {
-		value = withoutType(child(value, withoutType(step.Value)))
-	}
-	var found ctyjson.SimpleJSONValue
-	if json.Unmarshal(value, &found) != nil {
+func textsAt(attributes json.RawMessage, paths [][]pathStep) (texts []string) {
+	var object ctyjson.SimpleJSONValue
+	if len(paths) == 0 || json.Unmarshal(attributes, &object) != nil {
 		return nil
 	}
-	return values.Texts(found.Value)
-}
-
-// child returns nil where parent has no such key or index.
-func child(parent, key json.RawMessage) json.RawMessage {
-	var name string
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(key, &name) == nil && json.Unmarshal(parent, &fields) == nil {
-		return fields[name]
+	for _, path := range paths {
+		value := object.Value
+		for _, step := range path {
+			value, _ = hcl.Index(value, withoutType(step.Value.Value), nil) // what is missing is unknown
+			value = withoutType(value)
+		}
+		texts = append(texts, values.Texts(value)...)
 	}
-	var elements []json.RawMessage
-	index, err := strconv.Atoi(string(key))
-	if err != nil || json.Unmarshal(parent, &elements) != nil || index < 0 || index >= len(elements) {
-		return nil
-	}
-	return elements[index]
+	return texts
 }
 
 // withoutType unwraps a value that a state stores with its type, as the schema leaves that open.
-func withoutType(value json.RawMessage) json.RawMessage {
-	var fields map[string]json.RawMessage
-	isWrapped := json.Unmarshal(value, &fields) == nil && len(fields) == 2 && fields["type"] != nil && fields["value"] != nil
-	if isWrapped {
-		return fields["value"]
+func withoutType(value cty.Value) cty.Value {
+	if t := value.Type(); t.IsObjectType() && len(t.AttributeTypes()) == 2 && t.HasAttribute("type") && t.HasAttribute("value") {
+		return value.GetAttr("value")
 	}
 	return value
 }
