@@ -64,8 +64,3 @@ func (d dialect) bind(query string) string {
 	}
 	return bound.String()
 }
-
-// define fills in the column types of a schema statement.
-func (d dialect) define(statement string) string {
-	return strings.NewReplacer("{serial}", d.serialKey, "{bytes}", d.bytes).Replace(statement)
-}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tfclosure/tfclosure/diag"
 )
@@ -54,8 +55,9 @@ func (l *Ledger) migrate(ctx context.Context, steps [][]string) error {
 		if s.fail(checkVersion(version, len(steps))); s.err != nil {
 			return
 		}
+		columnTypes := strings.NewReplacer("{serial}", l.dialect.serialKey, "{bytes}", l.dialect.bytes)
 		for _, statement := range slices.Concat(steps[version:]...) {
-			s.do(l.dialect.define(statement))
+			s.do(columnTypes.Replace(statement))
 		}
 		s.do("UPDATE tfclosure_schema SET version = ?", len(steps))
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
+	"github.com/tfclosure/tfclosure/internal/host/scratch"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/lifecycle"
@@ -188,12 +189,15 @@ func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	}
 	execute := a.execute
 	if a.hold.lock == nil {
-		direct, err := a.planDirectly(ctx, c)
-		if err != nil {
+		d := &direct{application: a, engine: a.setup.Engine.In(a.setup.Engine.Dir, c.saved.Env...)}
+		if d.dir, err = scratch.New(); err != nil {
 			return result, err
 		}
-		defer direct.dir.Remove()
-		execute = direct.execute
+		defer d.dir.Remove()
+		if err := d.plan(ctx, c); err != nil {
+			return result, err
+		}
+		execute = d.execute
 	}
 	rules.Name = c.run.Workspace // the first release may have named this state otherwise
 	job, err := a.options.Ledger.Claim(ctx, rules, c.run.ID)

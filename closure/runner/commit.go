@@ -11,6 +11,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/host/background"
+	"github.com/tfclosure/tfclosure/internal/host/patience"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
@@ -106,15 +107,10 @@ func (r *run) saveProgress(ctx context.Context, j *journal.Journal, held *hold) 
 	progress := j.Progress()
 	var ownWrites uint64
 	stopSaving := background.Go(ctx, func(ctx context.Context) {
+		reserved, cancel := until(ctx, held.lease.Lost(), diag.LeaseLost)
+		defer cancel()
 		pause := cmp.Or(r.options.progressPause, held.lock.Interval())
-		for due := time.Now().Add(pause); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-held.lease.Lost():
-				return
-			case <-time.After(max(time.Until(due), 50*time.Millisecond)):
-			}
+		for due := time.Now().Add(pause); patience.Sleep(reserved, max(time.Until(due), 50*time.Millisecond)); {
 			// What fails here is tried again, and the commit reports it if it lasts.
 			_ = progress.Send(func(patch state.Patch) error {
 				began := time.Now()

@@ -38,24 +38,11 @@ type direct struct {
 
 const directPlan = "direct.tfplan"
 
-// planDirectly makes the engine's own plan. The caller removes its directory.
-func (a *application) planDirectly(ctx context.Context, c candidate) (*direct, error) {
-	dir, err := scratch.New()
-	if err != nil {
-		return nil, err
-	}
-	d := &direct{application: a, dir: dir, engine: a.setup.Engine.In(a.setup.Engine.Dir, c.saved.Env...)}
-	if err := d.plan(ctx, c); err != nil {
-		dir.Remove()
-		return nil, err
-	}
-	return d, nil
-}
-
 func (d *direct) arguments(command string) []string {
 	return slices.Concat([]string{command, "-json", "-lock=true", "-lock-timeout=" + d.setup.LockTimeout.String()}, d.setup.Parallelism)
 }
 
+// plan makes the engine's own plan, and fails unless that is the candidate's.
 func (d *direct) plan(ctx context.Context, c candidate) error {
 	d.report.step(Planning, "The engine must apply this by itself, so it plans the same targets on the real backend")
 	forPlan, forApply, err := c.saved.VariablesFor(d.setup, d.dir)

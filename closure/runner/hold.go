@@ -93,12 +93,11 @@ func (h *hold) isFor(wanted target.Reservation) bool {
 
 // context returns one that also ends when the reservation or the lock is lost.
 func (h *hold) context(ctx context.Context) (whileHeld context.Context, stop func()) {
-	ctx, stopForLease := until(ctx, h.lease.Lost(), errors.New("the reservation was lost"))
-	if h.lock == nil {
-		return ctx, stopForLease
+	ctx, stop = until(ctx, h.lease.Lost(), errors.New("the reservation was lost"))
+	if h.lock != nil {
+		ctx, _ = until(ctx, h.lock.Lost(), lock.ErrLost) // it ends with its parent
 	}
-	ctx, stopForLock := until(ctx, h.lock.Lost(), lock.ErrLost)
-	return ctx, func() { stopForLock(); stopForLease() }
+	return ctx, stop
 }
 
 func (h *hold) read(ctx context.Context) (*state.State, error) {

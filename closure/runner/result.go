@@ -78,9 +78,6 @@ func (r Result) then(later Result) Result {
 
 // noting adds the diagnostics that r does not have yet.
 func (r Result) noting(diagnostics ...diag.Diagnostic) Result {
-	if len(diagnostics) == 0 {
-		return r
-	}
 	said := map[string]bool{}
 	for _, d := range r.Diagnostics {
 		said[d.Error()] = true

@@ -25,7 +25,7 @@ type run struct {
 	rules    lifecycle.Workspace
 	setup    *workspace.Setup
 	journals journal.Shelf
-	keys     *keyring
+	keys     *sync.Map
 	report   reporter
 	secrets  func() *scrub.Scrubber
 

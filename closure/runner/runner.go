@@ -14,6 +14,7 @@ import (
 	"os/exec"
 	"os/user"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -90,7 +91,9 @@ type Runner struct {
 	options   Options
 	workspace *workspace.Workspace
 	journals  journal.Shelf
-	keys      *keyring
+	// keys maps each wrapped key that the runner has met to its *encryption.Key. So a plan can be
+	// shown, asked about and applied without the variables that unlock it being given again.
+	keys *sync.Map
 }
 
 // New checks the directory and finds the engine.
@@ -106,7 +109,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	if options.Holder == "" {
 		options.Holder = defaultHolder()
 	}
-	return &Runner{options: options, workspace: w, journals: journal.Shelf{Home: w.Home}, keys: newKeyring()}, nil
+	return &Runner{options: options, workspace: w, journals: journal.Shelf{Home: w.Home}, keys: new(sync.Map)}, nil
 }
 
 func defaultHolder() string {

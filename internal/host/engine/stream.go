@@ -77,8 +77,6 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 	go func() { done <- wait() }()
 
 	l := listener{progress: progress, standIn: e.StandIn, planning: args[0] == "plan", lines: bufio.NewReader(tail)}
-	ticker := time.NewTicker(50 * time.Millisecond)
-	defer ticker.Stop()
 	for running := true; running; l.catchUp() {
 		if applying && !l.Began && len(l.failures) > 0 {
 			interrupt() // it may mean to go on
@@ -86,7 +84,7 @@ func (e Engine) Stream(ctx context.Context, progress func(line string), args ...
 		select {
 		case err = <-done:
 			running = false
-		case <-ticker.C:
+		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	l.handle(l.partial)

@@ -21,20 +21,16 @@ func copyTree(from, to string, visit func(copied string, info fs.FileInfo)) erro
 		case info.IsDir():
 			return os.MkdirAll(destination, info.Mode().Perm()|0o700)
 		case info.Mode()&fs.ModeSymlink != 0:
-			return copyLink(path, destination)
+			link, err := os.Readlink(path)
+			if err != nil {
+				return err
+			}
+			return os.Symlink(link, destination)
 		case info.Mode().IsRegular():
 			return copyFile(path, destination, info)
 		}
 		return nil
 	})
-}
-
-func copyLink(from, to string) error {
-	destination, err := os.Readlink(from)
-	if err != nil {
-		return err
-	}
-	return os.Symlink(destination, to)
 }
 
 // copyFile keeps the mode and the time, since archives record both.
@@ -52,8 +48,5 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	if err := errors.Join(err, destination.Close()); err != nil {
 		return err
 	}
-	if err := os.Chmod(to, info.Mode().Perm()); err != nil {
-		return err
-	}
-	return os.Chtimes(to, time.Time{}, info.ModTime())
+	return errors.Join(os.Chmod(to, info.Mode().Perm()), os.Chtimes(to, time.Time{}, info.ModTime()))
 }

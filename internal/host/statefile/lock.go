@@ -62,9 +62,8 @@ func beside(path, suffix string) string {
 
 func lockedBy(path string) error {
 	var holder lockInfo
-	if text, err := os.ReadFile(beside(path, ".lock.info")); err == nil {
-		_ = json.Unmarshal(text, &holder) // it is then unknown
-	}
+	text, _ := os.ReadFile(beside(path, ".lock.info"))
+	_ = json.Unmarshal(text, &holder) // without it, the holder is unknown
 	who := cmp.Or(holder.Who, "another process")
 	if holder.Operation != "" {
 		who += " (" + holder.Operation + ", since " + holder.Created.Format(time.RFC3339) + ")"

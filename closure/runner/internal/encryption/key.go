@@ -68,10 +68,7 @@ func (k *Key) Seal(plain []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	meta, err := json.Marshal(derivation{Salt: salt, Iterations: iterations, Hash: "sha256", KeyLength: keyLength})
-	if err != nil {
-		return nil, err
-	}
+	meta, _ := json.Marshal(derivation{Salt: salt, Iterations: iterations, Hash: "sha256", KeyLength: keyLength}) // it always encodes
 	var e envelope
 	_ = json.Unmarshal(plain, &e) // only a state has a serial and a lineage
 	e.Meta, e.Data, e.Version = map[string][]byte{keyProvider: meta}, method.Seal(nil, nil, plain, nil), "v0"

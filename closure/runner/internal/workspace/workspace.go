@@ -55,23 +55,14 @@ type Workspace struct {
 
 // Open checks the directory and finds the engine.
 func Open(ctx context.Context, options Options) (*Workspace, error) {
-	dir, err := filepath.Abs(options.Dir)
+	dir, dirErr := filepath.Abs(options.Dir)
+	root, rootErr := filepath.EvalSymlinks(dir)
+	start, startErr := filepath.Abs(cmp.Or(options.StartDir, dir))
+	home, homeErr := filepath.Abs(cmp.Or(options.Home, root))
+	err := cmp.Or(dirErr, rootErr, startErr, homeErr)
 	if err != nil {
 		return nil, diag.Errorf(diag.InvalidConfig, "cannot use the directory: %w", err)
 	}
-	root, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil, diag.Errorf(diag.InvalidConfig, "cannot use the directory: %w", err)
-	}
-	start, err := filepath.Abs(cmp.Or(options.StartDir, dir))
-	if err != nil {
-		return nil, err
-	}
-	home, err := filepath.Abs(cmp.Or(options.Home, root))
-	if err != nil {
-		return nil, err
-	}
-
 	w := &Workspace{Root: root, Home: home, NoRelay: options.NoRelay, NoProviderCache: options.NoCache, options: options}
 	w.streams = &streams{content: map[string]string{}}
 	env := slices.Concat(os.Environ(), options.Env)
