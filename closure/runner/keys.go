@@ -2,13 +2,36 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
 	"slices"
+	"sync"
 
 	"github.com/tfclosure/tfclosure/closure/runner/internal/encryption"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/journal"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 )
+
+// keyring remembers the keys that a runner has wrapped or unwrapped. So a plan can be
+// shown, asked about and applied without the variables that unlock it being given again.
+type keyring struct {
+	mu   sync.Mutex
+	keys map[[sha256.Size]byte]*encryption.Key
+}
+
+func newKeyring() *keyring { return &keyring{keys: map[[sha256.Size]byte]*encryption.Key{}} }
+
+func (k *keyring) remember(wrapped []byte, key *encryption.Key) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.keys[sha256.Sum256(wrapped)] = key
+}
+
+func (k *keyring) recall(wrapped []byte) *encryption.Key {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.keys[sha256.Sum256(wrapped)]
+}
 
 // seal has a plan stored encrypted, if the state is.
 func (r *run) seal(ctx context.Context, saved *journal.Saved) error {
@@ -21,14 +44,14 @@ func (r *run) seal(ctx context.Context, saved *journal.Saved) error {
 		return err
 	}
 	saved.SealWith(key, wrapped)
-	r.keys.Store(string(wrapped), key)
+	r.keys.remember(wrapped, key)
 	return nil
 }
 
 // unlock decrypts a stored plan that is locked.
 func (r *Runner) unlock(ctx context.Context, saved *journal.Saved) (*journal.Saved, error) {
-	if key, isKnown := r.keys.Load(string(saved.Seal.WrappedKey)); isKnown {
-		return saved.Open(key.(*encryption.Key))
+	if key := r.keys.recall(saved.Seal.WrappedKey); key != nil {
+		return saved.Open(key)
 	}
 	vars := slices.Concat(saved.Seal.Vars(r.workspace), forWorkspace(r.options.Vars))
 	return withinModule(ctx, r, r.resuming(saved.Spec, vars, nil, workspace.Renewal{}), func(ctx context.Context, run *run) (*journal.Saved, error) {
@@ -36,7 +59,7 @@ func (r *Runner) unlock(ctx context.Context, saved *journal.Saved) (*journal.Sav
 		if err != nil {
 			return nil, err
 		}
-		r.keys.Store(string(saved.Seal.WrappedKey), key)
+		r.keys.remember(saved.Seal.WrappedKey, key)
 		return saved.Open(key)
 	})
 }

@@ -25,7 +25,7 @@ type run struct {
 	rules    lifecycle.Workspace
 	setup    *workspace.Setup
 	journals journal.Shelf
-	keys     *sync.Map
+	keys     *keyring
 	report   reporter
 	secrets  func() *scrub.Scrubber
 

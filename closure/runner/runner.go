@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"os/user"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/tfclosure/tfclosure/closure"
@@ -91,9 +90,7 @@ type Runner struct {
 	options   Options
 	workspace *workspace.Workspace
 	journals  journal.Shelf
-	// keys maps each wrapped key that the runner has met to its *encryption.Key. So a plan can be
-	// shown, asked about and applied without the variables that unlock it being given again.
-	keys *sync.Map
+	keys      *keyring
 }
 
 // New checks the directory and finds the engine.
@@ -109,7 +106,7 @@ func New(ctx context.Context, options Options) (*Runner, error) {
 	if options.Holder == "" {
 		options.Holder = defaultHolder()
 	}
-	return &Runner{options: options, workspace: w, journals: journal.Shelf{Home: w.Home}, keys: new(sync.Map)}, nil
+	return &Runner{options: options, workspace: w, journals: journal.Shelf{Home: w.Home}, keys: newKeyring()}, nil
 }
 
 func defaultHolder() string {
