@@ -18,7 +18,7 @@ const builtin = "builtin."
 // Evaluate judges a plan. For exact cascade sizes, pass one from [plan.Plan.WithGraph].
 func (p *Policy) Evaluate(pl *plan.Plan) Result {
 	if pl == nil {
-		return refuse("invalid-plan", "there is no plan")
+		return refusePlan("there is no plan")
 	}
 	return p.evaluate(pl.Summary(), pl)
 }
@@ -36,10 +36,14 @@ func (p *Policy) EvaluateSummary(s plan.Summary) Result {
 // evaluate judges a summary, with its plan if that is not nil.
 func (p *Policy) evaluate(s plan.Summary, pl *plan.Plan) Result {
 	if err := p.Validate(); err != nil {
-		return refuseInvalid(err)
+		var result Result
+		for _, d := range diag.From(err) {
+			result.add(Finding{Rule: builtin + "invalid-policy", Effect: Deny, Message: d.Summary, Range: d.Range})
+		}
+		return result
 	}
 	if major, _, _ := strings.Cut(s.FormatVersion, "."); major != "1" {
-		return refuse("invalid-plan", "the summary is missing, or of a version that this release cannot read")
+		return refusePlan("the summary is missing, or of a version that this release cannot read")
 	}
 	p = cmp.Or(p, &Policy{})
 	result := p.judge(s, pl)
@@ -106,22 +110,19 @@ func placed(f Finding, pl *plan.Plan) Finding {
 	return f
 }
 
-func refuse(rule, message string) Result {
-	return Result{findings: []Finding{{Rule: builtin + rule, Effect: Deny, Message: message}}}
-}
-
-func refuseInvalid(err error) (result Result) {
-	for _, d := range diag.From(err) {
-		result.add(Finding{Rule: builtin + "invalid-policy", Effect: Deny, Message: d.Summary, Range: d.Range})
-	}
-	return result
+func refusePlan(message string) Result {
+	return Result{findings: []Finding{{Rule: builtin + "invalid-plan", Effect: Deny, Message: message}}}
 }
 
 // judge takes the values from pl, which may be nil.
 func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 	result := Result{judged: true}
 	if s.Errored {
-		p.apply(&result, pl, subject{classes: []Action{Errored}, guard: Errored, unproven: pl != nil && !pl.Errored() && pl.MayBeErrored()})
+		reason := "planning failed, so the plan is incomplete"
+		if pl != nil && !pl.Errored() && pl.MayBeErrored() {
+			reason = "planning may have failed, as terraform-json drops that; read the engine's own JSON, or call Plan.AssumeNotErrored"
+		}
+		p.apply(&result, pl, subject{classes: []Action{Errored}, guard: Errored, reason: reason})
 	}
 	entries := slices.Concat(s.Changes, s.Other)
 	for _, e := range entries {
@@ -134,10 +135,11 @@ func (p *Policy) judge(s plan.Summary, pl *plan.Plan) Result {
 	for _, e := range s.Deferred {
 		deferred := subjectOf(e)
 		deferred.guard, deferred.classes = Deferred, append(deferred.classes, Deferred)
+		deferred.reason = "its change is deferred, so the plan is incomplete"
 		p.apply(&result, pl, deferred)
 	}
 	for _, address := range s.Invocations {
-		p.apply(&result, pl, subject{Entry: plan.Entry{Object: target.Object{Address: address}}, classes: []Action{Invoke}})
+		p.apply(&result, pl, subject{Entry: plan.Entry{Object: target.Object{Address: address}}, classes: []Action{Invoke}, reason: "it is invoked"})
 	}
 	for _, limit := range p.Limits {
 		if limit.Measure == Destroys {
@@ -176,7 +178,7 @@ func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 	case len(unmatched) == 0:
 	case s.guard != "":
 		result.add(Finding{
-			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object, Reason: s.describe(),
+			Rule: builtin + string(s.guard), Effect: Deny, Object: s.Object, Reason: s.reason,
 			Message: fmt.Sprintf("only a rule with the action %q can allow this", s.guard),
 		})
 	case p.Default == Deny:
@@ -184,7 +186,7 @@ func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 		if unmatched[0] != s.Address {
 			message += " at its old address, " + unmatched[0].String()
 		}
-		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object, Reason: s.describe(), Message: message})
+		result.add(Finding{Rule: builtin + "default", Effect: Deny, Object: s.Object, Reason: s.reason, Message: message})
 	}
 }
 
@@ -192,7 +194,7 @@ func (p *Policy) apply(result *Result, pl *plan.Plan, s subject) {
 func (r Rule) finding(s subject, outcome string) Finding {
 	f := Finding{
 		Rule: r.Name, Effect: r.Effect, Approvals: r.Approvals, Object: s.Object,
-		Reason: s.describe(), Message: r.Message, Range: r.Range,
+		Reason: s.reason, Message: r.Message, Range: r.Range,
 	}
 	if r.Condition != nil {
 		f.Attribute = r.Condition.attribute

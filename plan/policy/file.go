@@ -3,12 +3,12 @@ package policy
 import (
 	"errors"
 	"io"
-	"math/big"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
@@ -157,19 +157,11 @@ func (d *decoder) condition(a *hcl.Attribute) *Condition {
 
 // literal evaluates nothing else, so that only a condition computes.
 func literal(expr hcl.Expression) cty.Value {
-	switch e := expr.(type) {
-	case *hclsyntax.LiteralValueExpr:
-		return e.Val
-	case *hclsyntax.TemplateExpr:
-		text := ""
-		for _, part := range e.Parts {
-			piece := literal(part)
-			if piece.Type() != cty.String {
-				return cty.DynamicVal
-			}
-			text += piece.AsString()
-		}
-		return cty.StringVal(text)
+	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
+		expr = template.Parts[0]
+	}
+	if value, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
+		return value.Val
 	}
 	return cty.DynamicVal
 }
@@ -190,13 +182,11 @@ func (d *decoder) number(a *hcl.Attribute) int {
 	if a == nil {
 		return 0
 	}
-	if value := literal(a.Expr); value.Type() == cty.Number {
-		if n, accuracy := value.AsBigFloat().Int64(); accuracy == big.Exact && n < 1<<31 {
-			return int(n)
-		}
+	var n int32
+	if gocty.FromCtyValue(literal(a.Expr), &n) != nil {
+		d.fail(a.Expr.Range(), "%s must be a whole number that is not negative, without quotes", a.Name)
 	}
-	d.fail(a.Expr.Range(), "%s must be a whole number that is not negative, without quotes", a.Name)
-	return 0
+	return int(n)
 }
 
 func (d *decoder) each(a *hcl.Attribute, visit func(text string, at hcl.Range)) {

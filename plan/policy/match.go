@@ -17,12 +17,12 @@ type subject struct {
 	classes []Action
 	// guard is the class that a rule must name before it can let the subject pass.
 	guard Action
-	// unproven says that the plan is not known to be errored, but may be.
-	unproven bool
+	// reason says for people what happens to it.
+	reason string
 }
 
 func subjectOf(e plan.Entry) subject {
-	s := subject{Entry: e}
+	s := subject{Entry: e, reason: "it is " + string(e.Action) + "d"}
 	for class, applies := range map[Action]bool{
 		Create: e.Action == plan.Create, Update: e.Action == plan.Update, Delete: e.Action == plan.Delete,
 		Replace: e.Action.Replaces(), Destroy: e.Action.Destroys(), Forget: e.Action.Forgets(),
@@ -31,8 +31,13 @@ func subjectOf(e plan.Entry) subject {
 			s.classes = append(s.classes, class)
 		}
 	}
-	if !e.Action.Known() {
-		s.guard, s.classes = Unknown, []Action{Unknown}
+	switch {
+	case !e.Action.Known():
+		s.guard, s.classes, s.reason = Unknown, []Action{Unknown}, "it has an action that this release does not know"
+	case e.Action.Replaces():
+		s.reason = "it is replaced (" + string(e.Action) + ")"
+	case e.Action == plan.Forget:
+		s.reason = "it is forgotten"
 	}
 	return s
 }
@@ -45,10 +50,10 @@ func parts(e plan.Entry) []subject {
 		all = append(all, subjectOf(e))
 	}
 	if !e.PreviousAddress.IsRoot() {
-		all = append(all, subject{Entry: e, classes: []Action{Move}})
+		all = append(all, subject{Entry: e, classes: []Action{Move}, reason: "it is moved from " + e.PreviousAddress.String()})
 	}
 	if e.Importing {
-		all = append(all, subject{Entry: e, classes: []Action{Import}})
+		all = append(all, subject{Entry: e, classes: []Action{Import}, reason: "it is imported"})
 	}
 	return all
 }
@@ -89,28 +94,4 @@ func (r Rule) judges(s subject) bool {
 		return false
 	}
 	return r.selects(s)
-}
-
-func (s subject) describe() string {
-	switch class := s.classes; {
-	case s.unproven:
-		return "planning may have failed, as terraform-json drops that; read the engine's own JSON, or call Plan.AssumeNotErrored"
-	case s.guard == Errored:
-		return "planning failed, so the plan is incomplete"
-	case s.guard == Deferred:
-		return "its change is deferred, so the plan is incomplete"
-	case s.guard == Unknown:
-		return "it has an action that this release does not know"
-	case slices.Contains(class, Invoke):
-		return "it is invoked"
-	case slices.Contains(class, Move):
-		return "it is moved from " + s.PreviousAddress.String()
-	case slices.Contains(class, Import):
-		return "it is imported"
-	case s.Action.Replaces():
-		return "it is replaced (" + string(s.Action) + ")"
-	case s.Action == plan.Forget:
-		return "it is forgotten"
-	}
-	return "it is " + string(s.Action) + "d"
 }
