@@ -28,17 +28,10 @@ func readMembers(in *jsonscan.Scanner) members {
 	return all
 }
 
-func parseMembers(text []byte) members {
-	if len(text) == 0 || text[0] != '{' {
-		return nil
-	}
-	return readMembers(jsonscan.New(text))
-}
+// parseMembers and parseElements give nothing for a value of another shape, or for none.
+func parseMembers(text []byte) members { return readMembers(jsonscan.New(text)) }
 
 func parseElements(text []byte) [][]byte {
-	if len(text) == 0 || text[0] != '[' {
-		return nil
-	}
 	var elements [][]byte
 	in := jsonscan.New(text)
 	for range in.Array() {
@@ -111,12 +104,7 @@ func (ms members) canonical(name string) string {
 	}
 }
 
-func canonical(value []byte) string {
-	if value == nil {
-		return ""
-	}
-	return string(appendCanonical(nil, jsonscan.New(value)))
-}
+func canonical(value []byte) string { return string(appendCanonical(nil, jsonscan.New(value))) }
 
 func appendCanonical(text []byte, in *jsonscan.Scanner) []byte {
 	switch in.Peek() {

@@ -116,20 +116,17 @@ func (o Object) CreateBeforeDestroy() bool { return o.createBeforeDestroy }
 
 // Dependencies returns the resource blocks that the object depended on when it was last applied.
 func (o Object) Dependencies() []target.Block {
-	var blocks []target.Block
-	collect := func(list []byte, base target.Address) {
-		in := jsonscan.New(list)
-		for range in.Array() {
-			// Terraform 0.12 also lists modules and forms that no engine reads any more.
-			if address, err := target.Parse(in.Text()); err == nil && address.Kind().IsResource() {
-				blocks = append(blocks, address.In(base).Block())
-			}
-		}
+	list, base := o.dependencies, target.Address{}
+	if list == nil {
+		list, base = o.legacyDependencies, o.id.Address
 	}
-	if o.dependencies != nil {
-		collect(o.dependencies, target.Address{})
-	} else if o.legacyDependencies != nil {
-		collect(o.legacyDependencies, o.id.Address)
+	var blocks []target.Block
+	in := jsonscan.New(list)
+	for range in.Array() {
+		// Terraform 0.12 also lists modules and forms that no engine reads any more.
+		if address, err := target.Parse(in.Text()); err == nil && address.Kind().IsResource() {
+			blocks = append(blocks, address.In(base).Block())
+		}
 	}
 	return blocks
 }
@@ -162,13 +159,12 @@ func (o Object) Provider() Provider {
 		text = o.ownProvider()
 	}
 	var p Provider
-	end := 0
-	for strings.HasPrefix(text[end:], "module.") {
-		name, _, _ := strings.Cut(text[end+len("module."):], ".")
-		end = min(end+len("module.")+len(name)+1, len(text))
+	rest := text
+	for strings.HasPrefix(rest, "module.") {
+		_, rest, _ = strings.Cut(rest[len("module."):], ".")
 	}
-	p.Module, _ = target.Parse(strings.TrimSuffix(text[:end], ".")) // the root, if there is none
-	if rest, modern := strings.CutPrefix(text[end:], `provider["`); modern {
+	p.Module, _ = target.Parse(strings.TrimSuffix(text[:len(text)-len(rest)], ".")) // the root, if there is none
+	if rest, modern := strings.CutPrefix(rest, `provider["`); modern {
 		p.Source, rest, _ = strings.Cut(rest, `"]`)
 		p.Alias, _, _ = strings.Cut(strings.TrimPrefix(rest, "."), "[")
 	} else {

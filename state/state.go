@@ -197,16 +197,15 @@ func (s *State) Slice(selectors target.Set, outputs ...string) *State {
 	}
 	slices.Sort(kept)
 	slice := s.derive()
-	slice.resources, slice.outputs = nil, nil
+	slice.resources = nil
 	for _, i := range slices.Compact(kept) {
 		slice.resources = append(slice.resources, s.resources[i])
 	}
 	wanted := slices.Sorted(slices.Values(outputs))
-	for _, output := range s.outputs {
-		if _, ok := slices.BinarySearch(wanted, output.name); ok {
-			slice.outputs = append(slice.outputs, output)
-		}
-	}
+	slice.outputs = slices.DeleteFunc(slices.Clone(s.outputs), func(output member) bool {
+		_, isWanted := slices.BinarySearch(wanted, output.name)
+		return !isWanted
+	})
 	slice.fields = slice.fields.with("check_results", nil)
 	return slice
 }

@@ -27,19 +27,17 @@ func (l Local) Read(ctx context.Context) (*state.State, error) { return statefil
 func (l Local) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
 	for retry := patience.For(l.LockTimeout); ; {
 		locked, err := statefile.TryLock(l.Path, rand.Text(), "tfclosure")
-		if err == nil {
+		switch {
+		case err == nil:
 			defer locked.Unlock()
 			return locked.Update(change)
-		}
-		if !errors.Is(err, diag.StateLocked) {
+		case !errors.Is(err, diag.StateLocked):
+			return nil, err
+		case retry.Wait(ctx): // try again
+		case ctx.Err() != nil:
+			return nil, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
+		default:
 			return nil, err
 		}
-		if retry.Wait(ctx) {
-			continue
-		}
-		if ctx.Err() != nil {
-			return nil, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
-		}
-		return nil, err
 	}
 }
