@@ -2,6 +2,7 @@ package plan
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 
@@ -188,15 +189,11 @@ func (t *tracer) explain(m *member) {
 func (t *tracer) followArguments(m *member) {
 	forcing := m.change.ReplacePaths()
 	byArgument := map[string][]Difference{}
-	var arguments []string
 	for _, d := range m.differences() {
 		if len(forcing) > 0 && !slices.ContainsFunc(forcing, d.Path.overlaps) || m.Action == ReadData && d.After.WhollyKnown() {
 			continue
 		}
 		name := d.Path.attribute()
-		if byArgument[name] == nil {
-			arguments = append(arguments, name)
-		}
 		byArgument[name] = append(byArgument[name], d)
 		if len(forcing) == 0 {
 			m.Attributes = append(m.Attributes, Attribute{d.Path, !d.After.WhollyKnown()})
@@ -208,6 +205,7 @@ func (t *tracer) followArguments(m *member) {
 		})})
 	}
 	var best candidate
+	arguments := slices.Sorted(maps.Keys(byArgument))
 	for _, name := range arguments {
 		found := t.choose(m, byArgument[name], t.references.sources(m.block, name))
 		if found.parent == nil && len(forcing) > 0 && !becameUnknown(byArgument[name]) {

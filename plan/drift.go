@@ -93,8 +93,8 @@ func (p *Plan) explainDrift(c Change, relevant []Path, plannedTexts func() texts
 	for _, diff := range driftOf(c) {
 		if !ignored(diff.Path) {
 			feeds := slices.ContainsFunc(relevant, diff.Path.overlaps) || isReadWhole && plannedTexts().holdsPartOf(diff)
-			attribute := DriftedAttribute{diff, feeds}
-			d.Attributes, d.Relevant = append(d.Attributes, attribute), d.Relevant || attribute.Relevant
+			d.Attributes = append(d.Attributes, DriftedAttribute{diff, feeds})
+			d.Relevant = d.Relevant || feeds
 		}
 	}
 	d.MayBeRelevant = isReadWhole && !d.Relevant

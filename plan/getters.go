@@ -2,40 +2,36 @@ package plan
 
 import "math/big"
 
-// shown returns the node if it is of that kind, and nothing in it is secret.
-func (v Value) shown(kind nodeKind) (*node, bool) {
+// shows reports whether the value is of that kind, and nothing in it is secret.
+func (v Value) shows(kind nodeKind) bool {
 	isPlain := v.node.is(kind) && !v.node.hidden && !v.node.sensitive && !v.node.isRedacted()
-	if !isPlain || kind != boolNode && v.scrub(v.node.text) != v.node.text {
-		return nil, false
-	}
-	return v.node, true
+	return isPlain && (kind == boolNode || v.scrub(v.node.text) == v.node.text)
 }
 
 // AsString returns a known string. Like the other getters it never panics, and reports false for
 // anything else: another type, a null, an unknown, a secret, a text that holds a copy of one, or a redacted value.
 // A check that gets false has not seen the value, and should not let it pass.
 func (v Value) AsString() (string, bool) {
-	n, ok := v.shown(stringNode)
-	return n.str(), ok
+	if !v.shows(stringNode) {
+		return "", false
+	}
+	return v.node.text, true
 }
 
 // AsBool returns a known boolean; see [Value.AsString].
 func (v Value) AsBool() (value, ok bool) {
-	n, ok := v.shown(boolNode)
-	return ok && n.isTrue(), ok
+	ok = v.shows(boolNode)
+	return ok && v.node.isTrue(), ok
 }
 
 // AsInt returns a known whole number that fits; see [Value.AsString].
 func (v Value) AsInt() (int64, bool) {
-	number, ok := v.number()
-	if !ok {
-		return 0, false
+	if number, ok := v.number(); ok {
+		if whole, accuracy := number.Int64(); accuracy == big.Exact {
+			return whole, true
+		}
 	}
-	whole, accuracy := number.Int64()
-	if accuracy != big.Exact {
-		return 0, false
-	}
-	return whole, true
+	return 0, false
 }
 
 // AsFloat returns the float that is nearest to a known number; see [Value.AsString].
@@ -49,9 +45,8 @@ func (v Value) AsFloat() (float64, bool) {
 }
 
 func (v Value) number() (*big.Float, bool) {
-	n, ok := v.shown(numberNode)
-	if !ok {
+	if !v.shows(numberNode) {
 		return nil, false
 	}
-	return parseNumber(n.text)
+	return parseNumber(v.node.text)
 }

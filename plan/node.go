@@ -254,20 +254,12 @@ func equal(a, b *node) bool {
 	switch {
 	case a == nil || b == nil || a.kind != b.kind:
 		return a == b
-	case a.kind == numberNode:
-		return sameNumber(a.text, b.text)
+	case a.kind == numberNode && a.text != b.text: // at the precision that the engines use
+		x, okX := parseNumber(a.text)
+		y, okY := parseNumber(b.text)
+		return okX && okY && x.Cmp(y) == 0
 	}
 	return a.text == b.text && slices.EqualFunc(a.children, b.children, func(x, y *node) bool { return x.key == y.key && equal(x, y) })
-}
-
-// sameNumber compares at the precision that the engines use.
-func sameNumber(a, b string) bool {
-	if a == b {
-		return true
-	}
-	x, okX := parseNumber(a)
-	y, okY := parseNumber(b)
-	return okX && okY && x.Cmp(y) == 0
 }
 
 func parseNumber(text string) (*big.Float, bool) {

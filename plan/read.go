@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -144,14 +143,6 @@ func (r *reader) flag() *bool {
 	return new(r.Bool())
 }
 
-// present reads a value, and gives nil for null.
-func (r *reader) present() []byte {
-	if raw := r.Skip(); !bytes.Equal(raw, []byte("null")) {
-		return raw
-	}
-	return nil
-}
-
 // address reads the address of a resource or action. Null or "" gives the root.
 func (r *reader) address() target.Address {
 	text := r.Text()
@@ -254,7 +245,9 @@ func (r *reader) delta() delta {
 		case "replace_paths":
 			d.replacePaths = r.Skip()
 		case "importing":
-			d.importing = r.present()
+			if r.Peek() != 'n' { // null is no import
+				d.importing = r.Skip()
+			}
 		}
 	}
 	return d

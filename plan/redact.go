@@ -193,23 +193,18 @@ func (r *redactor) fields(m *marks) {
 }
 
 func (r *redactor) configuration() {
-	if r.Peek() == '[' {
-		r.array(r.configuration)
-	} else if r.Peek() == '{' {
-		r.object(func(key []byte) {
-			switch string(key) {
-			case "constant_value", "default":
-				r.value(r.unreached)
-			case "description", "source":
-				if r.Peek() == '"' {
-					r.value(nil)
-					return
-				}
-				fallthrough
-			default:
-				r.configuration()
-			}
-		})
+	for range elements(r.Scanner) {
+		r.configuration()
+	}
+	for key := range members(r.Scanner) {
+		switch name := string(key); {
+		case name == "constant_value", name == "default":
+			r.value(r.unreached)
+		case (name == "description" || name == "source") && r.Peek() == '"':
+			r.value(nil)
+		default:
+			r.configuration()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -265,11 +266,8 @@ func (v Value) scrubKey(key string) string {
 }
 
 func appendString(out []byte, text string) []byte {
-	plain := true
-	for i := 0; i < len(text) && plain; i++ {
-		plain = text[i] >= ' ' && text[i] < 0x7f && text[i] != '"' && text[i] != '\\'
-	}
-	if plain {
+	mayNeedEscape := func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
+	if !strings.ContainsFunc(text, mayNeedEscape) {
 		return append(append(append(out, '"'), text...), '"')
 	}
 	buffer := bytes.NewBuffer(out)

@@ -68,12 +68,9 @@ func (p *Plan) valuesOf(pattern Pattern) (values []*node) {
 
 // declares reports whether the configuration has a block. That of a scoped plan is whole only in its graph.
 func (p *Plan) declares(address target.Address) bool {
-	if block, err := target.ParseBlock(address.String()); err == nil && p.graph != nil {
-		if _, declared := p.graph.Node(block); declared {
-			return true
-		}
-	}
-	return declarationIn(p.config().attr("root_module"), address.String()) != nil
+	block, _ := target.ParseBlock(address.String()) // an address without keys is one
+	_, inGraph := p.graph.Node(block)
+	return inGraph || declarationIn(p.config().attr("root_module"), address.String()) != nil
 }
 
 // argumentOrAll returns the argument of a block in which a path starts, or the zero Path if it sets none of that name.

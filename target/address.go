@@ -140,11 +140,8 @@ func (a Address) Block() Block {
 	}
 	whole := a.Unkeyed()
 	last, parent := whole.split()
-	name := whole.text[len(whole.text)-len(last.Name):]
-	if last.Kind != Module {
-		name = whole.text[len(whole.text)-len(last.Name)-len(last.Type)-1:]
-	}
-	return Block{module: parent.text, kind: last.Kind, name: name}
+	own := strings.TrimPrefix(whole.text[len(parent.text):], ".")
+	return Block{module: parent.text, kind: last.Kind, name: strings.TrimPrefix(own, last.Kind.prefix())}
 }
 
 // Contains reports whether a selects everything that other selects.

@@ -67,7 +67,7 @@ func escapeKey(name string) string {
 	var b strings.Builder
 	for i, r := range name {
 		switch {
-		case r < ' ' && keyEscapes[r] != "", r == '"', r == '\\':
+		case keyEscapes[r] != "":
 			b.WriteString(keyEscapes[r])
 		case (r == '$' || r == '%') && strings.HasPrefix(name[i+1:], "{"):
 			b.WriteRune(r)

@@ -79,21 +79,19 @@ func (r Result) Differences() iter.Seq[Difference] { return slices.Values(r.diff
 
 // Err is nil if the plans agree, and otherwise a [diag.PlansDiffer] that lists the first differences.
 func (r Result) Err() error {
-	if r.Equal() {
-		return nil
-	}
-	if len(r.differences) == 1 && r.differences[0].Kind == NothingCompared {
-		return diag.Errorf(diag.PlansDiffer, "a plan has changes, but nothing was compared").
-			WithFix("check the addresses that the comparison is limited to")
-	}
-	lines := []string{"no comparison was made"}
-	if r.done {
-		lines = nil
-	}
+	var lines []string
 	for _, d := range r.differences {
 		lines = append(lines, d.String())
 	}
-	if r.done && !slices.ContainsFunc(r.differences, func(d Difference) bool { return d.Kind != redacted }) {
+	switch {
+	case r.Equal():
+		return nil
+	case !r.done:
+		return diag.Errorf(diag.PlansDiffer, "the plans differ").WithDetail("no comparison was made")
+	case len(r.differences) == 1 && r.differences[0].Kind == NothingCompared:
+		return diag.Errorf(diag.PlansDiffer, "a plan has changes, but nothing was compared").
+			WithFix("check the addresses that the comparison is limited to")
+	case !slices.ContainsFunc(r.differences, func(d Difference) bool { return d.Kind != redacted }):
 		return diag.Errorf(diag.PlansDiffer, "the plans are redacted, so their secrets cannot be compared").
 			WithDetail(list(lines)).WithFix("compare them before you redact them")
 	}

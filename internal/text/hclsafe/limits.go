@@ -63,8 +63,6 @@ type meter struct {
 	fileTokens, blockTokens, textLines int
 }
 
-func newMeter() *meter { return &meter{open: []level{{byLine: true}}} }
-
 func (m *meter) clone() *meter {
 	copied := *m
 	copied.open = slices.Clone(m.open)

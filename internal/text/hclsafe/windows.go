@@ -19,7 +19,8 @@ var (
 // checkInWindows lexes a piece at a time, since all the tokens of a file may take a hundred times its size.
 func checkInWindows(src []byte, filename string, l lexer) error {
 	const smallestWindow = 32 << 10
-	m, start, window := newMeter(), hcl.InitialPos, smallestWindow
+	m := &meter{open: []level{{byLine: true}}}
+	start, window := hcl.InitialPos, smallestWindow
 	for {
 		end := min(start.Byte+window, len(src))
 		tokens, _ := l.lex(src[start.Byte:end], filename, start) // the parser reports what is wrong

@@ -41,19 +41,14 @@ type Scanner struct {
 	data  []byte
 	pos   int
 	depth int
-	err   *SyntaxError
+	err   error
 }
 
 // New returns a scanner at the start of data.
 func New(data []byte) *Scanner { return &Scanner{data: data} }
 
 // Err returns the first error, which is a [*SyntaxError].
-func (s *Scanner) Err() error {
-	if s.err == nil {
-		return nil
-	}
-	return s.err
-}
+func (s *Scanner) Err() error { return s.err }
 
 // Offset returns the position just after what was last read.
 func (s *Scanner) Offset() int { return s.pos }
