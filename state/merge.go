@@ -103,14 +103,19 @@ func newDraft(r resource) *draft {
 
 func (s *State) mergeObjects(patch Patch) (changed bool, err error) {
 	wanted, versions := patch.edits()
-	existing, results := s.byAddress(), patch.Result.byAddress()
 	drafts := map[target.Address]*draft{}
+	for _, e := range wanted {
+		drafts[e.Object.Address.WithKey(target.Key{})] = newDraft(resource{})
+	}
+	for _, r := range s.resources {
+		if drafts[r.address] != nil {
+			drafts[r.address] = newDraft(r)
+		}
+	}
+	results := patch.Result.byAddress()
 	var conflicts []target.Object
 	for _, e := range wanted {
 		address := e.Object.Address.WithKey(target.Key{})
-		if drafts[address] == nil {
-			drafts[address] = newDraft(existing[address])
-		}
 		d := drafts[address]
 		latest := d.objects[e.Object]
 		isOurs := slices.ContainsFunc(versions[e.Object], func(version Object) bool { return sameValues(latest, version) })
