@@ -157,11 +157,19 @@ func (d *decoder) condition(a *hcl.Attribute) *Condition {
 
 // literal evaluates nothing else, so that only a condition computes.
 func literal(expr hcl.Expression) cty.Value {
-	if template, ok := expr.(*hclsyntax.TemplateExpr); ok && template.IsStringLiteral() {
-		expr = template.Parts[0]
-	}
-	if value, ok := expr.(*hclsyntax.LiteralValueExpr); ok {
-		return value.Val
+	switch e := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return e.Val
+	case *hclsyntax.TemplateExpr:
+		text := ""
+		for _, part := range e.Parts {
+			piece := literal(part)
+			if piece.Type() != cty.String {
+				return cty.DynamicVal
+			}
+			text += piece.AsString()
+		}
+		return cty.StringVal(text)
 	}
 	return cty.DynamicVal
 }
