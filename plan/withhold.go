@@ -20,12 +20,16 @@ import (
 //
 // A mistyped rule withholds more, never less. Where a rule has no wildcard and its path leads nowhere, the whole
 // object is withheld. Where its address is in neither the plan nor the configuration, every value is. So is every
-// value of an errored plan, which lacks some of those that the rules select. [Plan.WithholdWarnings] says when.
+// value of a plan that may be errored, and so may lack some of those that the rules select.
+// [Plan.WithholdWarnings] says when.
 func (p *Plan) Withhold(rules ...Ignore) *Plan {
 	if len(rules) == 0 {
 		return p
 	}
-	w := withheld{rules: slices.Clone(p.withheld.rules), all: p.withheld.all || p.errored, warnings: slices.Clone(p.withheld.warnings)}
+	w := withheld{rules: slices.Clone(p.withheld.rules), all: p.withheld.all || p.MayBeErrored(), warnings: slices.Clone(p.withheld.warnings)}
+	if p.mayBeErrored {
+		w.warnings = append(w.warnings, diag.Warningf(diag.Unproven, "every value is withheld, since the plan may be errored").WithFix("read the engine's own JSON"))
+	}
 	for _, rule := range rules {
 		w.add(p, rule)
 	}

@@ -122,6 +122,18 @@ func TestAMistypedRuleWithholdsMore(t *testing.T) {
 	}
 }
 
+func TestAPlanThatMayBeErroredWithholdsEveryValue(t *testing.T) {
+	decoded, err := Of(t, `"errored":true`, Changes(Entry("a.copy", "create", `"after":{"url":"hush"}`))).TerraformJSON()
+	require.NoError(t, err)
+	p, err := plan.From(decoded)
+	require.NoError(t, err)
+	rule, err := plan.ParseIgnore("*:key")
+	require.NoError(t, err)
+	assert.NotContains(t, afterRedact(t, p.Withhold(rule)), "hush")
+	assert.Len(t, p.Withhold(rule).WithholdWarnings(), 1)
+	assert.Contains(t, afterRedact(t, p.AssumeNotErrored().Withhold(rule)), "hush")
+}
+
 func TestCredentialsInsideAProvisionersConstants(t *testing.T) {
 	p := Of(t, `"configuration":{"root_module":{"resources":[{"address":"a.b","provisioners":[{"expressions":{"environment":{"constant_value":
 		{"password":"hush-one","DB_PASSWORD":"hush-two","more":[{"apiKey":"hush-three"}],"REGION":"ordinary"}}}}]}]}}`)
