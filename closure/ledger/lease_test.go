@@ -165,7 +165,7 @@ func TestWaitersThatGiveUpOrDieBlockNobody(t *testing.T) {
 		assert.Len(t, f.leases(), 1)
 
 		dead := &Lease{ledger: f.Ledger, id: "dead", ttl: time.Hour}
-		require.NoError(t, f.update(t.Context(), "", func(s *session) { dead.try(s, request) }))
+		require.NoError(t, f.update(t.Context(), "", func(s *session) { assert.NotNil(t, dead.try(s, request)) }))
 		require.NoError(t, holder.Release(t.Context()))
 		assert.Equal(t, dead.id, f.refused(everything).With.ID)
 		f.expireLeases()
