@@ -20,7 +20,7 @@ func (m *Model) UnprovenChecks(changing target.Set) (unproven []Condition) {
 	defer m.mu.Unlock()
 	k := m.newKeyer(m.evidence.Facts, changing)
 	for node := range m.tree.Graph.Nodes(target.Check) {
-		for _, at := range sitesOf(m.root, node.Block.Module(), node.Block) {
+		for _, at := range surveyOf(m.root, node.Block.Module(), node.Block).sites {
 			if key, ok := k.keyAt(at); !ok || m.evidence.Proofs == nil || m.evidence.Proofs(key) < Unchanged {
 				unproven = append(unproven, Condition{Block: at.block, At: at.address(), Reads: plannedFor(m.inputsAt(at).reads)})
 			}
@@ -39,7 +39,7 @@ func (n notary) proveChecks() {
 		if k == nil {
 			k = n.newKeyer(n.shown.Facts, n.shown.Changing.Union(n.shown.Drifted))
 		}
-		for _, at := range sitesOf(n.root, subject.At, subject.Block) {
+		for _, at := range surveyOf(n.root, subject.At, subject.Block).sites {
 			if key, ok := k.keyAt(at); ok && !at.isOpen() {
 				n.verdicts[key] = Unchanged
 			}

@@ -97,26 +97,11 @@ type prover struct {
 	checked map[int]bool
 }
 
-// site is where a condition is evaluated: a module instance, and for a resource its instance there.
-type site struct {
-	block  target.Block
-	scope  *eval.Scope
-	key    target.Key
-	exists bool // for sure
-}
-
 func (s site) evaluate(expr hclsyntax.Expression) *eval.Value {
 	if s.block.Kind().IsResource() {
-		return s.scope.Block(s.block.Kind(), s.block.Name()).Evaluate(s.key, expr).Value
+		return s.inScope().Evaluate(s.key, expr).Value
 	}
 	return s.scope.Evaluate(expr).Value
-}
-
-func (s site) address() target.Address {
-	if isStored(s.block) {
-		return s.scope.Block(s.block.Kind(), s.block.Name()).Address().WithKey(s.key)
-	}
-	return s.scope.Address()
 }
 
 // wording is the text of a resource's conditions, and its module. Without each or count, that decides whether they hold.
@@ -134,9 +119,9 @@ func (p *prover) judgeBlock(block target.Block, scopes []*eval.Scope, exist bool
 	}
 	holdsForAny := block.Kind().IsResource()
 	for _, expr := range p.inConditions(block, "condition") {
-		c := newCondition(expr)
+		c := condition{expr: expr, readsSelf: refersTo(expr, "self"), readsKey: refersTo(expr, "each", "count")}
 		for _, scope := range scopes {
-			holdsForAny = p.judgeIn(site{block: block, scope: scope, exists: exist}, c) && holdsForAny
+			holdsForAny = p.judgeIn(site{block: block, scope: scope}, exist, c) && holdsForAny
 		}
 	}
 	p.provenWordings[same] = holdsForAny
@@ -167,15 +152,13 @@ func (p *prover) mayFailValidation(block target.Block, hasNoInstance bool) bool 
 }
 
 // judgeIn judges a condition in one module instance. It reports whether it is true there, whatever the key.
-func (p *prover) judgeIn(at site, c condition) bool {
+func (p *prover) judgeIn(at site, exists bool, c condition) bool {
 	if !at.block.Kind().IsResource() {
-		return p.judge(at, c)
+		return p.judge(at, exists, c)
 	}
 	var s survey
-	keys := s.keysOf(at.scope.Block(at.block.Kind(), at.block.Name()), target.Key{})
-	at.exists = at.exists && !s.open
-	for _, at.key = range keys {
-		if p.judge(at, c) && !c.readsKey {
+	for _, at.key = range s.keysOf(at.inScope(), target.Key{}) {
+		if p.judge(at, exists && !s.open, c) && !c.readsKey {
 			return true
 		}
 	}
@@ -189,21 +172,15 @@ type condition struct {
 	readsKey  bool // each or count
 }
 
-func newCondition(expr hclsyntax.Expression) condition {
-	c := condition{expr: expr}
-	for _, reference := range expr.Variables() {
-		root := reference.RootName()
-		c.readsSelf = c.readsSelf || root == "self"
-		c.readsKey = c.readsKey || root == "each" || root == "count"
-	}
-	return c
+func refersTo(expr hclsyntax.Expression, roots ...string) bool {
+	return slices.ContainsFunc(expr.Variables(), func(reference hcl.Traversal) bool { return slices.Contains(roots, reference.RootName()) })
 }
 
 // judge notes a condition that the engine must check. It reports whether the evaluator has shown it to be true.
-func (p *prover) judge(at site, c condition) bool {
+func (p *prover) judge(at site, exists bool, c condition) bool {
 	value := at.evaluate(c.expr)
 	truth, decided := value.Truth()
-	if !decided && p.root.Digest(value).Secret {
+	if !decided && p.root.Digest(value).Secret && exists {
 		truth, decided = p.truthWithSecrets(at, c.expr)
 	}
 	if truth && decided {
@@ -212,7 +189,7 @@ func (p *prover) judge(at site, c condition) bool {
 	needsResource := c.readsSelf || p.readsAny.In(value.Reads()) != nil
 	if decided || !needsResource || p.readsWritten.In(value.Reads()) != nil {
 		digest := p.root.Digest(value)
-		p.note(at, digest, at.exists && !decided && !c.readsSelf && digest.Doubt == "")
+		p.note(at, digest, exists && !decided && !c.readsSelf && digest.Doubt == "")
 	}
 	return false
 }
@@ -223,7 +200,7 @@ func (p *prover) truthWithSecrets(at site, expr hclsyntax.Expression) (truth, de
 		p.revealing = p.source.Recording(func(target.Address) (cty.Value, bool) { return cty.NilVal, false })
 	}
 	scopes := scopesOf(p.revealing, at.scope.Address())
-	if !at.exists || len(scopes) != 1 {
+	if len(scopes) != 1 {
 		return false, false
 	}
 	at.scope = scopes[0]

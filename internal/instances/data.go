@@ -21,10 +21,10 @@ var computing = map[string][]string{
 func (v *Values) pathsOpenedBy(at site) (paths []string, areAll bool) {
 	typ, _, _ := strings.Cut(at.block.Name(), ".")
 	opening, isListed := computing[typ]
-	if !isListed || len(opening) == 0 {
+	if len(opening) == 0 {
 		return nil, isListed
 	}
-	for _, argument := range v.evaluate(at.place()).Arguments {
+	for _, argument := range v.evaluate(at).Arguments {
 		if !slices.Contains(opening, argument.Name) {
 			continue
 		}
@@ -56,7 +56,7 @@ func (v *Values) filesOpenedBy(at site) (contents, modes eval.Sum) {
 
 // fileWrittenBy hashes an archive as it is now. If it is gone, or was made from other files, the engine must write it again.
 func (v *Values) fileWrittenBy(at site) eval.Sum {
-	for _, argument := range v.evaluate(at.place()).Arguments {
+	for _, argument := range v.evaluate(at).Arguments {
 		if name, isText := argument.Value.Text(); argument.Name == "output_path" && isText {
 			if located, reachable := v.source.Inputs.Locate(name); reachable {
 				return contentOf(v.source.Inputs.FS, located)
@@ -100,7 +100,7 @@ func (m *Model) Requests(all bool) map[target.Address][]target.Address {
 // requestAt hashes what a data source asks, and of which provider. What it only waits for is found as a dependent.
 func (m *Model) requestAt(at site) (request eval.Sum, isComparable bool) {
 	typ, _, _ := strings.Cut(at.block.Name(), ".")
-	instance := m.evaluate(at.place())
+	instance := m.evaluate(at)
 	instance.Arguments = slices.DeleteFunc(instance.Arguments, func(a eval.Argument) bool { return a.Name == eval.ModuleCall })
 	in := inputsOfInstance(at, instance).and(m.servicesOf(at.block))
 	return hash{}.texts(typ).sums(in.sum).done(), in.doubt == "" && !at.isOpen()

@@ -61,11 +61,10 @@ func (m *Model) Dependents(sources Sources, candidates []Candidate) []Dependent 
 	}
 	// In this order, all that a block reads has been judged before it.
 	for _, block := range dependenciesFirst(m.tree.Graph, blocks) {
-		first := len(t.found)
 		for _, i := range byBlock[block] {
 			t.judge(i, candidates[i])
 		}
-		t.record(block, t.found[first:])
+		t.reached.settle(block)
 	}
 	return t.found
 }
@@ -104,42 +103,20 @@ func (t *tracer) losesInstance(call target.Address) bool {
 	return slices.ContainsFunc(t.losing[call.Block()], call.Overlaps)
 }
 
-func (t *tracer) record(block target.Block, found []Dependent) {
-	if len(found) == 0 {
-		return
-	}
-	if !block.Kind().IsResource() {
-		t.services[block] = isService(block)
-		return
-	}
-	for _, d := range found {
-		t.reached.add(d.Address)
-	}
-	t.reached.settle(block)
-}
-
 func (t *tracer) judge(i int, c Candidate) {
 	switch {
 	case c.Block.Kind().IsResource():
 		t.judgeInstances(i, c)
 	case isService(c.Block):
-		if t.usesReachedService(c.Block) || t.search.In(t.readsOfService(c.Block)) != nil {
+		if t.usesReachedService(c.Block) || t.search.In(t.readsOf(surveyOf(t.root, c.Block.Module(), c.Block))) != nil {
 			t.found = append(t.found, Dependent{Candidate: i})
+			t.services[c.Block] = true
 		}
 	case isRootOutput(c.Block):
 		if t.search.In(t.root.Named(target.Output, c.Block.Name()).Value.Reads()) != nil {
 			t.found = append(t.found, Dependent{Candidate: i})
 		}
 	}
-}
-
-func (t *tracer) readsOfService(block target.Block) *eval.Reads {
-	s := surveyOf(t.root, block.Module(), block, target.Key{})
-	reads := s.deciding()
-	for _, p := range s.places {
-		reads = append(reads, t.usesAt(p).Reads)
-	}
-	return eval.Union(reads...)
 }
 
 func (t *tracer) usesReachedService(block target.Block) bool {
@@ -154,28 +131,27 @@ func (t *tracer) usesReachedService(block target.Block) bool {
 func (t *tracer) judgeInstances(i int, c Candidate) {
 	everyOne := c.Certain || t.usesReachedService(c.Block)
 	isCertain := func(address target.Address) bool { return everyOne || t.waitsForReached(address, c.Block) }
-	addIfReading := func(address target.Address, reads *eval.Reads) {
-		if read := t.search.In(reads); read != nil {
-			t.found = append(t.found, Dependent{Candidate: i, Address: address, Unproven: read.UnknownKey != nil})
-		}
+	add := func(address target.Address, isUnproven bool) {
+		t.found = append(t.found, Dependent{Candidate: i, Address: address, Unproven: isUnproven})
+		t.reached.add(address)
 	}
 	s := surveyAt(t.root, c.Address)
 	usesAll := false
-	for k, p := range s.places {
-		if k == 0 || p.block != s.places[k-1].block {
-			usesAll = t.usesAllOf(p.block, t.isReached)
+	for k, at := range s.sites {
+		if k == 0 || at.scope != s.sites[k-1].scope {
+			usesAll = t.usesAllOf(at, t.isReached)
 		}
-		if address := p.address(); usesAll || isCertain(address) {
-			t.found = append(t.found, Dependent{Candidate: i, Address: address})
-		} else {
-			addIfReading(address, t.usesAt(p).Reads)
+		if address := at.instance(); usesAll || isCertain(address) {
+			add(address, false)
+		} else if read := t.search.In(t.usesAt(at).Reads); read != nil {
+			add(address, read.UnknownKey != nil)
 		}
 	}
 	for _, leftover := range t.leftovers(c.Address, s) {
 		if isCertain(leftover) {
-			t.found = append(t.found, Dependent{Candidate: i, Address: leftover})
-		} else {
-			addIfReading(leftover, eval.Union(surveyAt(t.root, leftover).deciding()...))
+			add(leftover, false)
+		} else if read := t.search.In(eval.Union(surveyAt(t.root, leftover).deciding()...)); read != nil {
+			add(leftover, read.UnknownKey != nil)
 		}
 	}
 }
@@ -243,9 +219,9 @@ func (m *Model) Triggered(selector target.Address, triggers target.Set) []target
 		return argument.Name == "lifecycle" && search.In(argument.Value.Reads()) != nil
 	}
 	var found []target.Address
-	for _, p := range surveyAt(m.root, selector).places {
-		if slices.ContainsFunc(m.evaluate(p).Arguments, namesTrigger) {
-			found = append(found, p.address())
+	for _, at := range surveyAt(m.root, selector).sites {
+		if slices.ContainsFunc(m.evaluate(at).Arguments, namesTrigger) {
+			found = append(found, at.instance())
 		}
 	}
 	return found

@@ -117,7 +117,7 @@ func (e *Earlier) siteFor(at site) (site, bool) {
 	if scope == nil || e.tree.Declared(at.block) == nil {
 		return was, false
 	}
-	return was, isNamedValue(at.block) || was.place().isOpen() || !was.place().block.Lacks(at.key)
+	return was, isNamedValue(at.block) || !was.knowsKeys() || !was.inScope().Lacks(at.key)
 }
 
 func (e *Earlier) judge(at site, now inputs) standing {
@@ -149,7 +149,7 @@ func (e *Earlier) opensOthers(was, at site) bool {
 
 // compareArguments names the first argument that differs or, failing that, one that is in doubt.
 func (e *Earlier) compareArguments(was, at site) standing {
-	older, newer := e.evaluate(was.place()).Arguments, e.newer.evaluate(at.place())
+	older, newer := e.evaluate(was).Arguments, e.newer.evaluate(at)
 	edited := func(detail string) standing { return standing{isEdited: true, detail: detail} }
 	var doubt string
 	for i, argument := range newer.Arguments {

@@ -112,50 +112,12 @@ func isOncePerModule(b target.Block) bool { return isNamedValue(b) || b.Kind() =
 
 func isRootOutput(b target.Block) bool { return b.Kind() == target.Output && b.Module().IsRoot() }
 
-// sitesOf returns the instances of a block in some instances of its module. Where keys are not known, one stands for all.
-func sitesOf(root *eval.Scope, module target.Address, block target.Block) []site {
-	return sitesIn(scopesOf(root, module), block, target.Key{})
-}
-
-// sitesAt is sitesOf for a selector of a resource.
-func sitesAt(root *eval.Scope, selector target.Address) []site {
-	return sitesIn(scopesOf(root, selector.Parent()), selector.Block(), selector.Last().Key)
-}
-
-func sitesIn(scopes []*eval.Scope, block target.Block, wanted target.Key) (sites []site) {
-	var s survey
-	for _, scope := range scopes {
-		if isOncePerModule(block) {
-			sites = append(sites, site{block: block, scope: scope})
-		} else if b := scope.Block(block.Kind(), block.Name()); b != nil {
-			keys := s.keysOf(b, wanted)
-			sites = slices.Grow(sites, len(keys))
-			for _, key := range keys {
-				sites = append(sites, site{block: block, scope: scope, key: key})
-			}
-		}
-	}
-	return sites
-}
-
-func (s site) place() place { return place{s.scope.Block(s.block.Kind(), s.block.Name()), s.key} }
-
-// isOpen reports whether the site stands for instances whose keys are not known.
-func (s site) isOpen() bool {
-	return s.scope.StandsForAny() || !isOncePerModule(s.block) && s.place().isOpen()
-}
-
-func (p place) isOpen() bool {
-	_, known := p.block.Keys()
-	return !known
-}
-
 func (v *Values) inputsAt(at site) inputs {
 	return v.digests.ofSites.Get(at, func() inputs {
 		if isOncePerModule(at.block) {
 			return v.inputsOfValue(at)
 		}
-		return inputsOfInstance(at, v.evaluate(at.place())).and(v.servicesOf(at.block))
+		return inputsOfInstance(at, v.evaluate(at)).and(v.servicesOf(at.block))
 	})
 }
 
@@ -267,7 +229,7 @@ func (v *Values) inputsOfService(service target.Block) inputs {
 		in.doubt = v.digests.lockDoubt
 	}
 	in = in.and(v.servicesOf(service))
-	for _, at := range sitesOf(v.root, service.Module(), service) {
+	for _, at := range surveyOf(v.root, service.Module(), service).sites {
 		in = in.and(inputs{sum: hash{}.texts(at.key.String()).done()}).and(v.inputsAt(at))
 	}
 	return in

@@ -157,13 +157,14 @@ func (k *keyer) withPaths(at site) inputs {
 		})
 	}
 	in.gaps = 0
-	for _, same := range sitesIn(scopesOf(k.recorded, at.scope.Address()), at.block, at.key) {
+	var recorded survey
+	recorded.add(scopesOf(k.recorded, at.scope.Address()), at.block, at.key)
+	for _, same := range recorded.sites {
 		var resolved inputs
 		if isOncePerModule(at.block) {
 			resolved = k.inputsOfValue(same)
 		} else {
-			p := same.place()
-			resolved = inputsOfInstance(same, p.block.Instance(p.key)).and(inputs{gaps: k.servicesOf(at.block).gaps})
+			resolved = inputsOfInstance(same, same.inScope().Instance(same.key)).and(inputs{gaps: k.servicesOf(at.block).gaps})
 		}
 		in = in.and(inputs{sum: resolved.sum, gaps: resolved.gaps})
 	}
@@ -200,7 +201,7 @@ func (k *keyer) hashSelected(selector target.Address) (eval.Sum, bool) {
 		sum, ok := k.objectsIn(block, selector, !isInstance || len(k.stored.of(block).instances) > 1 && selector == selector.Unkeyed())
 		return h.sums(sum).done(), ok
 	default:
-		for _, at := range sitesAt(k.root, selector) {
+		for _, at := range surveyAt(k.root, selector).sites {
 			sum, ok := k.resultAt(at)
 			if h = h.sums(sum); !ok {
 				return sum, false

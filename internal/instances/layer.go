@@ -66,8 +66,8 @@ func (l *layer) settle() {
 	for selector := range l.planned.All() {
 		l.touch(eval.Read{Address: selector})
 		for _, address := range l.slice.resourcesIn(selector) {
-			for _, p := range surveyAt(l.root, address).places {
-				l.note(l.usesAt(p))
+			for _, at := range surveyAt(l.root, address).sites {
+				l.note(l.usesAt(at))
 			}
 		}
 	}
@@ -164,8 +164,7 @@ func (l *layer) visit(scope *eval.Scope) {
 
 func (l *layer) evaluateNamed(scope *eval.Scope, block target.Block) {
 	result := scope.Named(block.Kind(), block.Name())
-	l.needs.In(result.Needs)
-	l.sees.In(result.Sees)
+	l.note(uses{Needs: result.Needs, Sees: result.Sees})
 	if isRootOutput(block) {
 		l.sees.In(result.Value.Reads())
 	}
@@ -173,13 +172,11 @@ func (l *layer) evaluateNamed(scope *eval.Scope, block target.Block) {
 
 // evaluateService notes what a provider, an import or the like reads. -target cannot choose among their instances.
 func (l *layer) evaluateService(scope *eval.Scope, block target.Block) {
-	s := surveyOf(l.root, scope.Address(), block, target.Key{})
-	reads := s.deciding()
-	for _, p := range s.places {
-		l.note(l.usesAt(p))
-		reads = append(reads, l.usesAt(p).Reads)
+	s := surveyOf(l.root, scope.Address(), block)
+	l.services = append(l.services, service{block.String(), l.readsOf(s)})
+	for _, at := range s.sites {
+		l.note(l.usesAt(at))
 	}
-	l.services = append(l.services, service{block.String(), eval.Union(reads...)})
 	if node, _ := l.tree.Graph.Node(block); block.Kind() == target.Import { // the engines insist that its target is declared
 		for at := node.To.In(block.Module()); !at.IsRoot(); at = at.Parent() {
 			l.uncut[at.Block()] = true
@@ -193,8 +190,7 @@ func (l *layer) expand(b blockAt) {
 		l.uncut[b.declared] = true
 	}
 	expansion := b.Expansion()
-	l.needs.In(expansion.Needs)
-	l.sees.In(expansion.Sees)
+	l.note(uses{Needs: expansion.Needs, Sees: expansion.Sees})
 	if !l.isCut(b.declared) {
 		l.sees.In(expansion.Value.Reads())
 	}

@@ -106,12 +106,8 @@ func (l *layer) plansAll(b blockAt) bool {
 	if !known || !l.isCut(b.declared) && b.Expansion().Value.Reads() != nil {
 		return false
 	}
-	for _, key := range l.keysKept(b) {
-		if !l.planned.Contains(b.Address().WithKey(key)) {
-			return false
-		}
-	}
-	return true
+	isLeftOut := func(key target.Key) bool { return !l.planned.Contains(b.Address().WithKey(key)) }
+	return !slices.ContainsFunc(l.keysKept(b), isLeftOut)
 }
 
 func (l *layer) partlyPlanned(present target.Set) []target.Block {
@@ -142,16 +138,16 @@ func (l *layer) targets() []target.Address {
 			continue
 		}
 		for _, address := range l.slice.resourcesIn(selector) {
-			for _, p := range surveyAt(l.root, address).places {
-				if l.skipsAKey(p.address()) {
+			for _, at := range surveyAt(l.root, address).sites {
+				if l.skipsAKey(at.instance()) {
 					return nil
 				}
-				named[p.block.Address().WithKey(address.Last().Key)] = true
+				named[at.inScope().Address().WithKey(address.Last().Key)] = true
 			}
 		}
 	}
 	// The state may have instances in modules that are gone, or that are no longer repeated.
-	open := slices.DeleteFunc(slices.Collect(l.planned.All()), hasEveryKey)
+	open := slices.DeleteFunc(slices.Collect(l.planned.All()), func(selector target.Address) bool { return len(callsWithoutKey(selector)) == 0 })
 	renamedIn := map[target.Address][]target.Address{} // the module instances in which an orphan may be on its way to another block
 	for _, selector := range open {
 		for resource := range l.stored.state.Resources(selector) {
@@ -174,22 +170,17 @@ func (l *layer) targets() []target.Address {
 
 // skipsAKey reports whether a selector gives no key for a repeated module above its last step.
 func (l *layer) skipsAKey(selector target.Address) bool {
-	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
-		if module.Last().Key.IsZero() && l.repetitionOf(module.Block()) != graph.Single {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(callsWithoutKey(selector), func(call target.Block) bool { return l.repetitionOf(call) != graph.Single })
 }
 
-// hasEveryKey reports whether every module above a selector's last step has a key.
-func hasEveryKey(selector target.Address) bool {
+// callsWithoutKey returns the module calls above a selector's last step for which it gives no key.
+func callsWithoutKey(selector target.Address) (calls []target.Block) {
 	for module := selector.Parent(); !module.IsRoot(); module = module.Parent() {
 		if module.Last().Key.IsZero() {
-			return false
+			calls = append(calls, module.Block())
 		}
 	}
-	return true
+	return calls
 }
 
 // Blocker returns a target that matches no instance of a resource. The engines plan all of a

@@ -45,7 +45,7 @@ type evaluation struct {
 
 	mu   sync.Mutex // the evaluator remembers what it has worked out, and so do we
 	root *eval.Scope
-	uses eval.Memo[place, uses]
+	uses eval.Memo[site, uses]
 	// revealing knows sensitive values, and serves only to tell whether a condition is true.
 	revealing *eval.Scope
 
@@ -113,15 +113,17 @@ func (v *Values) With(st *state.State) *Model {
 
 // Repeats reports whether a block, or a module call above it, has count or for_each.
 func (v *Values) Repeats(block target.Block) bool {
-	if v.repetitionOf(block) != graph.Single {
-		return true
-	}
+	return v.repetitionOf(block) != graph.Single || !v.outermostRepeated(block).IsRoot()
+}
+
+// outermostRepeated returns the first call on the way to a block that has count or for_each, or else the root.
+func (v *Values) outermostRepeated(block target.Block) (found target.Address) {
 	for call := v.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
 		if isRepeated(call.Block) {
-			return true
+			found = call.Address
 		}
 	}
-	return false
+	return found
 }
 
 func (v *Values) repetitionOf(block target.Block) graph.Repetition {
@@ -138,6 +140,12 @@ func isService(b target.Block) bool {
 
 func addressOf(b target.Block) target.Address {
 	address, _ := b.Address()
+	return address
+}
+
+// addressIn selects a block's instances in some instances of its module, or of one above it.
+func addressIn(module target.Address, b target.Block) target.Address {
+	address, _ := addressOf(b).Intersect(module)
 	return address
 }
 

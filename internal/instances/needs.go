@@ -123,7 +123,7 @@ func (g *gatherer) takeDataOf(values []Subject) {
 	})
 	for _, value := range values {
 		g.reader = value.Block.String()
-		for _, at := range sitesOf(g.root, value.At, value.Block) {
+		for _, at := range surveyOf(g.root, value.At, value.Block).sites {
 			search.In(g.inputsAt(at).reads)
 		}
 	}
@@ -138,10 +138,10 @@ func (g *gatherer) drain() {
 		g.reader = selector.String()
 		g.search.In(eval.Union(s.deciding()...))
 		block := selector.Block()
-		for _, p := range s.places {
-			address := p.address()
+		for _, at := range s.sites {
+			address := at.instance()
 			g.reader = address.String()
-			g.search.In(g.usesAt(p).Reads)
+			g.search.In(g.usesAt(at).Reads)
 			g.takeUnrepeated(address.Parent(), block)
 			for _, awaited := range g.awaited(block) {
 				g.take(sameInstance(address, awaited), g.reader+" is read only once this is applied")
@@ -172,8 +172,7 @@ func (g *gatherer) takeUnrepeated(module target.Address, start target.Block) {
 			case !e.To.Kind().IsResource():
 				pending = append(pending, step{there, e.To})
 			case g.repetitionOf(e.To) == graph.Single:
-				address, _ := addressOf(e.To).Intersect(there)
-				g.take(address, "")
+				g.take(addressIn(there, e.To), "")
 			}
 		}
 	}
@@ -255,8 +254,7 @@ func (s sliceBlocks) resourcesIn(selector target.Address) []target.Address {
 	}
 	var addresses []target.Address
 	for _, block := range s.below[selector.Unkeyed()] {
-		address, _ := addressOf(block).Intersect(selector)
-		addresses = append(addresses, address)
+		addresses = append(addresses, addressIn(selector, block))
 	}
 	return addresses
 }

@@ -51,8 +51,8 @@ func (m *Model) findPending() Pending {
 		for _, leftover := range m.leftovers(whole, s) {
 			pending.Unsettled = append(pending.Unsettled, Edit{leftover, Undeclared})
 		}
-		for _, p := range s.places {
-			if address := p.address(); !m.edits.proves(Subject{Block: node.Block, At: address}) && m.mayDiffer(address, s.open, recorded) {
+		for _, at := range s.sites {
+			if address := at.instance(); !m.edits.proves(Subject{Block: node.Block, At: address}) && m.mayDiffer(address, s.open, recorded) {
 				pending.Missing = append(pending.Missing, address)
 			}
 		}
@@ -78,6 +78,6 @@ func (m *Model) mayDiffer(address target.Address, open bool, recorded *eval.Scop
 	if s.open {
 		return len(m.stored.within(address)) == 0
 	}
-	isMissing := func(p place) bool { return !m.stored.has(p.address()) }
-	return slices.ContainsFunc(s.places, isMissing) || len(m.leftovers(address, s)) > 0
+	isMissing := func(at site) bool { return !m.stored.has(at.instance()) }
+	return slices.ContainsFunc(s.sites, isMissing) || len(m.leftovers(address, s)) > 0
 }

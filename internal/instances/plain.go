@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/internal/config"
-	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -13,15 +12,16 @@ import (
 // of their number. There is no key to choose, so what is here answers from the references in the summary.
 
 // usesAllOf reports whether every instance of a resource is sure to use all of some resource that matches.
-func (v *Values) usesAllOf(b *eval.Block, matches func(target.Address) bool) bool {
+func (v *Values) usesAllOf(at site, matches func(target.Address) bool) bool {
 	isMatch := func(ref summary.Ref) bool {
-		if !ref.Used {
+		named := target.NewBlock(at.block.Module(), ref.Kind, ref.Name)
+		if !ref.Used || !isStored(named) {
 			return false
 		}
-		address, declared := v.resourceNamed(b.Scope(), ref)
-		return declared != nil && takesEveryInstance(ref, declared) && matches(address)
+		declared := v.tree.Declared(named)
+		return declared != nil && takesEveryInstance(ref, declared) && matches(addressIn(at.scope.Address(), named))
 	}
-	return slices.ContainsFunc(v.tree.Declared(b.Address().Block()).Parts, func(part summary.Part) bool {
+	return slices.ContainsFunc(v.tree.Declared(at.block).Parts, func(part summary.Part) bool {
 		return part.Name != "for_each" && slices.ContainsFunc(part.Refs, isMatch)
 	})
 }
@@ -31,16 +31,6 @@ func takesEveryInstance(ref summary.Ref, declared *config.Block) bool {
 		return false
 	}
 	return ref.Bare || !isRepeated(declared)
-}
-
-// resourceNamed returns the resource or data source that a reference names, or else no declaration.
-func (v *Values) resourceNamed(scope *eval.Scope, ref summary.Ref) (target.Address, *config.Block) {
-	block := target.NewBlock(scope.Address(), ref.Kind, ref.Name)
-	if !isStored(block) {
-		return target.Address{}, nil
-	}
-	address, _ := addressOf(block).Intersect(scope.Address())
-	return address, v.tree.Declared(block)
 }
 
 func isRepeated(declared *config.Block) bool {

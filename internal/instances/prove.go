@@ -68,7 +68,7 @@ func (n notary) proveSlice(edits *Edits) {
 	resources := newSliceBlocks(n.shown.Blocks)
 	for selector := range n.shown.Planned.All() {
 		for _, address := range resources.resourcesIn(selector) {
-			for _, at := range sitesAt(n.root, address) {
+			for _, at := range surveyAt(n.root, address).sites {
 				n.prove(at)
 			}
 		}
@@ -82,7 +82,7 @@ func (n notary) proveSlice(edits *Edits) {
 		}
 	}
 	for _, value := range edits.Values {
-		for _, at := range sitesOf(n.root, value.At, value.Block) {
+		for _, at := range surveyOf(n.root, value.At, value.Block).sites {
 			n.prove(at)
 		}
 	}

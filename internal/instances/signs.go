@@ -28,7 +28,7 @@ func (m *Model) signOfChange(at site) string {
 		return ""
 	}
 	recorded := sync.OnceValues(func() (cty.Value, bool) { return m.stored.attributesOf(at.address()) })
-	for _, argument := range m.evaluate(at.place()).Arguments {
+	for _, argument := range m.evaluate(at).Arguments {
 		if _, isKnown := argument.Value.Known(); !isKnown && !argument.Value.IsListed() {
 			continue
 		}

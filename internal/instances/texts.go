@@ -88,8 +88,8 @@ func (v *Values) inputsOfText(block target.Block, hasInstances bool) inputs {
 	// The engines insist that what it imports to is declared.
 	node, _ := v.tree.Graph.Node(block)
 	keys := hash{}
-	for _, p := range surveyAt(v.root, node.To.In(block.Module())).places {
-		keys = keys.texts(p.address().String())
+	for _, at := range surveyAt(v.root, node.To.In(block.Module())).sites {
+		keys = keys.texts(at.instance().String())
 	}
 	return in.and(inputs{sum: keys.done()}).and(v.inputsOfService(block))
 }
@@ -100,7 +100,7 @@ func (v *Values) filesValidatedIn(block target.Block) inputs {
 		return inputs{}
 	}
 	at := site{block: block, scope: anyInstanceOf(v.root, block.Module())}
-	if at.scope == nil || !isNamedValue(block) && !isRepeated(v.tree.Declared(block)) && at.place().block.Lacks(at.key) {
+	if at.scope == nil || !isNamedValue(block) && !isRepeated(v.tree.Declared(block)) && at.inScope().Lacks(at.key) {
 		return inputs{gaps: eval.Unbounded} // the evaluator does not look into what is not enabled
 	}
 	in := v.inputsAt(at)
@@ -143,7 +143,7 @@ func (v *Values) inOrder() []target.Block {
 // subjectsOf returns the instances of a block that are subjects.
 func (v *Values) subjectsOf(block target.Block) (sites []site) {
 	if v.isSubject(block) && hasSites(block) {
-		sites = sitesOf(v.root, block.Module(), block)
+		sites = surveyOf(v.root, block.Module(), block).sites
 	}
 	v.digests.hasInstances.Set(block, len(sites) > 0)
 	return sites

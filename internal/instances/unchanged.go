@@ -37,7 +37,9 @@ func (s scopeSet) sitesOutside(root *eval.Scope, block target.Block) []site {
 	keysOf := func(call *eval.Block, wanted target.Key) []target.Key {
 		return slices.DeleteFunc(slices.Clone(new(survey).keysOf(call, wanted)), func(key target.Key) bool { return s[call.Child(key)] })
 	}
-	return sitesIn(root.Below(block.Module(), keysOf), block, target.Key{})
+	var outside survey
+	outside.add(root.Below(block.Module(), keysOf), block, target.Key{})
+	return outside.sites
 }
 
 // unchangedInstances returns the module instances, now and earlier, in which all of a block is vouched for.
@@ -68,11 +70,7 @@ func (e enclosure) passes(block target.Block) bool {
 }
 
 func (a *auditor) enclosureOf(block target.Block) (found enclosure, isEnclosed bool) {
-	for call := a.tree.Calls[block.Module()]; call != nil && call.Parent != nil; call = call.Parent {
-		if isRepeated(call.Block) {
-			found.call = call.Address
-		}
-	}
+	found.call = a.outermostRepeated(block)
 	switch {
 	case found.call.IsRoot() || a.evidence.Earlier == nil:
 		return found, false
@@ -139,7 +137,7 @@ func (a *auditor) hasDoubtfulObject(block target.Block, scope *eval.Scope) bool 
 		return false
 	}
 	evidence := a.evidence
-	selector, _ := addressOf(block).Intersect(scope.Address())
+	selector := addressIn(scope.Address(), block)
 	if evidence.Applied != nil && evidence.Applied(Subject{Block: block, At: selector}) {
 		return true
 	}

@@ -8,8 +8,7 @@ import (
 // sameInstance returns the selector for a resource's instances, within the
 // module instances that it has in common with reader.
 func sameInstance(reader target.Address, resource target.Block) target.Address {
-	address, _ := addressOf(resource).Intersect(enclosing(reader.Parent(), resource))
-	return address
+	return addressIn(enclosing(reader.Parent(), resource), resource)
 }
 
 // enclosing returns a module instance, or the nearest one above it, whose module holds a block or a call that leads to it.

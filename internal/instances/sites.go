@@ -7,39 +7,62 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// place is an instance that the configuration has, or stands for all those whose keys are not known.
-type place struct {
-	block *eval.Block
+// site is an instance that the configuration has, or stands for all those whose keys are not known.
+// A variable, a local value, an output and a check block have one in each instance of their module.
+type site struct {
+	block target.Block
+	scope *eval.Scope
 	key   target.Key
 }
 
-func (p place) address() target.Address { return p.block.Address().WithKey(p.key) }
+// inScope returns the block in the site's module instance. It is not for one that [isOncePerModule].
+func (s site) inScope() *eval.Block { return s.scope.Block(s.block.Kind(), s.block.Name()) }
+
+func (s site) instance() target.Address { return s.inScope().Address().WithKey(s.key) }
+
+// address is the instance of what the state keeps, and for any other block that of its module.
+func (s site) address() target.Address {
+	if isStored(s.block) {
+		return s.instance()
+	}
+	return s.scope.Address()
+}
+
+// isOpen reports whether the site stands for instances whose keys are not known.
+func (s site) isOpen() bool {
+	return s.scope.StandsForAny() || !isOncePerModule(s.block) && !s.knowsKeys()
+}
+
+func (s site) knowsKeys() bool {
+	_, known := s.inScope().Keys()
+	return known
+}
 
 // survey is what the configuration has of a selector.
 type survey struct {
-	places []place
+	sites []site
 	// listed holds the blocks whose keys were listed, and lacked the instances that were asked for in vain.
 	listed []*eval.Block
-	lacked []place
+	lacked []site
 	// open says that some keys are not known.
 	open bool
 }
 
 func (s survey) addresses() []target.Address {
-	addresses := make([]target.Address, len(s.places))
-	for i, p := range s.places {
-		addresses[i] = p.address()
+	addresses := make([]target.Address, len(s.sites))
+	for i, at := range s.sites {
+		addresses[i] = at.instance()
 	}
 	return addresses
 }
 
-// deciding returns what decides that there are no other places.
+// deciding returns what decides that there are no other sites.
 func (s survey) deciding() (reads []*eval.Reads) {
 	for _, b := range s.listed {
 		reads = append(reads, b.Expansion().Value.Reads())
 	}
-	for _, p := range s.lacked {
-		reads = append(reads, p.block.Instance(p.key).Reads)
+	for _, at := range s.lacked {
+		reads = append(reads, at.inScope().Instance(at.key).Reads)
 	}
 	return reads
 }
@@ -50,7 +73,7 @@ func (s *survey) keysOf(b *eval.Block, wanted target.Key) []target.Key {
 	s.open = s.open || !known
 	switch {
 	case !wanted.IsZero() && b.Lacks(wanted):
-		s.lacked = append(s.lacked, place{b, wanted})
+		s.lacked = append(s.lacked, site{b.Address().Block(), b.Scope(), wanted})
 		return nil
 	case !wanted.IsZero() || !known:
 		return []target.Key{wanted}
@@ -73,17 +96,27 @@ func anyInstanceOf(root *eval.Scope, module target.Address) *eval.Scope {
 	return nil
 }
 
-// surveyOf finds the instances of a block in some instances of its module. The zero key selects all.
-func surveyOf(root *eval.Scope, module target.Address, block target.Block, key target.Key) (s survey) {
-	for _, scope := range root.Below(module, s.keysOf) {
-		b := scope.Block(block.Kind(), block.Name())
-		if b == nil {
-			continue
-		}
-		for _, key := range s.keysOf(b, key) {
-			s.places = append(s.places, place{b, key})
+// add finds the instances of a block in some instances of its module. The zero key selects all.
+func (s *survey) add(scopes []*eval.Scope, block target.Block, wanted target.Key) {
+	for _, scope := range scopes {
+		if isOncePerModule(block) {
+			s.sites = append(s.sites, site{block: block, scope: scope})
+		} else if b := scope.Block(block.Kind(), block.Name()); b != nil {
+			s.addKeys(scope, block, s.keysOf(b, wanted))
 		}
 	}
+}
+
+func (s *survey) addKeys(scope *eval.Scope, block target.Block, keys []target.Key) {
+	s.sites = slices.Grow(s.sites, len(keys))
+	for _, key := range keys {
+		s.sites = append(s.sites, site{block, scope, key})
+	}
+}
+
+// surveyOf finds all instances of a block in the module instances that a selector selects.
+func surveyOf(root *eval.Scope, module target.Address, block target.Block) (s survey) {
+	s.add(root.Below(module, s.keysOf), block, target.Key{})
 	return s
 }
 
@@ -99,36 +132,43 @@ func surveyAll(root *eval.Scope, block target.Block) survey {
 	}
 	var s survey
 	for _, scope := range root.Below(block.Module(), s.keysOf) {
-		b := scope.Block(block.Kind(), block.Name())
-		for _, key := range keys {
-			s.places = append(s.places, place{b, key})
-		}
+		s.addKeys(scope, block, keys)
 	}
 	return s
 }
 
 // surveyAt is surveyOf for a selector of a resource.
-func surveyAt(root *eval.Scope, selector target.Address) survey {
-	return surveyOf(root, selector.Parent(), selector.Block(), selector.Last().Key)
+func surveyAt(root *eval.Scope, selector target.Address) (s survey) {
+	s.add(root.Below(selector.Parent(), s.keysOf), selector.Block(), selector.Last().Key)
+	return s
 }
 
 // uses is what is remembered of an instance. Its arguments would take many times the memory.
 type uses struct{ Reads, Needs, Sees *eval.Reads }
 
-func (v *Values) evaluate(p place) eval.Instance {
-	instance := p.block.Instance(p.key)
-	v.uses.Set(p, uses{instance.Reads, instance.Needs, instance.Sees})
+func (v *Values) evaluate(at site) eval.Instance {
+	instance := at.inScope().Instance(at.key)
+	v.uses.Set(at, uses{instance.Reads, instance.Needs, instance.Sees})
 	return instance
 }
 
-func (v *Values) usesAt(p place) uses {
-	if _, evaluated := v.uses[p]; !evaluated {
-		v.evaluate(p)
+func (v *Values) usesAt(at site) uses {
+	if _, evaluated := v.uses[at]; !evaluated {
+		v.evaluate(at)
 	}
-	return v.uses[p]
+	return v.uses[at]
 }
 
-// leftovers returns the stored instances in a selector that the surveyed places do not stand for.
+// readsOf returns what the surveyed instances read, and what decides that there are no others.
+func (v *Values) readsOf(s survey) *eval.Reads {
+	reads := s.deciding()
+	for _, at := range s.sites {
+		reads = append(reads, v.usesAt(at).Reads)
+	}
+	return eval.Union(reads...)
+}
+
+// leftovers returns the stored instances in a selector that the surveyed sites do not stand for.
 func (m *Model) leftovers(selector target.Address, s survey) []target.Address {
 	if s.open {
 		return slices.DeleteFunc(m.stored.within(selector), target.NewSet(s.addresses()...).Contains)
@@ -165,7 +205,7 @@ func (m *Model) InstancesIn(selectors target.Set) map[target.Address]bool {
 			for _, instance := range m.stored.within(address) {
 				found[instance] = false
 			}
-			for _, at := range sitesAt(m.root, address) {
+			for _, at := range surveyAt(m.root, address).sites {
 				if instance := at.address(); !at.isOpen() && !m.stored.has(instance) {
 					found[instance] = true
 				}
@@ -181,23 +221,16 @@ func (m *Model) Merge(instances []target.Address) []target.Address {
 	defer m.mu.Unlock()
 	given := target.NewSet(instances...)
 	isLeftOut := func(instance target.Address) bool { return !given.Contains(instance) }
-	complete := map[target.Address]bool{}
+	var complete eval.Memo[target.Address, bool]
 	var merged []target.Address
 	for instance := range given.All() {
 		resource := instance.WithKey(target.Key{})
-		whole, judged := complete[resource]
-		if !judged {
-			whole = resource == instance || !slices.ContainsFunc(m.instancesIn(resource), isLeftOut)
-			complete[resource] = whole
+		if complete.Get(resource, func() bool { return resource == instance || !slices.ContainsFunc(m.instancesIn(resource), isLeftOut) }) {
+			instance = resource
 		}
-		switch {
-		case !whole:
-			merged = append(merged, instance)
-		case !judged:
-			merged = append(merged, resource)
-		}
+		merged = append(merged, instance)
 	}
-	return merged
+	return slices.Compact(merged) // a set has the instances of a resource side by side
 }
 
 // MayExist reports whether the configuration or the state may have an instance in a selector of a resource.
@@ -215,7 +248,7 @@ func (m *Model) Configures(selector target.Address) (mayHave, isKnown bool) {
 		mayHave = len(m.root.Below(selector, s.keysOf)) > 0
 	} else {
 		s = surveyAt(m.root, selector)
-		mayHave = len(s.places) > 0
+		mayHave = len(s.sites) > 0
 	}
 	return mayHave, !s.open
 }
