@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"iter"
 	"regexp"
 	"strings"
 
@@ -122,13 +123,22 @@ func givenElsewhere() hclsyntax.Expression {
 // maxInstances limits how many instances of a block or a module are evaluated one by one.
 const maxInstances = 500
 
-// keysOf returns the keys of a block's instances, or the zero key, which stands for any.
-func (e *evaluation) keysOf(b *eval.Block, limit int) []target.Key {
-	keys, areKnown := b.Keys()
-	if !areKnown || len(keys) == 0 && !e.skipsEmpty || len(keys) > limit {
-		return []target.Key{{}}
+// instancesIn yields at most limit instances of a block, by their keys. The zero key stands for any.
+func (e *evaluation) instancesIn(scopes []*eval.Scope, kind target.Kind, name string, limit int) iter.Seq2[*eval.Block, target.Key] {
+	return func(yield func(*eval.Block, target.Key) bool) {
+		for _, scope := range scopes {
+			block := scope.Block(kind, name)
+			keys, areKnown := block.Keys()
+			if !areKnown || len(keys) == 0 && !e.skipsEmpty || len(keys) > limit/len(scopes) {
+				keys = []target.Key{{}}
+			}
+			for _, key := range keys {
+				if !yield(block, key) {
+					return
+				}
+			}
+		}
 	}
-	return keys
 }
 
 // scopesOf returns at most limit scopes, which together stand for all instances of a call.
@@ -139,15 +149,12 @@ func (e *evaluation) scopesOf(call *config.Call, limit int) ([]*eval.Scope, bool
 	}
 	parents, ok := e.scopesOf(call.Parent, limit)
 	var scopes []*eval.Scope
-	for _, parent := range parents {
-		block := parent.Block(target.Module, call.Block.Name)
-		for _, key := range e.keysOf(block, limit/len(parents)) {
-			child := block.Child(key)
-			if child == nil {
-				return nil, false
-			}
-			scopes = append(scopes, child)
+	for block, key := range e.instancesIn(parents, target.Module, call.Block.Name, limit) {
+		child := block.Child(key)
+		if child == nil {
+			return nil, false
 		}
+		scopes = append(scopes, child)
 	}
 	return scopes, ok
 }

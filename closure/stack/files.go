@@ -136,10 +136,7 @@ func (s *fileSearch) touched(reads ...snapshot.Read) string {
 func (a *analysis) touchedFrom(r *root, reads ...snapshot.Read) string {
 	for _, read := range reads {
 		for _, start := range slices.Compact([]string{r.view.dir, r.dir}) {
-			dir, isInside := snapshot.Locate(start, read.Dir)
-			if !isInside || pattern.Prefix(dir) == "" {
-				dir = start
-			}
+			dir := snapshot.WorkingDir(start, read.Dir)
 			if name := a.diff.Touched(snapshot.Read{How: read.How, Dir: dir, Text: read.Text}); name != "" {
 				return name
 			}
@@ -222,18 +219,17 @@ func (s *fileSearch) readsOf(node graph.Node) (reads []snapshot.Read) {
 	if !ok {
 		return []snapshot.Read{snapshot.Anything()}
 	}
-	for _, scope := range scopes {
-		switch b.Kind() {
-		case target.Variable, target.Local, target.Output:
+	switch b.Kind() {
+	case target.Variable, target.Local, target.Output:
+		for _, scope := range scopes {
 			if result := scope.Named(b.Kind(), b.Name()); result != nil && isRootOutput(b) {
 				reads = append(reads, mentioned(b.Name(), result.Value)...)
 			}
-		default:
-			block := scope.Block(b.Kind(), b.Name())
-			for _, key := range s.keysOf(block, maxInstances/len(scopes)) {
-				if b.Kind() != target.Module || node.Opaque { // the arguments of any other call define its variables
-					reads = append(reads, s.argumentReads(node, block.Instance(key))...)
-				}
+		}
+	default:
+		for block, key := range s.instancesIn(scopes, b.Kind(), b.Name(), maxInstances) {
+			if b.Kind() != target.Module || node.Opaque { // the arguments of any other call define its variables
+				reads = append(reads, s.argumentReads(node, block.Instance(key))...)
 			}
 		}
 	}

@@ -69,7 +69,7 @@ func (a *analysis) connect(r *root, read stateRead, sources []*root, isCertain b
 	for _, source := range sources {
 		readers := read.readers
 		if !isCertain { // reading an output that a root lacks would be an error
-			readers = slices.DeleteFunc(slices.Clone(readers), func(by uses.Reader) bool { return !source.mayHave(by.Output) })
+			readers = keep(readers, func(by uses.Reader) bool { return source.mayHave(by.Output) })
 		}
 		isRuledOut := len(readers) == 0 && !isCertain && read.kind != Terragrunt
 		if isRuledOut || a.skipsLink(r, source) {

@@ -57,7 +57,8 @@ func (o *owners) of(read stateRead) (roots []*root, isCertain bool) {
 		}
 	}
 	for _, text := range read.handed {
-		for _, c := range o.namedBy(text) {
+		mayName := func(c claim) bool { return c.Type != directoryType && mayLocate(c.ID, text) }
+		for _, c := range o.named.Get(text, func() []claim { return keep(o.all, mayName) }) {
 			if isTelling(c.ID, text, read.handed) {
 				roots = append(roots, c.root)
 			}
@@ -66,12 +67,6 @@ func (o *owners) of(read stateRead) (roots []*root, isCertain bool) {
 	slices.SortFunc(roots, func(a, b *root) int { return strings.Compare(a.dir, b.dir) })
 	roots = slices.Compact(roots)
 	return roots, isCertain && len(roots) == 1
-}
-
-func (o *owners) namedBy(text string) []claim {
-	return o.named.Get(text, func() []claim {
-		return keep(o.all, func(c claim) bool { return c.Type != directoryType && mayLocate(c.ID, text) })
-	})
 }
 
 // isTelling reports whether a string that fits a state means it. A mere word does only beside its bucket, or as a workspace.

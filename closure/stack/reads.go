@@ -68,14 +68,11 @@ func (e *evaluation) handedRead(node graph.Node) stateRead {
 	b := node.Block
 	read := stateRead{kind: RemoteState, at: e.root.view.locate(node.Range), readers: []uses.Reader{{Block: b}}}
 	scopes, _ := e.scopesOf(e.Tree.Calls[b.Module()], maxInstances)
-	for _, scope := range scopes {
-		block := scope.Block(b.Kind(), b.Name())
-		for _, key := range e.keysOf(block, maxInstances/len(scopes)) {
-			for _, argument := range block.Instance(key).Arguments {
-				if !isAboutTheCall(node, argument.Name) {
-					mentions, _ := argument.Value.Mentions(argument.Name)
-					read.handed = append(read.handed, mentions...)
-				}
+	for block, key := range e.instancesIn(scopes, b.Kind(), b.Name(), maxInstances) {
+		for _, argument := range block.Instance(key).Arguments {
+			if !isAboutTheCall(node, argument.Name) {
+				mentions, _ := argument.Value.Mentions(argument.Name)
+				read.handed = append(read.handed, mentions...)
 			}
 		}
 	}
@@ -93,16 +90,13 @@ func (e *evaluation) readsOf(node graph.Node, kind LinkKind) (reads []stateRead)
 	if !ok {
 		return []stateRead{unknown}
 	}
-	for _, scope := range scopes {
-		block := scope.Block(target.Data, node.Block.Name())
-		for _, key := range e.keysOf(block, maxInstances/len(scopes)) {
-			read := unknown
-			read.states = backendRead(kind, block.Instance(key)).states(e.root.dir)
-			if name, isNamed := key.AsString(); isNamed {
-				read.readers = slices.DeleteFunc(slices.Clone(readers), func(r uses.Reader) bool { return r.Key != "" && r.Key != name })
-			}
-			reads = append(reads, read)
+	for block, key := range e.instancesIn(scopes, target.Data, node.Block.Name(), maxInstances) {
+		read := unknown
+		read.states = backendRead(kind, block.Instance(key)).states(e.root.dir)
+		if name, isNamed := key.AsString(); isNamed {
+			read.readers = keep(readers, func(r uses.Reader) bool { return r.Key == "" || r.Key == name })
 		}
+		reads = append(reads, read)
 	}
 	return reads
 }

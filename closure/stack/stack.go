@@ -149,15 +149,13 @@ func newAnalysis(options Options, fsys fs.FS) (*analysis, error) {
 }
 
 func (a *analysis) run(ctx context.Context) error {
-	for _, s := range []*survey{a.after, a.before} {
-		if s == nil {
-			continue
-		}
-		if err := s.scan(ctx); err != nil {
-			return err
-		}
+	if err := a.after.scan(ctx); err != nil {
+		return err
 	}
 	if a.before != nil {
+		if err := a.before.scan(ctx); err != nil {
+			return err
+		}
 		a.diff = &snapshot.Diff{Before: a.before.files, After: a.after.files}
 	}
 	if err := a.chooseRoots(); err != nil {

@@ -19,9 +19,6 @@ import (
 // anyState is the pattern for a state of which nothing is known.
 func anyState() stateid.ID { return stateid.ID{Type: pattern.Any, Place: pattern.Any} }
 
-// everyWorkspace stands for the workspaces of a root, or for one that is not known.
-func everyWorkspace() []string { return []string{stateid.DefaultWorkspace, pattern.Segment} }
-
 // backend is a backend's configuration. Each string has alternatives, which are patterns.
 type backend struct {
 	types, workspaces []string
@@ -96,7 +93,8 @@ func stateIn(dir string, b stateid.Backend) stateid.ID {
 // It reads the files one by one, so it works for a root that cannot be loaded, which has no evaluation.
 func (s *survey) statesOf(r *root, e *evaluation) (typ string, states []stateid.ID) {
 	newBackend := func(types ...string) backend {
-		return backend{types: types, workspaces: everyWorkspace(), settings: map[string][]string{}}
+		everyWorkspace := []string{stateid.DefaultWorkspace, pattern.Segment}
+		return backend{types: types, workspaces: everyWorkspace, settings: map[string][]string{}}
 	}
 	var backends []backend
 	files, isBroken := s.summarise(r.view.files, r.view.dir)

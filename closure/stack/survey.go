@@ -20,11 +20,9 @@ import (
 type summaryCache struct{ entries sync.Map }
 
 func (c *summaryCache) Get(key string) ([]byte, bool) {
-	entry, found := c.entries.Load(key)
-	if !found {
-		return nil, false
-	}
-	return entry.([]byte), true
+	entry, _ := c.entries.Load(key)
+	value, found := entry.([]byte)
+	return value, found
 }
 
 func (c *summaryCache) Put(key string, value []byte) { c.entries.Store(key, value) }

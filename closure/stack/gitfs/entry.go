@@ -17,9 +17,8 @@ var (
 
 // entry is a file, link or directory of a revision.
 type entry struct {
-	name     string
 	mode     fs.FileMode
-	children []*entry
+	children []fs.DirEntry
 
 	reader       *blobReader
 	object, path string // in the repository of reader
@@ -29,14 +28,9 @@ func (e *entry) isLink() bool { return e.mode&fs.ModeSymlink != 0 }
 
 func (e *entry) content() ([]byte, error) { return e.reader.read(e.object, e.path) }
 
+// listing sorts the children again, since git takes a directory as if its name ended in a slash.
 func (e *entry) listing() []fs.DirEntry {
-	listing := make([]fs.DirEntry, len(e.children))
-	for i, child := range e.children {
-		listing[i] = fs.FileInfoToDirEntry(info{child, child.name})
-	}
-	// git sorts a directory as if its name ended in a slash.
-	slices.SortFunc(listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	return listing
+	return slices.SortedFunc(slices.Values(e.children), func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 }
 
 // info describes an entry under the name by which it was reached.

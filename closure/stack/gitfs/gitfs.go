@@ -53,7 +53,7 @@ func Open(ctx context.Context, dir, revision string) (*Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Revision{commit: commit, absent: map[string]string{}, entries: map[string]*entry{".": {name: ".", mode: fs.ModeDir | 0o755}}}
+	r := &Revision{commit: commit, absent: map[string]string{}, entries: map[string]*entry{".": {mode: fs.ModeDir | 0o755}}}
 	if err := r.list(ctx, top, commit, "."); err != nil {
 		return nil, diag.Errorf(diag.RevisionNotUsable, "cannot list the files of %s: %w", revision, err)
 	}
@@ -91,9 +91,9 @@ func (r *Revision) list(ctx context.Context, workTree, commit, at string) error 
 		if len(fields) != 3 || !fs.ValidPath(name) || parent == nil {
 			continue
 		}
-		e := &entry{name: path.Base(name), mode: modeOf(fields[0]), object: fields[2], path: name, reader: reader}
+		e := &entry{mode: cmp.Or(modes[fields[0]], 0o644), object: fields[2], path: name, reader: reader}
 		r.entries[full] = e
-		parent.children = append(parent.children, e)
+		parent.children = append(parent.children, fs.FileInfoToDirEntry(info{e, path.Base(name)}))
 		if fields[1] != "commit" {
 			continue
 		}
@@ -111,17 +111,8 @@ func (r *Revision) list(ctx context.Context, workTree, commit, at string) error 
 	return nil
 }
 
-func modeOf(gitMode string) fs.FileMode {
-	switch gitMode {
-	case "040000", "160000":
-		return fs.ModeDir | 0o755
-	case "120000":
-		return fs.ModeSymlink | 0o777
-	case "100755":
-		return 0o755
-	}
-	return 0o644
-}
+// modes holds those of git that are not a plain file's. A submodule is a directory.
+var modes = map[string]fs.FileMode{"040000": fs.ModeDir | 0o755, "160000": fs.ModeDir | 0o755, "120000": fs.ModeSymlink | 0o777, "100755": 0o755}
 
 // Commit returns the full name of the commit.
 func (r *Revision) Commit() string { return r.commit }

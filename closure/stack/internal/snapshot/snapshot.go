@@ -219,6 +219,14 @@ func Locate(dir, written string) (string, bool) {
 	return name, fs.ValidPath(name)
 }
 
+// WorkingDir is [Locate] for where a program runs. That is taken to be start if it is outside, or if its beginning is not known.
+func WorkingDir(start, written string) string {
+	if dir, isInside := Locate(start, written); isInside && pattern.Prefix(dir) != "" {
+		return dir
+	}
+	return start
+}
+
 // Relative returns the path that leads from one directory to a name.
 func Relative(from, to string) string {
 	relative, err := filepath.Rel(filepath.FromSlash(Absolute(from)), filepath.FromSlash(Absolute(to)))

@@ -1,7 +1,6 @@
 package terragrunt
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -151,10 +150,13 @@ func mergeDeeply(weaker, stronger *eval.Value) *eval.Value {
 }
 
 // remoteState returns nil if no file has one. It may be a block or an attribute.
-func (c *config) remoteState() *eval.Value {
-	var state *eval.Value
+func (c *config) remoteState() (state *eval.Value) {
 	for _, f := range c.layers() {
-		state = cmp.Or(f.remoteState(), state)
+		if blocks := f.blocks("remote_state"); len(blocks) > 0 {
+			state = f.bodyValue(blocks[0].Body)
+		} else if f.body.Attributes["remote_state"] != nil {
+			state = f.argument(f.body, "remote_state")
+		}
 	}
 	return state
 }

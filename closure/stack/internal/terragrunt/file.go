@@ -92,16 +92,6 @@ func (f *file) bodyValue(body *hclsyntax.Body) *eval.Value {
 	return eval.Object(fields)
 }
 
-func (f *file) remoteState() *eval.Value {
-	if blocks := f.blocks("remote_state"); len(blocks) > 0 {
-		return f.bodyValue(blocks[0].Body)
-	}
-	if f.body.Attributes["remote_state"] != nil {
-		return f.argument(f.body, "remote_state")
-	}
-	return nil
-}
-
 func (f *file) labelled(typ string) map[string]*eval.Value {
 	values, rest := f.argument(f.body, typ).Fields()
 	if rest != nil {
@@ -240,12 +230,4 @@ func (c *config) included(steps hcl.Traversal) (*eval.Value, hcl.Traversal) {
 		}
 	}
 	return eval.Object(all), steps
-}
-
-// attributesOf returns a file of plain values as an object.
-func (c *config) attributesOf(name string) *eval.Value {
-	return c.guarded(name, func() *eval.Value {
-		f := c.open(name)
-		return f.bodyValue(f.body)
-	})
 }

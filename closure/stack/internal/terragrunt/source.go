@@ -10,7 +10,6 @@ import (
 
 	"github.com/tfclosure/tfclosure/closure/stack/internal/snapshot"
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/config/eval"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/internal/text/pattern"
@@ -50,13 +49,6 @@ func (c *config) sourceBlock() (*file, *hclsyntax.Block) {
 		}
 	}
 	return nil, nil
-}
-
-func (c *config) source() *eval.Value {
-	if f, block := c.sourceBlock(); block != nil {
-		return f.argument(block.Body, "source")
-	}
-	return null()
 }
 
 // sources returns at least one.

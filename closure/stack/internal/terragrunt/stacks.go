@@ -147,13 +147,11 @@ func (c *config) declarations() map[string]declaration {
 }
 
 // declarationOf returns the block that generates a directory.
-func (r *reading) declarationOf(dir string) (declaration, bool) {
-	c := r.components[dir]
-	if c.name == "" {
-		return declaration{}, false
+func (r *reading) declarationOf(dir string) (d declaration, isGenerated bool) {
+	if c := r.components[dir]; c.name != "" {
+		d, isGenerated = r.stack(c.stack).declarations()[c.name]
 	}
-	d, found := r.stack(c.stack).declarations()[c.name]
-	return d, found
+	return d, isGenerated
 }
 
 // injected returns the autoinclude block with which the directory is generated, and its file, or nil.
@@ -198,7 +196,10 @@ func (c *config) values() *eval.Value {
 			return d.argument("values")
 		}
 		if name := path.Join(dir, valuesFile); c.Files.Has(name) {
-			return c.attributesOf(name)
+			return c.guarded(name, func() *eval.Value {
+				f := c.open(name)
+				return f.bodyValue(f.body)
+			})
 		}
 	}
 	return eval.Failure("no values")

@@ -203,7 +203,10 @@ func (r *reading) readGenerated(u *Unit, generated map[string]*eval.Value) {
 
 func (r *reading) readSettings(u *Unit, c *config) {
 	// A source that is a plain directory counts by where it leads.
-	source := c.source()
+	source := null()
+	if f, block := c.sourceBlock(); block != nil {
+		source = f.argument(block.Body, "source")
+	}
 	if _, isKnown := source.Known(); isKnown && !u.IsRemote {
 		source = text(u.Module)
 	}
@@ -233,17 +236,13 @@ func (r *reading) readSettings(u *Unit, c *config) {
 
 // readCommand is for a hook. It runs among the files of both the module and the unit, unless it says otherwise.
 func (r *reading) readCommand(u *Unit, command, workingDir *eval.Value) {
+	places := workingDir.Patterns()
+	if len(places) == 0 {
+		places = []string{"."}
+	}
 	for _, start := range []string{u.Module, r.dir} {
-		places := workingDir.Patterns()
-		if len(places) == 0 {
-			places = []string{"."}
-		}
 		for _, written := range places {
-			dir, isInside := snapshot.Locate(start, written)
-			if !isInside || pattern.Prefix(dir) == "" {
-				dir = start
-			}
-			u.Reads = append(u.Reads, snapshot.Command(dir, wordsOf(command))...)
+			u.Reads = append(u.Reads, snapshot.Command(snapshot.WorkingDir(start, written), wordsOf(command))...)
 		}
 	}
 }
