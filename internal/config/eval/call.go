@@ -106,7 +106,7 @@ func (f *frame) unknownCall(name string, arguments []*Value, form string) *Value
 		return result.with(secret)
 	case strings.HasPrefix(name, "provider::"):
 		return Unknown("providers "+f.inputs.ProviderVersions, result)
-	case readsFile(name) && form == "":
+	case readsFile(name) && form == "" && len(arguments) > 0:
 		return f.readingUnknownPath(result, name, arguments)
 	case readsFile(name):
 		return result.with(readsAnyFile)

@@ -185,10 +185,9 @@ func (f *frame) convertedSet(v *Value, c constraint) *Value {
 }
 
 func (f *frame) convertedObject(v *Value, c constraint) *Value {
-	byKey := map[target.Key]entry{}
+	fields := map[string]*Value{}
 	for _, name := range slices.Sorted(maps.Keys(c.ty.AttributeTypes())) {
-		key, ty := target.StringKey(name), c.ty.AttributeType(name)
-		attribute := f.element(v, key)
+		attribute := f.element(v, target.StringKey(name))
 		if attribute.failed && !c.ty.AttributeOptional(name) {
 			return Failure("convert", v, c.signature)
 		}
@@ -200,7 +199,7 @@ func (f *frame) convertedObject(v *Value, c constraint) *Value {
 				attribute = f.unlessNull(attribute, Constant(fallback))
 			}
 		}
-		byKey[key] = entry{key: key, value: f.converted(attribute, c.inner(name, ty))}
+		fields[name] = f.converted(attribute, c.inner(name, c.ty.AttributeType(name)))
 	}
-	return object(byKey, nil)
+	return Object(fields)
 }

@@ -17,6 +17,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"math/big"
+	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -223,10 +224,8 @@ func (s *Scope) addConstant(h *hasher, v cty.Value, rooted bool) {
 	case ty == cty.Number:
 		h.text("number")
 		h.text(numberText(v.AsBigFloat()))
-	case ty == cty.Bool && v.True():
-		h.text("true")
 	case ty == cty.Bool:
-		h.text("false")
+		h.text(strconv.FormatBool(v.True()))
 	case v.LengthInt() == 0:
 		h.text("empty")
 		h.text(typeText(ty))

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/gocty"
 
 	"github.com/tfclosure/tfclosure/internal/text/hclsafe"
 	"github.com/tfclosure/tfclosure/target"
@@ -145,14 +146,8 @@ func (f *frame) fileSet(dir string, pattern *Value) *Value {
 	if err != nil || listed.unusual {
 		return nil
 	}
-	if len(matches) == 0 {
-		return Constant(cty.SetValEmpty(cty.String))
-	}
-	names := make([]cty.Value, len(matches))
-	for i, match := range matches {
-		names[i] = cty.StringVal(match)
-	}
-	return Constant(cty.SetVal(names))
+	names, _ := gocty.ToCtyValue(append([]string{}, matches...), cty.Set(cty.String)) // strings cannot fail, but nil would give a null
+	return Constant(names)
 }
 
 // watchedListing notes an entry that the engines' matchers treat in different ways: a link that does not lead to a file, or a pipe or the like.

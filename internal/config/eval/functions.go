@@ -19,6 +19,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+	"github.com/zclconf/go-cty/cty/gocty"
 )
 
 // functions holds those that give a constant for constants. A test holds each against
@@ -231,7 +232,7 @@ var sumFunc = define(func(v []cty.Value) (cty.Value, error) {
 }, cty.DynamicPseudoType)
 
 var transposeFunc = define(func(v []cty.Value) (cty.Value, error) {
-	holders := map[string][]cty.Value{}
+	holders := map[string][]string{}
 	for key, list := range v[0].Elements() { // in the order of the keys
 		if list.IsNull() {
 			return cty.NilVal, errRejected
@@ -240,17 +241,10 @@ var transposeFunc = define(func(v []cty.Value) (cty.Value, error) {
 			if element.IsNull() {
 				return cty.NilVal, errRejected
 			}
-			holders[element.AsString()] = append(holders[element.AsString()], key)
+			holders[element.AsString()] = append(holders[element.AsString()], key.AsString())
 		}
 	}
-	if len(holders) == 0 {
-		return cty.MapValEmpty(cty.List(cty.String)), nil
-	}
-	lists := make(map[string]cty.Value, len(holders))
-	for name, keys := range holders {
-		lists[name] = cty.ListVal(keys)
-	}
-	return cty.MapVal(lists), nil
+	return gocty.ToCtyValue(holders, cty.Map(cty.List(cty.String)))
 }, cty.Map(cty.List(cty.String)))
 
 // Function returns the engines' function of that name, if it gives a constant for constants.

@@ -55,6 +55,7 @@ func (f *frame) inAnyRound(source *Value, body func(round) []*Value) *Value {
 type turn struct {
 	from                  round
 	condition, key, value *Value
+	undecided             bool // its condition or its key is not known
 }
 
 func (f *frame) turn(e *hclsyntax.ForExpr, r round) turn {
@@ -65,28 +66,19 @@ func (f *frame) turn(e *hclsyntax.ForExpr, r round) turn {
 	t := turn{from: r}
 	if e.CondExpr != nil {
 		t.condition = f.evaluate(e.CondExpr)
-		if truth, decided := t.condition.Truth(); decided && !truth {
+		truth, decided := t.condition.Truth()
+		if decided && !truth {
 			return t
 		}
+		t.undecided = !decided
 	}
 	if e.KeyExpr != nil {
 		t.key = f.evaluate(e.KeyExpr)
+		_, named := toName(t.key)
+		t.undecided = t.undecided || !named
 	}
 	t.value = f.evaluate(e.ValExpr)
 	return t
-}
-
-func (t turn) isDecided() bool {
-	if t.condition != nil {
-		if _, decided := t.condition.Truth(); !decided {
-			return false
-		}
-	}
-	if t.key == nil {
-		return true
-	}
-	_, named := toKey(t.key, false)
-	return named
 }
 
 func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
@@ -94,16 +86,17 @@ func (f *frame) loop(e *hclsyntax.ForExpr) *Value {
 	if source.isUnordered() && !e.Group {
 		return f.loopInAnyOrder(e, source)
 	}
+	anyTurn := func(r round) []*Value { return partsOf(f.turn(e, r)) }
 	all, items, listed := rounds(source)
 	if !listed {
-		return f.unknownLoop(e, source, f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
+		return f.unknownLoop(e, source, f.inAnyRound(source, anyTurn))
 	}
 	if len(all) == 0 && e.CondExpr != nil && f.forgiven > 0 { // the engines check the condition even so
-		f.risk(f.inAnyRound(source, func(r round) []*Value { return f.turn(e, r).parts() }))
+		f.risk(f.inAnyRound(source, anyTurn))
 	}
 	turns, decided := f.turns(e, all)
 	if !decided {
-		return f.unknownLoop(e, source, partsOf(turns)...)
+		return f.unknownLoop(e, source, partsOf(turns...)...)
 	}
 	return f.gathered(e, source, items, turns)
 }
@@ -113,14 +106,16 @@ func (f *frame) turns(e *hclsyntax.ForExpr, all []round) (turns []turn, decided 
 	turns, decided = make([]turn, len(all)), true
 	for i, r := range all {
 		turns[i] = f.turn(e, r)
-		decided = decided && turns[i].isDecided()
+		decided = decided && !turns[i].undecided
 	}
 	return turns, decided
 }
 
-func partsOf(turns []turn) (parts []*Value) {
+// partsOf returns the condition, the key and the value of each turn.
+func partsOf(turns ...turn) (parts []*Value) {
+	nothing := Unknown("no such part")
 	for _, t := range turns {
-		parts = append(parts, t.parts()...)
+		parts = append(parts, cmp.Or(t.condition, nothing), cmp.Or(t.key, nothing), cmp.Or(t.value, nothing))
 	}
 	return parts
 }
@@ -167,9 +162,7 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 	groups := map[target.Key][]entry{}
 	for _, element := range kept {
 		if _, repeated := byKey[element.key]; repeated {
-			v := Failure("repeated key", tuple(kept, shape))
-			v.typed = false
-			return v
+			return withoutTypeIfFailed(Failure("repeated key", tuple(kept, shape)))
 		}
 		if e.Group {
 			groups[element.key] = append(groups[element.key], element)
@@ -181,12 +174,6 @@ func gather(e *hclsyntax.ForExpr, kept []entry, shape *Reads) *Value {
 		byKey[key] = entry{key: key, value: tuple(members, nil)}
 	}
 	return object(byKey, shape)
-}
-
-// parts returns the condition, the key and the value.
-func (t turn) parts() []*Value {
-	nothing := Unknown("no such part")
-	return []*Value{cmp.Or(t.condition, nothing), cmp.Or(t.key, nothing), cmp.Or(t.value, nothing)}
 }
 
 func (f *frame) unknownLoop(e *hclsyntax.ForExpr, source *Value, parts ...*Value) *Value {

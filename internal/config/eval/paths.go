@@ -92,52 +92,43 @@ func opensNothing(name string) bool {
 // Mentions returns patterns for the strings in an argument that a provider may take as paths.
 // It reports false if the evaluator has given up on a part.
 func (v *Value) Mentions(argument string) (patterns []string, isComplete bool) {
-	m := mentions{seen: map[*Value]bool{}}
-	if !opensNothing(argument) {
-		m.add(v)
+	if opensNothing(argument) {
+		return nil, true
 	}
-	slices.Sort(m.patterns)
-	return slices.Compact(m.patterns), !m.isLost
-}
-
-type mentions struct {
-	patterns []string
-	seen     map[*Value]bool
-	isLost   bool
-}
-
-func (m *mentions) add(v *Value) {
-	if m.seen[v] {
-		return
-	}
-	m.seen[v] = true
-	all, _, listed := rounds(v)
-	for _, r := range all {
-		if !opensNothing(nameOf(r.key)) {
-			m.add(r.value)
+	isComplete = true
+	walk(v, map[*Value]bool{}, func(next *Value) (parts []*Value) {
+		all, _, listed := rounds(next)
+		for _, r := range all {
+			if !opensNothing(nameOf(r.key)) {
+				parts = append(parts, r.value)
+			}
 		}
-	}
-	argument, isArgument := strings.CutPrefix(v.operation, "argument ")
-	switch {
-	case listed, isArgument && opensNothing(argument), strings.HasPrefix(v.operation, obtainedPrefix):
-	case v.operation == givingUp:
-		m.isLost = true
-	case !v.isKnown() || v.constant.Type() == cty.String:
-		paths := v.Paths()
-		m.patterns = append(m.patterns, paths...)
-		if slices.ContainsFunc(paths, func(p string) bool { return pattern.Prefix(p) == "" }) {
-			m.addOperands(v, isArgument)
+		name, isArgument := strings.CutPrefix(next.operation, "argument ")
+		switch {
+		case listed, isArgument && opensNothing(name), strings.HasPrefix(next.operation, obtainedPrefix):
+		case next.operation == givingUp:
+			isComplete = false
+		case !next.isKnown() || next.constant.Type() == cty.String:
+			paths := next.Paths()
+			patterns = append(patterns, paths...)
+			if slices.ContainsFunc(paths, func(p string) bool { return pattern.Prefix(p) == "" }) {
+				return next.wholeOperands(isArgument)
+			}
 		}
-	}
+		return parts
+	})
+	slices.Sort(patterns)
+	return slices.Compact(patterns), isComplete
 }
 
-// addOperands is for a value that may start with anything, and so may hold any of them whole.
-func (m *mentions) addOperands(v *Value, isArgument bool) {
+// wholeOperands returns those that a value may hold whole, if it may start with anything.
+func (v *Value) wholeOperands(isArgument bool) (whole []*Value) {
 	for i, operand := range v.operands {
 		isKey := v.operation == indexing && i == 1
 		isPiece := operand.isKnown() && (v.operation == "template" || operand.constant.RawEquals(cty.StringVal(".")))
 		if isArgument || !isKey && !isPiece {
-			m.add(operand)
+			whole = append(whole, operand)
 		}
 	}
+	return whole
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 
@@ -131,13 +132,11 @@ func (f *Fold) fold(set *Reads) []Sum {
 // set, so it asks about each read once, however many sets share it.
 type Search struct {
 	matches func(Read) bool
-	found   map[*Reads]*Read
+	found   Memo[*Reads, *Read]
 }
 
 // NewSearch returns a search. If matches is never true, it visits every read.
-func NewSearch(matches func(Read) bool) *Search {
-	return &Search{matches: matches, found: map[*Reads]*Read{}}
-}
+func NewSearch(matches func(Read) bool) *Search { return &Search{matches: matches} }
 
 // In returns the first read of the set that matches, or nil.
 func (s *Search) In(set *Reads) *Read { return s.in(set, nil) }
@@ -146,25 +145,20 @@ func (s *Search) in(set *Reads, unknownKey *hcl.Range) *Read {
 	if set == nil {
 		return nil
 	}
-	found, searched := s.found[set]
-	if searched {
-		return found
-	}
-	if set.unknownKey != nil {
-		unknownKey = set.unknownKey
-	}
-	if set.read != nil {
-		read := *set.read
-		read.UnknownKey = unknownKey
-		if s.matches(read) {
-			found = new(read)
+	return s.found.Get(set, func() *Read {
+		unknownKey := cmp.Or(set.unknownKey, unknownKey)
+		if set.read != nil {
+			read := *set.read
+			read.UnknownKey = unknownKey
+			if s.matches(read) {
+				return new(read)
+			}
 		}
-	}
-	for _, part := range set.parts {
-		if found == nil {
-			found = s.in(part, unknownKey)
+		for _, part := range set.parts {
+			if found := s.in(part, unknownKey); found != nil {
+				return found
+			}
 		}
-	}
-	s.found[set] = found
-	return found
+		return nil
+	})
 }

@@ -70,9 +70,6 @@ func (f *frame) onceApplied(v *Value) *Value {
 
 // readingUnknownPath completes the call of a file function whose path is not known.
 func (f *frame) readingUnknownPath(call *Value, function string, arguments []*Value) *Value {
-	if len(arguments) == 0 {
-		return call.with(readsAnyFile)
-	}
 	apart := &frame{Scope: f.Scope, templates: f.templates, loops: f.loops} // what this touches is none of the engine's needs
 	path := apart.onceApplied(arguments[0])
 	content := apart.fileFunction(function, append([]*Value{path}, arguments[1:]...))

@@ -56,36 +56,24 @@ func (f *frame) structural(name string, arguments []*Value, e *hclsyntax.Functio
 		}
 		return f.ofOneType(arguments[0], text(name))
 	case name == "toset":
-		if names := f.setOfNames(arguments[0]); names != nil {
-			return names
-		}
-		return f.setOfObjects(arguments[0])
+		return f.toSet(arguments[0])
 	}
 	return nil
 }
 
-// setOfNames is toset for a list of known strings whose own type is not known, such as the keys of a block.
-func (f *frame) setOfNames(list *Value) *Value {
-	var names []cty.Value
-	for _, element := range list.Elements() {
-		if _, isText := element.Text(); !isText {
-			return nil
-		}
-		names = append(names, element.constant)
+// toSet is toset for a list of collections that are partly known, or
+// of known strings whose own type is not known, such as the keys of a block.
+func (f *frame) toSet(list *Value) *Value {
+	elements := list.Elements()
+	if slices.ContainsFunc(elements, (*Value).IsListed) {
+		return f.setOf(f.ofOneType(list, text("toset")), f.opaque("toset", list))
 	}
-	if len(names) == 0 {
+	names, _ := constants(elements)
+	if len(names) == 0 || slices.ContainsFunc(names, func(name cty.Value) bool { return name.Type() != cty.String || name.IsNull() }) {
 		return nil
 	}
 	f.seeAll(list)
 	return derived(cty.SetVal(names), []*Value{list})
-}
-
-// setOfObjects is toset for a list of collections that are partly known.
-func (f *frame) setOfObjects(list *Value) *Value {
-	if !slices.ContainsFunc(list.Elements(), (*Value).IsListed) {
-		return nil
-	}
-	return f.setOf(f.ofOneType(list, text("toset")), f.opaque("toset", list))
 }
 
 func (f *frame) length(v *Value) *Value {
@@ -170,17 +158,17 @@ func (f *frame) merge(arguments []*Value) *Value {
 	var kinds []*Value
 	isObject := false              // only maps of one type give a map
 	var laterShapes, always *Reads // an element counts only while no later map has its key
-	for i := len(arguments) - 1; i >= 0; i-- {
-		always = Union(always, arguments[i].reads)
-		kinds = append(kinds, f.kind(arguments[i]))
-		if arguments[i].isNull() {
-			if !arguments[i].constant.RawEquals(cty.NullVal(cty.DynamicPseudoType)) { // its type may be refused
+	for _, argument := range slices.Backward(arguments) {
+		always = Union(always, argument.reads)
+		kinds = append(kinds, f.kind(argument))
+		if argument.isNull() {
+			if !argument.constant.RawEquals(cty.NullVal(cty.DynamicPseudoType)) { // its type may be refused
 				f.risk(Unknown("merge", arguments...))
 			}
 			continue
 		}
-		isObject = isObject || arguments[i].isStructural()
-		items, listed := arguments[i].listing()
+		isObject = isObject || argument.isStructural()
+		items, listed := argument.listing()
 		if !listed || items.sequence {
 			return nil
 		}
@@ -206,17 +194,17 @@ func (f *frame) zipmap(names, list *Value) *Value {
 	if !keysListed || !listed || !keys.sequence || !items.sequence || len(keys.keys) != len(items.keys) {
 		return nil
 	}
-	byKey := map[target.Key]entry{}
-	elements := items.entries()
-	for i, name := range keys.entries() {
-		key, isName := toKey(name.value, false)
-		if !isName || name.value.constant.Type() != cty.String {
+	fields := map[string]*Value{}
+	elements := items.values()
+	for i, key := range keys.values() {
+		name, isText := key.Text()
+		if !isText {
 			return nil
 		}
-		byKey[key] = entry{key: key, value: elements[i].value}
+		fields[name] = elements[i]
 	}
 	f.seeAll(names, list)
-	zipped := object(byKey, nil).alsoReading(names.Reads(), list.reads, items.shape)
+	zipped := Object(fields).alsoReading(names.Reads(), list.reads, items.shape)
 	if list.isStructural() {
 		return zipped
 	}

@@ -72,7 +72,7 @@ func (f *frame) loopInAnyOrder(e *hclsyntax.ForExpr, source *Value) *Value {
 		}
 	}
 	turns, decided := f.turns(e, all)
-	whole := func() *Value { return f.unknownLoop(e, source, partsOf(turns)...) }
+	whole := func() *Value { return f.unknownLoop(e, source, partsOf(turns...)...) }
 	if !decided {
 		return whole()
 	}
