@@ -59,7 +59,7 @@ func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 		OpenTofu: options.OpenTofu, DataDir: options.DataDir, VarFiles: slices.Clone(options.VarFiles),
 		WithoutInit: options.WithoutInit,
 	})
-	if errors.Is(err, diag.NotInitialized) && isOutside(fsys, options.DataDir) {
+	if errors.Is(err, diag.NotInitialized) && path.IsAbs(options.DataDir) && !(config.Directory{FS: fsys}).Exists(options.DataDir) {
 		return nil, diag.Errorf(diag.Usage, "Options.DataDir is absolute, and the file system has no %s", options.DataDir).
 			WithFix("name it relative to the root module")
 	}
@@ -67,11 +67,6 @@ func Load(fsys fs.FS, dir string, options *Options) (*Config, error) {
 		return nil, err
 	}
 	return opaque.Wrap[Config](tree), nil
-}
-
-// isOutside reports whether a name is absolute, and leads nowhere from the top of fsys.
-func isOutside(fsys fs.FS, name string) bool {
-	return path.IsAbs(name) && !config.Directory{FS: fsys}.Exists(name)
 }
 
 // Graph returns the blocks and their dependencies.

@@ -36,24 +36,21 @@ func Routes(g *graph.Graph, st *state.State) []Route {
 		}
 	}
 	var routes []Route
-	seen := map[target.Address]bool{}
+	leaves := map[target.Address]bool{} // for each instance that has been looked at
 	for _, source := range sources {
 		for object := range st.Objects(source) {
 			start := object.ID().Address
-			if seen[start] {
+			if _, seen := leaves[start]; seen {
 				continue
 			}
-			seen[start] = true
-			if route := follow(slices.Compact(Route{start, recount(g, implied, start)}), statements); len(route) > 1 {
+			route := follow(slices.Compact(Route{start, recount(g, implied, start)}), statements)
+			leaves[start] = len(route) > 1
+			if leaves[start] {
 				routes = append(routes, route)
 			}
 		}
 	}
 	// Nothing moves to a place that stays taken.
-	leaves := map[target.Address]bool{}
-	for _, route := range routes {
-		leaves[route[0]] = true
-	}
 	stays := map[target.Address]bool{}
 	decoded := map[target.Block]bool{}
 	for _, route := range routes {

@@ -100,24 +100,24 @@ func dataIn(p *plan.Plan) map[target.Address]instances.Data {
 }
 
 func addData(data map[target.Address]instances.Data, in *jsonscan.Scanner) {
-	var name, mode []byte
+	var name, mode string
 	var result instances.Data
 	for key := range in.Object() {
 		switch string(key) {
 		case "address":
-			name = bytes.Clone(in.Bytes())
+			name = in.Text()
 		case "mode":
-			mode = bytes.Clone(in.Bytes())
+			mode = in.Text()
 		case "values":
 			result.Values = in.Skip()
 		case "sensitive_values":
 			result.Sensitive = in.Skip()
 		}
 	}
-	if string(mode) != "data" {
+	if mode != "data" {
 		return
 	}
-	if address, err := target.Parse(string(name)); err == nil {
+	if address, err := target.Parse(name); err == nil {
 		data[address] = result
 	}
 }

@@ -76,14 +76,8 @@ func (m *meaning) arguments(b target.Block) map[string]summary.Digest {
 }
 
 func differingKeys[V comparable](a, b map[string]V) []string {
-	var keys []string
-	for _, m := range []map[string]V{a, b} {
-		for key := range m {
-			if a[key] != b[key] {
-				keys = append(keys, key)
-			}
-		}
-	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return a[key] == b[key] })
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }

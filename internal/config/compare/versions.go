@@ -30,22 +30,21 @@ func changedProviders(older, newer *meaning) map[string]bool {
 
 // constraints returns, for each provider, the terms of all modules. init selects one version that meets them all.
 func (m *meaning) constraints() map[string]string {
-	terms := map[string]map[string]bool{}
+	terms := map[string][]string{}
 	for _, call := range m.Calls {
 		for _, required := range call.Module.Requirements() {
 			source := call.Module.ProviderSource(required.Name)
-			if terms[source] == nil {
-				terms[source] = map[string]bool{}
-			}
 			for term := range strings.SplitSeq(strings.ReplaceAll(required.Text("version"), " ", ""), ",") {
-				terms[source][strings.TrimPrefix(term, "=")] = true
+				if term = strings.TrimPrefix(term, "="); term != "" {
+					terms[source] = append(terms[source], term)
+				}
 			}
 		}
 	}
 	joined := make(map[string]string, len(terms))
-	for source, set := range terms {
-		delete(set, "")
-		joined[source] = strings.Join(slices.Sorted(maps.Keys(set)), ",")
+	for source, all := range terms {
+		slices.Sort(all)
+		joined[source] = strings.Join(slices.Compact(all), ",")
 	}
 	return joined
 }

@@ -163,9 +163,9 @@ func chainsIn(node hclsyntax.Node) map[hclsyntax.Expression][]string {
 		if !isExpression || inner[expr] {
 			return nil
 		}
-		if steps, links := chainOf(expr); len(steps) > 0 {
+		if steps := chainOf(expr); len(steps) > 0 {
 			chains[expr] = steps
-			for _, link := range links {
+			for link := expr; link != nil; link, _ = selection(link) {
 				inner[link] = true
 			}
 		}
@@ -174,17 +174,16 @@ func chainsIn(node hclsyntax.Node) map[hclsyntax.Expression][]string {
 	return chains
 }
 
-// chainOf returns the names in a reference and in the selections from it, and the expressions that it is made of.
-func chainOf(expr hclsyntax.Expression) (steps []string, links []hclsyntax.Expression) {
+// chainOf returns the names in a reference and in the selections from it.
+func chainOf(expr hclsyntax.Expression) []string {
 	source, more := selection(expr)
 	if source == nil {
-		return more, []hclsyntax.Expression{expr}
+		return more
 	}
-	steps, links = chainOf(source)
-	if len(steps) == 0 {
-		return nil, nil
+	if steps := chainOf(source); len(steps) > 0 {
+		return append(steps, more...)
 	}
-	return append(steps, more...), append(links, expr)
+	return nil
 }
 
 // selection returns what an expression selects from, and by which steps. A reference has no source.

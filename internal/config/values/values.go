@@ -73,12 +73,9 @@ func assignments(tree *config.Tree, given Given) map[string]eval.Assignment {
 	for _, v := range append(vars, given.Vars...) {
 		if v.File == "" {
 			assigned[v.Name] = eval.Assignment{Text: v.Value}
-			continue
+		} else if tree.Source.Exists(v.File) { // an earlier tree may lack it
+			maps.Copy(assigned, assignmentsIn(tree, v.File))
 		}
-		if !tree.Source.Exists(v.File) { // an earlier tree may lack it
-			continue
-		}
-		maps.Copy(assigned, assignmentsIn(tree, v.File))
 	}
 	return assigned
 }
