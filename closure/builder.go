@@ -123,13 +123,11 @@ func (b *builder) addBlock(block target.Block, cause Cause, t *trail) {
 
 // addDependency adds all of the block that an edge leads to, as the engines do.
 func (b *builder) addDependency(e graph.Edge) {
-	m := b.member(e.To)
-	if m.whole {
-		return
+	if m := b.member(e.To); !m.whole {
+		m.reachedBy(e)
+		m.whole = true
+		b.unfollowed = append(b.unfollowed, e.To)
 	}
-	m.reachedBy(e)
-	m.whole = true
-	b.unfollowed = append(b.unfollowed, e.To)
 }
 
 // member returns the slice's entry for a block, and makes one if there is none.

@@ -11,6 +11,8 @@ type dependent struct {
 	// address is, for a resource, the instances that can be affected.
 	address target.Address
 	trail   *trail
+	// module is the instance that its chain has not left.
+	module target.Address
 	// unproven says that the instance counts only because a key is not known.
 	unproven bool
 }
@@ -19,30 +21,38 @@ type dependent struct {
 // one module instance, so do the dependents. What the state alone knows to
 // depend on a resource that is no longer declared is among them.
 func (s *Scope) dependentBlocksOf(selectors target.Set) []dependent {
-	walk := &downstreamWalk{Scope: s, seen: map[arrival]bool{}}
+	var queue []dependent
 	for selector := range selectors.All() {
-		module := moduleInstanceOf(selector)
-		for _, block := range s.blocksIn(selector) {
-			walk.leave(dependent{block: block}, module)
-		}
+		blocks, module := s.blocksIn(selector), moduleInstanceOf(selector)
 		for resource := range s.request.State.Resources(selector) {
 			if !s.declares(resource.Block()) {
-				walk.leave(dependent{block: resource.Block()}, module)
+				blocks = append(blocks, resource.Block())
 			}
 		}
+		for _, block := range blocks {
+			queue = append(queue, dependent{block: block, module: module})
+		}
 	}
-	for i := 0; i < len(walk.found); i++ {
-		walk.leave(walk.found[i], walk.modules[i])
+	starts := len(queue)
+	seen := map[arrival]bool{}
+	for i := 0; i < len(queue); i++ {
+		for e := range s.dependents(queue[i].block) {
+			next := arrival{e.From, queue[i].module, e.Kind == graph.State}
+			for !staysIn(next.module.Unkeyed(), e) {
+				next.module = moduleInstanceOf(next.module.Parent())
+			}
+			if node, _ := s.graph.Node(e.From); seen[next] || node.InCheck || e.From.Kind() == target.Check {
+				continue
+			}
+			seen[next] = true
+			found := dependent{block: e.From, trail: &trail{e, queue[i].trail}, module: next.module}
+			if whole, ok := e.From.Address(); ok {
+				found.address, _ = whole.Intersect(next.module)
+			}
+			queue = append(queue, found)
+		}
 	}
-	return walk.found
-}
-
-// downstreamWalk is a breadth-first search, whose queue is its result.
-type downstreamWalk struct {
-	*Scope
-	found   []dependent
-	modules []target.Address // for each that is found, the instance that its chain has not left
-	seen    map[arrival]bool
+	return queue[starts:]
 }
 
 // arrival keeps a recorded dependency and a declared one apart. They mean different things, so neither hides the other.
@@ -50,25 +60,6 @@ type arrival struct {
 	block      target.Block
 	module     target.Address
 	isRecorded bool
-}
-
-// leave follows the edges to the direct dependents of a block in one module instance.
-func (w *downstreamWalk) leave(from dependent, module target.Address) {
-	for e := range w.dependents(from.block) {
-		next := arrival{e.From, module, e.Kind == graph.State}
-		for !staysIn(next.module.Unkeyed(), e) {
-			next.module = moduleInstanceOf(next.module.Parent())
-		}
-		if node, _ := w.graph.Node(e.From); w.seen[next] || node.InCheck || e.From.Kind() == target.Check {
-			continue
-		}
-		w.seen[next] = true
-		found := dependent{block: e.From, trail: &trail{e, from.trail}}
-		if whole, ok := e.From.Address(); ok {
-			found.address, _ = whole.Intersect(next.module)
-		}
-		w.found, w.modules = append(w.found, found), append(w.modules, next.module)
-	}
 }
 
 // selectDependents selects what depends on the write set.

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/graph/tfconfig"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/opaque"
@@ -26,22 +25,18 @@ type Evidence struct {
 	Data *plan.Plan
 }
 
-func (e *Evidence) facts(g *graph.Graph) instances.Facts {
-	var facts instances.Facts
-	if e.Data != nil {
-		facts = proof.Of(e.Data, target.NewSet(target.Address{})).Facts
-	}
-	facts.Engine = proof.Engine(e.Engine, g, e.Environment)
-	return facts
-}
-
 // withEvidence turns Pending into values that have edits, which is how Changed selects too.
 func (r Request) withEvidence() Request {
-	if r.Pending != nil && r.values() != nil {
-		evidence := instances.Evidence{Facts: r.Pending.facts(r.Config), Proofs: proof.Read(r.Pending.Proofs...).Verdict}
-		r.Values = opaque.Wrap[tfconfig.Values](r.values().Given(evidence))
-		r.Changed = cmp.Or(r.Changed, &Changes{})
+	if r.Pending == nil || r.values() == nil {
+		return r
 	}
+	evidence := instances.Evidence{Proofs: proof.Read(r.Pending.Proofs...).Verdict}
+	if r.Pending.Data != nil {
+		evidence.Facts = proof.Of(r.Pending.Data, target.NewSet(target.Address{})).Facts
+	}
+	evidence.Engine = proof.Engine(r.Pending.Engine, r.Config, r.Pending.Environment)
+	r.Values = opaque.Wrap[tfconfig.Values](r.values().Given(evidence))
+	r.Changed = cmp.Or(r.Changed, &Changes{})
 	return r
 }
 

@@ -144,13 +144,8 @@ func (b *builder) selectUnexcluded() {
 		}
 		b.barred = wider
 	}
-	var partial []target.Address
-	for selector := range b.barred.All() {
-		if isKeyed(selector) {
-			partial = append(partial, selector)
-		}
-	}
-	b.excluded = target.NewSet(partial...)
+	isWhole := func(selector target.Address) bool { return !isKeyed(selector) }
+	b.excluded = target.NewSet(slices.DeleteFunc(slices.Collect(b.barred.All()), isWhole)...)
 
 	for node := range b.graph.Nodes(target.Resource, target.Data) {
 		if address, ok := node.Block.Address(); ok && !node.InCheck {

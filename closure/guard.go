@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
-	"github.com/tfclosure/tfclosure/internal/freshness"
 	"github.com/tfclosure/tfclosure/internal/text/quote"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/plan"
@@ -31,17 +30,6 @@ func (s *Spec) GuardPlan(p *plan.Plan) error {
 	}
 	return diag.Errorf(diag.SurpriseWrite, "the plan changes what is outside the write set: %s", listed(surprises)).
 		WithFix("add %s", remedy.Target(surprises[:min(len(surprises), maxListed)]...)).WithFix("let the scope widen, by dropping %s", remedy.Unsafe)
-}
-
-// newUsers returns what has come to depend on the objects that a destroy removes.
-func (s *Spec) newUsers(latest *state.State) []string {
-	var users []string
-	for address := range s.recordedUsers(latest).All() {
-		if !freshness.Of(s).Spared.Contains(address) {
-			users = append(users, address.String())
-		}
-	}
-	return users
 }
 
 // recordedUsers returns the managed instances outside the write set that a state records as depending on a resource in it.

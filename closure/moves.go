@@ -99,12 +99,11 @@ func (b *builder) impliedMoves() []target.Block {
 	for block := range b.members {
 		// A resource that is held whole moves whole, but a module is seldom held whole.
 		mayBePartial := b.narrowed[block] || block.Kind() == target.Module || byInstance
-		if !mayBePartial || b.unmoved[block] {
-			continue
-		}
-		if b.impliesMove(block) {
+		switch {
+		case !mayBePartial || b.unmoved[block]:
+		case b.impliesMove(block):
 			implied = append(implied, block)
-		} else {
+		default:
 			b.unmoved[block] = true
 		}
 	}

@@ -103,12 +103,12 @@ func (s *Scope) usersOfDeleted(p *plan.Plan) []seed {
 // deletedLast returns the plan's deletions of objects that have the record, by the resource that they are in now.
 func (s *Scope) deletedLast(p *plan.Plan) map[target.Address][]target.Address {
 	deleted := map[target.Address][]target.Address{}
-	before := newPriorObjects(s.request.State)
+	before := s.priorObjects()
 	for change := range p.Mutations() {
 		if change.Action() != plan.Delete || !s.explains(change) {
 			continue
 		}
-		if object := before.of(change); object.CreateBeforeDestroy() {
+		if object := before(change); object.CreateBeforeDestroy() {
 			resource := object.ID().Address.WithKey(target.Key{})
 			deleted[resource] = append(deleted[resource], change.Address())
 		}
@@ -127,7 +127,7 @@ func (s *Scope) inheritors(p *plan.Plan) []seed {
 		return nil
 	}
 	var seeds []seed
-	before := newPriorObjects(s.request.State)
+	before := s.priorObjects()
 	lackingAbove := map[target.Block][]target.Block{}
 	for change := range p.Changes() {
 		block := change.Address().Block()
@@ -138,7 +138,7 @@ func (s *Scope) inheritors(p *plan.Plan) []seed {
 			lackingAbove[block] = s.upstreamAmong(block, lacking)
 		}
 		node, _ := s.graph.Node(block)
-		object := before.of(change)
+		object := before(change)
 		newlyDeclared := node.CreateBeforeDestroy && !object.CreateBeforeDestroy()
 		for _, dependency := range lackingAbove[block] {
 			if lacking[dependency] && (newlyDeclared || !slices.Contains(object.Dependencies(), dependency)) {
@@ -187,29 +187,21 @@ func (s *Scope) createsFirst(block target.Block) bool {
 	return spreads && block.Kind() == target.Resource
 }
 
-// priorObjects finds the objects that changes start from, and decodes each resource only once.
-type priorObjects struct {
-	state   *state.State
-	decoded map[target.Address]bool
-	objects map[target.Object]state.Object
-}
-
-func newPriorObjects(st *state.State) priorObjects {
-	return priorObjects{st, map[target.Address]bool{}, map[target.Object]state.Object{}}
-}
-
-// of returns the zero Object for a change that creates one.
-func (p priorObjects) of(change plan.Change) state.Object {
-	id := change.Object()
-	if previous, moved := change.PreviousAddress(); moved {
-		id.Address = previous
-	}
-	resource := id.Address.WithKey(target.Key{})
-	if !p.decoded[resource] {
-		p.decoded[resource] = true
-		for object := range p.state.Objects(resource) {
-			p.objects[object.ID()] = object
+// priorObjects returns a function that finds the object from which a change starts, and decodes
+// each resource only once. It gives the zero Object for a change that creates one.
+func (s *Scope) priorObjects() func(plan.Change) state.Object {
+	decoded, objects := map[target.Address]bool{}, map[target.Object]state.Object{}
+	return func(change plan.Change) state.Object {
+		id := change.Object()
+		if previous, moved := change.PreviousAddress(); moved {
+			id.Address = previous
 		}
+		if resource := id.Address.WithKey(target.Key{}); !decoded[resource] {
+			decoded[resource] = true
+			for object := range s.request.State.Objects(resource) {
+				objects[object.ID()] = object
+			}
+		}
+		return objects[id]
 	}
-	return p.objects[id]
 }

@@ -69,18 +69,13 @@ func (b *builder) addOrphanDependencies(selector target.Address) {
 			}
 		}
 		for object := range b.request.State.Objects(resource) {
-			if provider, ok := b.providerBlock(object.Provider()); ok {
+			recorded := object.Provider()
+			recorded.Source = config.ProviderSource(recorded.Source)
+			if provider, ok := b.providers()[recorded]; ok {
 				b.addDependency(graph.Edge{From: block, To: provider, Kind: graph.State})
 			}
 		}
 	}
-}
-
-// providerBlock returns the configuration that the state names as an object's provider.
-func (b *builder) providerBlock(p state.Provider) (target.Block, bool) {
-	p.Source = config.ProviderSource(p.Source)
-	block, ok := b.providers()[p]
-	return block, ok
 }
 
 func providersByAddress(g *graph.Graph) map[state.Provider]target.Block {

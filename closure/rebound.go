@@ -8,7 +8,6 @@ import (
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -68,19 +67,17 @@ func (b *builder) leaveOutRebound() {
 }
 
 func (s *Scope) isRebound(resource target.Address) bool {
-	configured, declared := s.configuredProvider(resource.Block())
-	if !declared {
-		return false
-	}
+	configured := s.configuredProvider(resource.Block())
+	_, alias, _ := strings.Cut(configured.Name(), ".")
 	for object := range s.request.State.Objects(resource) {
 		recorded := object.Provider()
-		return recorded.Module != configured.Module || recorded.Alias != configured.Alias
+		return configured.Kind() == target.Provider && (recorded.Module != configured.Module() || recorded.Alias != alias)
 	}
 	return false
 }
 
-// configuredProvider follows a resource's provider through the module calls that hand it down. It leaves Source empty.
-func (s *Scope) configuredProvider(resource target.Block) (state.Provider, bool) {
+// configuredProvider follows a resource's provider through the module calls that hand it down. An orphan has the zero Block.
+func (s *Scope) configuredProvider(resource target.Block) target.Block {
 	var provider graph.Node
 	for e := range s.graph.Dependencies(resource) {
 		if e.Kind == graph.Provider && e.Argument == "provider" {
@@ -97,6 +94,5 @@ func (s *Scope) configuredProvider(resource target.Block) (state.Provider, bool)
 			}
 		}
 	}
-	_, alias, _ := strings.Cut(provider.Block.Name(), ".")
-	return state.Provider{Module: provider.Block.Module(), Alias: alias}, provider.Block.Kind() == target.Provider
+	return provider.Block
 }

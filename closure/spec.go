@@ -184,7 +184,11 @@ func (s *Spec) CheckFresh(latest *state.State, salt []byte) error {
 		}
 	}
 	if s.Options.Destroy {
-		moved = append(moved, s.newUsers(latest)...)
+		for user := range s.recordedUsers(latest).All() {
+			if !freshness.Of(s).Spared.Contains(user) { // it has come to depend on what the destroy removes
+				moved = append(moved, user.String())
+			}
+		}
 	}
 	if slices.Sort(moved); len(moved) > 0 {
 		return diag.Errorf(diag.StaleSpec, "the plan is stale: the state has changed at %s", listed(slices.Compact(moved))).WithFix(planAgain)

@@ -1,6 +1,8 @@
 package closure
 
 import (
+	"slices"
+
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -9,25 +11,17 @@ import (
 // computed from. When the engine cannot know the block's instances until
 // apply, applying these first makes them known.
 func FirstStage(config *graph.Graph, block target.Block) target.Set {
-	var pending []target.Block
-	for e := range config.Dependencies(block) {
-		if e.Argument == "count" || e.Argument == "for_each" || e.Argument == "lifecycle.enabled" {
-			pending = append(pending, e.To)
-		}
-	}
+	pending := slices.DeleteFunc(slices.Collect(config.Dependencies(block)), func(e graph.Edge) bool {
+		return e.Argument != "count" && e.Argument != "for_each" && e.Argument != "lifecycle.enabled"
+	})
 	var first []target.Address
 	for seen := map[target.Block]bool{}; len(pending) > 0; pending = pending[1:] {
-		at := pending[0]
-		if seen[at] {
-			continue
-		}
-		seen[at] = true
-		if at.Kind() == target.Resource {
+		switch at := pending[0].To; {
+		case at.Kind() == target.Resource:
 			first = append(first, addressOf(at))
-			continue
-		}
-		for e := range config.Dependencies(at) {
-			pending = append(pending, e.To)
+		case !seen[at]:
+			seen[at] = true
+			pending = slices.AppendSeq(pending, config.Dependencies(at))
 		}
 	}
 	return target.NewSet(first...)

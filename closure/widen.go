@@ -118,16 +118,9 @@ func (known learned) leavingOut(more []omission) learned {
 }
 
 func (s *Scope) holdsMoreThan(other *Scope) bool {
-	if len(s.members) > len(other.members) {
-		return true
-	}
 	held := other.write.Union(other.read)
-	for address := range s.write.Union(s.read).All() {
-		if !held.Contains(address) {
-			return true
-		}
-	}
-	return false
+	isNew := func(address target.Address) bool { return !held.Contains(address) }
+	return len(s.members) > len(other.members) || slices.ContainsFunc(slices.Collect(s.write.Union(s.read).All()), isNew)
 }
 
 // learnFrom adds what a sound plan shows to what is known.

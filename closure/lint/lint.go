@@ -102,8 +102,8 @@ func (l *linter) dependsOn(e graph.Edge) {
 		finding = diag.Warningf(diag.WholeModuleDependsOn, "all %d resources of %s wait for %s", len(waiting), e.From, plain(e.To)).
 			WithFix("pass a value to the module, and use it in the resource that must wait")
 	case isManaged(e.From):
-		via, implied := l.impliedBy(e)
-		if !implied {
+		via := l.impliedBy(e)
+		if via == nil {
 			return
 		}
 		finding = diag.Warningf(diag.RedundantDependsOn, "%s already depends on %s through the reference at %s", e.From, plain(e.To), via[0].Range).
@@ -139,10 +139,10 @@ func (l *linter) resourcesOf(b target.Block) []target.Block {
 	return inside
 }
 
-// impliedBy returns the chain of references that makes a depends_on needless.
-func (l *linter) impliedBy(explicit graph.Edge) (graph.Path, bool) {
+// impliedBy returns the chain of references that makes a depends_on needless, if there is one.
+func (l *linter) impliedBy(explicit graph.Edge) graph.Path {
 	via := map[target.Block]graph.Edge{}
-	for queue := []target.Block{explicit.From}; len(queue) > 0; queue = queue[1:] {
+	for queue := []target.Block{explicit.From}; len(queue) > 0 && via[explicit.To] == (graph.Edge{}); queue = queue[1:] {
 		for e := range l.graph.Dependencies(queue[0]) {
 			_, seen := via[e.To]
 			// Another depends_on may go one day. Inside a module, a path through a variable holds for this call only.
@@ -151,19 +151,12 @@ func (l *linter) impliedBy(explicit graph.Edge) (graph.Path, bool) {
 				continue
 			}
 			via[e.To] = e
-			if e.To == explicit.To {
-				return pathBack(via, explicit), true
-			}
 			queue = append(queue, e.To)
 		}
 	}
-	return nil, false
-}
-
-func pathBack(via map[target.Block]graph.Edge, ends graph.Edge) graph.Path {
 	var path graph.Path
-	for at := ends.To; at != ends.From; at = via[at].From {
-		path = append(path, via[at])
+	for e, found := via[explicit.To]; found; e, found = via[e.From] {
+		path = append(path, e)
 	}
 	slices.Reverse(path)
 	return path
