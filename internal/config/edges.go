@@ -50,16 +50,13 @@ func (w *wiring) addNodes(c *Call) {
 		w.graph.Add(graph.Node{Block: c.contents(), Range: c.Block.where()})
 	}
 	for _, b := range c.Module.blocks {
-		node := w.describe(c.Module, b)
-		node.Block = b.in(c.Address)
-		w.describeOrigin(c, b, &node)
-		w.graph.Add(node)
+		w.graph.Add(w.describe(c, b))
 	}
 }
 
-func (w *wiring) describe(m *Module, b *Block) graph.Node {
+func (w *wiring) describe(c *Call, b *Block) graph.Node {
 	node := graph.Node{
-		Range: b.where(), InCheck: b.InCheck,
+		Block: b.in(c.Address), Range: b.where(), InCheck: b.InCheck,
 		MovesWithCount:      b.Kind == target.Resource || b.Kind == target.Data || b.Kind == target.Module && w.Options.OpenTofu,
 		CreateBeforeDestroy: b.isSet("lifecycle.create_before_destroy"), PreventDestroy: b.isSet("lifecycle.prevent_destroy"),
 	}
@@ -71,13 +68,20 @@ func (w *wiring) describe(m *Module, b *Block) graph.Node {
 	switch b.Kind {
 	case target.Provider:
 		name, _, _ := strings.Cut(b.Name, ".")
-		node.Provider = m.ProviderSource(name)
+		node.Provider = c.Module.ProviderSource(name)
+	case target.Module:
+		node.Source, node.Version = withoutCredentials(b.Text("source")), b.Text("version")
+		node.Opaque = c.Children[b.Name].Opaque
 	case target.Moved:
 		node.From, node.To = w.endpoint(b, "from"), w.endpoint(b, "to")
 	case target.Removed:
 		node.From = w.endpoint(b, "from")
 	case target.Import:
 		node.To = w.endpoint(b, "to")
+	}
+	if w.Options.WithoutInit && b.File.Name == GeneratedFile { // a stand-in, whose content is unknown
+		node.Opaque = true
+		node.Range, node.Repetition = diag.Range{}, graph.Single
 	}
 	return node
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -18,36 +19,30 @@ const EncryptionVariable = "TF_ENCRYPTION"
 func IsJSONSetting(setting string) bool { return strings.HasPrefix(strings.TrimSpace(setting), "{") }
 
 // Encrypted reports whether the root module configures OpenTofu's encryption.
-func (t *Tree) Encrypted() bool { return len(t.filesWithEncryption()) > 0 }
-
-func (t *Tree) filesWithEncryption() []*syntax.File {
-	var files []*syntax.File
-	for _, settings := range t.Root.Module.Settings {
-		if settings.Part("encryption") != nil {
-			files = append(files, settings.File)
-		}
-	}
-	return files
+func (t *Tree) Encrypted() bool {
+	return slices.ContainsFunc(t.Root.Module.Settings, func(b *Block) bool { return b.Part("encryption") != nil })
 }
 
 // EncryptionLocals returns the local values that the encryption settings read, directly or not.
 // The graph has no node for those settings, yet every slice has them.
 func (t *Tree) EncryptionLocals(setting string) []target.Block {
-	read := t.readBySettings(t.filesWithEncryption(), setting, func(name string) bool { return name == "encryption" })
+	read := t.readBySettings(setting, func(name string) bool { return name == "encryption" })
 	return slices.DeleteFunc(read, func(b target.Block) bool { return b.Kind() != target.Local })
 }
 
 // BackendInputs returns the variables and local values without which OpenTofu cannot open the state.
 func (t *Tree) BackendInputs(encryptionSetting string) []target.Block {
-	var files []*syntax.File
-	for _, settings := range t.Root.Module.Settings {
-		files = append(files, settings.File)
-	}
-	return t.readBySettings(files, encryptionSetting, func(name string) bool { return name == "encryption" || IsBackendBlock(name) })
+	return t.readBySettings(encryptionSetting, func(name string) bool { return name == "encryption" || IsBackendBlock(name) })
 }
 
 // readBySettings returns the variables and local values that some blocks inside terraform blocks read, directly or not.
-func (t *Tree) readBySettings(files []*syntax.File, encryptionSetting string, counts func(blockType string) bool) []target.Block {
+func (t *Tree) readBySettings(encryptionSetting string, counts func(blockType string) bool) []target.Block {
+	var files []*syntax.File
+	for _, settings := range t.Root.Module.Settings {
+		if slices.ContainsFunc(settings.Parts, func(p summary.Part) bool { return counts(p.Name) }) {
+			files = append(files, settings.File)
+		}
+	}
 	switch {
 	case IsJSONSetting(encryptionSetting):
 		files = append(files, &syntax.File{Name: "setting.tf.json", Src: []byte(`{"terraform":{"encryption":` + encryptionSetting + `}}`)})

@@ -31,29 +31,25 @@ type Options struct {
 
 type loader struct {
 	*Tree
-	installed Directory // where the manifest and downloaded modules are
-	lenient   bool      // what is missing is taken as empty
-	manifest  map[string]ManifestRecord
-	modules   map[string]*Module
-	order     []*Call
-	blocks    int
-	problems  diag.List
+	lenient  bool // what is missing is taken as empty
+	manifest map[string]ManifestRecord
+	modules  map[string]*Module
+	order    []*Call
+	blocks   int
+	problems diag.List
 }
 
 // Load reads the root module in dir and every module that it calls.
 func Load(fsys fs.FS, dir string, options Options) (*Tree, error) {
-	source := Directory{fsys, path.Clean(dir)}
-	return (&loader{Tree: &Tree{Source: source, Options: options}, installed: source}).load()
+	source := NewDirectory(fsys, dir)
+	return (&loader{Tree: &Tree{Source: source, Options: options, installed: source}}).load()
 }
 
 // LoadEarlier reads the same root module, which is in dir, from an older tree. Downloaded
 // modules are not part of that tree, so t's are used. What is missing is taken as empty.
 func (t *Tree) LoadEarlier(before fs.FS, dir string) (*Tree, error) {
-	earlier := &Tree{Source: Directory{before, path.Clean(dir)}, Options: t.Options, installed: t.installed}
-	if earlier.installed.FS == nil {
-		earlier.installed = t.Source
-	}
-	return (&loader{Tree: earlier, installed: earlier.installed, lenient: true}).load()
+	earlier := &Tree{Source: NewDirectory(before, dir), Options: t.Options, installed: t.installed}
+	return (&loader{Tree: earlier, lenient: true}).load()
 }
 
 func (l *loader) load() (*Tree, error) {
@@ -65,7 +61,7 @@ func (l *loader) load() (*Tree, error) {
 	}
 	l.modules, l.Calls = map[string]*Module{}, make(map[target.Address]*Call, len(l.manifest))
 	l.Root = &Call{Record: ManifestRecord{Dir: "."}, Recorded: true, Local: true}
-	for level := []*Call{l.Root}; len(level) > 0 && l.err() == nil; {
+	for level := []*Call{l.Root}; len(level) > 0 && l.err() == nil; level = l.childrenOf(level) {
 		l.readModules(level)
 		if err := l.err(); err != nil {
 			return nil, err
@@ -73,7 +69,6 @@ func (l *loader) load() (*Tree, error) {
 		if err := l.checkSize(level); err != nil {
 			return nil, err
 		}
-		level = l.childrenOf(level)
 	}
 	if l.err() == nil {
 		l.buildGraph()

@@ -103,16 +103,14 @@ func (m *Module) merge(summaries map[*syntax.File][]summary.Decl) diag.List {
 					d.Parts[i].File = f
 				}
 				storage = append(storage, Block{Decl: d, Origin: Origin{f, d.Span}})
-				if err := m.declare(&storage[len(storage)-1], overriding); err != nil {
-					problems = append(problems, *err)
-				}
+				problems = append(problems, diag.From(m.declare(&storage[len(storage)-1], overriding))...)
 			}
 		}
 	}
 	return problems
 }
 
-func (m *Module) declare(b *Block, overriding bool) *diag.Diagnostic {
+func (m *Module) declare(b *Block, overriding bool) error {
 	if b.Kind == syntax.SettingsKind {
 		m.Settings = append(m.Settings, b)
 		return nil
@@ -131,9 +129,9 @@ func (m *Module) declare(b *Block, overriding bool) *diag.Diagnostic {
 		earlier.override(b)
 		return nil
 	case earlier != nil:
-		return new(diag.Errorf(diag.InvalidConfig, "%s is declared twice; the first is at %s", b.in(target.Address{}), earlier.where()).At(b.where()))
+		return diag.Errorf(diag.InvalidConfig, "%s is declared twice; the first is at %s", b.in(target.Address{}), earlier.where()).At(b.where())
 	case overriding && b.Kind != syntax.RequirementKind && b.Kind != target.Provider:
-		return new(diag.Errorf(diag.InvalidConfig, "%s has no declaration to override", b.in(target.Address{})).At(b.where()))
+		return diag.Errorf(diag.InvalidConfig, "%s has no declaration to override", b.in(target.Address{})).At(b.where())
 	}
 	m.byName[blockName{b.Kind, b.Name}] = b
 	switch b.Kind {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
-	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
@@ -70,19 +70,6 @@ func standIn(b blockName) string {
 	return ""
 }
 
-// describeOrigin says where a module call comes from, and whether the block's content is unknown.
-func (w *wiring) describeOrigin(c *Call, b *Block, node *graph.Node) {
-	if b.Kind == target.Module {
-		node.Source = withoutCredentials(b.Text("source"))
-		node.Version = b.Text("version")
-		node.Opaque = c.Children[b.Name].Opaque
-	}
-	if w.Options.WithoutInit && b.File.Name == GeneratedFile {
-		node.Opaque = true
-		node.Range, node.Repetition = diag.Range{}, graph.Single
-	}
-}
-
 var userInfo = regexp.MustCompile(`(https?://)[^/]*@|(://[^/:@]*):[^/]*(@)`)
 
 // withoutCredentials drops the passwords, tokens and keys that a module's source may hold.
@@ -123,10 +110,7 @@ func (w *wiring) opaqueEdges(c *Call) {
 		}
 	}
 	for above := c.Parent; above != nil; above = above.Parent {
-		for _, b := range above.Module.providers {
-			inherit(above, b.Name)
-		}
-		for _, b := range above.Module.requirements {
+		for _, b := range slices.Concat(above.Module.providers, above.Module.requirements) {
 			inherit(above, b.Name)
 		}
 		if above.Parent == nil {

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"slices"
+
 	"github.com/tfclosure/tfclosure/graph"
 	"github.com/tfclosure/tfclosure/internal/config/summary"
 	"github.com/tfclosure/tfclosure/target"
@@ -60,21 +62,14 @@ func (w *wiring) resolve(m *Module, r *summary.Ref) bool {
 
 // referenced returns the outputs that r needs, or else the whole module.
 func (c *Call) referenced(r *summary.Ref, onlyWaits bool) []target.Block {
-	output := c.Module.Lookup(target.Output, r.Output)
-	if output == nil {
-		return []target.Block{c.contents()}
-	}
-	namesInstance := !r.Keyed && c.Block.Part("for_each") != nil
-	if onlyWaits || !namesInstance {
-		return []target.Block{output.in(c.Address)}
-	}
+	awaited := c.Module.Lookup(target.Output, r.Output)
+	read := awaited
 	// In module.m.key.out the engines wait for the output that is named like the key, and read the other.
-	switch read := c.Module.Lookup(target.Output, r.Then); read {
-	case nil:
-		return []target.Block{c.contents()}
-	case output:
-		return []target.Block{output.in(c.Address)}
-	default:
-		return []target.Block{output.in(c.Address), read.in(c.Address)}
+	if !onlyWaits && !r.Keyed && c.Block.Part("for_each") != nil {
+		read = c.Module.Lookup(target.Output, r.Then)
 	}
+	if awaited == nil || read == nil {
+		return []target.Block{c.contents()}
+	}
+	return slices.Compact([]target.Block{awaited.in(c.Address), read.in(c.Address)})
 }

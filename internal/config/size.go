@@ -54,7 +54,7 @@ type forecast struct {
 
 func (l *loader) newForecast() *forecast {
 	const maxReads = 1000
-	reader := loader{Tree: l.Tree, installed: l.installed, lenient: true, modules: maps.Clone(l.modules)}
+	reader := loader{Tree: l.Tree, lenient: true, modules: maps.Clone(l.modules)}
 	return &forecast{reader: reader, sizes: map[*Module]int{}, readsLeft: maxReads}
 }
 

@@ -26,7 +26,7 @@ type Tree struct {
 	Root    *Call
 	Calls   map[target.Address]*Call
 
-	installed Directory // for an earlier tree, where init has installed the modules
+	installed Directory // where init has put the manifest and the downloaded modules
 }
 
 // OrEmpty returns the tree, or for nil one that has nothing.

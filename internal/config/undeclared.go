@@ -51,28 +51,19 @@ func undeclaredIn(b *Block) iter.Seq2[summary.Ref, diag.Range] {
 
 // usedProviderBlocks returns the provider blocks that something besides another provider needs.
 func (l *loader) usedProviderBlocks() map[*Block]bool {
-	var pending []target.Block
-	reached := map[target.Block]bool{}
-	reach := func(provider target.Block) {
-		if !reached[provider] {
-			reached[provider] = true
-			pending = append(pending, provider)
-		}
-	}
+	var direct []target.Block
+	used := map[*Block]bool{}
 	for node := range l.Graph.Nodes(target.Provider) {
 		for e := range l.Graph.Dependents(node.Block) {
 			if e.From.Kind() != target.Provider {
-				reach(node.Block)
+				direct, used[l.Declared(node.Block)] = append(direct, node.Block), true
+				break
 			}
 		}
 	}
-	used := map[*Block]bool{}
-	for ; len(pending) > 0; pending = pending[1:] {
-		used[l.Declared(pending[0])] = true
-		for e := range l.Graph.Dependencies(pending[0]) {
-			if e.To.Kind() == target.Provider {
-				reach(e.To)
-			}
+	for e := range l.Graph.Upstream(direct...) {
+		if e.To.Kind() == target.Provider {
+			used[l.Declared(e.To)] = true
 		}
 	}
 	return used

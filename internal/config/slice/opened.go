@@ -15,14 +15,8 @@ import (
 // OpenedPaths returns the fixed paths, from the root module, that may reach an
 // argument of a data source among the blocks. Its provider may open them during a plan.
 func OpenedPaths(t *config.Tree, blocks []target.Block) []string {
-	var pending []target.Block
+	pending := slices.DeleteFunc(slices.Clone(blocks), func(b target.Block) bool { return b.Kind() != target.Data })
 	seen := map[target.Block]bool{}
-	for _, b := range blocks {
-		if b.Kind() == target.Data {
-			seen[b] = true
-			pending = append(pending, b)
-		}
-	}
 	var paths []string
 	for ; len(pending) > 0; pending = pending[1:] {
 		paths = append(paths, pathsIn(t, pending[0])...)

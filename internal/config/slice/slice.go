@@ -125,11 +125,7 @@ func Cut(t *config.Tree, request Request) (*Slice, error) {
 		}
 		records.Modules = append(records.Modules, record)
 	}
-	var err error
-	slice.Manifest, err = json.Marshal(records)
-	if err != nil {
-		return nil, err
-	}
+	slice.Manifest, _ = json.Marshal(records) // strings always encode
 	return slice, c.lock(slice, request.WholeLock)
 }
 

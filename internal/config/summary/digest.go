@@ -1,5 +1,7 @@
 package summary
 
+import "encoding/binary"
+
 // Digest is an FNV-1a hash of meaning: comments, layout and parentheses do not count.
 type Digest uint64
 
@@ -18,11 +20,7 @@ func (d Digest) Add(text string) Digest { return d.bytes(text).bytes("\xff") }
 
 // Mix returns the digest with another one appended.
 func (d Digest) Mix(other Digest) Digest {
-	var raw [8]byte
-	for i := range raw {
-		raw[i] = byte(other >> (8 * i))
-	}
-	return d.bytes(string(raw[:]))
+	return d.bytes(string(binary.LittleEndian.AppendUint64(nil, uint64(other))))
 }
 
 func flag(set bool) string {

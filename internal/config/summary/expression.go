@@ -173,10 +173,6 @@ func (a *analyser) traversal(t hcl.Traversal) {
 	}
 }
 
-var prefixedKinds = map[string]target.Kind{
-	"resource": target.Resource, "data": target.Data, "ephemeral": target.Ephemeral, "action": target.Action,
-}
-
 func (a *analyser) reference(t hcl.Traversal, isSplat bool) {
 	root := t.RootName()
 	r := Ref{Name: syntax.AttributeAt(t, 1), Bare: len(t) == 2, Splat: isSplat, At: positionOf(t.SourceRange())}
@@ -203,7 +199,8 @@ func (a *analyser) reference(t hcl.Traversal, isSplat bool) {
 			}
 		}
 	case "resource", "data", "ephemeral", "action":
-		r.Kind, r.Name = prefixedKinds[root], r.Name+"."+syntax.AttributeAt(t, 2)
+		typ, _ := syntax.TypeOf(root)
+		r.Kind, r.Name = typ.Kind, r.Name+"."+syntax.AttributeAt(t, 2)
 		r.Bare = len(t) == 3
 	default:
 		r.Kind, r.Name = target.Resource, root+"."+r.Name

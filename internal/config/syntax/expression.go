@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -16,7 +17,7 @@ func Literal(expr hclsyntax.Expression) (string, bool) {
 	switch e := expr.(type) {
 	case *hclsyntax.LiteralValueExpr:
 		if e.Val.Type() == cty.Bool && !e.Val.IsNull() {
-			return map[bool]string{true: "true", false: "false"}[e.Val.True()], true
+			return strconv.FormatBool(e.Val.True()), true
 		}
 		if e.Val.Type() == cty.String && !e.Val.IsNull() {
 			return e.Val.AsString(), true

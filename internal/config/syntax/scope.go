@@ -13,9 +13,7 @@ type Scope struct{ Bound []string }
 // Bind puts in scope the names that node binds.
 func (s *Scope) Bind(node hclsyntax.Node) {
 	if child, ok := node.(hclsyntax.ChildScope); ok {
-		for name := range child.LocalNames {
-			s.Bound = append(s.Bound, name)
-		}
+		s.Bound = slices.AppendSeq(s.Bound, maps.Keys(child.LocalNames))
 	}
 }
 
