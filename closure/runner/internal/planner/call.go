@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/plan"
 )
@@ -28,7 +27,8 @@ func (c planCall) run(ctx context.Context) attempt {
 	_ = os.Remove(c.out) // that of an earlier call
 	outcome, err := c.engine.Stream(ctx, c.log, c.args...)
 	made := attempt{Outcome: outcome, err: err}
-	if err != nil && !c.hasWritten(ctx) {
+	// An engine that has failed may still have written its plan.
+	if _, missing := os.Stat(c.out); err != nil && (missing != nil || ctx.Err() != nil) {
 		return made
 	}
 	if c.beforeShow != nil {
@@ -49,12 +49,6 @@ func (c planCall) run(ctx context.Context) attempt {
 	return made
 }
 
-// hasWritten reports whether an engine that has failed has still written its plan.
-func (c planCall) hasWritten(ctx context.Context) bool {
-	_, err := os.Stat(c.out)
-	return err == nil && ctx.Err() == nil
-}
-
 func (c planCall) show(ctx context.Context) (*plan.Plan, []byte, error) {
 	text, err := c.engine.Output(ctx, slices.Concat([]string{"show", "-json"}, c.showArgs, []string{c.out})...)
 	if err != nil {
@@ -67,7 +61,9 @@ func (c planCall) show(ctx context.Context) (*plan.Plan, []byte, error) {
 	return shown, text, err
 }
 
-func planArguments(setup *workspace.Setup, q Request, out string) []string {
+// newCall returns the call that plans the request into the file out.
+func (p Planner) newCall(e engine.Engine, out string, log func(line string)) planCall {
+	setup, q := p.Setup, p.Request
 	args := slices.Concat([]string{"plan", "-json", "-lock=false", "-out=" + out}, setup.Parallelism, setup.VariableArguments())
 	if q.Destroy {
 		args = append(args, "-destroy")
@@ -84,5 +80,5 @@ func planArguments(setup *workspace.Setup, q Request, out string) []string {
 	for address := range q.Replace.All() {
 		args = append(args, "-replace="+address.String())
 	}
-	return args
+	return planCall{engine: e, args: args, showArgs: setup.LoadingVariables(), out: out, log: log}
 }

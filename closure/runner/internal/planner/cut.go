@@ -35,7 +35,7 @@ type slice struct {
 
 func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout, anchored []target.Block) (slice, error) {
 	setup, q := p.Setup, p.Request
-	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), WholeLock: q.Save, RealRoot: realRootOf(setup)}
+	request := configslice.Request{Blocks: slices.Collect(scope.Blocks()), Anchored: anchored, WholeLock: q.Save, RealRoot: realRootOf(setup)}
 	if p.onlyOutputs != nil {
 		request.Blocks = withOutputs(in.Tree.Graph, request.Blocks, p.onlyOutputs)
 	}
@@ -43,16 +43,15 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 	if layout != nil {
 		request.Filters = layout.Filters
 	}
-	var stateTypes []string
+	s := slice{scope: scope, layout: layout, anchored: anchored}
 	for resource := range sliced.Resources(target.Address{}) {
-		stateTypes = append(stateTypes, resource.Last().Type)
+		s.stateTypes = append(s.stateTypes, resource.Last().Type)
 		for object := range sliced.Objects(resource) {
 			request.Providers = append(request.Providers, config.ProviderSource(object.Provider().Source))
 			break
 		}
 	}
 	request.CreateFirst = inheritingOrder(in.Tree.Graph, request.Blocks, sliced, q.Unsafe)
-	s := slice{scope: scope, layout: layout, stateTypes: stateTypes}
 	read := withoutUnread(request, scope, layout)
 	s.doubts, s.programs = configslice.Doubts(in.Tree, read), configslice.Programs(in.Tree, read.Blocks)
 	for _, value := range sliceOf(scope).Evaluated {
@@ -64,7 +63,7 @@ func (p Planner) cut(in workspace.Inputs, scope *closure.Scope, layout *instance
 			s.evaluators = append(s.evaluators, evaluator)
 		}
 	}
-	if request.Anchored, s.anchored = anchored, anchored; len(anchored) > 0 {
+	if len(anchored) > 0 {
 		s.evaluators = append(s.evaluators, instances.Blocker(configslice.Anchor()))
 	}
 	s.hasData = slices.ContainsFunc(request.Blocks, func(b target.Block) bool { return b.Kind() == target.Data })
@@ -97,9 +96,14 @@ func stateOf(in workspace.Inputs, scope *closure.Scope, layout *instances.Layout
 	outputs := slices.Collect(scope.Outputs())
 	var sliced *state.State
 	if layout != nil {
-		sliced = presentIn(in.State.Slice(layout.Present, outputs...), layout, scope, destroy)
+		sliced = in.State.Slice(layout.Present, outputs...).Filter(layout.Present.Contains)
 	} else {
 		sliced = in.State.Slice(wholeResources(scope), outputs...)
+	}
+	// A destroy would take every object whose recorded dependencies name a block that loses an instance,
+	// so those that survive lose that record. They are outside the write set, so the real state keeps it.
+	if layout != nil && destroy {
+		sliced = sliced.Detach(func(instance target.Address) bool { return !scope.Covers(instance) })
 	}
 	moving := movingData(in.Tree.Graph, sliced, scope)
 	if len(moving) == 0 {

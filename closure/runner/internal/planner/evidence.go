@@ -10,6 +10,7 @@ import (
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/relay"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
+	"github.com/tfclosure/tfclosure/closure/stack/gitfs"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/host/background"
@@ -42,10 +43,13 @@ func (p Planner) weighEvidence(ctx context.Context, in workspace.Inputs, values 
 	}
 	var evidence instances.Evidence
 	if revision := p.Request.ChangedSince; revision != "" {
-		compared, failure := p.compareWith(ctx, in, values, revision)
-		defer func() { err = cmp.Or(compared.close(), err) }() // a file that git could not give has been taken as missing
-		if found.notes, found.isOthers, evidence = compared.notes, compared.isOthers, compared.evidence; failure != nil {
+		base, failure := gitfs.Open(ctx, p.Setup.Root, revision)
+		if failure != nil {
 			return found, failure
+		}
+		defer func() { err = cmp.Or(base.Close(), err) }() // a file that git could not give has been taken as missing
+		if found, evidence, err = p.compareWith(ctx, in, values, base); err != nil {
+			return found, err
 		}
 	}
 	if proofs.Len() > 0 && evidence.Earlier == nil { // while the engine tells its version
@@ -87,7 +91,7 @@ func (p Planner) readFirst(ctx context.Context, in workspace.Inputs, values *ins
 // engineForProofs returns instances.Facts.Engine, or "" if no proof can hold. It asks for the version unless that is given.
 func (p Planner) engineForProofs(tree *config.Tree, version string) string {
 	e := p.Setup.Engine
-	if p.Setup.Engine.NotFound != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
+	if e.NotFound != nil || relay.HasUnlockedProviders(e.Env, e.StartDir, e.OpenTofu) {
 		return ""
 	}
 	if version == "" {

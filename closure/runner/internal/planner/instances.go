@@ -8,7 +8,6 @@ import (
 	configslice "github.com/tfclosure/tfclosure/internal/config/slice"
 	"github.com/tfclosure/tfclosure/internal/instances"
 	"github.com/tfclosure/tfclosure/internal/opaque"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -100,17 +99,6 @@ func anchoredFor(job problem, next step) []target.Block {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Collect(next.scope.Validation()), func(b target.Block) bool { return !configslice.CanAnchor(job.inputs.Tree, b) })
-}
-
-// presentIn cuts a sliced state to a layout's instances. A destroy would take every object whose
-// recorded dependencies name a block that loses an instance, so those that survive lose that record.
-// They are outside the write set, so the real state keeps it.
-func presentIn(sliced *state.State, layout *instances.Layout, scope *closure.Scope, destroy bool) *state.State {
-	sliced = sliced.Filter(layout.Present.Contains)
-	if !destroy {
-		return sliced
-	}
-	return sliced.Detach(func(instance target.Address) bool { return !scope.Covers(instance) })
 }
 
 // besideDestroyed returns the resources that a destroy must not refresh: those with instances

@@ -45,13 +45,10 @@ func (n narrowing) wants(address target.Address) bool {
 
 // start returns the first step for this scope.
 func (n narrowing) start() step {
-	if n.layout() == nil && !n.mayWaitForOthers() {
-		return n.planWith(n.first())
-	}
 	if cut, possible := n.direct(); possible {
 		return cut
 	}
-	if n.request.Destroy {
+	if n.request.Destroy || n.layout() == nil && !n.mayWaitForOthers() {
 		return n.planWith(n.first())
 	}
 	return n.planWith(nil)
@@ -73,13 +70,9 @@ func (n narrowing) next(attempts []attempt) step {
 	switch {
 	case last.err == nil:
 		return n.afterSuccess(last, whole)
-	case failure == nil:
-		// The error of a whole slice may lie in instances that are not selected.
-		if first := n.first(); first != nil {
-			return n.planWith(first)
-		}
-		return n.stop(last, last.err)
-	case errors.Is(last.err, diag.Canceled):
+	case failure == nil && n.first() != nil: // the error of a whole slice may lie in instances that are not selected
+		return n.planWith(n.first())
+	case failure == nil, errors.Is(last.err, diag.Canceled):
 		return n.stop(last, last.err)
 	case !mayComeFromTargeting(failure.err):
 		return n.stop(*failure, failure.err)

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tfclosure/tfclosure/closure"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
@@ -63,7 +64,8 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 		return newNarrowing(job, job.start).start()
 	}
 	scope := attempts[len(attempts)-1].scope
-	narrowed := newNarrowing(job, scope).next(attemptsAt(scope, attempts))
+	widenedAt := slices.IndexFunc(attempts, func(a attempt) bool { return a.scope == scope })
+	narrowed := newNarrowing(job, scope).next(attempts[widenedAt:])
 	if narrowed.final == nil || job.isAside {
 		return narrowed
 	}
@@ -93,13 +95,4 @@ func next(ctx context.Context, job problem, attempts []attempt) step {
 		return step{scope: scope, final: narrowed.final, err: err}
 	}
 	return step{scope: wider, final: narrowed.final}
-}
-
-// attemptsAt returns the attempts since the scope last widened.
-func attemptsAt(scope *closure.Scope, attempts []attempt) []attempt {
-	first := len(attempts)
-	for first > 0 && attempts[first-1].scope == scope {
-		first--
-	}
-	return attempts[first:]
 }

@@ -205,38 +205,28 @@ func (p Planner) weigh(doubts diag.List) (diag.List, error) {
 }
 
 // planSlice has the engine plan once in a sandbox.
-func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, chosen []target.Address, renders bool) attempt {
-	request, targets := p.Request, chosen
-	request.Replace = replacedWithin(request.Replace, box.scope)
-	args := append(planArguments(p.Setup, request, box.path(planFile)), "-state="+box.path(stateFile))
+func (p Planner) planSlice(ctx context.Context, providers *providers, box *sandbox, targets []target.Address, renders bool) attempt {
+	p.Request.Replace = replacedWithin(p.Request.Replace, box.scope)
+	call := p.newCall(box.engine, box.path(planFile), p.Progress.Log)
+	call.beforeShow, call.partial, call.renders = box.skipChecksums, !box.scope.Covers(target.Address{}), renders
+	call.args = append(call.args, "-state="+box.path(stateFile))
 	if p.parallelism > 0 {
-		args = append(args, fmt.Sprint("-parallelism=", p.parallelism))
+		call.args = append(call.args, fmt.Sprint("-parallelism=", p.parallelism))
 	}
 	if targets != nil {
-		targets = slices.Concat(targets, box.evaluators)
-	}
-	for _, address := range targets {
-		args = append(args, "-target="+address.String())
+		for _, address := range slices.Concat(targets, box.evaluators) {
+			call.args = append(call.args, "-target="+address.String())
+		}
 	}
 
-	made := attempt{err: box.restoreLock()}
-	if made.err == nil {
-		call := planCall{engine: box.engine, args: args, showArgs: p.Setup.LoadingVariables(), out: box.path(planFile), log: p.Progress.Log, beforeShow: box.skipChecksums}
-		call.partial, call.renders = !box.scope.Covers(target.Address{}), renders
-		made = providers.run(ctx, box, call)
-	}
-	made.scope, made.layout, made.targets = box.scope, box.layout, chosen
+	made := providers.run(ctx, box, call)
+	made.scope, made.layout, made.targets = box.scope, box.layout, targets
 	return made
 }
 
 func replacedWithin(replace target.Set, scope *closure.Scope) target.Set {
-	var held []target.Address
-	for address := range replace.All() {
-		if scope.Covers(address) || scope.Read().Contains(address) {
-			held = append(held, address)
-		}
-	}
-	return target.NewSet(held...)
+	isOutside := func(address target.Address) bool { return !scope.Covers(address) && !scope.Read().Contains(address) }
+	return target.NewSet(slices.DeleteFunc(slices.Collect(replace.All()), isOutside)...)
 }
 
 // conclude turns the loop's last step into an outcome. A plan that is kept is the last one made in box.

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -19,26 +20,22 @@ type providers struct {
 
 // run makes a call in a sandbox, through the relay if it can.
 func (p *providers) run(ctx context.Context, box *sandbox, call planCall) attempt {
-	if p.declined {
-		return runUnrelayed(ctx, box, call)
-	}
-	made, reason := p.runRelayed(ctx, box, call)
-	if reason == nil {
-		return made
-	}
-	if ctx.Err() == nil && !errors.Is(reason, relay.ErrNoProviders) {
-		p.declined = true
-		p.progress.Log("The engine starts the providers itself: " + reason.Error())
-	}
-	if err := box.restoreLock(); err != nil {
-		return attempt{err: err}
+	if !p.declined {
+		made, reason := p.runRelayed(ctx, box, call)
+		if reason == nil {
+			return made
+		}
+		if ctx.Err() == nil && !errors.Is(reason, relay.ErrNoProviders) {
+			p.declined = true
+			p.progress.Log("The engine starts the providers itself: " + reason.Error())
+		}
 	}
 	return runUnrelayed(ctx, box, call)
 }
 
 // runUnrelayed leaves the providers to the engine. They then work in the mirror, and not in the real root module.
 func runUnrelayed(ctx context.Context, box *sandbox, call planCall) attempt {
-	if err := box.mirror.Fill(box.opened); err != nil {
+	if err := cmp.Or(box.restoreLock(), box.mirror.Fill(box.opened)); err != nil {
 		return attempt{err: err}
 	}
 	e, release, err := box.engineForOwnProviders()
@@ -56,6 +53,9 @@ func runUnrelayed(ctx context.Context, box *sandbox, call planCall) attempt {
 func (p *providers) runRelayed(ctx context.Context, box *sandbox, call planCall) (attempt, error) {
 	if p.setup.NoRelay {
 		return attempt{}, relay.ErrSwitchedOff
+	}
+	if err := box.restoreLock(); err != nil {
+		return attempt{err: err}, nil
 	}
 	call.engine = call.engine.In(call.engine.Dir, box.collectorEnv(call.engine)...)
 	r, err := relay.Start(ctx, relay.Options{

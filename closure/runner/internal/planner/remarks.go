@@ -58,15 +58,11 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 
 // firstStage returns what decides the instances of the block at a place: those that change, if any do.
 func firstStage(g *graph.Graph, place diag.Range, planned []target.Address) target.Set {
-	var all, changing []target.Address
+	var all []target.Address
 	for _, block := range blocksAt(g, place, target.Resource, target.Data, target.Ephemeral, target.Module, target.Import) {
 		all = slices.AppendSeq(all, closure.FirstStage(g, block).All())
 	}
-	for _, address := range all {
-		if slices.ContainsFunc(planned, address.Contains) {
-			changing = append(changing, address)
-		}
-	}
+	changing := slices.DeleteFunc(slices.Clone(all), func(address target.Address) bool { return !slices.ContainsFunc(planned, address.Contains) })
 	if len(changing) == 0 {
 		return target.NewSet(all...)
 	}

@@ -19,59 +19,41 @@ import (
 	"github.com/tfclosure/tfclosure/target"
 )
 
-// comparison is what a revision adds to the evidence.
-type comparison struct {
-	evidence instances.Evidence
-	notes    diag.List
-	isOthers func(instances.Subject) bool
-	files    *gitfs.Revision // nil if it could not be opened
-}
-
-func (c comparison) close() error {
-	if c.files == nil {
-		return nil
-	}
-	return c.files.Close()
-}
-
-// compareWith compares the configuration with a revision. The caller closes the result, even after an error.
-func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, values *instances.Values, revision string) (c comparison, err error) {
-	root := p.Setup.Root
+// compareWith returns what the request's revision, whose files are base, adds to the evidence.
+func (p Planner) compareWith(ctx context.Context, in workspace.Inputs, values *instances.Values, base *gitfs.Revision) (found weighed, evidence instances.Evidence, err error) {
+	root, revision := p.Setup.Root, p.Request.ChangedSince
 	dir, err := gitfs.Dir(ctx, root)
 	if err != nil {
-		return c, err
+		return found, evidence, err
 	}
-	if c.files, err = gitfs.Open(ctx, root, revision); err != nil {
-		return c, err
-	}
-	if isUntracked(ctx, c.files, root, dir) {
-		c.notes = append(c.notes, diag.Warningf(diag.NotTracked, "git does not track %s, so %s vouches for none of it", dir, revision).
+	if isUntracked(ctx, base, root, dir) {
+		found.notes = append(found.notes, diag.Warningf(diag.NotTracked, "git does not track %s, so %s vouches for none of it", dir, revision).
 			WithFix("add it to the repository").WithFix("select with %s", remedy.Pending))
 	}
-	difference, err := compare.FixedSince(in.Tree, c.files, dir)
+	difference, err := compare.FixedSince(in.Tree, base, dir)
 	if err != nil {
-		return c, err
+		return found, evidence, err
 	}
 	if difference.Unbounded != "" {
-		c.notes = append(c.notes, diag.Warningf(diag.FullPlanNeeded, "%s vouches for nothing, because %s", revision, difference.Unbounded))
+		found.notes = append(found.notes, diag.Warningf(diag.FullPlanNeeded, "%s vouches for nothing, because %s", revision, difference.Unbounded))
 	} else {
-		c.evidence.Earlier = values.SinceRevision(difference)
+		evidence.Earlier = values.SinceRevision(difference)
 	}
-	if c.evidence.Applied, err = p.Records.Applied(ctx); err != nil {
-		return c, err
+	if evidence.Applied, err = p.Records.Applied(ctx); err != nil {
+		return found, evidence, err
 	}
 
 	upstream, _, isMergeBase := strings.Cut(revision, "...")
 	upstream = cmp.Or(upstream, "HEAD")
 	switch missing, _ := gitrepo.Behind(ctx, root, upstream); { // it fails on a branch that has no commit yet
 	case missing > 0 && isMergeBase:
-		c.isOthers, c.evidence.Others, err = p.gainsOf(ctx, in.Tree, upstream, c.files, dir)
-		c.notes = append(c.notes, diag.Notef(diag.BranchBehind, "this branch is behind %s, and what has changed there is left alone", upstream))
+		found.isOthers, evidence.Others, err = p.gainsOf(ctx, in.Tree, upstream, base, dir)
+		found.notes = append(found.notes, diag.Notef(diag.BranchBehind, "this branch is behind %s, and what has changed there is left alone", upstream))
 	case missing > 0:
-		c.notes = append(c.notes, diag.Warningf(diag.BranchBehind, "this branch is behind %s, so the plan undoes what was changed there", upstream).
+		found.notes = append(found.notes, diag.Warningf(diag.BranchBehind, "this branch is behind %s, so the plan undoes what was changed there", upstream).
 			WithFix("merge %s, or rebase on it", upstream).WithFix("to select only the branch's own edits, compare with %s...", upstream))
 	}
-	return c, err
+	return found, evidence, err
 }
 
 // gainsOf returns what a branch has edited since the base, and that with all that reads it.

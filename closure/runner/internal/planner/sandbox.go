@@ -49,13 +49,11 @@ func newSandbox(setup *workspace.Setup, s slice, key *encryption.Key) (*sandbox,
 	return box, nil
 }
 
-func (s *sandbox) furnish(setup *workspace.Setup) error {
+func (s *sandbox) furnish(setup *workspace.Setup) (err error) {
 	overlay, env := overlayOf(setup, s.slice)
-	built, err := mirror.Build(s.path(configslice.MirrorDir), setup.Root, overlay)
-	if err != nil {
+	if s.mirror, err = mirror.Build(s.path(configslice.MirrorDir), setup.Root, overlay); err != nil {
 		return err
 	}
-	s.mirror = built
 	keyEnv, err := setup.EnvFor(s.key)
 	if err != nil {
 		return err

@@ -27,16 +27,13 @@ func (p Planner) Select(ctx context.Context, in workspace.Inputs) (Outcome, erro
 	if err != nil {
 		return outcome, err
 	}
-	selection := closure.Request{Config: in.Tree.Graph, State: in.State, Targets: q.Targets, Excludes: q.Excludes, Options: q.Options}
-
 	blocks, missing, err := p.blocksOfFiles(in.Tree)
 	outcome.Diagnostics = append(outcome.Diagnostics, missing...)
 	if err != nil {
 		return outcome, err
 	}
-	selection.Blocks = blocks
 
-	selection.Changed = q.Changed
+	selection := closure.Request{Config: in.Tree.Graph, State: in.State, Targets: q.Targets, Blocks: blocks, Changed: q.Changed, Excludes: q.Excludes, Options: q.Options}
 	values := instances.Of(in.Tree, p.Setup.Given())
 	if IsByEvidence(q) {
 		found, err := p.weighEvidence(ctx, in, values)

@@ -15,7 +15,6 @@ import (
 	"github.com/tfclosure/tfclosure/internal/proof"
 	"github.com/tfclosure/tfclosure/plan"
 	"github.com/tfclosure/tfclosure/plan/parity"
-	"github.com/tfclosure/tfclosure/state"
 	"github.com/tfclosure/tfclosure/target"
 )
 
@@ -27,7 +26,7 @@ func (p Planner) planWhole(ctx context.Context, log func(line string), targets .
 		return attempt{err: err}
 	}
 	defer remove()
-	call := planCall{engine: p.Setup.Engine, args: planArguments(p.Setup, p.Request, out), showArgs: p.Setup.LoadingVariables(), out: out, log: log}
+	call := p.newCall(p.Setup.Engine, out, log)
 	for _, address := range targets {
 		call.args = append(call.args, "-target="+address)
 	}
@@ -50,7 +49,10 @@ func (p Planner) FirstScope(ctx context.Context, in workspace.Inputs) (Outcome, 
 // out of every refusal. The tree only explains the plan, and may be nil.
 func (p Planner) planNatively(ctx context.Context, tree *config.Tree, everything *closure.Scope) (Outcome, error) {
 	p.Progress.Planning("Planning everything")
-	record := p.recordingWhole(ctx, tree)
+	before := workspace.Inputs{Tree: tree}
+	if tree != nil && p.Records.Keeps() && !p.Request.Destroy && !p.Setup.MayExecuteRemotely() {
+		before.State, _ = p.Setup.ReadState(ctx) // the engine reports a fault
+	}
 	whole := p.planWhole(ctx, p.Progress.Log)
 	outcome := Outcome{Scope: everything, Diagnostics: whole.Diagnostics, Errored: whole.errored}
 	switch {
@@ -59,7 +61,9 @@ func (p Planner) planNatively(ctx context.Context, tree *config.Tree, everything
 	case whole.err != nil:
 		return outcome, whole.err
 	}
-	record(whole.plan)
+	if before.State != nil {
+		p.recordWhole(ctx, before, whole.plan)
+	}
 	if outcome.Plan = whole.plan; tree != nil {
 		outcome.Plan = whole.plan.WithGraph(tree.Graph)
 	}
@@ -70,22 +74,11 @@ func unverifiable(cause error) error {
 	return errors.Join(diag.Errorf(diag.Unproven, "the scoped plan cannot be verified, because the full plan fails"), cause)
 }
 
-// recordingWhole returns a function that records the proofs of a full plan. The engine reads
-// the state by itself, so that must be the same before and after.
-func (p Planner) recordingWhole(ctx context.Context, tree *config.Tree) func(*plan.Plan) {
-	isRecordable := tree != nil && p.Records.Keeps() && !p.Request.Destroy && !p.Setup.MayExecuteRemotely()
-	var before *state.State
-	if isRecordable {
-		before, _ = p.Setup.ReadState(ctx) // the engine reports a fault
-	}
-	return func(full *plan.Plan) {
-		if before == nil {
-			return
-		}
-		if after, err := p.Setup.ReadState(ctx); err == nil && after.Lineage() == before.Lineage() && after.Serial() == before.Serial() {
-			shown := proof.Of(full, target.NewSet(target.Address{}))
-			p.recordShown(ctx, workspace.Inputs{Tree: tree, State: before}, instances.Of(tree, p.Setup.Given()), shown, full.EngineVersion())
-		}
+// recordWhole records the proofs of a full plan. The engine reads the state by itself, so that must be the same before and after.
+func (p Planner) recordWhole(ctx context.Context, before workspace.Inputs, full *plan.Plan) {
+	if after, err := p.Setup.ReadState(ctx); err == nil && after.Lineage() == before.State.Lineage() && after.Serial() == before.State.Serial() {
+		shown := proof.Of(full, target.NewSet(target.Address{}))
+		p.recordShown(ctx, before, instances.Of(before.Tree, p.Setup.Given()), shown, full.EngineVersion())
 	}
 }
 

@@ -24,10 +24,10 @@ func (p Planner) withWholeJSON(ctx context.Context, outcome Outcome, sliced []by
 	}
 	p.Progress.Planning("Reading the whole configuration and state, for the plan's JSON")
 	text, err := WholeJSON(ctx, p.Setup, sliced, outcome.Scope.Write().Union(outcome.Scope.Read()), HasEveryChange(p.Request))
-	var whole *plan.Plan
-	if err == nil {
-		whole, err = plan.Parse(text)
+	if err != nil {
+		return outcome, err
 	}
+	whole, err := plan.Parse(text)
 	if err != nil {
 		return outcome, err
 	}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -131,11 +132,7 @@ func (m *merger) addSettledOutputs(backdrop, whole properties) {
 	whole["output_changes"], whole["planned_values"] = m.encodeObject(changes), m.encodeObject(planned)
 }
 
-func (m *merger) note(err error) {
-	if m.err == nil {
-		m.err = err
-	}
-}
+func (m *merger) note(err error) { m.err = cmp.Or(m.err, err) }
 
 // object never returns nil.
 func (m *merger) object(text json.RawMessage) properties {
