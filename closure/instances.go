@@ -34,11 +34,11 @@ func (b *builder) findNeeds() {
 	blocks := slices.SortedFunc(maps.Keys(b.members), target.Block.Compare)
 	request := instances.Request{Blocks: blocks, Selected: slices.Concat(b.writes, b.reads), Barred: b.barred, Shown: slices.Clip(b.edits().Values)}
 	for _, block := range blocks {
-		// Under --changed, all that an output reads and that changes is selected already.
-		isExact := b.request.Changed == nil || b.members[block].cause == Targeted
-		if isRootOutput(block) && isExact {
+		switch {
+		case !isRootOutput(block):
+		case b.request.Changed == nil || b.members[block].cause == Targeted:
 			request.Outputs = append(request.Outputs, block.Name())
-		} else if isRootOutput(block) {
+		default: // under --changed, all that an output reads and that changes is selected already
 			request.Shown = append(request.Shown, instances.Subject{Block: block})
 		}
 	}

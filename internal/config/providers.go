@@ -29,7 +29,7 @@ func ProviderSource(address string) string {
 	return strings.Join(names[len(names)-2:], "/")
 }
 
-// providerName is the inverse of providerSource. It is empty if another provider has taken the name.
+// providerName is the inverse of ProviderSource. It is empty if another provider has taken the name.
 func (m *Module) providerName(source string) string {
 	for _, required := range m.requirements {
 		if m.ProviderSource(required.Name) == source {
@@ -69,10 +69,9 @@ func (w *wiring) provider(c *Call, name string) (node target.Block) {
 	}
 	localName, alias, _ := strings.Cut(name, ".")
 	own := graph.Node{Block: target.NewBlock(c.Address, target.Provider, name), Provider: c.Module.ProviderSource(localName)}
-	declared := c.Module.Lookup(target.Provider, name)
 	synonym := cmp.Or(c.declaredAs(name), c.passedAs(name))
 	switch {
-	case declared != nil:
+	case c.Module.Lookup(target.Provider, name) != nil:
 		node = own.Block
 	case c.Parent != nil && c.Block.Part(summary.PassedProvider+name) != nil:
 		own.Range = c.Block.where()

@@ -19,8 +19,17 @@ func OpenedPaths(t *config.Tree, blocks []target.Block) []string {
 	seen := map[target.Block]bool{}
 	var paths []string
 	for ; len(pending) > 0; pending = pending[1:] {
-		paths = append(paths, pathsIn(t, pending[0])...)
-		for e := range t.Graph.Dependencies(pending[0]) {
+		b := pending[0]
+		t.VisitParts(b, func(in *config.Call, p *summary.Part) {
+			for _, r := range p.Reads {
+				// A resource has many strings, and passes few on. Only what starts at path.module counts there.
+				isLikely := mayHoldPath(b, p.Name) && (r.InModule || b.Kind() != target.Resource)
+				if r.Kind == summary.NamesPath && isLikely && !syntax.IsWorkingData(path.Base(r.Path)) {
+					paths = append(paths, in.PathOf(r))
+				}
+			}
+		})
+		for e := range t.Graph.Dependencies(b) {
 			if !seen[e.To] && carriesValue(e) {
 				seen[e.To] = true
 				pending = append(pending, e.To)
@@ -29,23 +38,6 @@ func OpenedPaths(t *config.Tree, blocks []target.Block) []string {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-func pathsIn(t *config.Tree, b target.Block) []string {
-	var paths []string
-	t.VisitParts(b, func(in *config.Call, p *summary.Part) {
-		if !mayHoldPath(b, p.Name) {
-			return
-		}
-		for _, r := range p.Reads {
-			// A resource has many strings, and passes few on. Only what starts at path.module counts there.
-			isLikely := r.InModule || b.Kind() != target.Resource
-			if r.Kind == summary.NamesPath && isLikely && !syntax.IsWorkingData(path.Base(r.Path)) {
-				paths = append(paths, in.PathOf(r))
-			}
-		}
-	})
-	return paths
 }
 
 func carriesValue(e graph.Edge) bool {

@@ -47,11 +47,9 @@ func withFirstStage(failures diag.List, g *graph.Graph, planned []target.Address
 		if !errors.Is(d, diag.UnknownInstances) {
 			continue
 		}
-		first := firstStage(g, d.Range, planned)
-		if first.Len() == 0 {
-			continue
+		if first := firstStage(g, d.Range, planned); first.Len() > 0 {
+			failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply what it needs first, with the same variables: %s", remedy.Apply(slices.Collect(first.All())...))
 		}
-		failures[i] = engine.WithoutTargetAdvice(d).WithFix("apply what it needs first, with the same variables: %s", remedy.Apply(slices.Collect(first.All())...))
 	}
 	return failures
 }
