@@ -1,7 +1,7 @@
 package values
 
 import (
-	"bytes"
+	"regexp"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
@@ -11,6 +11,9 @@ import (
 	"github.com/tfclosure/tfclosure/internal/config/syntax"
 	"github.com/tfclosure/tfclosure/target"
 )
+
+// sensitiveCall allows for space or a comment before the arguments.
+var sensitiveCall = regexp.MustCompile(`sensitive\s*[(/#]`)
 
 // Secrets returns the texts that the configuration marks as sensitive or ephemeral,
 // wherever they come from: a variable file, a field of an object, or a module's argument.
@@ -23,7 +26,7 @@ func Secrets(tree *config.Tree, given Given) (texts []string) {
 		if declared == nil {
 			continue
 		}
-		mayCall := callsSensitive.Get(declared.File, func() bool { return bytes.Contains(declared.File.Src, []byte("sensitive(")) })
+		mayCall := callsSensitive.Get(declared.File, func() bool { return sensitiveCall.Match(declared.File.Src) })
 		if mayCall || declared.Part("sensitive") != nil || declared.Part("ephemeral") != nil { // only these are evaluated
 			for _, scope := range root().Below(node.Block.Module(), keysOrAny) {
 				search(&found, scope, node.Block)

@@ -39,6 +39,7 @@ module "literal" {
   password = { one = "an argument", two = file("key.txt"), three = "${terraform_data.later.output}${var.joined}" }
 }`,
 		"marks.tf":         `resource "terraform_data" "marked" { input = ["in the open", sensitive("by the function")] }`,
+		"spaced.tf":        `locals { spaced = sensitive ("after a space") }`,
 		"m/main.tf":        "variable \"user\" { default = null }\nvariable \"password\" { sensitive = true }",
 		"key.txt":          "from a file",
 		"terraform.tfvars": "filed = \"from tfvars\"\nmixed = { a = { user = \"alice\", password = \"a field\" } }",
@@ -53,6 +54,6 @@ module "literal" {
 		Vars:        []values.Var{{Name: "fields", Value: `{ pin = 123456, keys = ["an element"] }`}, {Name: "joined", Value: "in a template"}},
 	})
 	assert.ElementsMatch(t, []string{
-		"from tfvars", "from the environment", "123456", "an element", "a default", "a field", "an argument", "from a file", "in a template", "by the function",
+		"from tfvars", "from the environment", "123456", "an element", "a default", "a field", "an argument", "from a file", "in a template", "by the function", "after a space",
 	}, secrets)
 }
