@@ -184,7 +184,7 @@ func (d *draft) encode(address target.Address) resource {
 	for _, id := range slices.SortedFunc(maps.Keys(d.objects), target.Object.Compare) {
 		texts = append(texts, d.objects[id].text)
 	}
-	return resource{address, d.fields.with("instances", enclose("[", texts, "]", 3)).encode(2)}
+	return resource{address, d.fields.with("instances", enclose("[", texts, "]", 3)).encode(2), len(texts)}
 }
 
 // rewrite puts the dirty drafts in place, drops those without objects, and adds new ones.

@@ -130,6 +130,7 @@ func readResource(in *jsonscan.Scanner, data []byte) resource {
 	start := in.Offset()
 	var module, mode, typ, name string
 	var hasInstances bool
+	var count int
 	for key := range in.Object() {
 		switch string(key) {
 		case "module":
@@ -149,6 +150,7 @@ func readResource(in *jsonscan.Scanner, data []byte) resource {
 			hasInstances = true
 			for range in.Array() {
 				readObject(in, data)
+				count++
 			}
 		}
 	}
@@ -165,5 +167,5 @@ func readResource(in *jsonscan.Scanner, data []byte) resource {
 		in.Fail("a resource with a valid module, mode, type and name")
 		return resource{}
 	}
-	return resource{address, data[start:in.Offset()]}
+	return resource{address, data[start:in.Offset()], count}
 }

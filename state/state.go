@@ -35,6 +35,7 @@ type State struct {
 type resource struct {
 	address target.Address
 	text    []byte
+	count   int // of its objects
 }
 
 var empty = &State{}
@@ -54,11 +55,9 @@ func (s *State) Serial() uint64 { return s.orEmpty().serial }
 
 // Len returns the number of managed objects.
 func (s *State) Len() (objects int) {
-	for _, r := range s.overlapping(target.Address{}) {
+	for _, r := range s.orEmpty().resources {
 		if r.address.Kind() == target.Resource {
-			for range r.field("instances").Array() {
-				objects++
-			}
+			objects += r.count
 		}
 	}
 	return objects

@@ -190,7 +190,7 @@ func (k *keyer) hashSelected(selector target.Address) (eval.Sum, bool) {
 	h, block := hash{}.texts(selector.String()), selector.Block()
 	switch block.Kind() {
 	case target.Module:
-		for _, address := range k.everything().resourcesIn(selector) {
+		for _, address := range k.declaredIn(selector) {
 			sum, ok := k.sumOf(address)
 			if h = h.sums(sum); !ok {
 				return sum, false
@@ -238,9 +238,9 @@ func (k *keyer) hasRead(at site) bool {
 	return hasResult || at.isOpen() && k.HasRead != nil && k.HasRead(address)
 }
 
-// everything indexes the resources of the configuration.
-func (v *Values) everything() sliceBlocks {
-	if v.digests.resources.below == nil {
+// declaredIn splits a selector into one for each declared resource. Only a module needs the index of them all.
+func (v *Values) declaredIn(selector target.Address) []target.Address {
+	if selector.Kind() == target.Module && v.digests.resources.below == nil {
 		var blocks []target.Block
 		for node := range v.tree.Graph.Nodes(target.Resource, target.Data) {
 			if !node.InCheck {
@@ -250,5 +250,5 @@ func (v *Values) everything() sliceBlocks {
 		slices.SortFunc(blocks, target.Block.Compare)
 		v.digests.resources = newSliceBlocks(blocks)
 	}
-	return v.digests.resources
+	return v.digests.resources.resourcesIn(selector)
 }

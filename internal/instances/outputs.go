@@ -36,7 +36,7 @@ func (m *Model) Showable(outputs, blocks []target.Block, planned target.Set) []t
 // hasUnreadData reports whether a selector holds a data source that is not planned. The state may have an old result of it.
 func (m *Model) hasUnreadData(selector target.Address, planned target.Set) bool {
 	isUnread := func(instance target.Address) bool { return !planned.Contains(instance) }
-	return slices.ContainsFunc(m.everything().resourcesIn(selector), func(address target.Address) bool {
+	return slices.ContainsFunc(m.declaredIn(selector), func(address target.Address) bool {
 		return address.Kind() == target.Data && slices.ContainsFunc(m.instancesIn(address), isUnread)
 	})
 }

@@ -201,7 +201,7 @@ func (m *Model) InstancesIn(selectors target.Set) map[target.Address]bool {
 				found[instance] = false
 			}
 		}
-		for _, address := range m.everything().resourcesIn(selector) {
+		for _, address := range m.declaredIn(selector) {
 			for _, instance := range m.stored.within(address) {
 				found[instance] = false
 			}

@@ -33,7 +33,7 @@ func UsedBy(tree *config.Tree, given values.Given, planned, excluded target.Set,
 
 	var h hash
 	for selector := range planned.All() {
-		for _, address := range v.everything().resourcesIn(selector) {
+		for _, address := range v.declaredIn(selector) {
 			for _, at := range surveyAt(v.root, address).sites {
 				if !excluded.Contains(at.address()) {
 					h = h.texts(at.address().String()).sums(v.inputsAt(at).sum)
