@@ -88,3 +88,18 @@ func TestAPendingApplyEvaluatesCheckBlocksOnItsResult(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"too large"}, failedChecks(result))
 }
+
+func TestTheDataSourceOfACheckMayNotReadTheSlice(t *testing.T) {
+	rig := newPendingRig(t, "terraform", enginetest.Files{"main.tf": `
+		variable "name" { default = "main.tf" }
+		resource "terraform_data" "app" {}
+		check "source" {
+		  data "local_file" "own" { filename = "${path.module}/${var.name}" }
+		  assert {
+		    condition     = length(data.local_file.own.content) > 0
+		    error_message = "empty"
+		  }
+		}`})
+	_, err := rig.runner().Plan(t.Context(), runner.Request{Pending: true})
+	require.ErrorContains(t, err, "data.local_file.own may read the root module's own files")
+}

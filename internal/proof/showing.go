@@ -52,7 +52,7 @@ func Of(p *plan.Plan, planned target.Set) instances.Showing {
 		return planned.Contains(selector) && !shown.Changing.Overlaps(selector)
 	}
 	// A data source that was not read is in the plan as the state had it.
-	shown.Data = dataIn(p)
+	shown.Data = DataIn(p)
 	maps.DeleteFunc(shown.Data, func(address target.Address, _ instances.Data) bool { return !shown.HasRead(address) })
 	return shown
 }
@@ -73,8 +73,8 @@ func subjectOf(check plan.Check) (subject instances.Subject, isBlock bool) {
 	return subject, err == nil && (subject.At.IsRoot() || subject.At.Kind() == target.Module)
 }
 
-// dataIn returns the data sources of a plan's prior state.
-func dataIn(p *plan.Plan) map[target.Address]instances.Data {
+// DataIn returns the data sources of a plan's prior state.
+func DataIn(p *plan.Plan) map[target.Address]instances.Data {
 	var text bytes.Buffer
 	_, _ = p.WriteTo(&text) // without it, nothing counts as read
 	data, in := map[target.Address]instances.Data{}, jsonscan.New(text.Bytes())

@@ -35,6 +35,9 @@ func (p Planner) planAside(ctx context.Context, in workspace.Inputs, scope *clos
 		return made, withoutSecretsOf(made.errored, InUsersFiles(diag.From(last.err), box.Dirs)).Err()
 	}
 	made.Diagnostics = withoutSecretsOf(made.plan, InUsersFiles(made.Diagnostics, box.Dirs))
+	if conditions != nil { // what providers have written for it is none of the scope's business
+		return made, nil
+	}
 	files, err := box.files(nil)
 	if err = cmp.Or(err, box.harvest()); err != nil {
 		return made, err

@@ -117,7 +117,7 @@ func (n narrowing) retarget(used []target.Address, p *plan.Plan) (targets []targ
 		}
 	}
 	// Naming one instance of a data source hides the others, so all that are wanted must be named.
-	for _, address := range slices.SortedFunc(maps.Keys(proof.Of(p, n.planned).Data), target.Address.Compare) {
+	for _, address := range slices.SortedFunc(maps.Keys(proof.DataIn(p)), target.Address.Compare) {
 		name(address)
 	}
 	for object := range n.State.Slice(n.planned).Objects(target.Address{}) { // a refresh-only plan lists no changes

@@ -56,7 +56,7 @@ func (s *sandbox) sourcesRead(made *plan.Plan) (found diag.List) {
 	if !s.hasData {
 		return nil
 	}
-	data := proof.Of(made, target.NewSet(target.Address{})).Data
+	data := proof.DataIn(made)
 	for _, address := range slices.SortedFunc(maps.Keys(data), target.Address.Compare) {
 		in := jsonscan.New(data[address].Values)
 		for key := range in.Object() {
