@@ -167,6 +167,7 @@ func (v Value) Elements() iter.Seq2[Path, Value] {
 // Cty returns the value with its secrets, which carry [SensitiveMark]. It
 // reports false for an absent value. A plan has no schemas, so lists and sets
 // are tuples, maps are objects, and nulls and unknowns have no type.
+// A redacted plan may add a mark of its own, so strip marks with UnmarkDeep.
 func (v Value) Cty() (cty.Value, bool) {
 	if v.node == nil {
 		return cty.NullVal(cty.DynamicPseudoType), false

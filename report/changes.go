@@ -103,7 +103,7 @@ func (d document) outputEntries() []entry {
 	})
 }
 
-// outputEntry has an only line serve as the heading.
+// outputEntry needs no heading besides an output's line, if it has only one.
 func outputEntry(action plan.Action, name string, lines []line) entry {
 	if len(lines) == 1 && lines[0].mark == mark(symbol(action)) {
 		return entry{action: action, heading: lines[0].text}

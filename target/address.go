@@ -163,8 +163,15 @@ func (a Address) Contains(other Address) bool {
 
 // Overlaps reports whether some object could be selected by both.
 func (a Address) Overlaps(other Address) bool {
-	_, overlaps := a.Intersect(other)
-	return overlaps
+	for x, y := a.text, other.text; x != "" && y != ""; {
+		var left, right Step
+		left, x = nextStep(x)
+		right, y = nextStep(y)
+		if left != right && left != right.unkeyed() && left.unkeyed() != right {
+			return false
+		}
+	}
+	return true
 }
 
 // Intersect returns the address of what both select, if there is any.

@@ -142,7 +142,10 @@ func (l *linter) resourcesOf(b target.Block) []target.Block {
 // impliedBy returns the chain of references that makes a depends_on needless, if there is one.
 func (l *linter) impliedBy(explicit graph.Edge) graph.Path {
 	via := map[target.Block]graph.Edge{}
-	for queue := []target.Block{explicit.From}; len(queue) > 0 && via[explicit.To] == (graph.Edge{}); queue = queue[1:] {
+	for queue := []target.Block{explicit.From}; len(queue) > 0; queue = queue[1:] {
+		if _, isReached := via[explicit.To]; isReached {
+			break
+		}
 		for e := range l.graph.Dependencies(queue[0]) {
 			_, seen := via[e.To]
 			// Another depends_on may go one day. Inside a module, a path through a variable holds for this call only.

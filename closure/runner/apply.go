@@ -147,11 +147,12 @@ func admit(spec *closure.Spec, p *plan.Plan, options ApplyOptions) (proceed bool
 // apply takes a saved plan through the checks, the reservation and the claim, and executes it.
 func (a *application) apply(ctx context.Context, c candidate) (Result, error) {
 	result := Result{Run: c.run, Spec: c.saved.Spec, Plan: c.plan, Gate: c.saved.Gate}
-	filesDiffer, err := a.checkSetting(ctx, c)
-	if result.tree, _ = a.setup.Config(); result.tree != nil { // otherwise err is set
-		result.Plan = c.plan.WithGraph(result.tree.Graph)
+	tree, unreadable := a.setup.Config()
+	if unreadable == nil {
+		result.tree, result.Plan = tree, c.plan.WithGraph(tree.Graph)
 	}
-	if err != nil {
+	filesDiffer, err := a.checkSetting(ctx, c)
+	if err = cmp.Or(err, unreadable); err != nil {
 		return result, err
 	}
 	if err := a.checkUpstream(ctx, result.tree, c); err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/tfclosure/tfclosure/diag"
@@ -159,7 +160,7 @@ func (a *analysis) describe(r *root) AffectedRoot {
 		Dir: a.shown(r.dir), Stage: r.stage, After: append([]string{}, distinct(r.after)...),
 		Everything: r.everything != nil, Reason: r.everything, Deleted: r.deleted,
 		Blocks: []target.Block{}, Removed: append([]target.Block{}, r.removed...), Others: []target.Block{},
-		Reasons: r.reasons, Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
+		Reasons: maps.Clone(r.reasons), Volatile: slices.SortedFunc(slices.Values(r.volatile), target.Block.Compare),
 	}
 	if a.options.Since != "" && r.unit == nil && !described.Everything {
 		described.Since, described.Outside = a.options.Since, slices.Compact(slices.SortedFunc(slices.Values(r.outside), target.Block.Compare))
@@ -167,7 +168,8 @@ func (a *analysis) describe(r *root) AffectedRoot {
 	described.Readers = r.readersOfRemoved()
 	for node := range r.graph.Nodes() {
 		block := node.Block
-		if _, hasReason := r.reasons[block]; !hasReason && !described.Everything || !r.showsInPlan(node) {
+		_, hasReason := r.reasons[block]
+		if isListed := (hasReason || described.Everything) && r.showsInPlan(node); !isListed {
 			delete(described.Reasons, block)
 			continue
 		}

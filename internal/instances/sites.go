@@ -121,6 +121,7 @@ func surveyOf(root *eval.Scope, module target.Address, block target.Block) (s su
 }
 
 // surveyAll finds all instances of a resource. Keys that are the same in every instance of its module are worked out once.
+// So its survey has the sites, and not all that decides them.
 func surveyAll(root *eval.Scope, block target.Block) survey {
 	var keys []target.Key
 	var areCommon bool

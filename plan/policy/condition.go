@@ -115,7 +115,7 @@ func (c *Condition) test(pl *plan.Plan, s subject, address target.Address) (hold
 	return result.True(), ""
 }
 
-// withoutSecrets makes each secret unknown. So it does an object with a redacted key, which may stand for any.
+// withoutSecrets makes each secret unknown, and each object with a redacted key, since that may stand for any key.
 func withoutSecrets(v plan.Value) cty.Value {
 	value, _ := v.Cty() // an absent one is null
 	value, _ = cty.Transform(value, func(_ cty.Path, part cty.Value) (cty.Value, error) {

@@ -27,17 +27,17 @@ func (l Local) Read(ctx context.Context) (*state.State, error) { return statefil
 func (l Local) Update(ctx context.Context, change func(*state.State) (*state.State, error)) (*state.State, error) {
 	for retry := patience.For(l.LockTimeout); ; {
 		locked, err := statefile.TryLock(l.Path, rand.Text(), "tfclosure")
-		switch {
-		case err == nil:
+		if err == nil {
 			defer locked.Unlock()
 			return locked.Update(change)
-		case !errors.Is(err, diag.StateLocked):
-			return nil, err
-		case retry.Wait(ctx): // try again
-		case ctx.Err() != nil:
-			return nil, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
-		default:
-			return nil, err
 		}
+		isHeld := errors.Is(err, diag.StateLocked)
+		if isHeld && retry.Wait(ctx) {
+			continue
+		}
+		if isHeld && ctx.Err() != nil {
+			return nil, diag.Errorf(diag.Canceled, "stopped waiting for the state's lock: %w", context.Cause(ctx))
+		}
+		return nil, err
 	}
 }

@@ -97,7 +97,9 @@ func (o *Overlay) Stat(name string) (fs.FileInfo, error) {
 func (o *Overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 	below, belowErr := o.files.ReadDir(name)
 	above, err := o.files.ReadDir(o.Origin(name))
-	if o.sources[name] != "" || !errors.Is(belowErr, fs.ErrNotExist) { // a module must exist, but need not have all that its unit has
+	// A module must exist, but need not have every directory that its unit has.
+	isOnlyInUnit := o.sources[name] == "" && errors.Is(belowErr, fs.ErrNotExist)
+	if !isOnlyInUnit {
 		err = cmp.Or(belowErr, err)
 	}
 	if err != nil && !o.made[name].IsDir() {
