@@ -33,6 +33,7 @@ type assumption uint8
 
 const (
 	asWritten    assumption = iota // their default, or what some variable file gives them
+	anyDefault                     // any if they have only a default, and else as written
 	anyFileValue                   // any, if some variable file sets them
 	anyStage                       // any, also if their default looks like the name of a stage, and the root is not named after it
 	anyValue                       // any, also if they have only a default
@@ -67,9 +68,9 @@ func (a *analysis) evaluate(r *root, tree *config.Tree, assumed assumption, watc
 		_, isAssigned := assigned[name]
 		loose := inLooseFiles[name]
 		switch {
-		case len(loose) > 0 && assumed == asWritten:
+		case len(loose) > 0 && (assumed == asWritten || assumed == anyDefault):
 			assigned[name] = eval.Assignment{Expr: e.oneOf(name, loose)}
-		case len(loose) > 0, !isAssigned && (assumed == anyValue || assumed == anyStage && e.mayNameAStage(name)):
+		case len(loose) > 0, !isAssigned && (assumed == anyValue || assumed == anyDefault || assumed == anyStage && e.mayNameAStage(name)):
 			assigned[name], e.hasGuessed = eval.Assignment{Expr: givenElsewhere()}, true
 		}
 	}

@@ -35,7 +35,7 @@ func (a *analysis) compareFiles(r *root, tree *config.Tree) {
 	if len(suspects) > 0 {
 		// A pipeline may give var.stage another value than its default, so "${var.stage}.json" counts for any.
 		if open := a.newFileSearch(r, tree, anyValue); open.hasGuessed {
-			searches = append(searches, open)
+			searches = append(searches, open, a.newFileSearch(r, tree, anyDefault))
 		}
 	}
 	for _, s := range searches {
@@ -123,7 +123,10 @@ func readsAs(how snapshot.How, dir string, texts ...string) (reads []snapshot.Re
 }
 
 func (s *fileSearch) touched(reads ...snapshot.Read) string {
-	if s.assumed == anyValue { // of which nothing is known, the value that is written says more
+	switch s.assumed {
+	case anyDefault: // a pipeline may replace all of a path that a function opens
+		reads = keep(reads, func(read snapshot.Read) bool { return read.How == snapshot.Opens || read.How == snapshot.Renders })
+	case anyValue: // of which nothing is known, the value that is written says more
 		reads = keep(reads, func(read snapshot.Read) bool {
 			return read.How == snapshot.Nearby || strings.Trim(read.Text, "/"+pattern.Any+pattern.Segment) != ""
 		})

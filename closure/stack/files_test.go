@@ -45,7 +45,7 @@ func TestFilesThatBlocksRead(t *testing.T) {
 		uses(`file("prod.json")`):                                                    "app/prod.json",
 		uses(`file("${path.module}/../teams/${var.stage}.json")`):                    "teams/a.json teams/old/b.json",
 		uses(`file(var.any)`):                                                        "all",
-		uses(`file(var.key)`):                                                        "",
+		uses(`file(var.key)`):                                                        "all",
 		uses(`file(var.loose)`):                                                      "lib/main.py teams/a.json",
 		uses(`file({ a = "prod.json", b = "code.zip" }[var.any])`):                   "app/code.zip app/prod.json",
 		uses(`[for name in [] : file(name)]`):                                        "",
