@@ -73,7 +73,7 @@ func readNames(in *jsonscan.Scanner, data []byte) []byte {
 // objects decodes as it goes, so a caller that stops early does not pay for a resource's thousands of instances.
 func (r resource) objects() iter.Seq[Object] {
 	return func(yield func(Object) bool) {
-		provider, in := r.field("provider").Text(), r.field("instances")
+		provider, in := jsonscan.Field(r.text, "provider").Text(), jsonscan.Field(r.text, "instances")
 		for range in.Array() {
 			object := readObject(in, r.text)
 			object.id.Address, object.provider = r.address.WithKey(object.key), provider
@@ -82,17 +82,6 @@ func (r resource) objects() iter.Seq[Object] {
 			}
 		}
 	}
-}
-
-// field returns a scanner at the value of one of the resource's own fields, or at a null.
-func (r resource) field(name string) *jsonscan.Scanner {
-	in := jsonscan.New(r.text)
-	for key := range in.Object() {
-		if string(key) == name {
-			return in
-		}
-	}
-	return jsonscan.New([]byte("null"))
 }
 
 // ID returns the instance's address, and the deposed key if there is one.

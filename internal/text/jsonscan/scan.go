@@ -47,6 +47,17 @@ type Scanner struct {
 // New returns a scanner at the start of data.
 func New(data []byte) *Scanner { return &Scanner{data: data} }
 
+// Field returns a scanner at the value of one of an object's own fields, or at a null.
+func Field(object []byte, name string) *Scanner {
+	in := New(object)
+	for key := range in.Object() {
+		if string(key) == name {
+			return in
+		}
+	}
+	return New([]byte("null"))
+}
+
 // Err returns the first error, which is a [*SyntaxError].
 func (s *Scanner) Err() error { return s.err }
 

@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfclosure/tfclosure/closure/runner/internal/planner"
 	"github.com/tfclosure/tfclosure/closure/runner/internal/workspace"
 	"github.com/tfclosure/tfclosure/diag"
 	"github.com/tfclosure/tfclosure/internal/config"
 	"github.com/tfclosure/tfclosure/internal/config/values"
 	"github.com/tfclosure/tfclosure/internal/host/engine"
 	"github.com/tfclosure/tfclosure/internal/host/scratch"
+	"github.com/tfclosure/tfclosure/internal/text/jsonscan"
 	"github.com/tfclosure/tfclosure/internal/text/remedy"
 	"github.com/tfclosure/tfclosure/target"
 )
@@ -116,7 +116,7 @@ func (s *Saved) variableArguments(setup *workspace.Setup, dir *scratch.Dir) ([]s
 // PlannedVariables returns the values of the plan's variables, as its JSON has them.
 func (s *Saved) PlannedVariables() map[string]json.RawMessage {
 	var variables map[string]struct{ Value json.RawMessage }
-	_ = json.Unmarshal(planner.Property(s.PlanJSON, "variables"), &variables) // there may be none
+	_ = json.Unmarshal(jsonscan.Field(s.PlanJSON, "variables").Skip(), &variables) // there may be none
 	planned := map[string]json.RawMessage{}
 	for name, variable := range variables {
 		planned[name] = variable.Value

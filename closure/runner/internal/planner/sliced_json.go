@@ -28,18 +28,9 @@ func MarkSliced(planJSON []byte) []byte {
 }
 
 // IsSliced reports whether plan JSON has been through [MarkSliced], and has not been made whole since.
-func IsSliced(planJSON []byte) bool { return string(Property(planJSON, slicedProperty)) == "true" }
+func IsSliced(planJSON []byte) bool { return jsonscan.Field(planJSON, slicedProperty).Bool() }
 
 // SaysIncomplete reports whether plan JSON has complete: false.
-func SaysIncomplete(planJSON []byte) bool { return string(Property(planJSON, "complete")) == "false" }
-
-// Property returns the text of one value in a JSON object, or nil.
-func Property(object []byte, name string) []byte {
-	in := jsonscan.New(object)
-	for key := range in.Object() {
-		if string(key) == name {
-			return in.Skip()
-		}
-	}
-	return nil
+func SaysIncomplete(planJSON []byte) bool {
+	return string(jsonscan.Field(planJSON, "complete").Skip()) == "false"
 }

@@ -139,5 +139,5 @@ func textsIn(value plan.Value) []string {
 
 // textsOf returns the strings and numbers among an object's attributes.
 func textsOf(object state.Object) []string {
-	return jsonscan.New(Property(object.JSON(), "attributes")).Texts()
+	return jsonscan.Field(object.JSON(), "attributes").Texts()
 }
